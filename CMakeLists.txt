@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(profd VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PROFD_TESTS "Build the tests" OFF)
+option(PROFD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/libraries.cmake)
+
+foreach(folder common profile symbolizer bpf preload daemon client systemd)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(PROFD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

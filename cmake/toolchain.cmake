@@ -1,0 +1,30 @@
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Settings for our own code. Programs that the tests profile choose their own.
+add_library(profd_options INTERFACE)
+target_include_directories(profd_options INTERFACE ${PROJECT_SOURCE_DIR})
+# Designated initializers leave members at their defaults on purpose.
+target_compile_options(profd_options INTERFACE
+  -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+target_compile_definitions(profd_options INTERFACE PROFD_VERSION="${PROJECT_VERSION}")
+if(PROFD_SANITIZE)
+  target_compile_options(profd_options INTERFACE
+    -fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  target_link_options(profd_options INTERFACE -fsanitize=address,undefined)
+endif()
+
+# A static library of every source file below the current folder, less its main.cc.
+function(profd_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC profd_options ${ARGN})
+endfunction()

@@ -1,0 +1,75 @@
+#pragma once
+
+// The messages on the daemon's socket; docs/protocol.md describes their JSON form.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/record_options.h"
+
+namespace profd {
+
+inline constexpr int kProtocolVersion = 1;
+inline constexpr const char* kDefaultSocket = "/run/profd/profd.sock";
+
+enum class Command { kAttach, kDetach, kList, kStatus, kReport };
+
+struct Request {
+  Command command = Command::kStatus;
+
+  // For attach. PIDs are as the caller sees them, here and in replies.
+  std::vector<int32_t> pids;
+  RecordOptions options;
+  // The caller started the process and holds it before its first allocation. Its children are
+  // recorded too.
+  bool launched = false;
+
+  // For detach and report: a recording's ID, a PID, or empty for the caller's latest recording.
+  std::string recording;
+};
+
+enum class RecordingState { kRecording, kDetached, kExited };
+
+struct RecordingInfo {
+  std::string id;
+  RecordingState state = RecordingState::kRecording;
+  std::vector<int32_t> pids;
+  std::string command;
+  std::string event;  // Empty without CPU sampling.
+  uint32_t freq = 0;
+  HeapMode heap = HeapMode::kOff;
+  int64_t duration_ns = 0;
+  uint64_t samples = 0;
+  uint64_t allocations = 0;
+  std::vector<std::string> warnings;
+};
+
+struct DaemonStatus {
+  std::string version;
+  int32_t pid = 0;
+  std::string kernel;
+  int64_t uptime_ns = 0;
+  bool has_cycle_counter = false;
+  uint64_t resident_bytes = 0;
+  uint32_t active_recordings = 0;
+  uint32_t stored_recordings = 0;
+};
+
+struct Reply {
+  std::optional<std::string> error;
+  std::vector<RecordingInfo> recordings;  // All for list; the one concerned otherwise.
+  std::optional<DaemonStatus> status;
+  // For report: so many bytes of a saved profile follow the reply's line.
+  uint64_t profile_bytes = 0;
+};
+
+// Each message is one line of JSON, with its newline. Decoding throws an Error on a bad one.
+std::string Encode(const Request& request);
+std::string Encode(const Reply& reply);
+Request DecodeRequest(std::string_view line);
+Reply DecodeReply(std::string_view line);
+
+}  // namespace profd

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace profd {
+
+enum class CpuEvent { kBest, kCycles, kCpuClock, kPageFaults };
+enum class UnwindMode { kKernel, kCopy };
+enum class HeapMode { kAuto, kExact, kCount, kSampled, kOff };
+enum class HeapSource { kBest, kUprobes };
+enum class TimeUnit { kMilliseconds, kBytes };
+
+// The heap timeline's settings. They mean what massif's options of the same names mean.
+struct TimelineOptions {
+  TimeUnit time_unit = TimeUnit::kMilliseconds;
+  uint32_t detailed_freq = 10;
+  uint32_t max_snapshots = 100;
+  double peak_inaccuracy = 1.0;  // Percent.
+  uint32_t heap_admin = 8;
+  uint32_t alignment = 16;
+  bool stacks = false;
+};
+
+struct RecordOptions {
+  uint32_t freq = 99;
+  CpuEvent event = CpuEvent::kBest;
+  UnwindMode unwind = UnwindMode::kKernel;
+  HeapMode heap = HeapMode::kAuto;
+  HeapSource heap_source = HeapSource::kBest;
+  uint64_t sample_bytes = uint64_t{512} * 1024;
+  double max_overhead = 5.0;  // Percent.
+  bool inject = false;
+  std::vector<std::string> count_calls;  // Globs, as are the next two.
+  std::vector<std::string> alloc_fns;
+  std::vector<std::string> ignore_fns;
+  TimelineOptions timeline;
+};
+
+// Throws a UsageError that names the first option out of range.
+void Validate(const RecordOptions& options);
+
+}  // namespace profd

@@ -1,0 +1,169 @@
+#pragma once
+
+// The one value that crosses every boundary: recordings and files yield it, and every view and
+// format is a pure function of it. IDs are indexes into the Profile's vectors.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/allocator.h"
+#include "common/record_options.h"
+
+namespace profd {
+
+using ObjectId = uint32_t;
+using FileId = uint32_t;
+using FunctionId = uint32_t;
+using LocationId = uint32_t;
+using ProcessId = uint32_t;
+using ThreadId = uint32_t;
+using SampleId = uint32_t;
+
+// Frames that stand for no code.
+inline constexpr std::string_view kTruncatedFrame = "[truncated]";  // An incomplete stack's root.
+inline constexpr std::string_view kUnknownFrame = "[unknown]";
+inline constexpr std::string_view kProbeFrame = "<profd>";  // Leaf: time in our own probes.
+// The root of allocations that the C and C++ runtimes make for themselves and keep until exit.
+inline constexpr std::string_view kRuntimeFrame = "[runtime]";
+inline constexpr std::string_view kKernelObject = "[kernel]";
+
+// An executable or a shared library.
+struct Object {
+  std::string path;
+  std::string build_id;  // Hexadecimal; may be empty.
+  Allocator allocator = Allocator::kNone;
+};
+
+struct Function {
+  std::string name;  // Demangled, without the suffixes of compiler clones.
+  ObjectId object = 0;
+  FileId file = 0;
+  uint32_t start_line = 0;
+};
+
+struct Line {
+  FunctionId function = 0;
+  FileId file = 0;
+  uint32_t line = 0;  // 0 if unknown.
+};
+
+// One machine frame.
+struct Location {
+  uint64_t address = 0;     // As in the object's ELF headers; a caller's is inside its call.
+  std::vector<Line> lines;  // Never empty. Innermost first: all but the last were inlined.
+};
+
+// One program in one process: an exec starts another.
+struct Process {
+  int32_t pid = 0;
+  std::string name;
+  std::string command;
+};
+
+struct Thread {
+  ProcessId process = 0;
+  int32_t tid = 0;  // 0 for figures that belong to the whole process, such as what is in use.
+  std::string name;
+};
+
+// A stack on a thread; each metric holds one value for it. The same pair may appear again.
+// An allocation's stack begins at the allocator's caller, and that of `calls` at the callee.
+struct Sample {
+  uint64_t first_frame = 0;  // Into Profile::frames.
+  uint32_t depth = 0;
+  ThreadId thread = 0;
+};
+
+enum class Accuracy : uint8_t { kExact, kSampled, kPartial };
+
+// Only what was recorded is present: cpu, samples, cycles, page_faults, alloc_objects, alloc_space,
+// inuse_objects, inuse_space, peak_space, temp_objects, calls, or another profiler's own.
+struct Metric {
+  std::string name;
+  std::string unit;  // nanoseconds, count or bytes.
+  Accuracy accuracy = Accuracy::kExact;
+  std::vector<int64_t> values;  // By SampleId.
+};
+
+struct Warning {
+  std::string text;
+  std::vector<std::string> metrics;  // Those it concerns, present or withheld; empty for all.
+};
+
+// Allocations from one stack with sizes in (max_size / 2, max_size].
+struct SizeCount {
+  SampleId sample = 0;
+  uint64_t max_size = 0;  // A power of two, or 0.
+  uint64_t objects = 0;
+  uint64_t bytes = 0;
+};
+
+enum class SnapshotKind : uint8_t { kEmpty, kDetailed, kPeak };
+
+struct Holding {
+  SampleId sample = 0;
+  uint64_t bytes = 0;
+};
+
+struct Snapshot {
+  uint64_t time = 0;  // In the timeline's unit.
+  uint64_t useful_bytes = 0;
+  uint64_t extra_bytes = 0;
+  uint64_t stack_bytes = 0;
+  SnapshotKind kind = SnapshotKind::kEmpty;
+  std::vector<Holding> holdings;  // Who holds the useful bytes; none in an empty snapshot.
+};
+
+// One process's heap over time.
+struct Timeline {
+  ProcessId process = 0;
+  TimelineOptions options;
+  std::vector<Snapshot> snapshots;
+  uint64_t allocations = 0;
+  uint64_t reallocations = 0;
+  uint64_t frees = 0;
+  uint64_t ignored_blocks = 0;
+  uint64_t snapshots_taken = 0;
+  uint64_t cullings = 0;
+};
+
+// How the profile was made.
+struct Provenance {
+  std::string command;
+  int64_t start_unix_ns = 0;
+  int64_t duration_ns = 0;
+  std::string event;  // cycles, cpu-clock or page-faults; empty without sampling.
+  uint32_t requested_freq = 0;
+  int64_t cpu_time_ns = 0;  // By the kernel's accounts: samples over this is the real rate.
+  std::string heap_mode;    // exact, count, sampled or windows; empty if off.
+  std::string heap_source;  // uprobes, library or both.
+  // Globs given when recording. The stacks and timelines are already shaped by them.
+  std::vector<std::string> alloc_fns;
+  std::vector<std::string> ignore_fns;
+};
+
+struct Profile {
+  Provenance provenance;
+  std::vector<Object> objects;         // The main executable first.
+  std::vector<std::string> files{""};  // Source paths; 0 is the unknown file.
+  std::vector<Function> functions;
+  std::vector<Location> locations;
+  std::vector<Process> processes;
+  std::vector<Thread> threads;
+  std::vector<LocationId> frames;  // Every stack, end to end.
+  std::vector<Sample> samples;
+  std::vector<Metric> metrics;
+  std::vector<SizeCount> sizes;
+  std::vector<Timeline> timelines;
+  std::vector<Warning> warnings;
+
+  // Leaf first.
+  std::span<const LocationId> Stack(const Sample& sample) const {
+    return std::span(frames).subspan(sample.first_frame, sample.depth);
+  }
+};
+
+}  // namespace profd

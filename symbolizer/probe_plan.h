@@ -1,0 +1,76 @@
+#pragma once
+
+// Where uprobes go in one file, as proved by decoding its code. Return probes are never used: they
+// rewrite the stack, which breaks exceptions, fibers and some seccomp filters.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/allocator.h"
+
+namespace profd {
+
+// What an allocator function's arguments and result mean.
+enum class Signature : uint8_t {
+  kMalloc,         // (size, ...), also valloc, mallocx and operator new.
+  kCalloc,         // (count, size)
+  kRealloc,        // (old, size, ...)
+  kReallocArray,   // (old, count, size)
+  kMemalign,       // (alignment, size)
+  kPosixMemalign,  // (&result, alignment, size), returning 0.
+  kFree,           // (block, ...), also operator delete.
+  // (size, alignment): an aligned operator new that rounds the size up and passes it on. Its
+  // probe only tells the next allocation what was really asked for.
+  kSizeHint,
+};
+
+// An instruction to probe.
+struct ProbePoint {
+  uint64_t address = 0;  // As in the ELF headers.
+  uint64_t file_offset = 0;
+  bool emulated = false;  // The kernel need not single-step it.
+};
+
+// At an entry point, the argument registers, SP, FP and BX are as on entry to the function, and
+// each call passes it once at most. Only a call of free(NULL) may miss it.
+using EntryPoint = ProbePoint;
+
+inline constexpr uint8_t kAlways = 16;
+
+// From here the function returns without calling anything, and its result is known.
+struct ExitPoint {
+  ProbePoint point;
+  int32_t frame_bytes = 0;      // SP on entry, less SP here.
+  uint8_t result_register = 0;  // An unwind_register, unless result_is_zero.
+  bool result_is_zero = false;
+  uint8_t condition = kAlways;  // An x86 condition code: the exit is taken only if it holds.
+};
+
+struct AllocatorFunction {
+  std::vector<std::string> names;  // Every alias at this address, mangled.
+  bool exported = false;           // In the dynamic symbol table, so it can be interposed.
+  Signature signature = Signature::kMalloc;
+  EntryPoint entry;
+  // Every way of returning passes one of the exits. If not, results cannot be known.
+  bool exits_complete = false;
+  // Also those of the functions that it reaches by tail jumps, allocator functions included.
+  std::vector<ExitPoint> exits;
+  // Tail jumps into another allocator function, which then serves the same call.
+  std::vector<ExitPoint> handoffs;
+};
+
+struct AllocatorPlan {
+  Allocator allocator = Allocator::kNone;
+  // Without those that merely forward to another file's allocator, such as libstdc++'s new.
+  std::vector<AllocatorFunction> functions;
+  // Return addresses of the calls by which one allocator function comes to run another.
+  std::vector<uint64_t> inner_returns;
+};
+
+struct FunctionEntry {
+  std::string name;  // Demangled.
+  EntryPoint entry;
+};
+
+}  // namespace profd

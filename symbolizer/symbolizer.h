@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/allocator.h"
+#include "common/unique_fd.h"
+#include "symbolizer/probe_plan.h"
+#include "unwind/row.h"
+
+namespace profd {
+
+struct Segment {
+  uint64_t file_offset = 0;
+  uint64_t address = 0;
+  uint64_t size = 0;
+};
+
+struct ElfSummary {
+  std::string build_id;  // Hexadecimal.
+  std::string soname;
+  std::vector<std::string> needed;
+  std::vector<Segment> code_segments;
+  Allocator allocator = Allocator::kNone;
+  bool has_interpreter = false;
+  bool is_go = false;
+};
+
+struct UnwindTable {
+  uint64_t base = 0;  // The ELF address that the rows count from.
+  std::vector<unwind_row> rows;
+};
+
+struct SourceFrame {
+  std::string function;  // Demangled; `libfoo.so+0xSTART` for one without a symbol.
+  std::string function_file;
+  uint32_t function_line = 0;
+  std::string file;
+  uint32_t line = 0;
+};
+
+// Never empty. Innermost first: all but the last were inlined.
+using SourceFrames = std::vector<SourceFrame>;
+
+// Answers questions about ELF files, which are untrusted: they are parsed in an unprivileged
+// worker process that is handed descriptors. A bad file, or one that crashes or stalls the
+// worker, makes calls about that file throw an Error, and costs nothing else. Thread-safe.
+class Symbolizer {
+ public:
+  using Handle = uint32_t;
+
+  // `program` is run as the worker: its main must begin with RunWorkerIfAsked.
+  explicit Symbolizer(std::string program = "/proc/self/exe");
+  ~Symbolizer();
+
+  // Reads nothing yet. `path` is the file's name below the directory `root` (none for our own
+  // root), where separate debug files are sought too.
+  Handle Add(UniqueFd file, std::string path, UniqueFd root = {});
+  void Remove(Handle file);
+
+  ElfSummary Summarize(Handle file);
+  UnwindTable BuildUnwindTable(Handle file);
+  // Addresses are as in the ELF headers, and are looked up as they are.
+  std::vector<SourceFrames> Symbolize(Handle file, std::span<const uint64_t> addresses);
+  AllocatorPlan PlanAllocatorProbes(Handle file);
+  // A glob matches a function's name with or without its parameter list.
+  std::vector<FunctionEntry> FindFunctions(Handle file, std::span<const std::string> globs);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Becomes the worker, never to return, if the arguments say so.
+void RunWorkerIfAsked(int argc, char** argv);
+
+}  // namespace profd

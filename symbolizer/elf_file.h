@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/unique_fd.h"
+#include "symbolizer/elf_image.h"
+#include "unwind/row.h"
+
+namespace profd {
+
+class CallFrames;
+
+struct FunctionSymbol {
+  std::string_view name;  // Mangled, without a version.
+  uint64_t address = 0;
+  uint64_t size = 0;      // 0 if the file does not say.
+  bool exported = false;  // In the dynamic symbol table.
+  bool global = false;
+  bool indirect = false;  // An ifunc: the code is the resolver, not the function.
+};
+
+struct AddressRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+// What the dynamic linker puts in a slot of the global offset table.
+struct GotSlot {
+  std::string_view name;  // Mangled; empty if the relocation names no symbol.
+  uint64_t target = 0;    // This file's own definition, which another may interpose; or 0.
+  bool indirect = false;  // `target` is an ifunc's resolver.
+};
+
+// One ELF file, with its separate debug file if it has one. Addresses are as in the ELF headers.
+// Each index is built on first use. Parses untrusted input: only for the worker, and for tests.
+class ElfFile {
+ public:
+  // Both throw an Error unless given an x86-64 ELF file.
+  explicit ElfFile(const std::string& path);
+  ElfFile(UniqueFd file, std::string path);
+  ~ElfFile();
+
+  void SetDebugImage(std::unique_ptr<ElfImage> debug_image);
+
+  const std::string& path() const { return path_; }
+  const ElfImage& image() const { return image_; }
+  const ElfImage* debug_image() const { return debug_image_.get(); }
+  std::string Soname() const;
+  bool IsGo() const;
+
+  // The functions defined in .symtab, .dynsym and the debug file, by address, then by name.
+  const std::vector<FunctionSymbol>& Functions();
+  // All the aliases that start exactly here.
+  std::span<const FunctionSymbol> FunctionsAt(uint64_t address);
+
+  // The code that each entry of .eh_frame covers, in order.
+  const std::vector<AddressRange>& FrameRanges();
+  std::optional<AddressRange> FrameRangeAt(uint64_t address);
+  // What .eh_frame says; UNWIND_NO_ROW if nothing.
+  unwind_rule RuleAt(uint64_t address);
+  CallFrames& Frames();
+
+  // From the address to the end of its executable segment; empty if there is none.
+  Bytes CodeAt(uint64_t address) const;
+  std::optional<uint64_t> FileOffset(uint64_t address) const;
+  std::optional<GotSlot> GotSlotAt(uint64_t address);
+
+ private:
+  std::string path_;
+  ElfImage image_;
+  std::unique_ptr<ElfImage> debug_image_;
+  std::optional<std::vector<FunctionSymbol>> functions_;
+  std::optional<std::map<uint64_t, GotSlot>> got_slots_;
+  std::unique_ptr<CallFrames> frames_;
+};
+
+}  // namespace profd

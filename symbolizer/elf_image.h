@@ -1,0 +1,56 @@
+#pragma once
+
+#include <gelf.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/unique_fd.h"
+
+namespace profd {
+
+using Bytes = std::span<const uint8_t>;
+
+struct ElfSection {
+  std::string_view name;
+  GElf_Shdr header{};
+  Elf_Scn* handle = nullptr;
+};
+
+// The headers and bytes of one x86-64 ELF file. The views that it gives live as long as it does.
+class ElfImage {
+ public:
+  // Throws an Error if the file is something else.
+  explicit ElfImage(UniqueFd file);
+
+  Elf* elf() const { return elf_.get(); }
+  Bytes bytes() const { return bytes_; }
+  uint64_t entry() const { return entry_; }
+  const std::vector<GElf_Phdr>& segments() const { return segments_; }
+  const std::vector<ElfSection>& sections() const { return sections_; }
+
+  const GElf_Phdr* FindSegment(uint32_t type) const;
+  // The loadable segment that takes the address from the file.
+  const GElf_Phdr* SegmentAt(uint64_t address) const;
+  // Only sections with contents in this file are found.
+  const ElfSection* FindSection(std::string_view name) const;
+  // From the address to the end of its segment; empty if there is none.
+  Bytes BytesAt(uint64_t address) const;
+  // The string values of the dynamic entries with this tag.
+  std::vector<std::string> DynamicStrings(int64_t tag) const;
+  std::string BuildId() const;  // Hexadecimal.
+
+ private:
+  UniqueFd file_;
+  std::unique_ptr<Elf, decltype(&elf_end)> elf_;
+  Bytes bytes_;
+  uint64_t entry_ = 0;
+  std::vector<GElf_Phdr> segments_;
+  std::vector<ElfSection> sections_;
+};
+
+}  // namespace profd

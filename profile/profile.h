@@ -63,10 +63,16 @@ struct Process {
   std::string command;
 };
 
+struct Label {
+  std::string key;
+  std::string value;
+};
+
 struct Thread {
   ProcessId process = 0;
   int32_t tid = 0;  // 0 for figures that belong to the whole process, such as what is in use.
   std::string name;
+  std::vector<Label> labels;  // On all its samples. Under other labels it is another Thread.
 };
 
 // A stack on a thread; each metric holds one value for it. The same pair may appear again.

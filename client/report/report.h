@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/report/view_options.h"
+#include "profile/profile.h"
+
+namespace profd {
+
+// Reads a pprof or folded file, gzipped or not.
+Profile LoadProfile(const std::string& path);
+
+// The sum of one or more profiles.
+Profile MergeProfiles(std::vector<Profile> profiles);
+
+// For --format. Throws a UsageError that lists the formats.
+Format ParseFormat(std::string_view name);
+
+// What a file's name asks for, if anything: callgrind.out.1, cpu.folded, heap.pb.gz.
+std::optional<Format> FormatOfFileName(std::string_view path);
+
+// Throws the UsageError that rendering would, so that no recording is made in vain.
+void Validate(const ViewOptions& options);
+
+// The profile as the options shape it: filtered, refiltered and grouped. Rendering does this.
+Profile ApplyView(Profile profile, const ViewOptions& options);
+
+// The bytes to print or save.
+std::string RenderReport(Profile profile, const ViewOptions& options, const Terminal& terminal);
+
+struct DiffReport {
+  std::string text;
+  std::string failure;  // Why --fail-above tripped, in one line; empty if it did not.
+};
+
+DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,
+                      const Terminal& terminal);
+
+}  // namespace profd

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace profd {
+
+// Whether a demangled name is a way into an allocator that returns a block: malloc and its kin,
+// with any allocator's prefix, every global operator new, and Rust's shims.
+bool IsAllocatorEntry(std::string_view name);
+
+// The same for the ways to give a block back.
+bool IsDeallocatorEntry(std::string_view name);
+
+// Whether the glob matches a function's whole name, or its name without the parameters. A name
+// always matches itself, whatever brackets and stars it holds.
+bool MatchesFunctionGlob(const std::string& glob, std::string_view name);
+
+// massif's --alloc-fn and --ignore-fn.
+struct AllocationFilter {
+  struct Verdict {
+    size_t dropped = 0;    // Names to take from the leaf end; never all of them.
+    bool ignored = false;  // The block is left out of every figure.
+  };
+
+  // `names` are the functions of an allocation's stack, leaf first, inlined ones too. The leading
+  // run of allocator entries and `alloc_fns` is dropped; `ignore_fns` test the first name left.
+  Verdict Judge(std::span<const std::string_view> names) const;
+
+  bool Drops(std::string_view name) const;
+  bool Ignores(std::string_view name) const;
+
+  std::vector<std::string> alloc_fns;  // Globs, as are the next.
+  std::vector<std::string> ignore_fns;
+};
+
+}  // namespace profd

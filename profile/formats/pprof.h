@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "profile/profile.h"
+
+namespace profd {
+
+// A gzipped pprof file that holds all of the profile.
+std::string WritePprof(const Profile& profile);
+
+// Reads our files and other profilers', gzipped or not. Throws an Error that gives the place of
+// any damage; in what it returns, every ID is in range and no sum of values overflows.
+Profile ReadPprof(std::string_view bytes);
+
+}  // namespace profd

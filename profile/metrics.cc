@@ -1,0 +1,91 @@
+#include "profile/metrics.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+
+#include "common/error.h"
+#include "profile/text.h"
+
+namespace profd {
+namespace {
+
+std::string_view HowToRecord(std::string_view metric) {
+  if (metric == kCycles) return "record with --event cycles, on a machine with a cycle counter";
+  if (metric == kPageFaults) return "record with --event page-faults";
+  if (IsCpuMetric(metric)) return "record with --freq above 0";
+  if (metric == kAllocObjects || metric == kAllocSpace) return "record with --heap count or exact";
+  if (IsHeapMetric(metric)) return "record with --heap exact";
+  if (metric == kCalls) return "record with --count-calls GLOB";
+  return "";
+}
+
+std::string WhyMissing(const Profile& profile, std::string_view name) {
+  std::string text = "the profile has no metric " + std::string(name);
+  for (const Warning& warning : profile.warnings) {
+    if (!warning.metrics.empty() && Concerns(warning, name)) text += " (" + warning.text + ")";
+  }
+  const std::string_view remedy = HowToRecord(name);
+  text += ": " + std::string(remedy);
+  if (profile.metrics.empty()) return text;
+  text += remedy.empty() ? "choose --metric from" : ", or choose --metric from";
+  for (const Metric& metric : profile.metrics) {
+    text += (&metric == profile.metrics.data() ? " " : ", ") + metric.name;
+  }
+  return text;
+}
+
+const Metric& MostTellingMetric(const Profile& profile) {
+  for (const std::string_view name : {kCpu, kCycles, kPageFaults, kSamples, kAllocObjects}) {
+    if (const Metric* metric = FindMetric(profile, name)) return *metric;
+  }
+  // By pprof's convention the last one matters most.
+  if (!profile.metrics.empty()) return profile.metrics.back();
+  std::string text = "the profile holds no measurements";
+  for (const Warning& warning : profile.warnings) text += " (" + warning.text + ")";
+  throw Error(Printable(text) + ": record with --freq above 0, --heap or --count-calls");
+}
+
+}  // namespace
+
+std::string_view UnitOf(std::string_view metric) {
+  if (metric == kCpu) return kNanosecondsUnit;
+  if (metric == kAllocSpace || metric == kInuseSpace || metric == kPeakSpace) return kBytesUnit;
+  return kCountUnit;
+}
+
+bool IsHeapMetric(std::string_view metric) {
+  return metric == kAllocObjects || metric == kAllocSpace || metric == kInuseObjects ||
+         metric == kInuseSpace || metric == kPeakSpace || metric == kTempObjects;
+}
+
+bool IsCpuMetric(std::string_view metric) {
+  return metric == kCpu || metric == kSamples || metric == kCycles || metric == kPageFaults;
+}
+
+const Metric* FindMetric(const Profile& profile, std::string_view name) {
+  const auto found = std::ranges::find(profile.metrics, name, &Metric::name);
+  return found == profile.metrics.end() ? nullptr : &*found;
+}
+
+const Metric& ChooseMetric(const Profile& profile, std::string_view name) {
+  if (name.empty()) return MostTellingMetric(profile);
+  if (const Metric* metric = FindMetric(profile, name)) return *metric;
+  throw Error(Printable(WhyMissing(profile, name)));
+}
+
+int64_t Total(const Metric& metric) {
+  return std::accumulate(metric.values.begin(), metric.values.end(), int64_t{0});
+}
+
+std::string_view AccuracyName(Accuracy accuracy) {
+  if (accuracy == Accuracy::kExact) return "exact";
+  return accuracy == Accuracy::kSampled ? "sampled" : "partial";
+}
+
+bool Concerns(const Warning& warning, std::string_view metric) {
+  return warning.metrics.empty() ||
+         std::ranges::find(warning.metrics, metric) != warning.metrics.end();
+}
+
+}  // namespace profd

@@ -1,0 +1,80 @@
+set(PROFD_PROGRAMS_FROM "" CACHE PATH "Another build, whose test programs this one uses")
+if(PROFD_PROGRAMS_FROM)
+  set(PROFD_PROGRAMS_DIR ${PROFD_PROGRAMS_FROM}/tests/programs)
+else()
+  set(PROFD_PROGRAMS_DIR ${PROJECT_BINARY_DIR}/tests/programs)
+endif()
+
+# A test program of every *.cc file in the current folder, linked with the given libraries.
+function(profd_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE profd_test_main ${ARGN})
+  # Test code is not worth the time that optimising it takes.
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  set(PROFD_SUITE ${name} PARENT_SCOPE)
+endfunction()
+
+# A profd_test that runs the real profd and profctl through tests/support.
+function(profd_e2e_test name)
+  profd_test(${name} profd_test_support ${ARGN})
+  foreach(product profd profctl)
+    if(TARGET ${product})
+      add_dependencies(${name} ${product})
+    endif()
+  endforeach()
+  set_tests_properties(${name} PROPERTIES LABELS e2e)
+  set(PROFD_SUITE ${name} PARENT_SCOPE)
+endfunction()
+
+# A program with known answers for the test declared above it, which finds it as Program("name").
+# It is built like a distribution's, -O2 without frame pointers, and never sanitized.
+#
+#   profd_program(name [SHARED]
+#     [SOURCES file...]   in programs/; by default name.c or name.cc
+#     [COMPILER command]  such as clang++ or musl-gcc
+#     [FLAGS flag...]     after the defaults and the sources, so -O0, -g0 and -lfoo all work
+#     [LINK name...]      earlier SHARED programs to link with
+#     [THEN command...])  run afterwards in the program's folder, such as: strip name
+function(profd_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg SHARED COMPILER "SOURCES;FLAGS;LINK;THEN")
+  if(PROFD_PROGRAMS_FROM)
+    return()
+  endif()
+  set(from ${CMAKE_CURRENT_SOURCE_DIR}/programs)
+  set(to ${PROFD_PROGRAMS_DIR}/${PROFD_SUITE})
+  file(MAKE_DIRECTORY ${to})
+  file(GLOB headers ${from}/*.h ${PROJECT_SOURCE_DIR}/tests/support/handshake.h)
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES RELATIVE ${from} ${from}/${name}.c ${from}/${name}.cc)
+  endif()
+  list(TRANSFORM arg_SOURCES PREPEND ${from}/)
+  list(TRANSFORM arg_LINK PREPEND ${to}/)
+
+  set(flags -O2 -g -fomit-frame-pointer -pthread -Wall -Wextra -Werror -I${PROJECT_SOURCE_DIR})
+  set(compiler ${CMAKE_C_COMPILER})
+  if(arg_SOURCES MATCHES "\\.cc(;|$)")
+    set(compiler ${CMAKE_CXX_COMPILER})
+    list(APPEND flags -std=c++20)
+  endif()
+  if(arg_COMPILER)
+    set(compiler ${arg_COMPILER})
+  endif()
+  if(arg_SHARED)
+    list(APPEND flags -shared -fPIC)
+  endif()
+  if(arg_THEN)
+    list(PREPEND arg_THEN COMMAND)
+  endif()
+
+  add_custom_command(OUTPUT ${to}/${name}
+    COMMAND ${compiler} ${flags} -o ${name} ${arg_SOURCES} ${arg_LINK} ${arg_FLAGS}
+    ${arg_THEN}
+    DEPENDS ${arg_SOURCES} ${arg_LINK} ${headers}
+    WORKING_DIRECTORY ${to} VERBATIM)
+  add_custom_target(${PROFD_SUITE}.${name} DEPENDS ${to}/${name})
+  add_dependencies(${PROFD_SUITE} ${PROFD_SUITE}.${name})
+endfunction()

@@ -1,0 +1,7 @@
+profd_library(profd_test_support profd_common)
+target_compile_options(profd_test_support PRIVATE -O0)
+target_compile_definitions(profd_test_support PRIVATE
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+  PROFD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  PROFD_BUILD_DIR="${PROJECT_BINARY_DIR}"
+  PROFD_PROGRAMS_DIR="${PROFD_PROGRAMS_DIR}")

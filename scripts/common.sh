@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# What the scripts share. Each sources this first.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$(realpath -m "${PROFD_BUILD_DIR:-$root/build}")
+
+die() {
+  echo "$0: $*" >&2
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "'$*' needs root: install sudo, or run this as root"
+  fi
+}
+
+# install_packages LIST...: installs what is missing of scripts/packages-LIST.txt.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "$0: no apt-get here; assuming the equivalents of scripts/packages-*.txt are installed" >&2
+    return
+  fi
+  local list missing
+  mapfile -t missing < <(
+    for list; do grep -Ev '^(#|$)' "$root/scripts/packages-$list.txt"; done | sort -u |
+      grep -vxFf <(dpkg-query -Wf '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'))
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "${@:2}" >/dev/null
+}
+
+# compile FOLDER [TARGET...]
+compile() {
+  ninja -C "$1" -j "$(nproc)" "${@:2}"
+}
+
+build_products() {
+  configure "$build"
+  compile "$build" profd profctl
+}

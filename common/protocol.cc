@@ -1,0 +1,194 @@
+#include "common/protocol.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <type_traits>
+
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+using Json = nlohmann::json;
+
+// Each enumeration's spellings, in the order of its values.
+constexpr auto Spellings(Command) {
+  return std::array{"attach", "detach", "list", "status", "report"};
+}
+constexpr auto Spellings(RecordingState) { return std::array{"recording", "detached", "exited"}; }
+constexpr auto Spellings(CpuEvent) {
+  return std::array{"best", "cycles", "cpu-clock", "page-faults"};
+}
+constexpr auto Spellings(UnwindMode) { return std::array{"kernel", "copy"}; }
+constexpr auto Spellings(HeapMode) {
+  return std::array{"auto", "exact", "count", "sampled", "off"};
+}
+constexpr auto Spellings(HeapSource) { return std::array{"best", "uprobes"}; }
+constexpr auto Spellings(TimeUnit) { return std::array{"ms", "B"}; }
+
+// Each message's fields, listed once for both directions.
+void Fields(TimelineOptions& timeline, auto field) {
+  field("time_unit", timeline.time_unit);
+  field("detailed_freq", timeline.detailed_freq);
+  field("max_snapshots", timeline.max_snapshots);
+  field("peak_inaccuracy", timeline.peak_inaccuracy);
+  field("heap_admin", timeline.heap_admin);
+  field("alignment", timeline.alignment);
+  field("stacks", timeline.stacks);
+}
+
+void Fields(RecordOptions& options, auto field) {
+  field("freq", options.freq);
+  field("event", options.event);
+  field("unwind", options.unwind);
+  field("heap", options.heap);
+  field("heap_source", options.heap_source);
+  field("sample_bytes", options.sample_bytes);
+  field("max_overhead", options.max_overhead);
+  field("inject", options.inject);
+  field("count_calls", options.count_calls);
+  field("alloc_fns", options.alloc_fns);
+  field("ignore_fns", options.ignore_fns);
+  field("timeline", options.timeline);
+}
+
+void Fields(Request& request, auto field) {
+  field("command", request.command);
+  field("pids", request.pids);
+  field("options", request.options);
+  field("launched", request.launched);
+  field("recording", request.recording);
+}
+
+void Fields(RecordingInfo& info, auto field) {
+  field("id", info.id);
+  field("state", info.state);
+  field("pids", info.pids);
+  field("command", info.command);
+  field("event", info.event);
+  field("freq", info.freq);
+  field("heap", info.heap);
+  field("duration_ns", info.duration_ns);
+  field("samples", info.samples);
+  field("allocations", info.allocations);
+  field("warnings", info.warnings);
+}
+
+void Fields(DaemonStatus& status, auto field) {
+  field("version", status.version);
+  field("pid", status.pid);
+  field("kernel", status.kernel);
+  field("uptime_ns", status.uptime_ns);
+  field("has_cycle_counter", status.has_cycle_counter);
+  field("resident_bytes", status.resident_bytes);
+  field("active_recordings", status.active_recordings);
+  field("stored_recordings", status.stored_recordings);
+}
+
+void Fields(Reply& reply, auto field) {
+  field("error", reply.error);
+  field("recordings", reply.recordings);
+  field("status", reply.status);
+  field("profile_bytes", reply.profile_bytes);
+}
+
+template <typename T>
+concept Optional = requires(T value) {
+  value.has_value();
+};
+template <typename T>
+concept List = std::is_same_v<T, std::vector<typename T::value_type>>;
+template <typename T>
+concept Scalar = std::is_arithmetic_v<T> || std::is_same_v<T, std::string>;
+
+template <typename T>
+Json ToJson(T& value) {
+  if constexpr (Scalar<T>) {
+    return value;
+  } else if constexpr (std::is_enum_v<T>) {
+    return Spellings(value).at(static_cast<size_t>(value));
+  } else if constexpr (Optional<T>) {
+    return value ? ToJson(*value) : Json();
+  } else if constexpr (List<T>) {
+    Json list = Json::array();
+    for (auto& item : value) list.push_back(ToJson(item));
+    return list;
+  } else {
+    Json object = Json::object();
+    Fields(value, [&](const char* key, auto& member) {
+      if (Json json = ToJson(member); !json.is_null()) object[key] = std::move(json);
+    });
+    return object;
+  }
+}
+
+void RequireField(bool holds, const std::string& name, const std::string& expected) {
+  if (!holds) throw Error("bad message: \"" + name + "\" must be " + expected);
+}
+
+// Absent fields keep their defaults, and unknown ones are skipped, so messages can grow.
+template <typename T>
+void FromJson(const Json& json, const std::string& name, T& value) {
+  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    constexpr uint64_t kMax = std::numeric_limits<T>::max();
+    RequireField(json.is_number_unsigned() && json.get<uint64_t>() <= kMax, name,
+                 "a whole number from 0 to " + std::to_string(kMax));
+    value = json.get<T>();
+  } else if constexpr (Scalar<T>) {
+    const std::string type = Json(value).type_name();
+    RequireField(json.type_name() == type, name, "a " + type);
+    value = json.get<T>();
+  } else if constexpr (std::is_enum_v<T>) {
+    const auto spellings = Spellings(value);
+    const auto found = std::ranges::find_if(spellings, [&](auto word) { return json == word; });
+    RequireField(found != spellings.end(), name, "one of " + Json(spellings).dump());
+    value = static_cast<T>(found - spellings.begin());
+  } else if constexpr (Optional<T>) {
+    FromJson(json, name, value.emplace());
+  } else if constexpr (List<T>) {
+    RequireField(json.is_array(), name, "an array");
+    for (const Json& item : json) FromJson(item, name, value.emplace_back());
+  } else {
+    RequireField(json.is_object(), name, "an object");
+    Fields(value, [&](const char* key, auto& member) {
+      if (json.contains(key)) FromJson(json[key], key, member);
+    });
+  }
+}
+
+std::string EncodeMessage(auto message) {
+  Json json = ToJson(message);
+  json["version"] = kProtocolVersion;
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json ParseMessage(std::string_view line) {
+  Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+  if (!json.is_object()) throw Error("bad message: send one JSON object on one line");
+  RequireField(json.contains("version") && json["version"] == kProtocolVersion, "version",
+               std::to_string(kProtocolVersion) + "; use profctl and profd of the same release");
+  return json;
+}
+
+}  // namespace
+
+std::string Encode(const Request& request) { return EncodeMessage(request); }
+std::string Encode(const Reply& reply) { return EncodeMessage(reply); }
+
+Request DecodeRequest(std::string_view line) {
+  const Json json = ParseMessage(line);
+  RequireField(json.contains("command"), "command", "given");
+  Request request;
+  FromJson(json, "request", request);
+  return request;
+}
+
+Reply DecodeReply(std::string_view line) {
+  Reply reply;
+  FromJson(ParseMessage(line), "reply", reply);
+  return reply;
+}
+
+}  // namespace profd

@@ -1,0 +1,87 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "client/arguments.h"
+#include "client/commands.h"
+#include "client/connection.h"
+#include "client/output_file.h"
+#include "client/progress.h"
+#include "client/recording.h"
+#include "client/signal_watch.h"
+#include "client/terminal.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+constexpr int64_t kExitCheckInterval = 250 * kMillisecond;
+
+bool IsStillRecording(const std::string& socket, const std::string& id) {
+  return std::ranges::any_of(Ask(socket, {.command = Command::kList}).reply.recordings,
+                             [&](const RecordingInfo& recording) {
+                               return recording.id == id &&
+                                      recording.state == RecordingState::kRecording;
+                             });
+}
+
+// Ends early on a signal, or when the recording does.
+void AwaitDuration(const Invocation& invocation, const std::string& id, const SignalWatch& stop) {
+  const int64_t end = Now() + invocation.duration_ns.value_or(0);
+  const Progress progress("Recording; Ctrl-C reports now");
+  for (int64_t left = end - Now(); left > 0; left = end - Now()) {
+    const int64_t wait = std::min(left, kExitCheckInterval) + kMillisecond - 1;
+    if (stop.Take(static_cast<int>(wait / kMillisecond)) != 0) return;
+    if (!IsStillRecording(invocation.socket, id)) return;
+  }
+}
+
+void AnnounceRecording(const RecordingInfo& recording, int fd) {
+  for (const std::string& warning : recording.warnings) Tell("warning: " + warning);
+  Print(fd, recording.id + "\n");
+}
+
+void RecordForDuration(const Invocation& invocation) {
+  // Nothing else may share standard output with what a program will read there.
+  const bool saves_to_stdout = IsStandardOutput(invocation.output);
+  const bool prints_data =
+      invocation.output.empty() && invocation.format.value_or(Format::kTable) != Format::kTable;
+  std::string id;
+  {
+    const SignalWatch stop({SIGINT, SIGTERM, SIGHUP});
+    const RecordingInfo recording = AttachToOperands(invocation);
+    id = recording.id;
+    AnnounceRecording(recording, saves_to_stdout || prints_data ? STDERR_FILENO : STDOUT_FILENO);
+    AwaitDuration(invocation, id, stop);
+    // `timeout` and some shells signal both the process and its group.
+    while (stop.Take() != 0) continue;
+  }
+  FinishRecording(invocation, id, saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
+}
+
+}  // namespace
+
+int DoAttach(const Invocation& invocation) {
+  if (!invocation.duration_ns && (!invocation.output.empty() || invocation.format)) {
+    throw UsageError("-o and --format need --duration; or attach now, and use 'profctl report'");
+  }
+  CheckRecordingPlan(invocation);
+  if (invocation.duration_ns) {
+    RecordForDuration(invocation);
+  } else {
+    AnnounceRecording(AttachToOperands(invocation), STDOUT_FILENO);
+  }
+  return 0;
+}
+
+int DoDetach(const Invocation& invocation) {
+  const std::string recording = invocation.operands.empty() ? "" : invocation.operands[0];
+  if (!invocation.operands.empty() && !NamesRecording(recording)) {
+    throw UsageError("'" + recording + "' is neither a PID nor an ID; 'profctl list' shows both");
+  }
+  Print(STDOUT_FILENO, Detach(invocation.socket, recording).id + "\n");
+  return 0;
+}
+
+}  // namespace profd

@@ -1,0 +1,125 @@
+#include "client/arguments.h"
+#include "client/commands.h"
+#include "client/option_table.h"
+#include "client/report/report.h"
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+constexpr uint32_t kRunFreq = 999;
+
+OptionSpec InjectOption() {
+  return {"--inject", "", "Load the in-process library: exact heap figures at a low cost",
+          [](auto& to, auto&) { to.record.inject = true; }};
+}
+
+OptionGroup ListingGroup() {
+  return {"Output",
+          {{"--format", "table|json", "How to print (table)", [](Invocation& to, auto& text) {
+              to.format = ParseFormat(text);
+              if (to.format == Format::kTable || to.format == Format::kJson) return;
+              throw UsageError("'" + text + "' is for profiles; use table or json");
+            }}}};
+}
+
+CommandSpec AttachSpec() {
+  const OptionGroup own = {
+      "Attaching",
+      {{"--duration", "TIME", "Record for so long (10s, 2m), then detach and report",
+        [](auto& to, auto& text) { to.duration_ns = ParseDuration(text); }},
+       InjectOption()}};
+  return {.name = "attach",
+          .summary = "Start recording running processes, and print the recording's ID",
+          .operands = "PID...",
+          .min_operands = 1,
+          .max_operands = kAnyNumber,
+          .groups = {own, RecordGroup(), TimelineGroup(), WrapperGroup(true), OutputGroup(),
+                     RowGroup(), ViewGroup()},
+          .examples =
+              "  profctl attach $(pidof redis-server)\n"
+              "  profctl attach 1234 --duration 30s -o redis.pb.gz\n"
+              "  profctl attach 1234 --inject --heap exact\n",
+          .function = DoAttach};
+}
+
+CommandSpec RunSpec() {
+  return {.name = "run",
+          .summary = "Record a command from start to end, and report on standard error",
+          .operands = "-- COMMAND...",
+          .min_operands = 1,
+          .max_operands = kAnyNumber,
+          .groups = {RecordGroup(), TimelineGroup(), WrapperGroup(true), OutputGroup(), RowGroup(),
+                     ViewGroup()},
+          .examples =
+              "  profctl run -- sqlite3 shop.db '.read report.sql'\n"
+              "  profctl run --heap sampled -o build.pb.gz -- make -j8\n"
+              "  profctl run --count-calls 'parse*' -o profile.html -- ./server --check\n",
+          .defaults = {.freq = kRunFreq, .heap = HeapMode::kExact},
+          .function = DoRun};
+}
+
+CommandSpec ReportSpec() {
+  return {.name = "report",
+          .summary = "Show a recording (by PID or ID; the latest by default) or files, merged",
+          .operands = "[SOURCE...]",
+          .max_operands = kAnyNumber,
+          .groups = {RowGroup(), ViewGroup(), WrapperGroup(false), OutputGroup()},
+          .examples =
+              "  profctl report --by-object\n"
+              "  profctl report r2 --inuse-space --alloc-fn 'zmalloc*' --tree\n"
+              "  profctl report redis.pb.gz -o redis.html\n"
+              "  profctl report -o callgrind.out\n",
+          .function = DoReport};
+}
+
+CommandSpec DiffSpec() {
+  const OptionGroup own = {
+      "Comparing",
+      {{"--fail-above", "PCT", "Exit with 1 on growth above this, beyond sampling noise",
+        [](auto& to, auto& text) { to.view.fail_above = ParsePercent(text); }}}};
+  return {.name = "diff",
+          .summary = "Show what changed between two recordings or files",
+          .operands = "OLD NEW",
+          .min_operands = 2,
+          .max_operands = 2,
+          .groups = {own, RowGroup(), WrapperGroup(false), OutputGroup()},
+          .examples =
+              "  profctl diff r1 r2\n"
+              "  profctl diff old.pb.gz new.pb.gz --alloc-objects --fail-above 5\n"
+              "  profctl diff old.pb.gz new.pb.gz -o diff.html\n",
+          .function = DoDiff};
+}
+
+}  // namespace
+
+OptionSpec SocketOption() {
+  return {"--socket", "PATH",
+          std::string("The daemon's ($PROFD_SOCKET, or ") + kDefaultSocket + ")",
+          [](auto& to, auto& text) { to.socket = text; }};
+}
+
+std::vector<CommandSpec> CommandTable() {
+  return {AttachSpec(),
+          RunSpec(),
+          {.name = "detach",
+           .summary = "Stop a recording (the latest by default), which stays readable",
+           .operands = "[PID|ID]",
+           .max_operands = 1,
+           .examples = "  profctl detach\n  profctl detach r2\n",
+           .function = DoDetach},
+          ReportSpec(),
+          DiffSpec(),
+          {.name = "list",
+           .summary = "List the recordings",
+           .groups = {ListingGroup()},
+           .examples = "  profctl list --format json\n",
+           .function = DoList},
+          {.name = "status",
+           .summary = "Describe the daemon",
+           .groups = {ListingGroup()},
+           .examples = "  profctl status\n",
+           .function = DoStatus}};
+}
+
+}  // namespace profd

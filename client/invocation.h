@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/report/view_options.h"
+#include "common/clock.h"
+#include "common/protocol.h"
+#include "common/record_options.h"
+
+namespace profd {
+
+// What the command line asks for.
+struct Invocation {
+  // Does it, and returns the exit code. Null if there is only `help` to print.
+  int (*command)(const Invocation&) = nullptr;
+  std::string help;
+
+  std::string socket = kDefaultSocket;
+  std::vector<std::string> operands;  // PIDs, sources, or the COMMAND of run.
+
+  RecordOptions record;
+  std::optional<int64_t> duration_ns;
+
+  ViewOptions view;              // Its format is for the commands to fill in.
+  std::optional<Format> format;  // As given.
+  std::string output;
+  int64_t refresh_ns = kSecond;  // For top.
+};
+
+}  // namespace profd

@@ -1,0 +1,37 @@
+#include <fcntl.h>
+
+#include <exception>
+
+#include "client/command_line.h"
+#include "client/terminal.h"
+#include "common/error.h"
+#include "common/unique_fd.h"
+
+namespace {
+
+// Keeps our own descriptors out of a closed standard stream's place. A command finds it closed.
+void ReserveStandardStreams() {
+  while (true) {
+    profd::UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+    if (!null || null.get() > STDERR_FILENO) return;
+    null.Release();
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    ReserveStandardStreams();
+    const profd::Invocation invocation = profd::ParseCommandLine({argv + 1, argv + argc});
+    if (invocation.command != nullptr) return invocation.command(invocation);
+    profd::Print(STDOUT_FILENO, invocation.help);
+    return 0;
+  } catch (const profd::UsageError& error) {
+    profd::Tell(error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    profd::Tell(error.what());
+    return 1;
+  }
+}

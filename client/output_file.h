@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace profd {
+
+// Throws if WriteOutput is bound to fail, so that no recording is made in vain. Changes nothing.
+void CheckWritable(const std::string& path);
+
+// A regular file is replaced whole or not at all. Devices, pipes and the file behind a standard
+// stream are written in place.
+void WriteOutput(const std::string& path, std::string_view bytes);
+
+bool IsStandardOutput(const std::string& path);
+
+// Writes every byte or throws an Error that mentions `name`.
+void WriteAll(int fd, std::string_view bytes, const std::string& name);
+
+}  // namespace profd

@@ -1,0 +1,23 @@
+#pragma once
+
+// The steps that attach, run and top share.
+
+#include <string>
+
+#include "client/invocation.h"
+#include "common/protocol.h"
+
+namespace profd {
+
+// Throws for any mistake in the options or the -o file, so that no recording is made in vain.
+void CheckRecordingPlan(const Invocation& invocation);
+
+// Records the PIDs that are the invocation's operands.
+RecordingInfo AttachToOperands(const Invocation& invocation);
+
+RecordingInfo Detach(const std::string& socket, const std::string& recording);
+
+// Stops the recording, saves it if -o asks for that, and prints its report on `fd`.
+void FinishRecording(const Invocation& invocation, const std::string& id, int fd);
+
+}  // namespace profd

@@ -1,0 +1,109 @@
+#include "client/run/private_daemon.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <thread>
+
+#include "client/connection.h"
+#include "client/run/exec.h"
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+std::string FindProfd() {
+  std::error_code ignored;
+  auto beside = std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("profd");
+  if (beside.is_absolute() && access(beside.c_str(), X_OK) == 0) return beside;
+  if (const auto found = FindProgram("profd")) return *found;
+  throw Error("no daemon is running, and profd is neither beside profctl nor on PATH; install it");
+}
+
+std::string MakePrivateFolder() {
+  std::error_code error;
+  const auto parent = std::filesystem::temp_directory_path(error);
+  std::string folder = std::filesystem::absolute(parent / "profd-XXXXXX");
+  if (error || mkdtemp(folder.data()) == nullptr) {
+    throw Error("cannot create a temporary folder: " + ErrnoText(error ? error.value() : errno) +
+                "; set TMPDIR to a writable folder");
+  }
+  return folder;
+}
+
+// Leaves the user's terminal and streams behind, runs the daemon, and removes its folder.
+[[noreturn]] void KeepDaemon(const std::vector<std::string>& command, const std::string& folder,
+                             int input, int log) {
+  setsid();
+  signal(SIGCHLD, SIG_DFL);
+  dup2(input, STDIN_FILENO);
+  dup2(log, STDOUT_FILENO);
+  dup2(log, STDERR_FILENO);
+  closefrom(STDERR_FILENO + 1);
+  pid_t daemon = 0;
+  const std::vector<char*> arguments = NullTerminated(command);
+  const int error = posix_spawn(&daemon, arguments[0], nullptr, nullptr, arguments.data(), environ);
+  if (error == 0) {
+    TEMP_FAILURE_RETRY(waitpid(daemon, nullptr, 0));
+  } else {
+    dprintf(STDERR_FILENO, "%s: %s\n", arguments[0], ErrnoText(error).c_str());
+  }
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+  _exit(0);
+}
+
+std::string LastLogLine(int log) {
+  std::array<char, 4096> tail;
+  const off_t start = std::max<off_t>(0, lseek(log, 0, SEEK_END) - off_t{tail.size()});
+  std::string text(tail.data(), std::max<ssize_t>(0, pread(log, tail.data(), tail.size(), start)));
+  text.erase(text.find_last_not_of('\n') + 1);
+  return text.empty() ? "it ended without a word; run profd to see how"
+                      : text.substr(text.rfind('\n') + 1);
+}
+
+}  // namespace
+
+PrivateDaemon::PrivateDaemon() {
+  const std::string program = FindProfd();
+  Pipe input;
+  const UniqueFd log(memfd_create("profd-log", MFD_CLOEXEC));
+  if (!log) ThrowErrno("cannot create the daemon's log");
+  folder_ = MakePrivateFolder();
+  keeper_ = fork();
+  if (keeper_ == 0) {
+    KeepDaemon({program, "--socket", socket_path(), "--state-dir", folder_, "--exit-with-stdin",
+                "--log-level", "warn"},
+               folder_, input.reader.get(), log.get());
+  }
+  if (keeper_ < 0) {
+    const int code = errno;
+    rmdir(folder_.c_str());
+    ThrowErrno("cannot start profd", code);
+  }
+  lifeline_ = std::move(input.writer);
+  AwaitListening(log.get());
+}
+
+PrivateDaemon::~PrivateDaemon() {
+  lifeline_.Reset();
+  TEMP_FAILURE_RETRY(waitpid(keeper_, nullptr, 0));
+}
+
+void PrivateDaemon::AwaitListening(int log) const {
+  while (!DaemonListens(socket_path())) {
+    if (waitpid(keeper_, nullptr, WNOHANG) != 0) {
+      throw Error("no daemon is running, and a private one cannot start: " + LastLogLine(log));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <csignal>
+#include <initializer_list>
+
+#include "common/unique_fd.h"
+
+namespace profd {
+
+// While it lives, these signals are read from a descriptor instead of being delivered. One that
+// the process was started to ignore, as under nohup, stays ignored. Make it before any thread.
+class SignalWatch {
+ public:
+  explicit SignalWatch(std::initializer_list<int> signals);
+  ~SignalWatch();
+
+  int fd() const { return fd_.get(); }
+  // The next signal, or 0 if none comes in time.
+  int Take(int timeout_ms = 0) const;
+
+ private:
+  sigset_t original_mask_{};
+  UniqueFd fd_;
+};
+
+}  // namespace profd

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/unique_fd.h"
+#include "symbolizer/address_range.h"
 #include "symbolizer/elf_image.h"
 #include "unwind/row.h"
 
@@ -23,12 +24,8 @@ struct FunctionSymbol {
   uint64_t size = 0;      // 0 if the file does not say.
   bool exported = false;  // In the dynamic symbol table.
   bool global = false;
+  bool weak = false;
   bool indirect = false;  // An ifunc: the code is the resolver, not the function.
-};
-
-struct AddressRange {
-  uint64_t start = 0;
-  uint64_t end = 0;
 };
 
 // What the dynamic linker puts in a slot of the global offset table.
@@ -59,6 +56,8 @@ class ElfFile {
   const std::vector<FunctionSymbol>& Functions();
   // All the aliases that start exactly here.
   std::span<const FunctionSymbol> FunctionsAt(uint64_t address);
+  // Untyped symbols, which may name code written in assembler, or anything else.
+  const std::vector<FunctionSymbol>& Labels();
 
   // The code that each entry of .eh_frame covers, in order.
   const std::vector<AddressRange>& FrameRanges();
@@ -77,6 +76,7 @@ class ElfFile {
   ElfImage image_;
   std::unique_ptr<ElfImage> debug_image_;
   std::optional<std::vector<FunctionSymbol>> functions_;
+  std::optional<std::vector<FunctionSymbol>> labels_;
   std::optional<std::map<uint64_t, GotSlot>> got_slots_;
   std::unique_ptr<CallFrames> frames_;
 };

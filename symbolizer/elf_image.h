@@ -1,5 +1,6 @@
 #pragma once
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 
 #include <cstdint>
@@ -38,19 +39,28 @@ class ElfImage {
   const GElf_Phdr* SegmentAt(uint64_t address) const;
   // Only sections with contents in this file are found.
   const ElfSection* FindSection(std::string_view name) const;
+  const ElfSection* CodeSectionAt(uint64_t address) const;
   // From the address to the end of its segment; empty if there is none.
   Bytes BytesAt(uint64_t address) const;
   // The string values of the dynamic entries with this tag.
   std::vector<std::string> DynamicStrings(int64_t tag) const;
   std::string BuildId() const;  // Hexadecimal.
+  // Null if there is none. The first call decompresses the debug sections.
+  Dwarf* dwarf() const;
 
  private:
+  void ReadSections();
+
   UniqueFd file_;
   std::unique_ptr<Elf, decltype(&elf_end)> elf_;
+  mutable std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
+  mutable bool dwarf_tried_ = false;
   Bytes bytes_;
   uint64_t entry_ = 0;
   std::vector<GElf_Phdr> segments_;
   std::vector<ElfSection> sections_;
 };
+
+std::string ToHex(Bytes bytes);
 
 }  // namespace profd

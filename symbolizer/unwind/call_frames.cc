@@ -1,0 +1,62 @@
+#include "symbolizer/unwind/call_frames.h"
+
+#include <cstdlib>
+
+#include "symbolizer/unwind/frame_ranges.h"
+#include "symbolizer/unwind/frame_rule.h"
+
+namespace profd {
+namespace {
+
+// Linkers leave the entries of discarded functions behind, at address 0.
+std::vector<AddressRange> DisjointCodeRanges(const ElfImage& image,
+                                             std::vector<AddressRange> ranges) {
+  SortByStart(ranges);
+  std::vector<AddressRange> kept;
+  for (const AddressRange& range : ranges) {
+    const GElf_Phdr* segment = image.SegmentAt(range.start);
+    if (range.start == 0 || range.end <= range.start || !segment || !(segment->p_flags & PF_X) ||
+        range.end - range.start > image.BytesAt(range.start).size()) {
+      continue;
+    }
+    if (kept.empty() || kept.back().end <= range.start) kept.push_back(range);
+  }
+  return kept;
+}
+
+}  // namespace
+
+CallFrames::CallFrames(const ElfImage& image, const ElfImage* debug_image)
+    : eh_frame_(dwarf_getcfi_elf(image.elf()), dwarf_cfi_end),
+      ranges_(DisjointCodeRanges(image, EhFrameRanges(image))) {
+  for (const ElfImage* source : {&image, debug_image}) {
+    if (!source || debug_frame_) continue;
+    debug_ranges_ = DisjointCodeRanges(image, DebugFrameRanges(*source));
+    if (!debug_ranges_.empty()) debug_frame_ = dwarf_getcfi(source->dwarf());
+  }
+  std::erase_if(debug_ranges_, [&](const AddressRange& range) {
+    const AddressRange* other = LastRangeFrom(ranges_, range.end - 1);
+    return other && other->end > range.start;
+  });
+  ranges_.insert(ranges_.end(), debug_ranges_.begin(), debug_ranges_.end());
+  SortByStart(ranges_);
+}
+
+RuleRange CallFrames::RuleFrom(uint64_t address) {
+  const AddressRange* entry = FindRange(ranges_, address);
+  return entry ? RuleFrom(address, *entry) : RuleRange{address, address + 1};
+}
+
+RuleRange CallFrames::RuleFrom(uint64_t address, const AddressRange& entry) {
+  Dwarf_CFI* source = FindRange(debug_ranges_, address) ? debug_frame_ : eh_frame_.get();
+  Dwarf_Frame* frame = nullptr;
+  if (dwarf_cfi_addrframe(source, address, &frame) != 0) {
+    return {address, entry.end, {.kind = UNWIND_UNSUPPORTED}};
+  }
+  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, std::free);
+  Dwarf_Addr end = 0;
+  dwarf_frame_info(frame, nullptr, &end, nullptr);
+  return {address, end > address ? std::min(end, entry.end) : entry.end, ReduceFrame(frame)};
+}
+
+}  // namespace profd

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "symbolizer/address_range.h"
+#include "symbolizer/elf_image.h"
+#include "unwind/row.h"
+
+namespace profd {
+
+struct RuleRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  unwind_rule rule{};
+};
+
+// A file's call frame information: .eh_frame, and .debug_frame for the code that it leaves out.
+class CallFrames {
+ public:
+  CallFrames(const ElfImage& image, const ElfImage* debug_image);
+
+  // One for each entry: sorted, disjoint, not empty and within the file's code.
+  const std::vector<AddressRange>& ranges() const { return ranges_; }
+
+  // The rule at an address, and how far it holds. UNWIND_NO_ROW outside the ranges.
+  RuleRange RuleFrom(uint64_t address);
+  // The same, for an address known to lie in `entry`.
+  RuleRange RuleFrom(uint64_t address, const AddressRange& entry);
+
+ private:
+  std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_;
+  Dwarf_CFI* debug_frame_ = nullptr;
+  std::vector<AddressRange> ranges_;
+  std::vector<AddressRange> debug_ranges_;
+};
+
+}  // namespace profd

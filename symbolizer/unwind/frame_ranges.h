@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "symbolizer/address_range.h"
+#include "symbolizer/elf_image.h"
+
+namespace profd {
+
+// The code that each frame description entry claims to cover, which libdw does not tell. In the
+// file's order, up to the first damage.
+std::vector<AddressRange> EhFrameRanges(const ElfImage& image);
+std::vector<AddressRange> DebugFrameRanges(const ElfImage& image);
+
+}  // namespace profd

@@ -38,6 +38,7 @@ struct StackHeap {
   uint64_t inuse_objects = 0;
   uint64_t inuse_space = 0;
   uint64_t peak_space = 0;
+  // Freed or reallocated by the thread that allocated them, before its next allocation.
   uint64_t temp_objects = 0;
 };
 
@@ -46,7 +47,7 @@ struct LedgerReport {
   std::vector<StackHeap> stacks;  // By StackId.
   std::vector<SizeCount> sizes;
   Timeline timeline;
-  uint64_t untracked_blocks = 0;  // Allocated while the ledger was full.
+  uint64_t untracked_blocks = 0;  // Past the limit on blocks or stacks, or of 4 TiB and more.
 };
 
 // One process's live blocks, peak and timeline, from its heap events in order. Calls and bytes
@@ -55,8 +56,10 @@ struct LedgerReport {
 class Ledger {
  public:
   static constexpr uint64_t kMaxBlocks = 50'000'000;
+  static constexpr StackId kMaxStacks = 1U << 22;
 
-  // `is_ignored` is asked once per stack: --ignore-fn.
+  // `is_ignored` is asked once per stack: --ignore-fn. Such blocks count in no figure but their
+  // own number, and stay ignored through realloc. The options have passed Validate.
   Ledger(const TimelineOptions& options, std::function<bool(StackId)> is_ignored,
          uint64_t max_blocks = kMaxBlocks);
   ~Ledger();
@@ -67,7 +70,7 @@ class Ledger {
   LedgerReport Report() const;
 
  private:
-  struct State;
+  class State;
   std::unique_ptr<State> state_;
 };
 

@@ -1,0 +1,1 @@
+profd_test(ledger_test profd_daemon)

@@ -1,4 +1,6 @@
 profd_library(profd_client profd_common profd_profile)
+include(html/embed_page.cmake)
+profd_embed_page(profd_client)
 
 file(GLOB report_sources CONFIGURE_DEPENDS report/*.cc)
 if(NOT report_sources)

@@ -1,0 +1,38 @@
+#include "client/html/html_report.h"
+
+#include <string_view>
+
+#include "client/html/page_data.h"
+#include "client/html/page_template.h"
+
+namespace profd {
+namespace {
+
+std::string PageAround(std::string_view json) {
+  constexpr std::string_view kPlace = "{{data}}";
+  const size_t place = kPageTemplate.find(kPlace);
+  std::string page(kPageTemplate.substr(0, place));
+  page.reserve(kPageTemplate.size() + json.size());
+  // With no '<' in it, the data cannot end its element or open a comment.
+  for (const char byte : json) {
+    if (byte == '<') {
+      page += "\\u003c";
+    } else {
+      page += byte;
+    }
+  }
+  page += kPageTemplate.substr(place + kPlace.size());
+  return page;
+}
+
+}  // namespace
+
+std::string RenderHtml(const Profile& profile, const std::string& metric) {
+  return PageAround(PageData(profile, nullptr, metric));
+}
+
+std::string RenderHtmlDiff(const Profile& before, const Profile& after, const std::string& metric) {
+  return PageAround(PageData(after, &before, metric));
+}
+
+}  // namespace profd

@@ -1,0 +1,68 @@
+// What was recorded, the choice of metric, and what was lost.
+
+const METRIC_TITLES = new Map([
+  ['cpu', 'CPU time'],
+  ['samples', 'Samples'],
+  ['cycles', 'Cycles'],
+  ['page_faults', 'Page faults'],
+  ['alloc_objects', 'Allocations'],
+  ['alloc_space', 'Bytes allocated'],
+  ['inuse_objects', 'Blocks in use'],
+  ['inuse_space', 'Bytes in use'],
+  ['peak_space', 'Bytes at peak'],
+  ['temp_objects', 'Temporaries'],
+  ['calls', 'Calls'],
+]);
+
+function drawTitle() {
+  const {command, startNs, durationNs, event, freq, heap} = data.source;
+  const old = data.baseline?.command ?? command;
+  const title = (isDiff ? 'Change: ' : '') + (old === command ? '' : `${old} → `) +
+      (command || 'profile');
+  document.title = `${title} · profd`;
+  byId('command').textContent = byId('command').title = title;
+  const when = {dateStyle: /** @type {const} */ ('medium'), timeStyle: /** @type {const} */ ('short')};
+  const facts = [
+    startNs ? new Date(startNs / 1e6).toLocaleString(undefined, when) : '',
+    durationNs ? formatValue(durationNs, 'nanoseconds') : '',
+    event && freq ? `${event} at ${freq} Hz` : event,
+    heap && `heap ${heap}`,
+  ];
+  byId('facts').replaceChildren(...facts.filter(Boolean).map((fact) => html('li', '', fact)));
+}
+
+/** @param {Metric} metric */
+function metricButton(metric) {
+  const total = totalOf(metric);
+  const figure = isDiff ? html('strong', trendOf(total), formatChange(total, metric.unit)) :
+                          html('strong', '', formatValue(total.now, metric.unit));
+  const note = isDiff ? `${formatGrowth(total)} · ${metric.accuracy}` : metric.accuracy;
+  const button = html(
+      'button', '', html('span', '', METRIC_TITLES.get(metric.name) ?? metric.name), figure,
+      html('small', metric.accuracy, note));
+  button.title = metric.name;
+  button.onclick = () => chooseMetric(metric);
+  return button;
+}
+
+/**
+ * @param {Source | null} source
+ * @param {string} prefix
+ */
+function warningItems(source, prefix) {
+  return (source?.warnings ?? [])
+      .filter(({metrics}) => metrics.length === 0 || metrics.includes(state.metric.name))
+      .map(({text}) => html('li', '', prefix + text));
+}
+
+/** @param {Metric} metric */
+function chooseMetric(metric) {
+  state.metric = metric;
+  Array.from(byId('metrics').children).forEach(
+      (button, i) => button.setAttribute('aria-pressed', `${data.metrics[i] === metric}`));
+  byId('warnings').replaceChildren(
+      ...warningItems(data.baseline, 'Old: '), ...warningItems(data.source, isDiff ? 'New: ' : ''));
+  drawLegend();
+  drawFlame();
+  recountRows();
+}

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "profile/profile.h"
+#include "profile/rows.h"
+
+namespace profd {
+
+// The distinct stacks of functions in one or more profiles.
+class StackTable {
+ public:
+  struct Packed {
+    // The stacks in order, root first. Each is the number of frames that it shares with the one
+    // before, the number that follow, and those.
+    std::vector<uint32_t> code;
+    std::vector<uint32_t> stack_of_sample;  // For the samples of all the profiles, end to end.
+    size_t stacks = 0;
+  };
+
+  explicit StackTable(bool across_builds) : across_builds_(across_builds) {}
+
+  // Returns the number of samples added before.
+  size_t Add(const Profile& profile);
+
+  const std::vector<RowName>& functions() const { return functions_; }
+  // Root first, and never empty.
+  std::span<const uint32_t> Path(size_t sample) const;
+  Packed Pack() const;
+
+ private:
+  uint32_t Intern(RowName name);
+
+  bool across_builds_;
+  std::vector<RowName> functions_;
+  std::unordered_map<std::string, uint32_t> function_ids_;
+  std::vector<uint32_t> frames_;
+  std::vector<size_t> starts_{0};
+};
+
+}  // namespace profd

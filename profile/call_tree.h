@@ -1,6 +1,10 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "profile/rows.h"
@@ -16,6 +20,18 @@ struct CallNode {
 // Node 0 is the root, whose inclusive cost is the total. A parent comes before its children.
 using CallTree = std::vector<CallNode>;
 
+// Makes a tree of paths of any kind of ID.
+class CallTreeBuilder {
+ public:
+  // `path` begins next to the root.
+  void Add(std::span<const RowId> path, int64_t value);
+  CallTree Finish();
+
+ private:
+  CallTree tree_ = CallTree(1);
+  absl::flat_hash_map<std::pair<uint32_t, RowId>, uint32_t> children_;
+};
+
 // Outermost callers first; or if `inverted`, leaves first.
 CallTree BuildCallTree(const RowIndex& index, const Metric& metric, bool inverted = false);
 
@@ -25,8 +41,8 @@ struct CallEdge {
   int64_t value = 0;
 };
 
-// The largest first. Only a callee's outermost call on a stack is charged, so the edges into a
-// row never add up to more than its inclusive cost. For `calls`, an edge has its own calls.
+// The largest first. A stack counts once on each edge that it has, and a row's calls of itself
+// are left out. For `calls`, an edge has just the calls made along it, recursive ones too.
 std::vector<CallEdge> SumEdges(const RowIndex& index, const Metric& metric);
 
 }  // namespace profd

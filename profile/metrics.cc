@@ -36,10 +36,10 @@ std::string WhyMissing(const Profile& profile, std::string_view name) {
 }
 
 const Metric& MostTellingMetric(const Profile& profile) {
+  if (const Metric* metric = FindMetric(profile, profile.provenance.default_metric)) return *metric;
   for (const std::string_view name : {kCpu, kCycles, kPageFaults, kSamples, kAllocObjects}) {
     if (const Metric* metric = FindMetric(profile, name)) return *metric;
   }
-  // By pprof's convention the last one matters most.
   if (!profile.metrics.empty()) return profile.metrics.back();
   std::string text = "the profile holds no measurements";
   for (const Warning& warning : profile.warnings) text += " (" + warning.text + ")";
@@ -76,6 +76,25 @@ const Metric& ChooseMetric(const Profile& profile, std::string_view name) {
 
 int64_t Total(const Metric& metric) {
   return std::accumulate(metric.values.begin(), metric.values.end(), int64_t{0});
+}
+
+double CompleteShare(const Profile& profile, const Metric& metric) {
+  int64_t total = 0;
+  int64_t complete = 0;
+  for (size_t i = 0; i < profile.samples.size(); ++i) {
+    if (metric.values[i] <= 0) continue;
+    const Sample& sample = profile.samples[i];
+    total += metric.values[i];
+    if (sample.depth > 0 && !HasRoot(profile, sample, kTruncatedFrame))
+      complete += metric.values[i];
+  }
+  return total == 0 ? 1.0 : static_cast<double>(complete) / static_cast<double>(total);
+}
+
+bool HasRoot(const Profile& profile, const Sample& sample, std::string_view name) {
+  if (sample.depth == 0) return false;
+  const Line& root = profile.locations[profile.Stack(sample).back()].lines.back();
+  return profile.functions[root.function].name == name;
 }
 
 std::string_view AccuracyName(Accuracy accuracy) {

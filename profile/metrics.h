@@ -41,6 +41,12 @@ const Metric& ChooseMetric(const Profile& profile, std::string_view name);
 
 int64_t Total(const Metric& metric);
 
+// The share of the metric, from 0 to 1, on stacks that reach their outermost frame.
+double CompleteShare(const Profile& profile, const Metric& metric);
+
+// Whether the stack's outermost frame has this name, such as kTruncatedFrame.
+bool HasRoot(const Profile& profile, const Sample& sample, std::string_view name);
+
 // exact, sampled or partial.
 std::string_view AccuracyName(Accuracy accuracy);
 

@@ -50,7 +50,7 @@ struct Line {
   uint32_t line = 0;  // 0 if unknown.
 };
 
-// One machine frame.
+// One machine frame. Its functions are all in one object.
 struct Location {
   uint64_t address = 0;     // As in the object's ELF headers; a caller's is inside its call.
   std::vector<Line> lines;  // Never empty. Innermost first: all but the last were inlined.
@@ -143,9 +143,11 @@ struct Provenance {
   int64_t duration_ns = 0;
   std::string event;  // cycles, cpu-clock or page-faults; empty without sampling.
   uint32_t requested_freq = 0;
-  int64_t cpu_time_ns = 0;  // By the kernel's accounts: samples over this is the real rate.
-  std::string heap_mode;    // exact, count, sampled or windows; empty if off.
-  std::string heap_source;  // uprobes, library or both.
+  int64_t cpu_time_ns = 0;     // By the kernel's accounts: samples over this is the real rate.
+  std::string heap_mode;       // exact, count, sampled or windows; empty if off.
+  std::string heap_source;     // uprobes, library or both.
+  uint64_t sample_bytes = 0;   // The mean distance between heap samples; 0 if not sampled.
+  std::string default_metric;  // Another profiler's choice, if it made one.
   // Globs given when recording. The stacks and timelines are already shaped by them.
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;

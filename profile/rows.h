@@ -13,6 +13,10 @@ using RowId = uint32_t;
 
 enum class RowKind { kFunction, kObject, kFile, kLine, kClass, kProcess, kThread, kLabel };
 
+inline bool DependsOnStack(RowKind kind) {
+  return kind != RowKind::kProcess && kind != RowKind::kThread && kind != RowKind::kLabel;
+}
+
 // What one row of a report stands for.
 struct RowKey {
   RowKind kind = RowKind::kFunction;
@@ -27,6 +31,8 @@ struct RowName {
   std::string file;      // The source, for a function or a line.
   std::string function;  // For a line: the first function seen on it.
   uint32_t line = 0;
+  int32_t pid = 0;  // For a process or a thread.
+  int32_t tid = 0;
 };
 
 // Turns stacks into paths of rows. It refers to the profile, which must outlive it.
@@ -40,6 +46,12 @@ class RowIndex {
   // Replaces `path` by the sample's rows, leaf first, inlined functions too. It is never empty.
   void GetPath(const Sample& sample, std::vector<RowId>& path) const;
 
+  // Innermost first. Only for the kinds of row that stacks decide.
+  std::span<const RowId> RowsAt(LocationId location) const {
+    return {location_rows_.data() + first_rows_[location],
+            location_rows_.data() + first_rows_[location + 1]};
+  }
+
  private:
   const Profile* profile_;
   std::vector<RowName> names_;
@@ -47,6 +59,7 @@ class RowIndex {
   std::vector<RowId> location_rows_;  // Every location's rows, end to end.
   std::vector<uint32_t> first_rows_;  // By LocationId, into location_rows_; one more at the end.
   RowId stackless_row_ = 0;
+  bool merges_repeats_;  // A call within one object, file or class is no step of a path.
 };
 
 struct Cost {

@@ -1,0 +1,136 @@
+#include "profile/diff.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <tuple>
+
+#include "common/error.h"
+#include "profile/limits.h"
+#include "profile/metrics.h"
+
+namespace profd {
+namespace {
+
+constexpr double kNoiseDeviations = 3;
+// Caches, clock speed and neighbours move the CPU time of the same work by about this much.
+constexpr double kCpuDrift = 0.05;
+// Values with a common factor this large are multiples of a sampling period, not counts.
+constexpr int64_t kSmallestPeriod = 10'000;
+
+Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
+  const bool inuse = metric.name == kInuseObjects || metric.name == kInuseSpace;
+  const Metric* space =
+      metric.unit == kBytesUnit ? &metric : FindMetric(profile, inuse ? kInuseSpace : kAllocSpace);
+  const Metric* objects = FindMetric(profile, inuse ? kInuseObjects : kAllocObjects);
+  const auto distance = static_cast<int64_t>(profile.provenance.sample_bytes);
+  if (space == nullptr || distance <= 0) return objects != nullptr ? *objects : metric;
+  Metric draws = *space;
+  for (int64_t& value : draws.values) {
+    if (value != 0) value = std::max<int64_t>(1, value / distance);
+  }
+  return draws;
+}
+
+// How many random draws lie behind each value; nothing for a metric that was counted.
+std::optional<Metric> CountDraws(const Profile& profile, const Metric& metric) {
+  if (IsHeapMetric(metric.name)) {
+    const bool sampled =
+        metric.accuracy == Accuracy::kSampled ||
+        (metric.accuracy == Accuracy::kPartial && profile.provenance.sample_bytes > 0);
+    return sampled ? std::optional(CountHeapSamples(profile, metric)) : std::nullopt;
+  }
+  if (!IsCpuMetric(metric.name) && metric.accuracy != Accuracy::kSampled) return std::nullopt;
+  const Metric* samples = FindMetric(profile, kSamples);
+  Metric draws = samples != nullptr && IsCpuMetric(metric.name) ? *samples : metric;
+  int64_t period = 0;
+  for (const int64_t value : draws.values) period = std::gcd(period, value);
+  if (period >= kSmallestPeriod) {
+    for (int64_t& value : draws.values) value /= period;
+  }
+  return draws;
+}
+
+// One of the two figures of a Change, with the variance of its estimate.
+struct Estimate {
+  void Add(int64_t amount, int64_t draws) {
+    value += amount;
+    if (draws > 0)
+      variance += std::pow(static_cast<double>(amount), 2) / static_cast<double>(draws);
+  }
+  int64_t value = 0;
+  double variance = 0;
+};
+
+struct DiffSide {
+  Estimate total;
+  absl::flat_hash_map<std::string, std::pair<Estimate, Estimate>> rows;  // Self and inclusive.
+};
+
+DiffSide MeasureSide(const Profile& profile, const Metric& metric, const RowKey& key) {
+  const RowIndex index(profile, key);
+  const std::optional<Metric> draws = CountDraws(profile, metric);
+  const std::vector<Cost> costs = SumRows(index, metric);
+  const std::vector<Cost> counts = draws ? SumRows(index, *draws) : std::vector<Cost>(costs.size());
+  DiffSide side;
+  side.total.Add(Total(metric), draws ? Total(*draws) : 0);
+  for (RowId row = 0; row < costs.size(); ++row) {
+    if (costs[row].self == 0 && costs[row].inclusive == 0) continue;
+    auto& [self, inclusive] = side.rows[index.names()[row].name];
+    self.Add(costs[row].self, counts[row].self);
+    inclusive.Add(costs[row].inclusive, counts[row].inclusive);
+  }
+  return side;
+}
+
+Change CompareEstimates(const Estimate& before, const Estimate& after, double drift) {
+  const double mean = std::abs(static_cast<double>(before.value + after.value)) / 2;
+  const double noise =
+      kNoiseDeviations * std::sqrt(before.variance + after.variance) + drift * mean;
+  return {before.value, after.value, std::llround(std::min(noise, static_cast<double>(kMaxTotal)))};
+}
+
+std::string ChooseSharedMetric(const Profile& before, const Profile& after) {
+  const std::string& best = ChooseMetric(after, "").name;
+  if (FindMetric(before, best) != nullptr) return best;
+  for (const Metric& metric : after.metrics) {
+    if (FindMetric(before, metric.name) != nullptr) return metric.name;
+  }
+  throw Error("the two profiles have no metric in common: record both with the same options");
+}
+
+}  // namespace
+
+Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
+                  const std::string& metric, bool by_inclusive) {
+  key.across_builds = true;
+  const std::string name = metric.empty() ? ChooseSharedMetric(before, after) : metric;
+  const Metric& old_metric = ChooseMetric(before, name);
+  const Metric& new_metric = ChooseMetric(after, name);
+  CheckSameUnit(old_metric, new_metric);
+  DiffSide old_side = MeasureSide(before, old_metric, key);
+  DiffSide new_side = MeasureSide(after, new_metric, key);
+  const bool timed = IsCpuMetric(name) && name != kPageFaults && FindMetric(after, kCpu) != nullptr;
+  const double drift = timed ? kCpuDrift : 0;
+
+  Diff diff{name, new_metric.unit, std::max(old_metric.accuracy, new_metric.accuracy),
+            CompareEstimates(old_side.total, new_side.total, drift)};
+  for (const auto& row : old_side.rows) new_side.rows.try_emplace(row.first);
+  for (const auto& [row, now] : new_side.rows) {
+    const auto& then = old_side.rows[row];
+    diff.rows.push_back({row, CompareEstimates(then.first, now.first, drift),
+                         CompareEstimates(then.second, now.second, drift)});
+  }
+  std::ranges::sort(diff.rows, {}, [&](const DiffRow& row) {
+    const int64_t self = -std::abs(row.self.delta());
+    const int64_t inclusive = -std::abs(row.inclusive.delta());
+    return std::tuple(by_inclusive ? inclusive : self, by_inclusive ? self : inclusive,
+                      std::string_view(row.name));
+  });
+  return diff;
+}
+
+}  // namespace profd

@@ -1,0 +1,210 @@
+#include "profile/formats/callgrind.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+#include <utility>
+
+#include "profile/formats/callgrind_events.h"
+#include "profile/metrics.h"
+#include "profile/rows.h"
+#include "profile/text.h"
+
+namespace profd {
+namespace {
+
+// A line of a function: its own cost, or that of its calls of one callee.
+struct CostSite {
+  static constexpr RowId kSelf = ~RowId{0};
+  RowId function = 0;
+  RowId callee = kSelf;
+  uint32_t line = 0;
+  int64_t calls = 0;      // 0 unless they were counted.
+  size_t first_cost = 0;  // One per event from here.
+};
+
+// Callgrind's name compression: a name is spelled out once, then given by its number.
+class NameTable {
+ public:
+  std::string Refer(std::string_view name, RowId identity = 0) {
+    const auto [entry, added] = ids_.try_emplace({name, identity}, ids_.size() + 1);
+    const std::string id = "(" + std::to_string(entry->second) + ")";
+    return added ? id + " " + (name.empty() ? "???" : Printable(name)) + "\n" : id + "\n";
+  }
+
+ private:
+  absl::flat_hash_map<std::pair<std::string_view, RowId>, size_t> ids_;
+};
+
+class CallgrindWriter {
+ public:
+  CallgrindWriter(const Profile& profile, std::string_view metric)
+      : profile_(&profile),
+        index_(profile, {}),
+        events_(ChooseCallgrindEvents(profile, metric)),
+        functions_(index_.names()),
+        totals_(events_.size()) {
+    functions_.push_back({"[root]"});
+    last_seen_.assign(functions_.size(), ~SampleId{0});
+  }
+
+  std::string Write() {
+    FindLines();
+    FindCallees();
+    for (SampleId id = 0; id < profile_->samples.size(); ++id) AddSample(id);
+    std::ranges::sort(sites_, {}, [](const CostSite& site) {
+      return std::tuple(site.function, site.callee + 1, -site.calls, site.line);
+    });
+    MoveUncountedCalls();
+    WriteHeader();
+    for (size_t i = 0; i < sites_.size(); ++i) {
+      WriteSite(sites_[i], i == 0 || sites_[i - 1].function != sites_[i].function);
+    }
+    text_ += "\ntotals:";
+    WriteCosts(totals_);
+    return std::move(text_);
+  }
+
+ private:
+  // A function keeps to one file, or callgrind_annotate would split its cost.
+  void FindLines() {
+    for (LocationId id = 0; id < profile_->locations.size(); ++id) {
+      const Line& line = profile_->locations[id].lines.front();
+      const std::string& file = profile_->files[line.file];
+      RowName& function = functions_[index_.RowsAt(id).front()];
+      if (function.file.empty()) function.file = file;
+      lines_.push_back(BaseName(function.file) == BaseName(file) ? line.line : function.line);
+    }
+  }
+
+  void FindCallees() {
+    called_.resize(functions_.size());
+    for (const Sample& sample : profile_->samples) {
+      index_.GetPath(sample, path_);
+      for (size_t i = 0; i + 1 < path_.size(); ++i) called_[path_[i]] = true;
+    }
+  }
+
+  CostSite& SiteOf(RowId function, RowId callee, uint32_t line) {
+    const auto [entry, added] = site_ids_.try_emplace({function, callee, line}, sites_.size());
+    if (added) {
+      sites_.push_back({function, callee, line, 0, costs_.size()});
+      costs_.resize(costs_.size() + events_.size());
+    }
+    return sites_[entry->second];
+  }
+
+  std::span<int64_t> CostsOf(const CostSite& site) {
+    return std::span(costs_).subspan(site.first_cost, events_.size());
+  }
+
+  static void AddCosts(std::span<int64_t> sums, std::span<const int64_t> values) {
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += values[i];
+  }
+
+  void AddSample(SampleId id) {
+    values_.clear();
+    for (const CallgrindEvent& event : events_) values_.push_back(event.ValueOf(id));
+    if (std::ranges::all_of(values_, [](int64_t value) { return value == 0; })) return;
+    const std::span<const LocationId> stack = profile_->Stack(profile_->samples[id]);
+    const auto line_at = [&](size_t i) { return i < stack.size() ? lines_[stack[i]] : 0; };
+    index_.GetPath(profile_->samples[id], path_);
+    // Readers take inclusive cost from the calls into a function, if there are any.
+    if (called_[path_.back()]) path_.push_back(static_cast<RowId>(functions_.size() - 1));
+    AddCosts(totals_, values_);
+    AddCosts(CostsOf(SiteOf(path_[0], CostSite::kSelf, line_at(0))), values_);
+    for (size_t i = path_.size() - 1; i > 0; --i) {
+      const CostSite& site = SiteOf(path_[i], path_[i - 1], line_at(i));
+      // Charging the inner calls of a recursion too would count the stack twice.
+      if (std::exchange(last_seen_[site.callee], id) != id) AddCosts(CostsOf(site), values_);
+    }
+    if (calls_ != nullptr && path_.size() > 1) {
+      SiteOf(path_[1], path_[0], line_at(1)).calls += calls_->values[id];
+    }
+  }
+
+  // Every call line must claim a call. Where a caller's calls were counted, that would be one too
+  // many, so the cost joins a counted line.
+  void MoveUncountedCalls() {
+    std::vector<CostSite> kept;
+    for (const CostSite& site : sites_) {
+      if (site.calls == 0 && !kept.empty() && kept.back().calls > 0 &&
+          kept.back().function == site.function && kept.back().callee == site.callee) {
+        AddCosts(CostsOf(kept.back()), CostsOf(site));
+      } else {
+        kept.push_back(site);
+      }
+    }
+    sites_ = std::move(kept);
+  }
+
+  void WriteHeader() {
+    text_ = "# callgrind format\nversion: 1\ncreator: profd " PROFD_VERSION "\n";
+    const std::string& command = profile_->provenance.command;
+    if (!command.empty()) text_ += "cmd: " + Printable(command) + "\n";
+    text_ += calls_ != nullptr ? "desc: Calls: exact into counted functions, otherwise shown as 1\n"
+                               : "desc: Calls: not counted, shown as 1\n";
+    for (const Warning& warning : profile_->warnings) {
+      text_ += "desc: Warning: " + Printable(warning.text) + "\n";
+    }
+    text_ += "positions: line\n";
+    std::string names;
+    for (const CallgrindEvent& event : events_) {
+      text_ += "event: " + event.name + " : " + event.description + "\n";
+      names += " " + event.name;
+    }
+    text_ += "events:" + names + "\nsummary:";
+    WriteCosts(totals_);
+  }
+
+  void WriteSite(const CostSite& site, bool starts_function) {
+    if (starts_function) WriteNames(site.function, {"\nob=", "fl=", "fn="});
+    if (site.callee != CostSite::kSelf) {
+      WriteNames(site.callee, {"cob=", "cfi=", "cfn="});
+      text_ += "calls=" + std::to_string(std::max<int64_t>(1, site.calls)) + " " +
+               std::to_string(functions_[site.callee].line) + "\n";
+    }
+    text_ += std::to_string(site.line);
+    WriteCosts(CostsOf(site));
+  }
+
+  void WriteNames(RowId id, const std::array<const char*, 3>& keys) {
+    text_.append(keys[0]).append(object_names_.Refer(functions_[id].object));
+    text_.append(keys[1]).append(file_names_.Refer(functions_[id].file));
+    text_.append(keys[2]).append(function_names_.Refer(functions_[id].name, id));
+  }
+
+  void WriteCosts(std::span<const int64_t> costs) {
+    for (const int64_t cost : costs) text_ += " " + std::to_string(std::max<int64_t>(0, cost));
+    text_ += '\n';
+  }
+
+  const Profile* profile_;
+  const Metric* calls_ = FindMetric(*profile_, kCalls);
+  RowIndex index_;
+  std::vector<CallgrindEvent> events_;
+  std::vector<RowName> functions_;  // The index's rows, then the synthetic root.
+  std::vector<int64_t> totals_;
+  std::vector<uint32_t> lines_;  // By LocationId.
+  std::vector<bool> called_;
+  std::vector<SampleId> last_seen_;
+  std::vector<CostSite> sites_;
+  absl::flat_hash_map<std::tuple<RowId, RowId, uint32_t>, size_t> site_ids_;
+  std::vector<int64_t> costs_;
+  std::vector<RowId> path_;
+  std::vector<int64_t> values_;
+  NameTable object_names_;
+  NameTable file_names_;
+  NameTable function_names_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string WriteCallgrind(const Profile& profile, std::string_view metric) {
+  return CallgrindWriter(profile, metric).Write();
+}
+
+}  // namespace profd

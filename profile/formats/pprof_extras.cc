@@ -1,0 +1,151 @@
+#include "profile/formats/pprof_extras.h"
+
+#include <concepts>
+#include <protozero/pbf_writer.hpp>
+#include <type_traits>
+
+#include "profile/formats/proto_fields.h"
+
+namespace profd {
+namespace {
+
+template <typename T, typename Plain>
+concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
+
+// The schema, for both directions. Fields are numbered from 1 in the order given, so a new one
+// goes at the end of its list.
+void ListFields(auto& visit, MaybeConst<Profile> auto& v) {
+  visit(v.provenance, v.processes, v.threads, v.sizes, v.timelines, v.warnings);
+}
+void ListFields(auto& visit, MaybeConst<Provenance> auto& v) {
+  visit(v.command, v.start_unix_ns, v.duration_ns, v.event, v.requested_freq, v.cpu_time_ns,
+        v.heap_mode, v.heap_source, v.alloc_fns, v.ignore_fns, v.sample_bytes, v.default_metric);
+}
+void ListFields(auto& visit, MaybeConst<Process> auto& v) { visit(v.pid, v.name, v.command); }
+void ListFields(auto& visit, MaybeConst<Thread> auto& v) {
+  visit(v.process, v.tid, v.name, v.labels);
+}
+void ListFields(auto& visit, MaybeConst<Label> auto& v) { visit(v.key, v.value); }
+void ListFields(auto& visit, MaybeConst<SizeCount> auto& v) {
+  visit(v.sample, v.max_size, v.objects, v.bytes);
+}
+void ListFields(auto& visit, MaybeConst<Timeline> auto& v) {
+  visit(v.process, v.options, v.snapshots, v.allocations, v.reallocations, v.frees,
+        v.ignored_blocks, v.snapshots_taken, v.cullings);
+}
+void ListFields(auto& visit, MaybeConst<TimelineOptions> auto& v) {
+  visit(v.time_unit, v.detailed_freq, v.max_snapshots, v.peak_inaccuracy, v.heap_admin, v.alignment,
+        v.stacks);
+}
+void ListFields(auto& visit, MaybeConst<Snapshot> auto& v) {
+  visit(v.time, v.useful_bytes, v.extra_bytes, v.stack_bytes, v.kind, v.holdings);
+}
+void ListFields(auto& visit, MaybeConst<Holding> auto& v) { visit(v.sample, v.bytes); }
+void ListFields(auto& visit, MaybeConst<Warning> auto& v) { visit(v.text, v.metrics); }
+
+template <typename T>
+concept RepeatedField = std::same_as<T, std::vector<typename T::value_type>>;
+
+template <typename T>
+std::string EncodeMessage(const T& message);
+
+template <typename T>
+void EncodeField(protozero::pbf_writer& writer, uint32_t tag, const T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    writer.add_string(tag, value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    writer.add_double(tag, value);
+  } else if constexpr (std::is_scalar_v<T>) {
+    writer.add_uint64(tag, static_cast<uint64_t>(value));
+  } else if constexpr (RepeatedField<T>) {
+    for (const auto& item : value) EncodeField(writer, tag, item);
+  } else {
+    writer.add_message(tag, EncodeMessage(value));
+  }
+}
+
+template <typename T>
+std::string EncodeMessage(const T& message) {
+  std::string bytes;
+  protozero::pbf_writer writer(bytes);
+  const auto encode = [&](const auto&... members) {
+    uint32_t tag = 0;
+    (EncodeField(writer, ++tag, members), ...);
+  };
+  ListFields(encode, message);
+  return bytes;
+}
+
+template <typename T>
+void DecodeMessage(std::string_view bytes, MemoryBudget& budget, T& message);
+
+template <typename T>
+void DecodeField(ProtoFields& fields, MemoryBudget& budget, T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    value = fields.Bytes();
+  } else if constexpr (std::is_same_v<T, double>) {
+    value = fields.Real();
+  } else if constexpr (std::is_scalar_v<T>) {
+    value = static_cast<T>(fields.Number());
+  } else if constexpr (RepeatedField<T>) {
+    budget.Spend(2 * sizeof(typename T::value_type));
+    DecodeField(fields, budget, value.emplace_back());
+  } else {
+    DecodeMessage(fields.Bytes(), budget, value);
+  }
+}
+
+template <typename T>
+void DecodeMessage(std::string_view bytes, MemoryBudget& budget, T& message) {
+  for (ProtoFields fields(bytes); fields.Next();) {
+    const auto decode = [&, wanted = fields.tag()](auto&... members) {
+      uint32_t tag = 0;
+      ((++tag == wanted ? DecodeField(fields, budget, members) : void()), ...);
+    };
+    ListFields(decode, message);
+  }
+}
+
+void RequireInRange(bool holds, const char* what) {
+  if (!holds) throw Error(std::string(what) + " is out of range");
+}
+
+void AddUnsigned(uint64_t value, int64_t& sum) {
+  AddMagnitude(static_cast<int64_t>(std::min<uint64_t>(value, kMaxTotal + 1)), sum);
+}
+
+void CheckSnapshot(const Snapshot& snapshot, size_t sample_count) {
+  RequireInRange(snapshot.kind <= SnapshotKind::kPeak, "a snapshot's kind");
+  int64_t sum = 0;
+  for (const uint64_t bytes : {snapshot.useful_bytes, snapshot.extra_bytes, snapshot.stack_bytes}) {
+    AddUnsigned(bytes, sum);
+  }
+  for (const Holding& holding : snapshot.holdings) {
+    RequireInRange(holding.sample < sample_count, "a snapshot's sample");
+    AddUnsigned(holding.bytes, sum);
+  }
+}
+
+}  // namespace
+
+std::string EncodeExtras(const Profile& profile) { return EncodeMessage(profile); }
+
+void DecodeExtras(std::string_view message, size_t sample_count, MemoryBudget& budget,
+                  Profile& profile) {
+  DecodeMessage(message, budget, profile);
+  for (const Thread& thread : profile.threads) {
+    RequireInRange(thread.process < profile.processes.size(), "a thread's process");
+  }
+  int64_t sum = 0;
+  for (const SizeCount& size : profile.sizes) {
+    RequireInRange(size.sample < sample_count, "a size's sample");
+    AddUnsigned(size.objects, sum);
+    AddUnsigned(size.bytes, sum);
+  }
+  for (const Timeline& timeline : profile.timelines) {
+    RequireInRange(timeline.process < profile.processes.size(), "a timeline's process");
+    for (const Snapshot& snapshot : timeline.snapshots) CheckSnapshot(snapshot, sample_count);
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,115 @@
+#include "profile/groups.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "common/error.h"
+#include "profile/allocators.h"
+#include "profile/text.h"
+#include "profile/transforms.h"
+
+namespace profd {
+namespace {
+
+enum class FrameRole : uint8_t { kPlain, kGrouped, kAllocator, kProbe };
+
+struct FrameFate {
+  FrameRole role = FrameRole::kPlain;
+  LocationId replacement = 0;
+};
+
+// A group is its own function and object, which gives it one row in every view.
+LocationId AddGroupFrame(Profile& profile, std::string_view group) {
+  const std::string name = "<" + std::string(group) + ">";
+  const auto object = static_cast<ObjectId>(profile.objects.size());
+  const auto function = static_cast<FunctionId>(profile.functions.size());
+  profile.objects.push_back({.path = name});
+  profile.functions.push_back({.name = name, .object = object});
+  profile.locations.push_back({.lines = {{.function = function}}});
+  return static_cast<LocationId>(profile.locations.size() - 1);
+}
+
+const Group* FindGroup(const Profile& profile, const Function& function,
+                       const std::vector<Group>& groups) {
+  const std::string_view object = BaseName(profile.objects[function.object].path);
+  const bool shared = object.find(".so") != std::string_view::npos;
+  const auto found = std::ranges::find_if(groups, [&](const Group& group) {
+    return group.pattern.Matches(function.name) || (shared && group.pattern.Matches(object));
+  });
+  return found == groups.end() ? nullptr : &*found;
+}
+
+// By FunctionId. Adds the frames of the groups that it needs.
+std::vector<FrameFate> DecideFates(Profile& profile, const std::vector<Group>& groups,
+                                   bool allocators) {
+  std::vector<FrameFate> fates(profile.functions.size());
+  const std::vector<Allocator> owners =
+      allocators ? FindAllocatorFunctions(profile) : std::vector<Allocator>(fates.size());
+  std::map<std::string_view, LocationId> frames;
+  const auto frame_of = [&](std::string_view group) {
+    const auto [entry, added] = frames.try_emplace(group);
+    if (added) entry->second = AddGroupFrame(profile, group);
+    return entry->second;
+  };
+  for (FunctionId id = 0; id < fates.size(); ++id) {
+    const std::string& name = profile.functions[id].name;
+    if (name == kTruncatedFrame || name == kRuntimeFrame) continue;
+    if (name == kProbeFrame) {
+      fates[id].role = FrameRole::kProbe;
+    } else if (const Group* group = FindGroup(profile, profile.functions[id], groups)) {
+      fates[id] = {FrameRole::kGrouped, frame_of(group->name)};
+    } else if (owners[id] != Allocator::kNone) {
+      fates[id] = {FrameRole::kAllocator, frame_of(AllocatorGroupName(owners[id]))};
+    }
+  }
+  return fates;
+}
+
+void AppendFoldedStack(std::span<const LocationId> stack, const std::vector<FrameFate>& fates,
+                       std::vector<LocationId>& frames) {
+  const size_t first = frames.size();
+  for (const LocationId frame : stack) {
+    const auto [role, replacement] = fates[frame];
+    if (role == FrameRole::kAllocator) {
+      // The time in our probes is not the allocator's.
+      const bool in_probe = fates[stack.front()].role == FrameRole::kProbe;
+      frames.resize(first);
+      frames.push_back(in_probe ? stack.front() : replacement);
+    } else if (role != FrameRole::kGrouped) {
+      frames.push_back(frame);
+    } else if (frames.size() == first || frames.back() != replacement) {
+      frames.push_back(replacement);
+    }
+  }
+}
+
+}  // namespace
+
+Group ParseGroup(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {
+    throw UsageError("--group needs NAME=REGEX, such as json=^nlohmann::, not " + Printable(text));
+  }
+  return {text.substr(0, equals), Pattern("--group", text.substr(equals + 1))};
+}
+
+void FoldGroups(Profile& profile, const std::vector<Group>& groups, bool allocators) {
+  ExpandInlinedFrames(profile);
+  std::vector<FrameFate> fates(profile.locations.size());
+  const std::vector<FrameFate> by_function = DecideFates(profile, groups, allocators);
+  if (profile.locations.size() == fates.size()) return;
+  for (LocationId id = 0; id < fates.size(); ++id) {
+    fates[id] = by_function[profile.locations[id].lines.front().function];
+  }
+  std::vector<LocationId> frames;
+  frames.reserve(profile.frames.size());
+  for (Sample& sample : profile.samples) {
+    const size_t first = frames.size();
+    AppendFoldedStack(profile.Stack(sample), fates, frames);
+    sample = {first, static_cast<uint32_t>(frames.size() - first), sample.thread};
+  }
+  profile.frames = std::move(frames);
+}
+
+}  // namespace profd

@@ -1,0 +1,118 @@
+#include "profile/heap.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "common/error.h"
+#include "profile/metrics.h"
+#include "profile/text.h"
+
+namespace profd {
+namespace {
+
+[[noreturn]] void ThrowNotRecorded(const Profile& profile, const std::string& what) {
+  std::string text = "the profile has no " + what;
+  for (const Warning& warning : profile.warnings) {
+    if (!warning.metrics.empty() && Concerns(warning, kInuseSpace))
+      text += " (" + warning.text + ")";
+  }
+  throw Error(Printable(text) + ": record a program that allocates, with --heap exact");
+}
+
+}  // namespace
+
+uint64_t TotalBytes(const Snapshot& snapshot) {
+  return snapshot.useful_bytes + snapshot.extra_bytes + snapshot.stack_bytes;
+}
+
+std::string_view SnapshotKindName(SnapshotKind kind) {
+  if (kind == SnapshotKind::kEmpty) return "empty";
+  return kind == SnapshotKind::kPeak ? "peak" : "detailed";
+}
+
+std::string_view TimeUnitName(const Timeline& timeline) {
+  return timeline.options.time_unit == TimeUnit::kBytes ? "B" : "ms";
+}
+
+const Snapshot& LargestSnapshot(const Timeline& timeline) {
+  return *std::ranges::max_element(timeline.snapshots, {}, [](const Snapshot& snapshot) {
+    return std::pair(TotalBytes(snapshot), snapshot.kind);
+  });
+}
+
+std::vector<const Timeline*> TimelinesByPeak(const Profile& profile) {
+  std::multimap<uint64_t, const Timeline*, std::greater<>> ranked;
+  for (const Timeline& timeline : profile.timelines) {
+    if (!timeline.snapshots.empty())
+      ranked.emplace(TotalBytes(LargestSnapshot(timeline)), &timeline);
+  }
+  if (ranked.empty()) ThrowNotRecorded(profile, "heap timeline");
+  std::vector<const Timeline*> timelines;
+  timelines.reserve(ranked.size());
+  for (const auto& entry : ranked) timelines.push_back(entry.second);
+  return timelines;
+}
+
+Metric RuntimePart(const Profile& profile, const Metric& metric) {
+  Metric part = metric;
+  for (SampleId id = 0; id < part.values.size(); ++id) {
+    if (part.values[id] != 0 && !HasRoot(profile, profile.samples[id], kRuntimeFrame))
+      part.values[id] = 0;
+  }
+  return part;
+}
+
+std::vector<RowShare> RankShares(std::vector<RowShare> shares) {
+  std::map<RowId, int64_t> sums;
+  for (const RowShare& share : shares) sums[share.row] += share.value;
+  shares.clear();
+  for (const auto& [row, value] : sums) shares.push_back({row, value});
+  std::ranges::stable_sort(shares, std::greater(), &RowShare::value);
+  return shares;
+}
+
+std::vector<SizeClass> SumSizes(const RowIndex& index, bool by_bytes) {
+  const Profile& profile = index.profile();
+  if (profile.sizes.empty()) ThrowNotRecorded(profile, "allocation sizes");
+  std::map<uint64_t, SizeClass> sums;
+  std::vector<RowId> path;
+  for (const SizeCount& size : profile.sizes) {
+    SizeClass& sum = sums[size.max_size];
+    sum.objects += static_cast<int64_t>(size.objects);
+    sum.bytes += static_cast<int64_t>(size.bytes);
+    index.GetPath(profile.samples[size.sample], path);
+    sum.callers.push_back(
+        {path.front(), static_cast<int64_t>(by_bytes ? size.bytes : size.objects)});
+  }
+  std::vector<SizeClass> classes;
+  classes.reserve(sums.size());
+  for (auto& [max_size, sum] : sums) {
+    classes.push_back({max_size == 0 ? 0 : max_size / 2 + 1, max_size, sum.objects, sum.bytes,
+                       RankShares(std::move(sum.callers))});
+  }
+  return classes;
+}
+
+std::vector<Leak> FindLeaks(const Profile& profile) {
+  const Metric& bytes = ChooseMetric(profile, kInuseSpace);
+  const Metric& objects = ChooseMetric(profile, kInuseObjects);
+  std::map<std::vector<LocationId>, size_t> known;
+  std::vector<Leak> leaks;
+  for (SampleId id = 0; id < profile.samples.size(); ++id) {
+    if (bytes.values[id] == 0 && objects.values[id] == 0) continue;
+    const Sample& sample = profile.samples[id];
+    const std::span<const LocationId> stack = profile.Stack(sample);
+    const auto [entry, added] = known.try_emplace({stack.begin(), stack.end()}, leaks.size());
+    if (added)
+      leaks.push_back({.stack = entry->first, .runtime = HasRoot(profile, sample, kRuntimeFrame)});
+    leaks[entry->second].bytes += bytes.values[id];
+    leaks[entry->second].objects += objects.values[id];
+  }
+  std::ranges::stable_sort(leaks, {},
+                           [](const Leak& leak) { return std::pair(leak.runtime, -leak.bytes); });
+  return leaks;
+}
+
+}  // namespace profd

@@ -1,0 +1,56 @@
+#pragma once
+
+// Summaries of a profile's heap.
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "profile/rows.h"
+
+namespace profd {
+
+uint64_t TotalBytes(const Snapshot& snapshot);
+std::string_view SnapshotKindName(SnapshotKind kind);
+std::string_view TimeUnitName(const Timeline& timeline);
+
+// The timeline must have a snapshot.
+const Snapshot& LargestSnapshot(const Timeline& timeline);
+
+// The timelines that have snapshots, the largest heap first. Throws an Error if there is none.
+std::vector<const Timeline*> TimelinesByPeak(const Profile& profile);
+
+// The part of a metric that is the C and C++ runtimes' own blocks.
+Metric RuntimePart(const Profile& profile, const Metric& metric);
+
+struct RowShare {
+  RowId row = 0;
+  int64_t value = 0;
+};
+
+// Adds up the shares of each row, and puts the largest first.
+std::vector<RowShare> RankShares(std::vector<RowShare> shares);
+
+struct SizeClass {
+  uint64_t min_size = 0;
+  uint64_t max_size = 0;
+  int64_t objects = 0;
+  int64_t bytes = 0;
+  std::vector<RowShare> callers;  // Ranked; in bytes if `by_bytes`, else in objects.
+};
+
+// The smallest sizes first. Throws an Error if sizes were not recorded.
+std::vector<SizeClass> SumSizes(const RowIndex& index, bool by_bytes);
+
+// Blocks in use that have one stack, whatever their thread.
+struct Leak {
+  std::vector<LocationId> stack;  // Leaf first.
+  int64_t bytes = 0;
+  int64_t objects = 0;
+  bool runtime = false;  // Not a leak: the runtime keeps it until exit.
+};
+
+// The largest first, but the runtime's last. Throws an Error if frees were not recorded.
+std::vector<Leak> FindLeaks(const Profile& profile);
+
+}  // namespace profd

@@ -1,0 +1,162 @@
+#include "profile/merge.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "profile/builder.h"
+#include "profile/limits.h"
+#include "profile/metrics.h"
+
+namespace profd {
+namespace {
+
+void JoinDistinct(std::string& list, const std::string& item) {
+  if (list.find(item) == std::string::npos) list += (list.empty() ? "" : ", ") + item;
+}
+
+void AddTime(int64_t& sum, int64_t time) {
+  sum = std::min(kMaxTotal, sum + std::clamp<int64_t>(time, 0, kMaxTotal));
+}
+
+class Merger {
+ public:
+  void Add(Profile part) {
+    AddProvenance(part.provenance);
+    const std::vector<ProcessId> processes = AddProcesses(part);
+    const std::vector<SampleId> samples = AddSamples(part, processes);
+    for (const Metric& metric : part.metrics) AddMetric(metric, samples);
+    Profile& sum = builder_.profile();
+    for (SizeCount& size : part.sizes) {
+      size.sample = samples[size.sample];
+      sum.sizes.push_back(size);
+    }
+    for (Timeline& timeline : part.timelines) {
+      timeline.process = processes[timeline.process];
+      for (Snapshot& snapshot : timeline.snapshots) {
+        for (Holding& holding : snapshot.holdings) holding.sample = samples[holding.sample];
+      }
+      sum.timelines.push_back(std::move(timeline));
+    }
+    for (Warning& warning : part.warnings) sum.warnings.push_back(std::move(warning));
+    ++parts_;
+  }
+
+  Profile Finish() {
+    Profile sum = builder_.Finish();
+    for (Metric& metric : sum.metrics) {
+      const size_t parts = tallies_[metric.name].parts;
+      if (parts < parts_) {
+        metric.accuracy = Accuracy::kPartial;
+        sum.warnings.push_back({"only " + std::to_string(parts) + " of the " +
+                                    std::to_string(parts_) + " merged profiles have " + metric.name,
+                                {metric.name}});
+      }
+      if (metric.name == kPeakSpace && parts > 1) {
+        sum.warnings.push_back(
+            {"the peak is the sum of the merged profiles' peaks", {metric.name}});
+      }
+    }
+    return sum;
+  }
+
+ private:
+  struct Tally {
+    size_t parts = 0;
+    int64_t magnitude = 0;
+  };
+
+  void AddProvenance(const Provenance& part) {
+    Provenance& sum = builder_.profile().provenance;
+    if (parts_ == 0) {
+      sum = part;
+      sum.duration_ns = sum.cpu_time_ns = 0;
+    }
+    JoinDistinct(sum.command, part.command);
+    JoinDistinct(sum.event, part.event);
+    JoinDistinct(sum.heap_mode, part.heap_mode);
+    JoinDistinct(sum.heap_source, part.heap_source);
+    AddTime(sum.duration_ns, part.duration_ns);
+    AddTime(sum.cpu_time_ns, part.cpu_time_ns);
+    if (part.start_unix_ns != 0)
+      sum.start_unix_ns = std::min(sum.start_unix_ns, part.start_unix_ns);
+    if (sum.requested_freq != part.requested_freq) sum.requested_freq = 0;
+    sum.sample_bytes = std::max(sum.sample_bytes, part.sample_bytes);
+  }
+
+  std::vector<ProcessId> AddProcesses(const Profile& part) {
+    std::vector<ProcessId> ids;
+    for (const Process& process : part.processes) {
+      const auto [entry, added] =
+          processes_.try_emplace({process.pid, process.name, process.command});
+      if (added) entry->second = builder_.AddProcess(process);
+      ids.push_back(entry->second);
+    }
+    return ids;
+  }
+
+  std::vector<LocationId> AddLocations(Profile& part) {
+    std::vector<uint32_t> objects;
+    std::vector<uint32_t> files;
+    std::vector<uint32_t> functions;
+    std::vector<uint32_t> locations;
+    for (const Object& object : part.objects) objects.push_back(builder_.AddObject(object));
+    for (const std::string& file : part.files) files.push_back(builder_.AddFile(file));
+    for (Function& function : part.functions) {
+      function.object = objects[function.object];
+      function.file = files[function.file];
+      functions.push_back(builder_.AddFunction(function));
+    }
+    for (Location& location : part.locations) {
+      for (Line& line : location.lines)
+        line = {functions[line.function], files[line.file], line.line};
+      locations.push_back(builder_.AddLocation(location));
+    }
+    return locations;
+  }
+
+  std::vector<SampleId> AddSamples(Profile& part, const std::vector<ProcessId>& processes) {
+    const std::vector<LocationId> locations = AddLocations(part);
+    for (LocationId& frame : part.frames) frame = locations[frame];
+    std::vector<ThreadId> threads;
+    for (Thread& thread : part.threads) {
+      thread.process = processes[thread.process];
+      threads.push_back(builder_.AddThread(thread));
+    }
+    std::vector<SampleId> samples;
+    samples.reserve(part.samples.size());
+    for (const Sample& sample : part.samples) {
+      samples.push_back(builder_.AddSample(threads[sample.thread], part.Stack(sample)));
+    }
+    return samples;
+  }
+
+  void AddMetric(const Metric& metric, const std::vector<SampleId>& samples) {
+    const MetricId id = builder_.AddMetric(metric.name, metric.accuracy, metric.unit);
+    CheckSameUnit(builder_.profile().metrics[id], metric);
+    Tally& tally = tallies_[metric.name];
+    ++tally.parts;
+    for (size_t i = 0; i < samples.size(); ++i) {
+      AddMagnitude(metric.values[i], tally.magnitude);
+      builder_.AddValue(id, samples[i], metric.values[i]);
+    }
+  }
+
+  ProfileBuilder builder_;
+  size_t parts_ = 0;
+  std::map<std::tuple<int32_t, std::string, std::string>, ProcessId> processes_;
+  std::map<std::string, Tally> tallies_;
+};
+
+}  // namespace
+
+Profile MergeProfiles(std::vector<Profile> profiles) {
+  if (profiles.size() == 1) return std::move(profiles.front());
+  Merger merger;
+  for (Profile& profile : profiles) merger.Add(std::move(profile));
+  return merger.Finish();
+}
+
+}  // namespace profd

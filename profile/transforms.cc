@@ -1,0 +1,173 @@
+#include "profile/transforms.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/error.h"
+#include "profile/metrics.h"
+#include "profile/text.h"
+
+namespace profd {
+namespace {
+
+template <typename T, typename Predicate>
+std::vector<bool> TestEach(const std::vector<T>& items, Predicate predicate) {
+  std::vector<bool> results(items.size());
+  std::transform(items.begin(), items.end(), results.begin(), predicate);
+  return results;
+}
+
+// `libz`, `libz.so.1` and a glob or the whole of its path all name /lib/libz.so.1.2.13.
+bool NamesObject(const std::string& name, const std::string& path) {
+  const std::string base(BaseName(path));
+  const std::string wanted(BaseName(name));
+  return base == wanted || base.starts_with(wanted + ".") || base.starts_with(wanted + "-") ||
+         fnmatch(name.c_str(), base.c_str(), 0) == 0 || fnmatch(name.c_str(), path.c_str(), 0) == 0;
+}
+
+std::vector<bool> FindLibraries(const Profile& profile, const std::vector<std::string>& names) {
+  std::vector<bool> found(profile.objects.size());
+  for (const std::string& name : names) {
+    bool known = false;
+    for (ObjectId id = 0; id < found.size(); ++id) {
+      if (NamesObject(name, profile.objects[id].path)) known = found[id] = true;
+    }
+    if (!known) {
+      throw Error("--alloc-in: the profile has no object " + Printable(name) +
+                  "; --by-object lists them");
+    }
+  }
+  return found;
+}
+
+// Decides where the stack of an allocation begins.
+class AllocationCutter {
+ public:
+  AllocationCutter(const Profile& profile, const AllocationFilter& filter,
+                   const std::vector<std::string>& libraries)
+      : profile_(&profile),
+        dropped_(TestEach(profile.functions, [&](auto& f) { return filter.Drops(f.name); })),
+        ignored_(TestEach(profile.functions, [&](auto& f) { return filter.Ignores(f.name); })),
+        libraries_(FindLibraries(profile, libraries)),
+        runtimes_(TestEach(profile.objects, [](const Object& object) {
+          return NamesObject("libc", object.path) || NamesObject("libstdc++", object.path);
+        })) {}
+
+  AllocationFilter::Verdict Judge(std::span<const LocationId> stack) const {
+    if (stack.empty()) return {};
+    size_t cut = 0;
+    for (size_t i = 0; i + 1 < stack.size(); ++i) {
+      const FunctionId function = FunctionAt(stack[i]);
+      const ObjectId object = profile_->functions[function].object;
+      // What a library allocates through strdup or a std::string is still allocated inside it.
+      if (libraries_[object] || (dropped_[function] && cut == i)) {
+        cut = i + 1;
+      } else if (!runtimes_[object]) {
+        break;
+      }
+    }
+    return {cut, ignored_[FunctionAt(stack[cut])]};
+  }
+
+ private:
+  FunctionId FunctionAt(LocationId location) const {
+    return profile_->locations[location].lines.front().function;
+  }
+
+  const Profile* profile_;
+  std::vector<bool> dropped_;  // By FunctionId, as is the next.
+  std::vector<bool> ignored_;
+  std::vector<bool> libraries_;  // By ObjectId, as is the next.
+  std::vector<bool> runtimes_;
+};
+
+// One sample may carry both CPU time and allocations; moves all but the latter to a new one.
+void SplitOffOtherMetrics(Profile& profile, SampleId id) {
+  const auto moves = [&](const Metric& m) { return m.values[id] != 0 && !IsHeapMetric(m.name); };
+  if (std::ranges::none_of(profile.metrics, moves)) return;
+  profile.samples.push_back(profile.samples[id]);
+  for (Metric& metric : profile.metrics) {
+    const int64_t value = moves(metric) ? std::exchange(metric.values[id], 0) : 0;
+    metric.values.push_back(value);
+  }
+}
+
+}  // namespace
+
+void ExpandInlinedFrames(Profile& profile) {
+  if (std::ranges::all_of(profile.locations, [](auto& at) { return at.lines.size() == 1; })) return;
+  std::vector<Location> locations;
+  std::vector<LocationId> firsts{0};
+  for (const Location& location : profile.locations) {
+    for (const Line& line : location.lines) locations.push_back({location.address, {line}});
+    firsts.push_back(static_cast<LocationId>(locations.size()));
+  }
+  std::vector<LocationId> frames;
+  frames.reserve(profile.frames.size());
+  for (Sample& sample : profile.samples) {
+    const size_t first = frames.size();
+    for (const LocationId frame : profile.Stack(sample)) {
+      for (LocationId id = firsts[frame]; id < firsts[frame + 1]; ++id) frames.push_back(id);
+    }
+    sample = {first, static_cast<uint32_t>(frames.size() - first), sample.thread};
+  }
+  profile.locations = std::move(locations);
+  profile.frames = std::move(frames);
+}
+
+void MarkMatchingSamples(const Profile& profile, const Pattern& pattern, std::vector<bool>& marks) {
+  const auto matches = [&](const std::string& text) {
+    return !text.empty() && pattern.Matches(text);
+  };
+  const auto files = TestEach(profile.files, matches);
+  const auto objects =
+      TestEach(profile.objects, [&](auto& object) { return matches(object.path); });
+  const auto functions = TestEach(profile.functions, [&](const Function& function) {
+    return objects[function.object] || matches(function.name);
+  });
+  const auto locations = TestEach(profile.locations, [&](const Location& location) {
+    return std::ranges::any_of(location.lines, [&](const Line& line) {
+      return functions[line.function] || files[line.file];
+    });
+  });
+  marks.resize(profile.samples.size());
+  for (SampleId id = 0; id < marks.size(); ++id) {
+    const auto stack = profile.Stack(profile.samples[id]);
+    if (std::ranges::any_of(stack, [&](LocationId at) { return locations[at]; })) marks[id] = true;
+  }
+}
+
+void ClearSamples(Profile& profile, const std::vector<bool>& marks) {
+  for (SampleId id = 0; id < marks.size(); ++id) {
+    if (!marks[id]) continue;
+    profile.samples[id].depth = 0;
+    for (Metric& metric : profile.metrics) metric.values[id] = 0;
+  }
+  std::erase_if(profile.sizes, [&](const SizeCount& size) { return marks[size.sample]; });
+  for (Timeline& timeline : profile.timelines) {
+    for (Snapshot& snapshot : timeline.snapshots) {
+      std::erase_if(snapshot.holdings,
+                    [&](const Holding& holding) { return marks[holding.sample]; });
+    }
+  }
+}
+
+void RefilterAllocations(Profile& profile, const AllocationFilter& filter,
+                         const std::vector<std::string>& libraries) {
+  ExpandInlinedFrames(profile);
+  const AllocationCutter cutter(profile, filter, libraries);
+  std::vector<bool> ignored(profile.samples.size());
+  for (SampleId id = 0; id < ignored.size(); ++id) {
+    const auto verdict = cutter.Judge(profile.Stack(profile.samples[id]));
+    if (verdict.dropped == 0 && !verdict.ignored) continue;
+    SplitOffOtherMetrics(profile, id);
+    profile.samples[id].first_frame += verdict.dropped;
+    profile.samples[id].depth -= static_cast<uint32_t>(verdict.dropped);
+    ignored[id] = verdict.ignored;
+  }
+  ClearSamples(profile, ignored);
+}
+
+}  // namespace profd

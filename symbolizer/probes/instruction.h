@@ -1,0 +1,51 @@
+#pragma once
+
+// What probe placement needs to know of an x86-64 instruction.
+
+#include <cstdint>
+#include <optional>
+
+#include "symbolizer/elf_file.h"
+#include "symbolizer/probe_plan.h"
+
+namespace profd {
+
+using RegisterSet = uint16_t;  // A bit for each unwind_register.
+
+constexpr RegisterSet RegisterBit(int reg) { return static_cast<RegisterSet>(1U << reg); }
+
+enum class Flow : uint8_t { kNext, kJump, kBranch, kCall, kReturn, kTrap };
+
+// A copy of all 64 bits of a register, or of zero.
+struct RegisterCopy {
+  uint8_t to = 0;
+  std::optional<uint8_t> from;
+};
+
+struct Instruction {
+  uint64_t address = 0;
+  uint8_t length = 0;
+  Flow flow = Flow::kNext;
+  uint8_t condition = kAlways;  // Under which a branch is taken.
+  uint64_t target = 0;          // Of a direct jump, branch or call.
+  uint64_t slot = 0;            // Where an indirect one reads its target, if that is fixed.
+
+  RegisterSet written = 0;
+  std::optional<int32_t> stack_growth = 0;  // None if SP changes by an unknown amount.
+  std::optional<RegisterCopy> copy;
+  bool stores = false;        // To memory, other than by a push.
+  bool only_moves = false;    // It computes nothing, unless on SP.
+  bool is_padding = false;    // Assemblers fill gaps with it.
+  bool is_null_test = false;  // It compares the first argument with zero.
+
+  bool probeable = false;  // Every supported kernel accepts a uprobe here,
+  bool emulated = false;   // and does without single-stepping.
+
+  uint64_t end() const { return address + length; }
+};
+
+std::optional<Instruction> DecodeInstruction(const ElfFile& file, uint64_t address);
+
+ProbePoint ProbePointAt(const ElfFile& file, const Instruction& instruction);
+
+}  // namespace profd

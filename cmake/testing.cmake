@@ -1,32 +1,44 @@
-set(PROFD_PROGRAMS_FROM "" CACHE PATH "Another build, whose test programs this one uses")
-if(PROFD_PROGRAMS_FROM)
-  set(PROFD_PROGRAMS_DIR ${PROFD_PROGRAMS_FROM}/tests/programs)
+# A sanitized build needs no copies of its own of what only drives or feeds the code under test.
+set(PROFD_RIG_FROM "" CACHE PATH "A build whose end-to-end suites and programs this one uses")
+if(PROFD_RIG_FROM)
+  set(PROFD_PROGRAMS_DIR ${PROFD_RIG_FROM}/tests/programs)
 else()
   set(PROFD_PROGRAMS_DIR ${PROJECT_BINARY_DIR}/tests/programs)
 endif()
 
-# A test program of every *.cc file in the current folder, linked with the given libraries.
-function(profd_test name)
+function(profd_test_executable name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE profd_test_main ${ARGN})
   # Test code is not worth the time that optimising it takes.
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endfunction()
+
+# A test program of every *.cc file in the current folder, linked with the given libraries.
+function(profd_test name)
+  profd_test_executable(${name} ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900)
   set(PROFD_SUITE ${name} PARENT_SCOPE)
 endfunction()
 
 # A profd_test that runs the real profd and profctl through tests/support.
 function(profd_e2e_test name)
-  profd_test(${name} profd_test_support ${ARGN})
+  profd_test_executable(${name} profd_test_support ${ARGN})
   foreach(product profd profctl)
     if(TARGET ${product})
       add_dependencies(${name} ${product})
     endif()
   endforeach()
-  set_tests_properties(${name} PROPERTIES LABELS e2e)
+  if(PROFD_RIG_FROM)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    add_test(NAME ${name} COMMAND ${PROFD_RIG_FROM}/tests/${name})
+  else()
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+  set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 900
+    ENVIRONMENT PROFD_BUILD_UNDER_TEST=${PROJECT_BINARY_DIR})
   set(PROFD_SUITE ${name} PARENT_SCOPE)
 endfunction()
 
@@ -41,7 +53,7 @@ endfunction()
 #     [THEN command...])  run afterwards in the program's folder, such as: strip name
 function(profd_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg SHARED COMPILER "SOURCES;FLAGS;LINK;THEN")
-  if(PROFD_PROGRAMS_FROM)
+  if(PROFD_RIG_FROM)
     return()
   endif()
   set(from ${CMAKE_CURRENT_SOURCE_DIR}/programs)

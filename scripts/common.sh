@@ -40,7 +40,9 @@ install_packages() {
 
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
-  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "${@:2}" >/dev/null
+  # One unit for each target: the libraries' headers take longer to compile than our code.
+  cmake -S "$root" -B "$1" -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+    "${@:2}" >/dev/null
 }
 
 # compile FOLDER [TARGET...]
@@ -49,6 +51,17 @@ compile() {
 }
 
 build_products() {
-  configure "$build"
-  compile "$build" profd profctl
+  configure "$build" -DPROFD_TESTS=OFF
+  compile "$build"
+}
+
+build_tests() {
+  configure "$build" -DPROFD_TESTS=ON
+  compile "$build"
+}
+
+build_sanitized() {
+  configure "$build/sanitized" -DPROFD_TESTS=ON -DPROFD_SANITIZE=ON -DPROFD_RIG_FROM="$build" \
+    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-D_GLIBCXX_ASSERTIONS
+  compile "$build/sanitized"
 }

@@ -42,7 +42,8 @@ std::string SourcePath(std::string_view relative) {
 }
 
 std::string BuildPath(std::string_view relative) {
-  return PROFD_BUILD_DIR "/" + std::string(relative);
+  const char* other = getenv("PROFD_BUILD_UNDER_TEST");
+  return std::filesystem::path(other ? other : PROFD_BUILD_DIR) / relative;
 }
 
 std::string ProfdPath() { return BuildPath("bin/profd"); }

@@ -26,6 +26,7 @@ class TempDir {
 std::string ReadFile(const std::string& path);
 
 std::string SourcePath(std::string_view relative);
+// In the build that made this suite, or the one that PROFD_BUILD_UNDER_TEST names.
 std::string BuildPath(std::string_view relative);
 std::string ProfdPath();
 std::string ProfctlPath();

@@ -1,0 +1,69 @@
+"""usage: tidy.py UNITY_BUILD FILE...
+
+Runs clang-tidy on the units of a unity build that hold the given files, which takes a fraction of
+the time that one run for each file would. Paths are relative to the project's root.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# Programs that are there to be profiled leak, recurse and crash on purpose.
+PROGRAM_CHECKS = "-bugprone-*,-cert-*,-misc-*,-modernize-*,-performance-*,-clang-diagnostic-*"
+
+
+def sources_of(unit: Path) -> set[Path]:
+    if unit.parent.name != "Unity":
+        return {unit}
+    return {Path(path) for path in re.findall(r'#include "(.*)"', unit.read_text())}
+
+
+def standalone_arguments(source: Path) -> list[str]:
+    """For the sources that CMake compiles by commands of their own."""
+    flags = [f"-I{ROOT}", *(["-std=c++20"] if source.suffix == ".cc" else [])]
+    if source.name.endswith(".bpf.c"):
+        flags += ["--target=bpf", "-O2", "-I/usr/include/x86_64-linux-gnu"]
+    checks = [f"--checks={PROGRAM_CHECKS}"] if "programs" in source.relative_to(ROOT).parts else []
+    return [*checks, str(source), "--", *flags]
+
+
+def plan(build: Path, files: set[Path]) -> list[list[str]]:
+    """The arguments of each run, the longest first."""
+    wanted = {file for file in files if file.suffix != ".h"}
+    for header in files - wanted:
+        wanted.update(header.parent.glob("*.c"), header.parent.glob("*.cc"))
+    commands = json.loads((build / "compile_commands.json").read_text())
+    units = {entry["file"]: sources_of(Path(entry["file"])) for entry in commands}
+    chosen = [unit for unit, sources in units.items() if sources & wanted]
+    chosen.sort(key=lambda unit: -len(units[unit]))
+    return [["-p", str(build), unit] for unit in chosen] + [
+        standalone_arguments(source) for source in sorted(wanted.difference(*units.values()))]
+
+
+def main() -> int:
+    build = Path(sys.argv[1])
+    files = {ROOT / name for name in sys.argv[2:]}
+    # To clang-tidy, a source file that a unit includes is a header.
+    shown = "|".join(re.escape(str(file)) for file in files)
+
+    def passes(arguments: list[str]) -> bool:
+        run = subprocess.run(
+            ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy",
+             f"--header-filter=^({shown})$", "--extra-arg=-Wno-unknown-warning-option",
+             "--extra-arg=-Wno-error", *arguments], capture_output=True, text=True)
+        if run.returncode != 0:
+            print(run.stdout or run.stderr, end="", flush=True)
+        return run.returncode == 0
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return 0 if all(list(pool.map(passes, plan(build, files)))) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

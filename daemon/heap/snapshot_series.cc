@@ -88,12 +88,13 @@ void SnapshotSeries::Drop(size_t index) {
 
 void SnapshotSeries::RemoveRepeats(Entry& entry) const {
   std::vector<bool> seen(accounts_.size());
-  auto kept = entry.changes.end();
-  for (auto change = entry.changes.rbegin(); change != entry.changes.rend(); ++change) {
-    if (!seen[change->sample]) *--kept = *change;
-    seen[change->sample] = true;
-  }
-  entry.changes = std::vector(kept, entry.changes.end());
+  std::ranges::reverse(entry.changes);
+  std::erase_if(entry.changes, [&](const Holding& change) {
+    const bool repeated = seen[change.sample];
+    seen[change.sample] = true;
+    return repeated;
+  });
+  entry.changes.shrink_to_fit();
   entry.distinct = entry.changes.size();
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/allocator.h"
+#include "common/clock.h"
 #include "common/unique_fd.h"
 #include "symbolizer/probe_plan.h"
 #include "unwind/row.h"
@@ -51,9 +52,11 @@ using SourceFrames = std::vector<SourceFrame>;
 class Symbolizer {
  public:
   using Handle = uint32_t;
+  static constexpr int64_t kPatience = 60 * kSecond;
 
-  // `program` is run as the worker: its main must begin with RunWorkerIfAsked.
-  explicit Symbolizer(std::string program = "/proc/self/exe");
+  // `program` is run as the worker: its main must begin with RunWorkerIfAsked. It is given
+  // `patience_ns` for each answer.
+  explicit Symbolizer(std::string program = "/proc/self/exe", int64_t patience_ns = kPatience);
   ~Symbolizer();
 
   // Reads nothing yet. `path` is the file's name below the directory `root` (none for our own

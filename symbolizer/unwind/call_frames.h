@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -15,6 +16,10 @@ struct RuleRange {
   uint64_t end = 0;
   unwind_rule rule{};
 };
+
+inline bool SameRule(unwind_rule a, unwind_rule b) {
+  return std::bit_cast<uint64_t>(a) == std::bit_cast<uint64_t>(b);
+}
 
 // A file's call frame information: .eh_frame, and .debug_frame for the code that it leaves out.
 class CallFrames {

@@ -1,0 +1,45 @@
+#include "symbolizer/find_functions.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "symbolizer/names/demangle.h"
+#include "symbolizer/names/symbol_names.h"
+#include "symbolizer/probes/planner.h"
+
+namespace profd {
+namespace {
+
+// A name typed in full matches itself, though `operator[]` means something else as a glob.
+bool MatchesAnyGlob(const std::string& name, std::span<const std::string> globs) {
+  return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
+    return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  });
+}
+
+bool IsWanted(const FunctionSymbol& symbol, std::span<const std::string> globs) {
+  if (symbol.indirect || IsSplitPart(symbol.name)) return false;
+  return MatchesAnyGlob(FunctionName(symbol.name), globs) ||
+         MatchesAnyGlob(FunctionNameWithoutParameters(symbol.name), globs);
+}
+
+}  // namespace
+
+std::vector<FunctionEntry> FindFunctions(ElfFile& file, std::span<const std::string> globs) {
+  if (file.IsGo()) throw Error("calls cannot be counted in a Go program; profile its CPU instead");
+  std::vector<FunctionEntry> found;
+  std::optional<uint64_t> last_address;
+  for (const FunctionSymbol& symbol : file.Functions()) {
+    if (symbol.address == last_address || !IsWanted(symbol, globs)) continue;
+    last_address = symbol.address;
+    if (const std::optional<EntryPoint> entry = FindEntryPoint(file, symbol.address)) {
+      // Named as its samples are, so that calls and CPU time share a row.
+      found.push_back({FunctionName(BestAlias(file.FunctionsAt(symbol.address)).name), *entry});
+    }
+  }
+  return found;
+}
+
+}  // namespace profd

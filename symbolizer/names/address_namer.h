@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "symbolizer/elf_file.h"
+#include "symbolizer/names/dwarf_index.h"
+#include "symbolizer/names/qualified_names.h"
+#include "symbolizer/symbolizer.h"
+
+namespace profd {
+
+// Gives a file's addresses their functions, lines and inlined frames. A function has one name,
+// whether it was inlined, cloned or left whole.
+class AddressNamer {
+ public:
+  // `dwarf` may be null.
+  AddressNamer(ElfFile& file, Dwarf* dwarf) : file_(file), index_(dwarf) {}
+
+  SourceFrames FramesAt(uint64_t address);
+
+ private:
+  const SourceFrame& Describe(Dwarf_Die function);
+  std::string NameOf(Dwarf_Die function);
+  void SetLine(uint64_t address, SourceFrame& frame);
+  std::string PlaceholderName(uint64_t address);
+  uint64_t FunctionStart(uint64_t address);
+
+  ElfFile& file_;
+  DwarfIndex index_;
+  QualifiedNames qualified_names_;
+  std::unordered_map<const void*, SourceFrame> described_;
+  std::optional<std::set<uint64_t>> bare_starts_;
+};
+
+}  // namespace profd

@@ -1,0 +1,108 @@
+#include "symbolizer/names/dwarf_index.h"
+
+namespace profd {
+namespace {
+
+bool MayHoldFunctions(int tag) {
+  return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+         tag == DW_TAG_structure_type || tag == DW_TAG_union_type || tag == DW_TAG_subprogram ||
+         tag == DW_TAG_lexical_block;
+}
+
+// With -gsplit-dwarf the entries are in a .dwo file, which libdw opens if it may.
+Dwarf_Die EntriesOfUnit(Dwarf_Die unit) {
+  uint8_t type = 0;
+  Dwarf_Die split{};
+  dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+  return type == DW_UT_skeleton && split.addr ? split : unit;
+}
+
+}  // namespace
+
+// Units are asked for their own ranges, because clang writes no .debug_aranges.
+DwarfIndex::DwarfIndex(Dwarf* dwarf) {
+  Dwarf_CU* unit = nullptr;
+  Dwarf_Die die;
+  while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+    if (die.addr) AddRanges(die, units_);
+  }
+  SortByStart(units_);
+  // Many units may claim the one copy of an inline function. The first is where it came from.
+  size_t kept = 0;
+  for (DieRange& range : units_) {
+    if (kept > 0) range.start = std::max(range.start, units_[kept - 1].end);
+    if (range.start < range.end) units_[kept++] = range;
+  }
+  units_.resize(kept);
+}
+
+std::optional<Dwarf_Die> DwarfIndex::UnitAt(uint64_t address) const {
+  const DieRange* unit = FindRange(units_, address);
+  return unit ? std::optional(unit->die) : std::nullopt;
+}
+
+std::vector<Dwarf_Die> DwarfIndex::FunctionsAt(uint64_t address) {
+  const DieRange* unit = FindRange(units_, address);
+  const DieRange* function = unit ? FindRange(FunctionsIn(unit->die), address) : nullptr;
+  if (!function) return {};
+  std::vector<Dwarf_Die> chain = {function->die};
+  for (const DieRange& call : CallsInlinedIn(function->die)) {
+    if (call.start <= address && address < call.end && chain.size() < kMaxDieDepth &&
+        chain.back().addr != call.die.addr) {
+      chain.push_back(call.die);
+    }
+  }
+  return chain;
+}
+
+std::optional<uint64_t> DwarfIndex::OutOfLineAddress(Dwarf_Die function) const {
+  const auto found = out_of_line_.find(DeclarationOf(function).addr);
+  return found == out_of_line_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool DwarfIndex::AddRanges(Dwarf_Die die, DieRanges& ranges) {
+  const std::vector<AddressRange> own = CodeRangesOf(die);
+  for (const AddressRange& range : own) ranges.push_back({range.start, range.end, die});
+  return !own.empty();
+}
+
+void DwarfIndex::CollectFunctions(Dwarf_Die scope, int depth, DieRanges& functions) {
+  if (depth > kMaxDieDepth) return;
+  for (const Dwarf_Die& child : ChildrenOf(scope)) {
+    const int tag = TagOf(child);
+    const size_t first = functions.size();
+    if (tag == DW_TAG_subprogram && AddRanges(child, functions)) {
+      out_of_line_.emplace(DeclarationOf(child).addr, functions[first].start);
+    }
+    if (MayHoldFunctions(tag)) CollectFunctions(child, depth + 1, functions);
+  }
+}
+
+// Callers come before the calls within them.
+void DwarfIndex::CollectInlinedCalls(Dwarf_Die scope, int depth, DieRanges& calls) {
+  if (depth > kMaxDieDepth) return;
+  for (const Dwarf_Die& child : ChildrenOf(scope)) {
+    const int tag = TagOf(child);
+    if (tag == DW_TAG_inlined_subroutine) AddRanges(child, calls);
+    if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) {
+      CollectInlinedCalls(child, depth + 1, calls);
+    }
+  }
+}
+
+const DwarfIndex::DieRanges& DwarfIndex::FunctionsIn(Dwarf_Die unit) {
+  const auto [entry, is_new] = contents_.try_emplace(unit.addr);
+  if (is_new) {
+    CollectFunctions(EntriesOfUnit(unit), 0, entry->second);
+    SortByStart(entry->second);
+  }
+  return entry->second;
+}
+
+const DwarfIndex::DieRanges& DwarfIndex::CallsInlinedIn(Dwarf_Die function) {
+  const auto [entry, is_new] = contents_.try_emplace(function.addr);
+  if (is_new) CollectInlinedCalls(function, 0, entry->second);
+  return entry->second;
+}
+
+}  // namespace profd

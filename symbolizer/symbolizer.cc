@@ -1,0 +1,206 @@
+#include "symbolizer/symbolizer.h"
+
+#include <sys/stat.h>
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "symbolizer/answer_checks.h"
+#include "symbolizer/debug_file_search.h"
+#include "symbolizer/worker/messages.h"
+#include "symbolizer/worker/worker_process.h"
+
+namespace profd {
+namespace {
+
+// Bounds the time and the size of one answer, and lets other callers take turns.
+constexpr size_t kAddressesPerRequest = 4096;
+
+struct AddedFile {
+  Symbolizer::Handle handle = 0;
+  UniqueFd fd;
+  std::string path;
+  UniqueFd root;
+  // Questions that ended a worker are not asked again. Guarded by worker_mutex.
+  std::map<Question, std::string> fatal;
+
+  uint64_t Size() const {
+    struct stat status {};
+    return fstat(fd.get(), &status) == 0 ? status.st_size : 0;
+  }
+};
+
+// Offers the worker each candidate, below the file's root and then below ours. Returns the path of
+// the one that it takes, or else `linking_path`.
+std::string OfferLinkedFile(WorkerProcess& worker, const AddedFile& file, Question offer,
+                            const DebugLink& link, const std::string& linking_path) {
+  std::vector<int> roots = {file.root.get()};
+  if (file.root) roots.push_back(-1);
+  for (const int root : roots) {
+    // Another root's files may name ours by build ID alone.
+    const DebugLink allowed = root == file.root.get() ? link : DebugLink{link.build_id};
+    for (const std::string& path : DebugFilePaths(allowed, linking_path)) {
+      const UniqueFd candidate = OpenElfBelow(root, path);
+      if (candidate &&
+          wire::Decode<bool>(worker.Ask(wire::Encode(offer, file.handle), candidate.get()))) {
+        return path;
+      }
+    }
+  }
+  return linking_path;
+}
+
+void OpenInWorker(WorkerProcess& worker, const AddedFile& file) {
+  const auto debug_link = wire::Decode<DebugLink>(
+      worker.Ask(wire::Encode(Question::kOpen, file.handle, file.path), file.fd.get()));
+  const std::string dwarf_path =
+      OfferLinkedFile(worker, file, Question::kOfferDebugFile, debug_link, file.path);
+  const auto shared_link =
+      wire::Decode<DebugLink>(worker.Ask(wire::Encode(Question::kSharedLink, file.handle)));
+  OfferLinkedFile(worker, file, Question::kOfferSharedFile, shared_link, dwarf_path);
+}
+
+}  // namespace
+
+struct Symbolizer::State {
+  std::shared_ptr<AddedFile> Find(Handle handle) {
+    const std::lock_guard lock(files_mutex);
+    const auto file = files.find(handle);
+    if (file == files.end()) throw Error("the file is no longer known to the symbolizer");
+    return file->second;
+  }
+
+  template <typename Answer, typename... Arguments>
+  Answer Ask(Handle handle, Question question, const Arguments&... arguments) {
+    return wire::Decode<Answer>(
+        Exchange(*Find(handle), question, wire::Encode(question, handle, arguments...)));
+  }
+
+  std::string Exchange(AddedFile& file, Question question, const std::string& request) {
+    const std::lock_guard lock(worker_mutex);
+    CloseRemovedFiles();
+    while (!file.fatal.contains(question)) {
+      // A used worker may have died of something else: only a fresh one proves the file guilty.
+      const bool fresh = !worker;
+      if (fresh) worker = std::make_unique<WorkerProcess>(program, patience_ns);
+      try {
+        if (!opened.contains(file.handle)) OpenInWorker(*worker, file);
+        opened.insert(file.handle);
+        return worker->Ask(request);
+      } catch (const ChannelError& error) {
+        StopWorker();
+        if (fresh || dynamic_cast<const ChannelTimeout*>(&error)) {
+          file.fatal[question] = std::string("the symbol worker ") + error.what();
+        }
+      } catch (const Error& error) {
+        throw Error("cannot read " + file.path + ": " + error.what());
+      }
+    }
+    throw Error("cannot read " + file.path + ": " + file.fatal[question]);
+  }
+
+  // Needs worker_mutex.
+  void CloseRemovedFiles() {
+    std::vector<Handle> handles;
+    {
+      const std::lock_guard lock(files_mutex);
+      handles.swap(removed);
+    }
+    try {
+      for (const Handle handle : handles) {
+        if (opened.erase(handle) > 0) worker->Ask(wire::Encode(Question::kClose, handle));
+      }
+    } catch (const Error&) {
+      StopWorker();
+    }
+    // This gives all its memory back.
+    if (!handles.empty() && opened.empty()) StopWorker();
+  }
+
+  void StopWorker() {
+    worker.reset();
+    opened.clear();
+  }
+
+  std::string program;
+  int64_t patience_ns = 0;
+
+  // Never held for long, so Add and Remove do not wait for the worker.
+  std::mutex files_mutex;
+  std::map<Handle, std::shared_ptr<AddedFile>> files;
+  std::vector<Handle> removed;
+  Handle last_handle = 0;
+
+  std::mutex worker_mutex;
+  std::unique_ptr<WorkerProcess> worker;
+  std::set<Handle> opened;
+};
+
+Symbolizer::Symbolizer(std::string program, int64_t patience_ns)
+    : state_(std::make_unique<State>()) {
+  state_->program = std::move(program);
+  state_->patience_ns = patience_ns;
+}
+
+Symbolizer::~Symbolizer() = default;
+
+Symbolizer::Handle Symbolizer::Add(UniqueFd file, std::string path, UniqueFd root) {
+  const std::lock_guard lock(state_->files_mutex);
+  const Handle handle = ++state_->last_handle;
+  state_->files[handle] = std::make_shared<AddedFile>(
+      AddedFile{handle, std::move(file), std::move(path), std::move(root)});
+  return handle;
+}
+
+void Symbolizer::Remove(Handle file) {
+  {
+    const std::lock_guard lock(state_->files_mutex);
+    state_->files.erase(file);
+    state_->removed.push_back(file);
+  }
+  const std::unique_lock lock(state_->worker_mutex, std::try_to_lock);
+  if (lock) state_->CloseRemovedFiles();
+}
+
+ElfSummary Symbolizer::Summarize(Handle file) {
+  auto summary = state_->Ask<ElfSummary>(file, Question::kSummarize);
+  CheckAnswer(summary);
+  return summary;
+}
+
+UnwindTable Symbolizer::BuildUnwindTable(Handle file) {
+  auto table = state_->Ask<UnwindTable>(file, Question::kUnwindTable);
+  CheckAnswer(table);
+  return table;
+}
+
+std::vector<SourceFrames> Symbolizer::Symbolize(Handle file, std::span<const uint64_t> addresses) {
+  std::vector<SourceFrames> all;
+  all.reserve(addresses.size());
+  while (all.size() < addresses.size()) {
+    const auto batch = addresses.subspan(
+        all.size(), std::min(kAddressesPerRequest, addresses.size() - all.size()));
+    auto answers = state_->Ask<std::vector<SourceFrames>>(file, Question::kSymbolize,
+                                                          std::vector(batch.begin(), batch.end()));
+    CheckAnswer(answers, batch.size());
+    std::move(answers.begin(), answers.end(), std::back_inserter(all));
+  }
+  return all;
+}
+
+AllocatorPlan Symbolizer::PlanAllocatorProbes(Handle file) {
+  auto plan = state_->Ask<AllocatorPlan>(file, Question::kPlanProbes);
+  CheckAnswer(plan, state_->Find(file)->Size());
+  return plan;
+}
+
+std::vector<FunctionEntry> Symbolizer::FindFunctions(Handle file,
+                                                     std::span<const std::string> globs) {
+  auto functions = state_->Ask<std::vector<FunctionEntry>>(file, Question::kFindFunctions,
+                                                           std::vector(globs.begin(), globs.end()));
+  CheckAnswer(functions, state_->Find(file)->Size());
+  return functions;
+}
+
+}  // namespace profd

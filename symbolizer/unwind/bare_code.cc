@@ -1,0 +1,157 @@
+#include "symbolizer/unwind/bare_code.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "symbolizer/plt.h"
+#include "symbolizer/unwind/frame_layout.h"
+
+namespace profd {
+namespace {
+
+// Past this the rest of a file is left to frame pointers. musl needs a tenth of it.
+constexpr int64_t kMaxTracedInstructions = 1'000'000;
+
+// mov $SYS_rt_sigreturn, %rax; syscall
+constexpr std::array<uint8_t, 9> kSignalReturn = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+
+bool IsTrap(ZydisMnemonic mnemonic) {
+  return mnemonic == ZYDIS_MNEMONIC_HLT || mnemonic == ZYDIS_MNEMONIC_UD2 ||
+         mnemonic == ZYDIS_MNEMONIC_INT3;
+}
+
+std::vector<uint64_t> KnownFunctionStarts(ElfFile& file) {
+  std::vector<uint64_t> starts = {file.image().entry()};
+  for (const FunctionSymbol& symbol : file.Functions()) {
+    // A cold part is entered with its function's frame, and is reached from there.
+    if (symbol.name.find(".cold") == std::string_view::npos) starts.push_back(symbol.address);
+  }
+  for (const ElfSection& section : file.image().sections()) {
+    const GElf_Shdr& header = section.header;
+    if (section.name == ".init" || section.name == ".fini") starts.push_back(header.sh_addr);
+    if (header.sh_type != SHT_INIT_ARRAY && header.sh_type != SHT_FINI_ARRAY) continue;
+    const Bytes pointers = file.image().BytesAt(header.sh_addr);
+    for (size_t i = 0; i + 8 <= std::min(pointers.size(), header.sh_size); i += 8) {
+      std::memcpy(&starts.emplace_back(), &pointers[i], 8);
+    }
+  }
+  return starts;
+}
+
+class BareCodeTracer {
+ public:
+  explicit BareCodeTracer(ElfFile& file) : file_(file) {}
+
+  BareCode Run() {
+    for (const uint64_t start : KnownFunctionStarts(file_)) AddFunction(start);
+    // A call that never returns seems to lead into the next function until that one is known.
+    for (size_t known = 0; known < starts_.size() && budget_ > 0;) {
+      known = starts_.size();
+      rules_.clear();
+      untraced_.assign(starts_.begin(), starts_.end());
+      while (!untraced_.empty()) {
+        const uint64_t start = untraced_.back();
+        untraced_.pop_back();
+        if (!AddSignalReturn(start)) AddRules(TraceFunction(start));
+      }
+    }
+    BareCode code{.function_starts = std::move(starts_)};
+    for (const auto& [start, range] : rules_) code.rules.push_back(range);
+    return code;
+  }
+
+ private:
+  struct Step {
+    uint64_t end = 0;
+    FrameLayout layout;
+  };
+  using Trace = std::map<uint64_t, Step>;
+  using Paths = std::vector<std::pair<uint64_t, FrameLayout>>;
+
+  bool IsBare(uint64_t address) {
+    if (file_.FrameRangeAt(address)) return false;
+    const ElfSection* section = file_.image().CodeSectionAt(address);
+    return section && !IsPlt(*section);
+  }
+
+  void AddFunction(uint64_t start) {
+    if (IsBare(start) && starts_.insert(start).second) untraced_.push_back(start);
+  }
+
+  // Empty unless every path is consistent.
+  Trace TraceFunction(uint64_t start) {
+    Trace trace;
+    Paths paths = {{start, FrameLayout{.outermost = start == file_.image().entry()}}};
+    while (!paths.empty()) {
+      const auto [address, layout] = paths.back();
+      paths.pop_back();
+      if (!IsBare(address) || (address != start && starts_.contains(address))) continue;
+      if (const auto seen = trace.find(address); seen != trace.end()) {
+        if (!seen->second.layout.AgreesWith(layout)) return {};
+        continue;
+      }
+      if (--budget_ < 0) return {};
+      const std::optional<DecodedInstruction> instruction = DecodeInstructionAt(file_, address);
+      if (!instruction || !Follow(*instruction, layout, paths)) return {};
+      trace[address] = {instruction->next(), layout};
+    }
+    return trace;
+  }
+
+  // Adds the instructions that may run next. False if the layout cannot be right.
+  bool Follow(const DecodedInstruction& instruction, const FrameLayout& layout, Paths& paths) {
+    const ZydisInstructionCategory category = instruction.info.meta.category;
+    if (category == ZYDIS_CATEGORY_RET) return layout.sp_depth == 8 && !layout.outermost;
+    const FrameLayout after = layout.After(instruction);
+    if (instruction.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+        instruction.operands[0].imm.is_relative) {
+      const uint64_t target = instruction.AddressOf(0).value_or(0);
+      if (category == ZYDIS_CATEGORY_CALL) {
+        AddFunction(target);
+      } else {
+        paths.emplace_back(target, after);
+      }
+    } else if (instruction.mnemonic() == ZYDIS_MNEMONIC_LEA) {
+      AddFunction(instruction.AddressOf(1).value_or(0));
+    }
+    if (category != ZYDIS_CATEGORY_UNCOND_BR && !IsTrap(instruction.mnemonic())) {
+      paths.emplace_back(instruction.next(), after);
+    }
+    return true;
+  }
+
+  void AddRules(const Trace& trace) {
+    for (const auto& [address, step] : trace) {
+      const unwind_rule rule = step.layout.Rule();
+      RuleRange& range = rules_.try_emplace(address, address, step.end, rule).first->second;
+      if (!SameRule(range.rule, rule)) range.rule = {};
+    }
+  }
+
+  bool AddSignalReturn(uint64_t start) {
+    const Bytes code = file_.CodeAt(start);
+    if (code.size() < kSignalReturn.size() ||
+        !std::equal(kSignalReturn.begin(), kSignalReturn.end(), code.begin())) {
+      return false;
+    }
+    // A return address is looked up one byte early.
+    rules_[start - 1] = {start - 1, start + kSignalReturn.size(), {.kind = UNWIND_SIGNAL}};
+    return true;
+  }
+
+  ElfFile& file_;
+  std::set<uint64_t> starts_;
+  std::vector<uint64_t> untraced_;
+  std::map<uint64_t, RuleRange> rules_;
+  int64_t budget_ = kMaxTracedInstructions;
+};
+
+}  // namespace
+
+BareCode AnalyzeBareCode(ElfFile& file) {
+  // Go switches stacks at will, and keeps frame pointers.
+  return file.IsGo() ? BareCode() : BareCodeTracer(file).Run();
+}
+
+}  // namespace profd

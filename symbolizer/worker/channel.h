@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "common/error.h"
+#include "common/unique_fd.h"
+
+namespace profd {
+
+// The other end is gone or has broken the rules. The channel is of no further use.
+class ChannelError : public Error {
+ public:
+  using Error::Error;
+};
+
+class ChannelTimeout : public ChannelError {
+ public:
+  using ChannelError::ChannelError;
+};
+
+// Messages over a Unix stream socket, each perhaps with a descriptor. Deadlines are times of Now().
+class Channel {
+ public:
+  static constexpr int64_t kNoDeadline = std::numeric_limits<int64_t>::max();
+
+  explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}
+
+  void Send(std::string_view message, int64_t deadline, int attached_fd = -1);
+  // A descriptor is accepted only if there is a place for it.
+  std::string Receive(int64_t deadline, UniqueFd* attached = nullptr);
+
+ private:
+  void Wait(short event, int64_t deadline);
+  void Write(std::string_view bytes, int64_t deadline, int attached_fd);
+  void Read(char* buffer, size_t size, int64_t deadline, UniqueFd* attached);
+
+  UniqueFd socket_;
+};
+
+}  // namespace profd

@@ -1,0 +1,67 @@
+#pragma once
+
+// What the symbolizer and its worker say to each other. A request is a Question, a file's handle
+// and the arguments; its reply is an Outcome, then the answer or the text of an error.
+
+#include <cstdint>
+#include <string>
+
+#include "symbolizer/symbolizer.h"
+#include "symbolizer/worker/wire.h"
+
+namespace profd {
+
+inline constexpr const char* kWorkerArgument = "--symbol-worker";
+inline constexpr int kWorkerSocket = 3;
+
+enum class Question : uint8_t {
+  kOpen,            // The path, with a descriptor -> DebugLink to its separate debug file.
+  kOfferDebugFile,  // A descriptor -> whether it is the one.
+  kSharedLink,      // -> DebugLink to the DWARF that dwz moved out of it.
+  kOfferSharedFile,
+  kClose,
+  kSummarize,
+  kUnwindTable,
+  kSymbolize,
+  kPlanProbes,
+  kFindFunctions,
+};
+
+enum class Outcome : uint8_t { kAnswered, kFailed };
+
+// How one file names another. Either may be empty.
+struct DebugLink {
+  std::string build_id;
+  std::string name;
+};
+
+namespace wire {
+
+template <>
+inline constexpr bool kIsPlain<unwind_row> = true;
+
+// The structured binding stops compiling when a member is added and not listed.
+#define PROFD_WIRE_FIELDS(Type, ...) \
+  template <>                        \
+  struct Fields<Type> {              \
+    static auto Of(auto& value) {    \
+      auto& [__VA_ARGS__] = value;   \
+      return std::tie(__VA_ARGS__);  \
+    }                                \
+  }
+
+PROFD_WIRE_FIELDS(DebugLink, build_id, name);
+PROFD_WIRE_FIELDS(Segment, file_offset, address, size);
+PROFD_WIRE_FIELDS(ElfSummary, build_id, soname, needed, segments, allocator, interpreter, go);
+PROFD_WIRE_FIELDS(UnwindTable, base, rows);
+PROFD_WIRE_FIELDS(SourceFrame, function, function_file, function_line, file, line);
+PROFD_WIRE_FIELDS(ProbePoint, address, file_offset, emulated);
+PROFD_WIRE_FIELDS(ExitPoint, point, frame_bytes, result_register, result_is_zero, condition);
+PROFD_WIRE_FIELDS(AllocatorFunction, names, exported, signature, entry, complete, exits, handoffs);
+PROFD_WIRE_FIELDS(AllocatorPlan, allocator, functions, inner_returns);
+PROFD_WIRE_FIELDS(FunctionEntry, name, entry);
+
+#undef PROFD_WIRE_FIELDS
+
+}  // namespace wire
+}  // namespace profd

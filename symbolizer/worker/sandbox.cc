@@ -1,0 +1,55 @@
+#include "symbolizer/worker/sandbox.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+constexpr uid_t kNobody = 65534;
+
+// Sets both limits to `wanted`, or to the hard limit if that is lower.
+void FixLimit(int resource, rlim_t wanted) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  limit.rlim_cur = limit.rlim_max = std::min(wanted, limit.rlim_max);
+  if (setrlimit(resource, &limit) != 0) ThrowErrno("cannot set a resource limit");
+}
+
+void DropPrivileges() {
+  if (geteuid() == 0 && (setgroups(0, nullptr) != 0 || setresgid(kNobody, kNobody, kNobody) != 0 ||
+                         setresuid(kNobody, kNobody, kNobody) != 0)) {
+    ThrowErrno("cannot become the user nobody, which needs CAP_SETUID and CAP_SETGID");
+  }
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if (syscall(SYS_capset, &header, none.data()) != 0 ||
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) {
+    ThrowErrno("cannot drop privileges");
+  }
+}
+
+}  // namespace
+
+void EnterSandbox() {
+  if (chdir("/") != 0) ThrowErrno("cannot change to the root directory");
+  DropPrivileges();
+  FixLimit(RLIMIT_NOFILE, RLIM_INFINITY);
+  FixLimit(RLIMIT_CORE, 0);
+  FixLimit(RLIMIT_FSIZE, 0);
+  FixLimit(RLIMIT_NPROC, 0);
+#ifndef __SANITIZE_ADDRESS__  // Its shadow memory would count.
+  FixLimit(RLIMIT_DATA, rlim_t{4} << 30);
+#endif
+}
+
+}  // namespace profd

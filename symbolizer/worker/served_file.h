@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "symbolizer/elf_file.h"
+#include "symbolizer/names/address_namer.h"
+#include "symbolizer/symbolizer.h"
+#include "symbolizer/worker/messages.h"
+
+namespace profd {
+
+// What the worker keeps of one file. Debug files must be offered before anything is asked.
+class ServedFile {
+ public:
+  ServedFile(UniqueFd file, std::string path);
+
+  DebugLink LinkToDebugFile() const;
+  bool OfferDebugFile(UniqueFd candidate);
+  DebugLink LinkToSharedFile() const;
+  bool OfferSharedFile(UniqueFd candidate);
+
+  ElfFile& elf() { return elf_; }
+  ElfSummary Summarize();
+  std::vector<SourceFrames> Symbolize(std::span<const uint64_t> addresses);
+
+ private:
+  const ElfImage& DwarfImage() const;
+
+  std::unique_ptr<ElfImage> shared_image_;
+  ElfFile elf_;
+  std::unique_ptr<AddressNamer> namer_;
+};
+
+}  // namespace profd

@@ -1,0 +1,100 @@
+// The unprivileged side: answers one request at a time until its socket closes.
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "symbolizer/find_functions.h"
+#include "symbolizer/probes/planner.h"
+#include "symbolizer/unwind/unwind_table.h"
+#include "symbolizer/worker/channel.h"
+#include "symbolizer/worker/messages.h"
+#include "symbolizer/worker/sandbox.h"
+#include "symbolizer/worker/served_file.h"
+
+namespace profd {
+namespace {
+
+using ServedFiles = std::map<Symbolizer::Handle, ServedFile>;
+
+template <typename... T>
+std::string Answered(const T&... answer) {
+  return wire::Encode(Outcome::kAnswered, answer...);
+}
+
+std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd attached) {
+  const auto question = wire::Take<Question>(request);
+  const auto handle = wire::Take<Symbolizer::Handle>(request);
+  if (question == Question::kOpen) {
+    files.erase(handle);
+    files.try_emplace(handle, std::move(attached), wire::Take<std::string>(request));
+    return Answered(files.at(handle).LinkToDebugFile());
+  }
+  ServedFile& file = files.at(handle);
+  switch (question) {
+    case Question::kOfferDebugFile:
+      return Answered(file.OfferDebugFile(std::move(attached)));
+    case Question::kSharedLink:
+      return Answered(file.LinkToSharedFile());
+    case Question::kOfferSharedFile:
+      return Answered(file.OfferSharedFile(std::move(attached)));
+    case Question::kClose:
+      return Answered(files.erase(handle) > 0);
+    case Question::kSummarize:
+      return Answered(file.Summarize());
+    case Question::kUnwindTable:
+      return Answered(BuildUnwindTable(file.elf()));
+    case Question::kSymbolize:
+      return Answered(file.Symbolize(wire::Take<std::vector<uint64_t>>(request)));
+    case Question::kPlanProbes:
+      return Answered(PlanAllocatorProbes(file.elf()));
+    case Question::kFindFunctions:
+      return Answered(FindFunctions(file.elf(), wire::Take<std::vector<std::string>>(request)));
+    default:
+      throw Error("unknown request");
+  }
+}
+
+std::string FailedWith(const Error& error) { return wire::Encode(Outcome::kFailed) + error.what(); }
+
+// Anything but an Error, such as running out of memory, ends the worker: a fresh one may succeed.
+[[noreturn]] void ServeRequests(Channel& channel) {
+  ServedFiles files;
+  while (true) {
+    UniqueFd attached;
+    const std::string request = channel.Receive(Channel::kNoDeadline, &attached);
+    // A worker that a file has stalled would not notice the death of its parent.
+    alarm(2 * Symbolizer::kPatience / kSecond);
+    std::string reply;
+    try {
+      reply = AnswerRequest(files, request, std::move(attached));
+    } catch (const Error& error) {
+      reply = FailedWith(error);
+    }
+    alarm(0);
+    channel.Send(reply, Channel::kNoDeadline);
+  }
+}
+
+}  // namespace
+
+void RunWorkerIfAsked(int argc, char** argv) {
+  if (argc != 2 || std::string_view(argv[1]) != kWorkerArgument) return;
+  prctl(PR_SET_NAME, argv[0]);
+  Channel channel{UniqueFd(kWorkerSocket)};
+  try {
+    try {
+      EnterSandbox();
+    } catch (const Error& error) {
+      channel.Send(FailedWith(error), Channel::kNoDeadline);
+      throw;
+    }
+    channel.Send(Answered(), Channel::kNoDeadline);
+    ServeRequests(channel);
+  } catch (const std::exception&) {
+    _exit(1);
+  }
+}
+
+}  // namespace profd

@@ -32,8 +32,8 @@ struct ProbePoint {
   bool emulated = false;  // The kernel need not single-step it.
 };
 
-// At an entry point, the argument registers, SP, FP and BX are as on entry to the function, and
-// each call passes it once at most. Only a call of free(NULL) may miss it.
+// At an entry point, SP, FP, BX and the arguments that the signature names are as on entry to the
+// function, and each call passes it once at most. Only a call of free(NULL) may miss it.
 using EntryPoint = ProbePoint;
 
 inline constexpr uint8_t kAlways = 16;
@@ -62,7 +62,7 @@ struct AllocatorFunction {
 
 struct AllocatorPlan {
   Allocator allocator = Allocator::kNone;
-  // Without those that merely forward to another file's allocator, such as libstdc++'s new.
+  // Without those that merely forward to another, such as libstdc++'s new.
   std::vector<AllocatorFunction> functions;
   // Return addresses of the calls by which one allocator function comes to run another.
   std::vector<uint64_t> inner_returns;

@@ -1,0 +1,129 @@
+#include "symbolizer/probes/planner.h"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "tests/support/files.h"
+
+namespace profd::test {
+namespace {
+
+const AllocatorFunction* PlanFor(const AllocatorPlan& plan, const std::string& name) {
+  const auto found = std::ranges::find_if(plan.functions, [&](const AllocatorFunction& function) {
+    return std::ranges::count(function.names, name) != 0;
+  });
+  return found == plan.functions.end() ? nullptr : &*found;
+}
+
+using Addresses = std::set<uint64_t>;
+
+Addresses AddressesOf(const std::vector<ExitPoint>& exits) {
+  Addresses addresses;
+  for (const ExitPoint& exit : exits) addresses.insert(exit.point.address);
+  return addresses;
+}
+
+struct Shapes {
+  Shapes() {
+    for (const FunctionSymbol& symbol : file.Functions()) at[symbol.name] = symbol.address;
+    for (const FunctionSymbol& symbol : file.Labels()) at[symbol.name] = symbol.address;
+  }
+
+  const AllocatorFunction& Function(const std::string& name) const {
+    REQUIRE(PlanFor(plan, name) != nullptr);
+    return *PlanFor(plan, name);
+  }
+
+  const ExitPoint& ExitAt(const std::string& function, std::string_view label) const {
+    const std::vector<ExitPoint>& exits = Function(function).exits;
+    const auto found = std::ranges::find(exits, at.at(label),
+                                         [](const ExitPoint& exit) { return exit.point.address; });
+    REQUIRE((found != exits.end()));
+    return *found;
+  }
+
+  uint64_t CountedAt(std::string_view function) {
+    return FindEntryPoint(file, at.at(function)).value_or(EntryPoint{}).address;
+  }
+
+  ElfFile file{Program("shapes.so")};
+  AllocatorPlan plan = PlanAllocatorProbes(file);
+  std::map<std::string_view, uint64_t> at;
+};
+
+TEST_CASE_FIXTURE(Shapes, "entries move to emulated instructions") {
+  CHECK(Function("malloc").entry.address == at.at("malloc_entry"));
+  CHECK(Function("malloc").entry.emulated);
+  CHECK(Function("free").entry.address == at.at("free_entry"));
+  // Its first instruction changes an argument.
+  CHECK(Function("memalign").entry.address == at.at("memalign"));
+  CHECK_FALSE(Function("memalign").entry.emulated);
+}
+
+TEST_CASE_FIXTURE(Shapes, "an exit moves back to a branch, and follows the result's register") {
+  const ExitPoint& exit = ExitAt("malloc", "malloc_exit");
+  constexpr uint8_t kIfZero = 4;
+  CHECK(exit.point.emulated);
+  CHECK(exit.condition == kIfZero);
+  CHECK(exit.result_register == UNWIND_BX);
+  CHECK(exit.frame_bytes == 8);
+}
+
+TEST_CASE_FIXTURE(Shapes, "a failure is probed off the path of success") {
+  CHECK(Function("malloc").exits.size() == 2);
+  CHECK(ExitAt("malloc", "malloc_fails").result_is_zero);
+}
+
+TEST_CASE_FIXTURE(Shapes, "tail jumps and inner calls are followed") {
+  const AllocatorFunction& function = Function("realloc");
+  CHECK(function.exits_complete);
+  CHECK(AddressesOf(function.handoffs) == Addresses{at.at("realloc_handoff")});
+  CHECK(AddressesOf(function.exits).contains(at.at("malloc_exit")));
+  CHECK(ExitAt("realloc", "realloc_tail").result_register == UNWIND_DI);
+  CHECK(plan.inner_returns == std::vector{at.at("realloc_inner_return")});
+}
+
+TEST_CASE_FIXTURE(Shapes, "a jump table is followed, and a locked instruction avoided") {
+  CHECK(Function("calloc").exits_complete);
+  CHECK(AddressesOf(Function("calloc").exits) ==
+        Addresses{at.at("calloc_first"), at.at("calloc_second")});
+}
+
+TEST_CASE_FIXTURE(Shapes, "a jump through a pointer leaves the exits incomplete") {
+  CHECK_FALSE(Function("memalign").exits_complete);
+}
+
+TEST_CASE_FIXTURE(Shapes, "posix_memalign's exit comes after its store") {
+  CHECK(AddressesOf(Function("posix_memalign").exits) == Addresses{at.at("posix_memalign_exit")});
+}
+
+TEST_CASE_FIXTURE(Shapes, "forwarders and namesakes get no probes") {
+  CHECK(PlanFor(plan, "valloc") == PlanFor(plan, "malloc"));
+  CHECK(PlanFor(plan, "_Znwm") == nullptr);
+  CHECK(PlanFor(plan, "mi_free") == nullptr);
+  CHECK(plan.allocator == Allocator::kOther);
+}
+
+TEST_CASE_FIXTURE(Shapes, "calls are counted where each passes once") {
+  CHECK(CountedAt("malloc") == at.at("malloc_entry"));
+  CHECK(CountedAt("moves_stack_first") == at.at("moves_stack_first"));
+  CHECK(CountedAt("starts_with_loop") == at.at("after_loop"));
+  CHECK(CountedAt("loops_after_one_step") == at.at("loops_after_one_step"));
+  CHECK(CountedAt("starts_locked") == at.at("after_lock"));
+  CHECK(CountedAt("loop_with_two_ends") == 0);
+  CHECK_FALSE(FindEntryPoint(file, 0));
+}
+
+TEST_CASE("libstdc++ needs only a size hint") {
+  ElfFile file("/usr/lib/x86_64-linux-gnu/libstdc++.so.6");
+  const AllocatorPlan plan = PlanAllocatorProbes(file);
+  CHECK(plan.allocator == Allocator::kNone);
+  REQUIRE(plan.functions.size() == 1);
+  CHECK(plan.functions[0].signature == Signature::kSizeHint);
+}
+
+}  // namespace
+}  // namespace profd::test

@@ -9,7 +9,10 @@
 namespace profd {
 namespace {
 
-bool IsCxxUnit(Dwarf_Die unit) {
+bool IsCxxFunction(Dwarf_Die function) {
+  Dwarf_Die unit = UnitOf(DeclarationOf(function));
+  // The units that dwz makes have no language.
+  if (dwarf_srclang(&unit) < 0) unit = UnitOf(function);
   switch (dwarf_srclang(&unit)) {
     case DW_LANG_C_plus_plus:
     case DW_LANG_C_plus_plus_03:
@@ -68,7 +71,7 @@ std::string AddressNamer::NameOf(Dwarf_Die function) {
   const std::optional<uint64_t> own_code = index_.OutOfLineAddress(function);
   if (auto name = own_code ? SymbolNameAt(file_, *own_code) : std::nullopt) return *name;
   const std::string_view name = TextOf(function, DW_AT_name);
-  if (name.empty() || !linkage_name.empty() || !IsCxxUnit(UnitOf(DeclarationOf(function)))) {
+  if (name.empty() || !linkage_name.empty() || !IsCxxFunction(function)) {
     return std::string(name);
   }
   return qualified_names_.OfFunction(function);

@@ -1,0 +1,161 @@
+#include "symbolizer/unwind/unwind_table.h"
+
+#include <random>
+
+#include "common/error.h"
+#include "symbolizer/answer_checks.h"
+#include "symbolizer/unwind/call_frames.h"
+#include "symbolizer/unwind/instruction.h"
+#include "tests/unit/symbolizer/helpers.h"
+
+namespace profd::test {
+namespace {
+
+// A file's table, asked by address or by function.
+struct TableOf {
+  explicit TableOf(const std::string& path) : file(path), table(BuildUnwindTable(file)) {
+    CheckAnswer(table);
+  }
+
+  unwind_rule At(uint64_t address) const {
+    const auto next = std::partition_point(table.rows.begin(), table.rows.end(), [&](auto row) {
+      return table.base + row.pc <= address;
+    });
+    return next == table.rows.begin() ? unwind_rule{} : (next - 1)->rule;
+  }
+
+  unwind_rule AtStartOf(const std::string& name) { return At(SymbolNamed(file, name).address); }
+
+  bool Has(const std::string& function, unwind_rule rule) const {
+    const std::vector<uint64_t> addresses = AddressesOfFunction(file.path(), function);
+    return std::any_of(addresses.begin(), addresses.end(),
+                       [&](uint64_t address) { return SameRule(At(address), rule); });
+  }
+
+  size_t Count(unwind_kind kind) const {
+    return std::count_if(table.rows.begin(), table.rows.end(),
+                         [&](const unwind_row& row) { return row.rule.kind == kind; });
+  }
+
+  ElfFile file;
+  UnwindTable table;
+};
+
+unwind_rule FromSp(int32_t offset) {
+  return {.offset = offset, .kind = UNWIND_OFFSET, .reg = UNWIND_SP};
+}
+
+}  // namespace
+
+TEST_CASE("each shape of compiled frame has its rule") {
+  for (const std::string name : {"rules", "rules_static", "rules_debug_frame"}) {
+    INFO(name);
+    TableOf rules(Program(name));
+    CHECK(rules.file.FrameRangeAt(SymbolNamed(rules.file, "main").address));
+    CHECK(SameRule(rules.AtStartOf("main"), FromSp(8)));
+    CHECK(rules.Has("HugeFrame", FromSp(200016)));
+    CHECK(rules.Has("Variable", {16, UNWIND_OFFSET, UNWIND_FP, -2}));
+    CHECK(rules.Count(UNWIND_REALIGNED) > 0);
+    const FunctionSymbol realigned = SymbolNamed(rules.file, "Realigned");
+    CHECK(SameRule(rules.At(realigned.address + realigned.size - 1), FromSp(8)));
+    CHECK(rules.AtStartOf("_start").kind == UNWIND_OUTERMOST);
+  }
+}
+
+TEST_CASE("hand-written rules are kept, or marked as beyond the walk") {
+  TableOf rules(Program("rules"));
+  CHECK(SameRule(rules.AtStartOf("Dereferenced"), {24, UNWIND_DEREF, UNWIND_SP, 0, 0, 1}));
+  CHECK(SameRule(rules.AtStartOf("ReturnInRegister"), {0, UNWIND_RETURN_IN_REG, UNWIND_DI}));
+  CHECK(
+      SameRule(rules.AtStartOf("BasedOnBx"), {32, UNWIND_OFFSET, UNWIND_BX, UNWIND_SLOT_LOST, -4}));
+  CHECK(rules.AtStartOf("Inexpressible").kind == UNWIND_UNSUPPORTED);
+  CHECK(rules.AtStartOf("Unbalanced").kind == UNWIND_NO_ROW);
+}
+
+TEST_CASE("stubs have rules, whether or not the linker wrote any") {
+  const uint64_t gnu = AddressesOfSection(Program("names"), ".plt").front();
+  CHECK(SameRule(TableOf(Program("names")).At(gnu + 16), {11, UNWIND_PLT, UNWIND_SP}));
+
+  const TableOf lld(Program("names_clang"));
+  const uint64_t head = AddressesOfSection(Program("names_clang"), ".plt").front();
+  CHECK(SameRule(lld.At(head), FromSp(16)));
+  CHECK(SameRule(lld.At(head + 6), FromSp(24)));
+  CHECK(SameRule(lld.At(head + 16), FromSp(8)));
+  CHECK(SameRule(lld.At(head + 16 + 11), FromSp(16)));
+}
+
+TEST_CASE("start-up code has rules without call frame information") {
+  TableOf rules(Program("rules"));
+  for (const char* name : {"_init", "_fini", "frame_dummy", "__do_global_dtors_aux"}) {
+    CHECK(SameRule(rules.AtStartOf(name), FromSp(8)));
+  }
+  CHECK(SameRule(rules.At(SymbolNamed(rules.file, "_fini").address + 4), FromSp(16)));
+
+  for (const char* loader : {"/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1"}) {
+    const TableOf table(loader);
+    CHECK(table.At(table.file.image().entry() + 7).kind == UNWIND_OUTERMOST);
+  }
+  CHECK(TableOf("/lib/ld-musl-x86_64.so.1").Count(UNWIND_SIGNAL) == 1);
+}
+
+TEST_CASE("glibc's rows are merged, and say what its entries say") {
+  TableOf libc(kLibc);
+  CHECK(libc.Count(UNWIND_SIGNAL) == 1);
+  const std::vector<unwind_row>& rows = libc.table.rows;
+  CHECK(std::adjacent_find(rows.begin(), rows.end(),
+                           [](auto a, auto b) { return SameRule(a.rule, b.rule); }) == rows.end());
+  std::mt19937 random(1);
+  for (const AddressRange& entry : libc.file.FrameRanges()) {
+    const uint64_t address = entry.start + random() % (entry.end - entry.start);
+    REQUIRE(SameRule(libc.At(address), libc.file.RuleAt(address)));
+  }
+}
+
+TEST_CASE("rules worked out from instructions agree with the compiler's") {
+  const TempDir dir;
+  RunOk({"objcopy", "-R", ".eh_frame", "-R", ".eh_frame_hdr", Program("rules"), dir.File("bare")});
+  const TableOf bare(dir.File("bare"));
+  TableOf described(Program("rules"));
+  REQUIRE(bare.file.image().FindSection(".eh_frame") == nullptr);
+  for (const std::string name : {"main", "HugeFrame", "Branching"}) {
+    const FunctionSymbol function = SymbolNamed(described.file, name);
+    for (uint64_t at = function.address; at < function.address + function.size;) {
+      const auto instruction = DecodeInstructionAt(bare.file, at);
+      if (!instruction) throw Error("cannot decode " + name);
+      INFO(name, "+", at - function.address);
+      if (instruction->mnemonic() != ZYDIS_MNEMONIC_NOP) {
+        CHECK(bare.At(at).offset == described.At(at).offset);
+      }
+      at = instruction->next();
+    }
+  }
+}
+
+TEST_CASE("a file without section headers keeps its rows") {
+  const TempDir dir;
+  std::string bytes = ReadFile(Program("rules"));
+  bytes.replace(offsetof(Elf64_Ehdr, e_shoff), 8, 8, '\0');
+  bytes.replace(offsetof(Elf64_Ehdr, e_shnum), 4, 4, '\0');
+  TableOf whole(Program("rules"));
+  const uint64_t address = SymbolNamed(whole.file, "BasedOnBx").address;
+  CHECK(SameRule(TableOf(dir.Write("headless", bytes)).At(address), whole.At(address)));
+}
+
+TEST_CASE("damaged call frame information still gives a well-formed table") {
+  const TempDir dir;
+  const std::string original = ReadFile(Program("rules"));
+  const ElfFile file(Program("rules"));
+  std::mt19937 random(2);
+  for (int round = 0; round < 600; ++round) {
+    std::string bytes = original;
+    const auto* name = std::array{".eh_frame", ".eh_frame", ".eh_frame_hdr", ".text"}[round % 4];
+    const GElf_Shdr& section = file.image().FindSection(name)->header;
+    for (int changes = 1 + round % 7; changes > 0; --changes) {
+      bytes[section.sh_offset + random() % section.sh_size] = static_cast<char>(random());
+    }
+    INFO("round ", round);
+    CHECK_NOTHROW(TableOf(dir.Write("mutant", bytes)));
+  }
+}
+
+}  // namespace profd::test

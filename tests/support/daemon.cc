@@ -42,11 +42,11 @@ FoldedStacks Recorded::Folded(const std::string& metric, const Args& view) const
 }
 
 TestDaemon::TestDaemon(const Args& arguments, const ChildOptions& options)
-    : socket_(dir_.File("profd.sock")),
-      process_(
-          Concat({ProfdPath(), "--socket", socket_, "--state-dir", dir_.File("state")}, arguments),
-          options) {
-  if (!Eventually([&] { return !process_.Running() || Accepts(socket_); }) || !process_.Running()) {
+    : process_(Concat({ProfdPath(), "--socket", socket(), "--state-dir", dir().File("state")},
+                      arguments),
+               options) {
+  if (!Eventually([&] { return !process_.Running() || Accepts(socket()); }) ||
+      !process_.Running()) {
     throw Error("the daemon did not start: " + process_.Describe());
   }
 }
@@ -74,22 +74,22 @@ void TestDaemon::Kill() {
   process_.Wait();
 }
 
-Args TestDaemon::ProfctlCommand(const Args& arguments) const {
+Args DaemonClient::ProfctlCommand(const Args& arguments) const {
   return ProfctlAt(socket_, arguments);
 }
 
-Outcome TestDaemon::Profctl(const Args& arguments, const ChildOptions& options) const {
+Outcome DaemonClient::Profctl(const Args& arguments, const ChildOptions& options) const {
   Outcome outcome = RunCommand(ProfctlCommand(arguments), options);
   CheckSanitizersAreSilent(outcome.err);
   return outcome;
 }
 
-std::string TestDaemon::ProfctlOk(const Args& arguments) const {
+std::string DaemonClient::ProfctlOk(const Args& arguments) const {
   return RunOk(ProfctlCommand(arguments)).out;
 }
 
-Recorded TestDaemon::Run(const Args& record, const Args& command, const ChildOptions& options,
-                         int status) {
+Recorded DaemonClient::Run(const Args& record, const Args& command, const ChildOptions& options,
+                           int status) {
   const std::string file = dir_.File("run" + std::to_string(++saved_profiles_) + ".pb.gz");
   const Outcome outcome =
       Profctl(Concat(Concat({"run", "-o", file}, record), Concat({"--"}, command)), options);
@@ -97,13 +97,13 @@ Recorded TestDaemon::Run(const Args& record, const Args& command, const ChildOpt
   return {socket_, file, outcome};
 }
 
-Recorded TestDaemon::Attach(pid_t pid, const Args& record) const {
+Recorded DaemonClient::Attach(pid_t pid, const Args& record) const {
   const std::string out = ProfctlOk(Concat({"attach", std::to_string(pid)}, record));
   return {socket_, out.substr(0, out.find('\n'))};
 }
 
-Recorded TestDaemon::AttachAndRun(const Args& record, const Args& command,
-                                  const ChildOptions& options) const {
+Recorded DaemonClient::AttachAndRun(const Args& record, const Args& command,
+                                    const ChildOptions& options) const {
   Child program(command, options);
   AwaitReady(program);
   Recorded recorded = Attach(program.pid(), record);

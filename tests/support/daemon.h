@@ -26,21 +26,15 @@ struct Recorded {
   Outcome outcome;     // The profiled command's, if it has ended.
 };
 
-// A real profd on a private socket. Its log is shown if the test case fails. Destruction stops it,
-// and fails the test unless it then exits cleanly with no report from a sanitizer.
-class TestDaemon {
+// Drives a daemon through profctl.
+class DaemonClient {
  public:
-  explicit TestDaemon(const Args& arguments = {}, const ChildOptions& options = {});
-  TestDaemon(const TestDaemon&) = delete;
-  TestDaemon& operator=(const TestDaemon&) = delete;
-  ~TestDaemon();
+  // With no socket given, it is one in dir().
+  explicit DaemonClient(const std::string& socket = "")
+      : socket_(socket.empty() ? dir_.File("profd.sock") : socket) {}
 
   const TempDir& dir() const { return dir_; }  // Tests may keep their files here too.
   const std::string& socket() const { return socket_; }
-  pid_t pid() const { return process_.pid(); }
-  std::string Log() const { return process_.Out() + process_.Err(); }
-  // Ends it with SIGKILL, which then is no failure.
-  void Kill();
 
   // The command line of a profctl that talks to this daemon, to start as a Child.
   Args ProfctlCommand(const Args& arguments) const;
@@ -60,13 +54,28 @@ class TestDaemon {
                         const ChildOptions& options = {}) const;
 
  private:
-  void Stop();
-
   TempDir dir_;
   std::string socket_;
+  int saved_profiles_ = 0;
+};
+
+// A real profd on a private socket. Its log is shown if the test case fails. Destruction stops it,
+// and fails the test unless it then exits cleanly with no report from a sanitizer.
+class TestDaemon : public DaemonClient {
+ public:
+  explicit TestDaemon(const Args& arguments = {}, const ChildOptions& options = {});
+  ~TestDaemon();
+
+  pid_t pid() const { return process_.pid(); }
+  std::string Log() const { return process_.Out() + process_.Err(); }
+  // Ends it with SIGKILL, which then is no failure.
+  void Kill();
+
+ private:
+  void Stop();
+
   Child process_;
   bool killed_ = false;
-  int saved_profiles_ = 0;
 };
 
 // The test's side of handshake.h.

@@ -1,0 +1,91 @@
+// Runs inside the guest, against the installed service. See boot.sh.
+
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "tests/support/daemon.h"
+#include "tests/support/failure_notes.h"
+
+namespace profd::test {
+namespace {
+
+constexpr const char* kServiceSocket = "/run/profd/profd.sock";
+
+struct Service : DaemonClient {
+  Service() : DaemonClient(kServiceSocket) {
+    REQUIRE_MESSAGE(getenv("PROFD_GUEST_KERNEL"), "this suite is for the guest: use boot.sh");
+    REQUIRE_MESSAGE(RunCommand({"systemctl", "start", "profd"}).status == 0, Journal());
+  }
+  ~Service() { ShowOnFailure(Journal()); }
+
+  static std::string Journal() {
+    return RunCommand({"journalctl", "-n200", "-ocat", "-uprofd"}).out;
+  }
+};
+
+Args KnownAnswers(const std::string& work) { return {Program("known_answers"), work}; }
+
+void CheckSpin(const Recorded& recorded, const std::string& stack) {
+  const FoldedStacks samples = recorded.Folded("samples");
+  INFO(samples.text);
+  CHECK(samples.Through("Spin") >= 20);
+  CHECK(samples.Through(stack) == samples.Through("Spin"));
+  CHECK(samples.Complete() >= samples.total * 9 / 10);
+}
+
+void CheckHeap(const Recorded& recorded, int threads) {
+  const JsonReport calls = recorded.Json("alloc_objects");
+  INFO(calls.text);
+  CHECK(calls.accuracy == "exact");
+  CHECK(calls.Self("Churn") == threads * 500);
+  CHECK(calls.Inclusive("Allocate") == threads * 510);
+  CHECK(recorded.Json("alloc_space").Self("Churn") == threads * 500 * 24);
+  const JsonReport in_use = recorded.Json("inuse_space");
+  CHECK(in_use.Self("Churn") == 0);
+  CHECK(in_use.Self("Leak") == threads * 1000);
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Service, "the service starts on the kernel that was asked for") {
+  CHECK(RunOk({"uname", "-r"}).out.starts_with(getenv("PROFD_GUEST_KERNEL") + std::string(".")));
+  CHECK(RunOk({"systemctl", "is-active", "profd"}).out == "active\n");
+  CHECK(RunCommand({"profctl", "status"}).status == 0);
+}
+
+TEST_CASE_FIXTURE(Service, "stacks are complete without frame pointers") {
+  for (const char* unwind : {"kernel", "copy"}) {
+    const Args record = {"--heap", "off", "--unwind", unwind};
+    CheckSpin(AttachAndRun(record, KnownAnswers("spin")), "main;Outer;Spin");
+  }
+}
+
+TEST_CASE_FIXTURE(Service, "uprobes count the allocations of four threads exactly") {
+  CheckHeap(AttachAndRun({"--heap", "exact"}, KnownAnswers("heap")), 4);
+}
+
+TEST_CASE_FIXTURE(Service, "run counts them exactly too") {
+  CheckHeap(Run({"--freq", "99"}, KnownAnswers("heap")), 4);
+}
+
+TEST_CASE_FIXTURE(Service, "a thread stays profiled after main has left by pthread_exit") {
+  const Recorded recorded = AttachAndRun({"--heap", "exact"}, KnownAnswers("orphan"));
+  CheckSpin(recorded, "OutliveMain;Outer;Spin");
+  CHECK(recorded.Json("alloc_objects").Self("Churn") == 500);
+}
+
+TEST_CASE_FIXTURE(Service, "calls are counted exactly") {
+  const Args record = {"--freq", "0", "--heap", "off", "--count-calls", "Counted"};
+  CHECK(Run(record, KnownAnswers("calls")).Folded("calls").EndingIn("main;Counted") == 1234);
+}
+
+TEST_CASE_FIXTURE(Service, "the service never crashed, and stops cleanly") {
+  CHECK(RunOk({"systemctl", "show", "-PNRestarts", "profd"}).out == "0\n");
+  RunOk({"systemctl", "stop", "profd"});
+  CHECK(RunOk({"systemctl", "show", "-PResult", "profd"}).out == "success\n");
+  CHECK_FALSE(std::filesystem::exists(kServiceSocket));
+}
+
+}  // namespace profd::test

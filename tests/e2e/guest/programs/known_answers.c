@@ -1,0 +1,71 @@
+// usage: known_answers spin|heap|orphan|calls
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "tests/support/handshake.h"
+
+#define OWN_FRAME __attribute__((noinline, noclone))
+
+OWN_FRAME static void Spin(void) {
+  const clock_t end = clock() + CLOCKS_PER_SEC;
+  while (clock() < end) {
+    for (int i = 0; i < 2000000; ++i) Keep(NULL);
+  }
+}
+
+OWN_FRAME static void Outer(void) {
+  Spin();
+  Keep(NULL);
+}
+
+OWN_FRAME static void Churn(void) {
+  for (int i = 0; i < 500; ++i) {
+    void* block = malloc(24);
+    Keep(block);
+    free(block);
+  }
+}
+
+OWN_FRAME static void Leak(void) {
+  for (int i = 0; i < 10; ++i) Keep(calloc(4, 25));
+}
+
+static void* Allocate(void* unused) {
+  Churn();
+  Leak();
+  return unused;
+}
+
+static void* OutliveMain(void* main_thread) {
+  pthread_join((pthread_t)main_thread, NULL);
+  // Probes that went silent with the main thread are put back within this time.
+  Outer();
+  Allocate(NULL);
+  exit(0);
+}
+
+OWN_FRAME static int Counted(int value) {
+  Keep(&value);
+  return value + 1;
+}
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  AwaitGo();
+  pthread_t threads[4];
+  if (strcmp(argv[1], "spin") == 0) {
+    Outer();
+  } else if (strcmp(argv[1], "heap") == 0) {
+    for (int i = 0; i < 4; ++i) pthread_create(&threads[i], NULL, Allocate, NULL);
+    for (int i = 0; i < 4; ++i) pthread_join(threads[i], NULL);
+  } else if (strcmp(argv[1], "orphan") == 0) {
+    pthread_create(&threads[0], NULL, OutliveMain, (void*)pthread_self());
+    pthread_exit(NULL);
+  } else {
+    for (int i = 0; i < 1234;) i = Counted(i);
+  }
+  return 0;
+}

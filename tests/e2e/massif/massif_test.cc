@@ -1,0 +1,106 @@
+// Our massif files beside valgrind's for the same binary, both as ms_print reads them.
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "tests/support/daemon.h"
+
+namespace profd::test {
+namespace {
+
+// The list of detailed and peak snapshots, and each snapshot's row of time and bytes.
+std::string SnapshotTable(const std::string& printed) {
+  std::istringstream lines(printed.substr(printed.find("Number of snapshots")));
+  std::string table;
+  for (std::string line; std::getline(lines, line);) {
+    const bool is_row = !line.empty() && line.find_first_not_of(" ,0123456789") == line.npos;
+    if (is_row || Contains(line, "snapshots: ")) table += line + "\n";
+  }
+  return table;
+}
+
+// The bytes and the function of each node directly under a detailed snapshot's root, sorted.
+std::vector<std::string> AllocationSites(const std::string& printed) {
+  std::istringstream lines(printed);
+  std::vector<std::string> sites;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("->") || !Contains(line, " 0x")) continue;
+    const size_t name = line.find(": ");
+    sites.push_back(line.substr(0, line.find(" 0x")) + line.substr(name, line.rfind(" (") - name));
+  }
+  std::ranges::sort(sites);
+  return sites;
+}
+
+struct Comparison {
+  Args command;
+  Args options;  // Spelled the same for both tools.
+  bool same_names = true;
+};
+
+// Returns what ms_print made of valgrind's file.
+std::string CheckEqualsMassif(const Comparison& comparison) {
+  TestDaemon daemon;
+  const Args options = Concat({"--time-unit=B"}, comparison.options);
+  const std::string theirs = daemon.dir().File("valgrind.out");
+  const Args valgrind = {"valgrind", "--tool=massif", "--massif-out-file=" + theirs};
+  RunOk(Concat(Concat(valgrind, options), comparison.command));
+  std::string expected = RunOk({"ms_print", theirs}).out;
+  REQUIRE(Contains(expected, "(peak)"));
+
+  for (const Args& source : {Args{}, Args{"--heap-source=uprobes"}}) {
+    INFO("by uprobes: ", !source.empty());
+    const Recorded run =
+        daemon.Run(Concat(Concat({"--freq=0"}, options), source), comparison.command);
+    const std::string ours = daemon.dir().Write("profd.out", run.Report({"--format=massif"}));
+    const std::string printed = RunOk({"ms_print", ours}).out;
+    CHECK(SnapshotTable(printed) == SnapshotTable(expected));
+    if (!comparison.same_names) continue;
+    INFO(printed);
+    CHECK(AllocationSites(printed) == AllocationSites(expected));
+  }
+  return expected;
+}
+
+Args Shape(const std::string& name) { return {Program("shapes"), name}; }
+
+}  // namespace
+
+TEST_CASE("a linked list, through many cullings") { CheckEqualsMassif({Shape("list")}); }
+
+TEST_CASE("a vector that doubles by realloc and then shrinks") {
+  CheckEqualsMassif({Shape("vector")});
+}
+
+TEST_CASE("the C++ library's list and vector") {
+  // The runtime's own pool is allocated by a function without a symbol, which each tool names its
+  // way.
+  for (const char* container : {"list", "vector"}) {
+    CheckEqualsMassif({.command = {Program("containers"), container}, .same_names = false});
+  }
+}
+
+TEST_CASE("deep chains with --alloc-fn") {
+  const std::string printed =
+      CheckEqualsMassif({Shape("chains"), {"--alloc-fn=WrapInner", "--alloc-fn=WrapOuter"}});
+  CHECK(Contains(printed, "Cache"));
+  CHECK_FALSE(Contains(printed, ": WrapOuter"));
+}
+
+TEST_CASE("deep chains with --alloc-fn and --ignore-fn") {
+  const std::string printed = CheckEqualsMassif(
+      {Shape("chains"), {"--alloc-fn=WrapInner", "--alloc-fn=WrapOuter", "--ignore-fn=Cache"}});
+  CHECK_FALSE(Contains(printed, ": Cache"));
+}
+
+TEST_CASE("rising peaks") { CheckEqualsMassif({Shape("mixed")}); }
+
+TEST_CASE("rising peaks under other settings") {
+  CheckEqualsMassif(
+      {Shape("mixed"),
+       {"--max-snapshots=11", "--detailed-freq=3", "--peak-inaccuracy=20", "--heap-admin=0"}});
+}
+
+}  // namespace profd::test

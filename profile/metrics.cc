@@ -97,6 +97,13 @@ bool HasRoot(const Profile& profile, const Sample& sample, std::string_view name
   return profile.functions[root.function].name == name;
 }
 
+double RealSamplingRate(const Profile& profile) {
+  const Metric* samples = FindMetric(profile, kSamples);
+  if (samples == nullptr || profile.provenance.cpu_time_ns <= 0) return 0;
+  return 1e9 * static_cast<double>(Total(*samples)) /
+         static_cast<double>(profile.provenance.cpu_time_ns);
+}
+
 std::string_view AccuracyName(Accuracy accuracy) {
   if (accuracy == Accuracy::kExact) return "exact";
   return accuracy == Accuracy::kSampled ? "sampled" : "partial";
@@ -105,6 +112,14 @@ std::string_view AccuracyName(Accuracy accuracy) {
 bool Concerns(const Warning& warning, std::string_view metric) {
   return warning.metrics.empty() ||
          std::ranges::find(warning.metrics, metric) != warning.metrics.end();
+}
+
+std::vector<std::string> WarningsAbout(const Profile& profile, std::string_view metric) {
+  std::vector<std::string> texts;
+  for (const Warning& warning : profile.warnings) {
+    if (Concerns(warning, metric)) texts.push_back(warning.text);
+  }
+  return texts;
 }
 
 }  // namespace profd

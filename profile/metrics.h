@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "profile/profile.h"
 
@@ -47,9 +49,13 @@ double CompleteShare(const Profile& profile, const Metric& metric);
 // Whether the stack's outermost frame has this name, such as kTruncatedFrame.
 bool HasRoot(const Profile& profile, const Sample& sample, std::string_view name);
 
+// Samples to a second of CPU time; 0 if unknown.
+double RealSamplingRate(const Profile& profile);
+
 // exact, sampled or partial.
 std::string_view AccuracyName(Accuracy accuracy);
 
 bool Concerns(const Warning& warning, std::string_view metric);
+std::vector<std::string> WarningsAbout(const Profile& profile, std::string_view metric);
 
 }  // namespace profd

@@ -6,15 +6,13 @@
 #include <vector>
 
 #include "client/report/view_options.h"
+#include "profile/merge.h"
 #include "profile/profile.h"
 
 namespace profd {
 
 // Reads a pprof or folded file, gzipped or not.
 Profile LoadProfile(const std::string& path);
-
-// The sum of one or more profiles.
-Profile MergeProfiles(std::vector<Profile> profiles);
 
 // For --format. Throws a UsageError that lists the formats.
 Format ParseFormat(std::string_view name);

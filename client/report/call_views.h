@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "client/report/views.h"
+#include "profile/heap.h"
+
+namespace profd {
+
+struct TreeLine {
+  RowId row = 0;
+  Cost cost;
+  size_t depth = 0;  // 0 for the outermost.
+};
+
+// The call tree, depth first, without the nodes under `threshold` percent or past `depth`.
+struct PrunedTree {
+  std::vector<TreeLine> lines;
+  size_t too_small = 0;  // Branches left out, as is the next.
+  size_t too_deep = 0;
+};
+
+PrunedTree PruneTree(const Scene& scene, double threshold, size_t depth);
+
+struct Neighbours {
+  RowId row = 0;
+  Cost cost;
+  std::vector<RowShare> callers;  // The largest first, as are the next.
+  std::vector<RowShare> callees;
+};
+
+// For each row that matches --callers.
+std::vector<Neighbours> FindNeighbours(const Scene& scene);
+
+}  // namespace profd

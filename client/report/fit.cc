@@ -1,0 +1,100 @@
+#include "client/report/fit.h"
+
+#include <algorithm>
+
+#include "profile/function_name.h"
+
+namespace profd {
+namespace {
+
+constexpr std::string_view kEllipsis = "...";
+
+bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }
+
+size_t OffsetOfColumn(std::string_view text, size_t column) {
+  size_t offset = 0;
+  for (; offset < text.size(); ++offset) {
+    if (StartsCharacter(text[offset]) && column-- == 0) break;
+  }
+  return offset;
+}
+
+std::string CutMiddle(std::string_view text, size_t width, size_t head) {
+  const size_t tail = width - std::min(width, head + kEllipsis.size());
+  return std::string(text.substr(0, OffsetOfColumn(text, head)))
+      .append(kEllipsis)
+      .append(text.substr(OffsetOfColumn(text, TextWidth(text) - tail)));
+}
+
+// Keeps `levels` levels of template arguments.
+std::string CollapseTemplates(std::string_view name, size_t levels) {
+  std::string result;
+  size_t depth = 0;
+  for (size_t i = 0; i < name.size(); ++i) {
+    const std::string_view before = name.substr(0, i);
+    const bool in_operator =
+        before.ends_with("operator") || before.ends_with("operator<") || before.ends_with('-');
+    if (name[i] == '>' && depth > 0 && !in_operator) --depth;
+    if (depth <= levels) result += name[i];
+    // Rust's <T as Trait>::f is no template.
+    if (name[i] == '<' && i > 0 && !in_operator && depth++ == levels) result += kEllipsis;
+  }
+  return result;
+}
+
+std::string WrapPieces(const std::vector<std::string>& pieces, size_t width) {
+  std::string text;
+  size_t used = 0;
+  for (const std::string& piece : pieces) {
+    if (used > 0) {
+      const bool fits = used + 1 + TextWidth(piece) <= width;
+      text += fits ? " " : "\n  ";
+      used = fits ? used + 1 : 2;
+    }
+    text += piece;
+    used += TextWidth(piece);
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+size_t TextWidth(std::string_view text) { return std::ranges::count_if(text, StartsCharacter); }
+
+std::string CutEnd(std::string_view text, size_t width) {
+  if (TextWidth(text) <= width) return std::string(text);
+  return CutMiddle(text, width, width - std::min(width, kEllipsis.size()));
+}
+
+std::string ShortenName(std::string_view name, size_t width) {
+  if (TextWidth(name) <= width) return std::string(name);
+  if (name.starts_with('/') || name.starts_with('.')) return CutMiddle(name, width, 0);
+  const FunctionName parts = SplitFunctionName(name);
+  // Free text with spaces, such as a thread's name, has no return type to drop.
+  const bool function = parts.qualified.size() < parts.signature.size();
+  const std::string_view signature = function ? parts.signature : name;
+  for (const size_t levels : {1, 0}) {
+    std::string shorter = CollapseTemplates(signature, levels);
+    if (TextWidth(shorter) <= width) return shorter;
+  }
+  const std::string bare = CollapseTemplates(function ? parts.qualified : name, 0);
+  if (function && TextWidth(bare + "(...)") <= width) return bare + "(...)";
+  return TextWidth(bare) <= width ? bare : CutMiddle(bare, width, width / 4);
+}
+
+std::string WrapText(std::string_view text, size_t width) {
+  std::vector<std::string> words;
+  while (!text.empty()) {
+    words.emplace_back(text.substr(0, text.find(' ')));
+    text.remove_prefix(std::min(text.size(), words.back().size() + 1));
+  }
+  return WrapPieces(words, width);
+}
+
+std::string WrapList(const std::vector<std::string>& items, size_t width) {
+  std::vector<std::string> pieces = items;
+  for (size_t i = 0; i + 1 < pieces.size(); ++i) pieces[i] += ',';
+  return WrapPieces(pieces, width);
+}
+
+}  // namespace profd

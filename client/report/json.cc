@@ -1,0 +1,241 @@
+#include <nlohmann/json.hpp>
+
+#include <limits>
+
+#include "client/report/call_views.h"
+#include "client/report/diff_view.h"
+#include "client/report/source_view.h"
+#include "client/report/views.h"
+#include "profile/heap.h"
+#include "profile/metrics.h"
+
+namespace profd {
+namespace {
+
+using ReportJson = nlohmann::ordered_json;
+
+constexpr int kReportJsonVersion = 1;
+constexpr size_t kEveryRow = std::numeric_limits<size_t>::max();
+
+// One row to a line, for grep and for diff. Escaping all but ASCII keeps it safe for a terminal.
+std::string DumpReport(const ReportJson& facts, const std::vector<ReportJson>& rows,
+                       const ViewOptions& options) {
+  const auto dump = [](const ReportJson& json) {
+    return json.dump(-1, ' ', true, ReportJson::error_handler_t::replace);
+  };
+  std::string text = dump(facts);
+  text.back() = ',';
+  text += "\"rows\":[";
+  const size_t count = ApplyLimit(options, rows.size(), kEveryRow);
+  for (size_t i = 0; i < count; ++i) text += (i > 0 ? ",\n" : "\n") + dump(rows[i]);
+  return text + "\n]}\n";
+}
+
+ReportJson JsonRow(const std::string& name, const Cost& cost) {
+  return {{"name", name}, {"self", cost.self}, {"inclusive", cost.inclusive}};
+}
+
+ReportJson JsonRow(const Scene& scene, RowId id, const Cost& cost) {
+  const RowName& name = scene.index.names()[id];
+  ReportJson row = JsonRow(name.name, cost);
+  if (!name.object.empty()) row["object"] = name.object;
+  if (!name.function.empty()) row["function"] = name.function;
+  if (!name.file.empty()) row["file"] = name.file;
+  if (name.line != 0) row["line"] = name.line;
+  if (name.pid != 0) row["pid"] = name.pid;
+  if (name.tid != 0) row["tid"] = name.tid;
+  return row;
+}
+
+ReportJson JsonShares(const Scene& scene, const std::vector<RowShare>& shares) {
+  ReportJson list = ReportJson::array();
+  for (const auto& [row, value] : shares)
+    list.push_back({{"name", scene.index.names()[row].name}, {"value", value}});
+  return list;
+}
+
+ReportJson JsonFacts(const Scene& scene) {
+  const Metric& metric = scene.metric;
+  const Provenance& made = scene.profile.provenance;
+  ReportJson facts{{"version", kReportJsonVersion},
+                   {"metric", metric.name},
+                   {"unit", metric.unit},
+                   {"total", Total(metric)},
+                   {"accuracy", AccuracyName(metric.accuracy)},
+                   {"warnings", WarningsAbout(scene.profile, metric.name)},
+                   {"command", made.command},
+                   {"start_unix_ns", made.start_unix_ns},
+                   {"duration_ns", made.duration_ns},
+                   {"event", made.event},
+                   {"requested_freq", made.requested_freq},
+                   {"real_freq", RealSamplingRate(scene.profile)},
+                   {"heap_mode", made.heap_mode},
+                   {"heap_source", made.heap_source},
+                   {"complete_share", CompleteShare(scene.profile, metric)}};
+  for (const Metric& other : scene.profile.metrics) facts["totals"][other.name] = Total(other);
+  return facts;
+}
+
+std::vector<ReportJson> JsonCostRows(const Scene& scene, ReportJson& facts) {
+  const std::vector<Cost> costs = SumRows(scene.index, scene.metric);
+  std::vector<Cost> runtime(costs.size());
+  if (IsHeapMetric(scene.metric.name)) {
+    const Metric part = RuntimePart(scene.profile, scene.metric);
+    facts["runtime"] = Total(part);
+    runtime = SumRows(scene.index, part);
+  }
+  std::vector<ReportJson> rows;
+  for (const RowId id : SortRows(scene.index, costs, scene.options.cum)) {
+    rows.push_back(JsonRow(scene, id, costs[id]));
+    if (runtime[id].self != 0) rows.back()["runtime"] = runtime[id].self;
+  }
+  return rows;
+}
+
+std::vector<ReportJson> JsonTreeRows(const Scene& scene) {
+  std::vector<ReportJson> rows;
+  for (const TreeLine& line : PruneTree(scene, 0, kEveryRow).lines) {
+    rows.emplace_back(JsonRow(scene, line.row, line.cost))["depth"] = line.depth;
+  }
+  return rows;
+}
+
+std::vector<ReportJson> JsonCallerRows(const Scene& scene) {
+  std::vector<ReportJson> rows;
+  for (const Neighbours& match : FindNeighbours(scene)) {
+    ReportJson& row = rows.emplace_back(JsonRow(scene, match.row, match.cost));
+    row["callers"] = JsonShares(scene, match.callers);
+    row["callees"] = JsonShares(scene, match.callees);
+  }
+  return rows;
+}
+
+std::vector<ReportJson> JsonSourceRows(const Scene& scene) {
+  std::vector<ReportJson> rows;
+  for (const Listing& listing : SumSourceLines(scene, {&scene.metric})) {
+    for (const auto& [line, costs] : listing.lines) {
+      ReportJson& row =
+          rows.emplace_back(JsonRow(listing.file + ":" + std::to_string(line), costs.front()));
+      row["function"] = scene.index.names()[listing.function].name;
+      row["file"] = listing.file;
+      row["line"] = line;
+    }
+  }
+  return rows;
+}
+
+std::vector<ReportJson> JsonSizeRows(const Scene& scene) {
+  const bool by_bytes = scene.metric.name == kAllocSpace;
+  std::vector<ReportJson> rows;
+  for (const SizeClass& size : SumSizes(scene.index, by_bytes)) {
+    const int64_t value = by_bytes ? size.bytes : size.objects;
+    rows.push_back(JsonRow(std::to_string(size.min_size) + "-" + std::to_string(size.max_size),
+                           {value, value}));
+    rows.back().update({{"min_size", size.min_size},
+                        {"max_size", size.max_size},
+                        {"objects", size.objects},
+                        {"bytes", size.bytes},
+                        {"callers", JsonShares(scene, size.callers)}});
+  }
+  return rows;
+}
+
+std::vector<ReportJson> JsonLeakRows(const Scene& scene) {
+  std::vector<ReportJson> rows;
+  for (const Leak& leak : FindLeaks(scene.profile)) {
+    std::vector<std::string> stack;
+    for (const LocationId at : leak.stack) {
+      stack.push_back(
+          scene.profile.functions[scene.profile.locations[at].lines.front().function].name);
+    }
+    const int64_t value = scene.metric.name == kInuseObjects ? leak.objects : leak.bytes;
+    rows.push_back(
+        JsonRow(stack.empty() ? std::string(kUnknownFrame) : stack.front(), {value, value}));
+    rows.back().update({{"objects", leak.objects},
+                        {"bytes", leak.bytes},
+                        {"runtime", leak.runtime ? value : 0},
+                        {"stack", stack}});
+  }
+  return rows;
+}
+
+ReportJson JsonTimeline(const Profile& profile, const Timeline& timeline) {
+  const Process& process = profile.processes[timeline.process];
+  ReportJson json{{"pid", process.pid},
+                  {"name", process.name},
+                  {"time_unit", TimeUnitName(timeline)},
+                  {"allocations", timeline.allocations},
+                  {"reallocations", timeline.reallocations},
+                  {"frees", timeline.frees},
+                  {"ignored_blocks", timeline.ignored_blocks},
+                  {"snapshots_taken", timeline.snapshots_taken},
+                  {"cullings", timeline.cullings}};
+  for (const Snapshot& snapshot : timeline.snapshots) {
+    json["snapshots"].push_back({{"time", snapshot.time},
+                                 {"useful_bytes", snapshot.useful_bytes},
+                                 {"extra_bytes", snapshot.extra_bytes},
+                                 {"stack_bytes", snapshot.stack_bytes},
+                                 {"kind", SnapshotKindName(snapshot.kind)}});
+  }
+  return json;
+}
+
+std::vector<ReportJson> JsonRows(const Scene& scene, ReportJson& facts) {
+  switch (scene.options.view) {
+    case View::kTree:
+      return JsonTreeRows(scene);
+    case View::kCallers:
+      return JsonCallerRows(scene);
+    case View::kSource:
+      return JsonSourceRows(scene);
+    case View::kSizes:
+      return JsonSizeRows(scene);
+    case View::kLeaks:
+      return JsonLeakRows(scene);
+    case View::kTimeline:
+      for (const Timeline* timeline : TimelinesByPeak(scene.profile)) {
+        facts["timelines"].push_back(JsonTimeline(scene.profile, *timeline));
+      }
+      break;
+    case View::kRows:
+      break;
+  }
+  return JsonCostRows(scene, facts);
+}
+
+ReportJson JsonChange(const Change& change) {
+  return {{"old", change.before},
+          {"new", change.after},
+          {"delta", change.delta()},
+          {"noise", change.noise},
+          {"significant", change.significant()}};
+}
+
+}  // namespace
+
+std::string RenderJson(const Scene& scene) {
+  ReportJson facts = JsonFacts(scene);
+  const std::vector<ReportJson> rows = JsonRows(scene, facts);
+  return DumpReport(facts, rows, scene.options);
+}
+
+std::string RenderDiffJson(const Diff& diff, const std::vector<std::string>& warnings,
+                           const ViewOptions& options) {
+  ReportJson facts{{"version", kReportJsonVersion},
+                   {"metric", diff.metric},
+                   {"unit", diff.unit},
+                   {"total", diff.total.delta()},
+                   {"accuracy", AccuracyName(diff.accuracy)},
+                   {"warnings", warnings}};
+  facts.update(JsonChange(diff.total));
+  if (options.fail_above) facts["failed"] = !JudgeDiff(diff, *options.fail_above).empty();
+  std::vector<ReportJson> rows;
+  rows.reserve(diff.rows.size());
+  for (const DiffRow& row : diff.rows) {
+    rows.push_back(JsonRow(row.name, {row.self.delta(), row.inclusive.delta()}));
+    rows.back().update(JsonChange(options.cum ? row.inclusive : row.self));
+  }
+  return DumpReport(facts, rows, options);
+}
+
+}  // namespace profd

@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "client/report/allocation_sites.h"
+#include "client/report/quantities.h"
+#include "client/report/views.h"
+#include "profile/heap.h"
+#include "profile/metrics.h"
+
+namespace profd {
+namespace {
+
+constexpr size_t kFewestRows = 6;
+constexpr size_t kSitesDescribed = 3;
+// The least share of the allocations that earns a row a place, and a note on its callers.
+constexpr double kHeavyShare = 0.01;
+constexpr double kSiteShare = 0.05;
+
+struct MetricColumn {
+  MetricColumn(const Scene& scene, const Metric& shown)
+      : metric(&shown),
+        total(Total(shown)),
+        costs(SumRows(scene.index, shown)),
+        ranked(SortRows(scene.index, costs, scene.options.cum)) {}
+
+  std::string Show(int64_t value) const {
+    return value == 0 ? "-" : ShowQuantity(value, metric->unit);
+  }
+  std::string Share(int64_t value) const { return value == 0 ? "-" : ShowShare(value, total); }
+
+  const Metric* metric;
+  int64_t total;
+  std::vector<Cost> costs;
+  std::vector<RowId> ranked;
+};
+
+// The metrics that go beside the chosen one.
+std::vector<std::string_view> CompanionsOf(const Scene& scene) {
+  const std::string& name = scene.metric.name;
+  if (name == kInuseSpace) return {kInuseObjects};
+  if (name == kInuseObjects) return {kInuseSpace};
+  if (name == kAllocSpace || name == kTempObjects) return {kAllocObjects};
+  if (!scene.options.metric.empty() && name == kAllocObjects) return {kAllocSpace};
+  if (!scene.options.metric.empty()) return {};
+  return {kAllocObjects, kAllocSpace, kCalls};
+}
+
+std::string ColumnTitle(const std::string& metric) {
+  if (metric == kAllocObjects) return "mallocs";
+  if (metric == kAllocSpace || metric == kInuseSpace) return "bytes";
+  if (metric == kInuseObjects) return "blocks";
+  if (metric == kPeakSpace) return "at peak";
+  if (metric == kTempObjects) return "temporary";
+  return metric == kCpu ? "CPU" : metric;
+}
+
+class RowsView {
+ public:
+  explicit RowsView(const Scene& scene) : scene_(&scene) {
+    columns_.emplace_back(scene, scene.metric);
+    for (const std::string_view name : CompanionsOf(scene)) {
+      const Metric* metric = FindMetric(scene.profile, name);
+      if (metric != nullptr && metric != &scene.metric) columns_.emplace_back(scene, *metric);
+    }
+    if (scene.metric.name == kInuseSpace || scene.metric.name == kInuseObjects) {
+      runtime_ = SumRows(scene.index, RuntimePart(scene.profile, scene.metric));
+    }
+  }
+
+  std::string Render(size_t lines) {
+    const std::vector<RowId> all = AllRows();
+    if (all.empty()) return "Nothing was measured.\n";
+    lines -= std::min(lines, DescribeSites() + 2);  // The titles and the last line take two.
+    const size_t count = scene_->Shown(all.size(), std::max(lines, kFewestRows));
+    const std::set<RowId> chosen = Choose(all, count);
+    std::vector<TableRow> table{Titles()};
+    for (const RowId row : all) {
+      if (chosen.contains(row)) table.push_back(MakeRow(row));
+    }
+    return RenderTable(std::move(table), scene_->terminal) +
+           RenderHiddenRows(all.size() - count, scene_->terminal);
+  }
+
+ private:
+  int64_t Leading(const Cost& cost) const {
+    return scene_->options.cum ? cost.inclusive : cost.self;
+  }
+
+  // In the order shown: those with any cost of their own, column by column, then mere callers.
+  std::vector<RowId> AllRows() const {
+    std::vector<RowId> rows;
+    std::vector<bool> seen(scene_->index.names().size());
+    for (const bool callers : {false, true}) {
+      for (const MetricColumn& column : columns_) {
+        for (const RowId row : column.ranked) {
+          if (seen[row] || (!callers && Leading(column.costs[row]) == 0)) continue;
+          seen[row] = true;
+          rows.push_back(row);
+        }
+      }
+    }
+    return rows;
+  }
+
+  // Up to half of the places go to the leaders of the other columns, whatever their CPU time.
+  std::set<RowId> Choose(const std::vector<RowId>& all, size_t count) const {
+    std::set<RowId> chosen;
+    const size_t places = scene_->options.metric.empty() ? count / 2 : 0;
+    for (size_t rank = 0; rank < places; ++rank) {
+      for (size_t i = 1; i < columns_.size() && chosen.size() < places; ++i) {
+        const MetricColumn& column = columns_[i];
+        if (rank >= column.ranked.size()) continue;
+        const int64_t value = Leading(column.costs[column.ranked[rank]]);
+        const double least = column.metric->name == kCalls ? 0 : kHeavyShare;
+        if (Fraction(value, column.total) > least) chosen.insert(column.ranked[rank]);
+      }
+    }
+    for (auto row = all.begin(); chosen.size() < count; ++row) chosen.insert(*row);
+    return chosen;
+  }
+
+  // Returns the number of lines.
+  size_t DescribeSites() {
+    if (scene_->options.rows.kind != RowKind::kFunction || scene_->options.cum) return 0;
+    const auto column =
+        std::ranges::find_if(columns_, [](auto& c) { return IsHeapMetric(c.metric->name); });
+    if (column == columns_.end()) return 0;
+    size_t lines = 0;
+    for (size_t rank = 0; rank < std::min(kSitesDescribed, column->ranked.size()); ++rank) {
+      const RowId row = column->ranked[rank];
+      if (Fraction(column->costs[row].self, column->total) < kSiteShare || IsRuntime(row)) continue;
+      notes_[row] = DescribeAllocationSite(*scene_, *column->metric, row);
+      lines += notes_[row].size();
+    }
+    return lines;
+  }
+
+  bool IsRuntime(RowId row) const {
+    return !runtime_.empty() && runtime_[row].inclusive != 0 &&
+           runtime_[row].inclusive == columns_.front().costs[row].inclusive;
+  }
+
+  TableRow Titles() const {
+    TableRow titles{{ColumnTitle(scene_->metric.name), "self", "inclusive"},
+                    scene_->RowTitle(),
+                    scene_->options.rows.kind == RowKind::kLine ? "function" : "object"};
+    if (!scene_->options.metric.empty()) titles.figures.insert(titles.figures.end() - 1, "in all");
+    for (size_t i = 1; i < columns_.size(); ++i)
+      titles.figures.push_back(ColumnTitle(columns_[i].metric->name));
+    return titles;
+  }
+
+  TableRow MakeRow(RowId id) const {
+    const MetricColumn& first = columns_.front();
+    const auto [self, inclusive] = first.costs[id];
+    TableRow row = scene_->NameRow(id);
+    row.figures = {first.Show(self), first.Share(self), first.Share(inclusive)};
+    if (!scene_->options.metric.empty())
+      row.figures.insert(row.figures.end() - 1, first.Show(inclusive));
+    for (size_t i = 1; i < columns_.size(); ++i) {
+      row.figures.push_back(columns_[i].Show(Leading(columns_[i].costs[id])));
+    }
+    if (IsRuntime(id) && row.name != kRuntimeFrame) {
+      row.suffix = " " + std::string(kRuntimeFrame);
+      row.style = Style::kDim;
+    }
+    if (const auto notes = notes_.find(id); notes != notes_.end()) row.notes = notes->second;
+    return row;
+  }
+
+  const Scene* scene_;
+  std::vector<MetricColumn> columns_;  // The chosen metric first.
+  std::vector<Cost> runtime_;          // The runtime's part of what is in use.
+  std::map<RowId, std::vector<std::string>> notes_;
+};
+
+}  // namespace
+
+std::string RenderRows(const Scene& scene, size_t lines) { return RowsView(scene).Render(lines); }
+
+}  // namespace profd

@@ -1,0 +1,161 @@
+#include "client/report/source_view.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <sstream>
+
+#include "client/report/quantities.h"
+#include "common/error.h"
+#include "common/io.h"
+#include "profile/metrics.h"
+#include "profile/pattern.h"
+#include "profile/text.h"
+
+namespace profd {
+namespace {
+
+constexpr size_t kUsualListings = 5;
+constexpr uint64_t kContextLines = 3;
+constexpr uintmax_t kLargestSource = uintmax_t{64} << 20;
+
+// The path is the profile's word, and may name a pipe or a device.
+std::vector<std::string> ReadSourceLines(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::file_size(path, error) > kLargestSource || error) return {};
+  std::istringstream text(TryReadFile(path).value_or(""));
+  std::vector<std::string> lines;
+  for (std::string raw; std::getline(text, raw);) {
+    std::string& line = lines.emplace_back();
+    for (const char c : raw) {
+      constexpr size_t kTabWidth = 4;
+      if (c == '\t') line.append(kTabWidth - line.size() % kTabWidth, ' ');
+      if (c != '\t' && c != '\r') line += c;
+    }
+  }
+  return lines;
+}
+
+std::set<uint64_t> ChooseSourceLines(const Listing& listing, const RowName& function,
+                                     size_t available) {
+  std::set<uint64_t> numbers;
+  if (function.file == listing.file && function.line != 0 && function.line <= available)
+    numbers.insert(function.line);
+  for (const auto& entry : listing.lines) {
+    const uint64_t line = entry.first;
+    numbers.insert(line);
+    const uint64_t last = line == 0 ? 0 : std::min<uint64_t>(line + kContextLines, available);
+    for (uint64_t near = std::max(line, kContextLines + 1) - kContextLines; near <= last; ++near)
+      numbers.insert(near);
+  }
+  return numbers;
+}
+
+std::vector<std::string> SourceFigures(const std::vector<const Metric*>& metrics,
+                                       const std::vector<Cost>& costs) {
+  const auto show = [&](size_t i, int64_t value) {
+    return value == 0 ? "" : ShowQuantity(value, metrics[i]->unit);
+  };
+  std::vector<std::string> figures{show(0, costs[0].self)};
+  for (size_t i = 0; i < metrics.size(); ++i) figures.push_back(show(i, costs[i].inclusive));
+  return figures;
+}
+
+std::string RenderListing(const Scene& scene, const std::vector<const Metric*>& metrics,
+                          const Listing& listing) {
+  const RowName& function = scene.index.names()[listing.function];
+  std::string text = Styled(Printable(function.name), Style::kBold, scene.terminal) + "\n";
+  const std::vector<std::string> source = ReadSourceLines(listing.file);
+  if (listing.file.empty()) {
+    text += "No line numbers: build it with -g, or install its debug symbols, and record again.\n";
+  } else if (source.empty()) {
+    text += "Cannot read the source; a relative path starts at the current directory.\n";
+  }
+  std::vector<TableRow> table{{{scene.metric.name + " self", "inclusive"}, listing.file}};
+  for (size_t i = 1; i < metrics.size(); ++i) {
+    table[0].figures.emplace_back(metrics[i]->name == kAllocObjects ? "mallocs" : "bytes");
+  }
+  table[0].figures.emplace_back("line");
+  const std::vector<Cost> nothing(metrics.size());
+  std::optional<uint64_t> previous;
+  for (const uint64_t number : ChooseSourceLines(listing, function, source.size())) {
+    if (previous && number > *previous + 1 && !source.empty())
+      table.push_back({.name = "...", .style = Style::kDim});
+    previous = number;
+    const auto costs = listing.lines.find(static_cast<uint32_t>(number));
+    const bool costly = costs != listing.lines.end();
+    table.push_back({.figures = SourceFigures(metrics, costly ? costs->second : nothing),
+                     .name = number > 0 && number <= source.size() ? source[number - 1] : "",
+                     .style = costly ? Style::kPlain : Style::kDim,
+                     .verbatim = true});
+    table.back().figures.push_back(number == 0 ? "?" : std::to_string(number));
+  }
+  return text + RenderTable(std::move(table), scene.terminal);
+}
+
+// By RowId: 0 for a function that does not match, else its rank from 1.
+std::vector<size_t> RankMatchingFunctions(const Scene& scene) {
+  const Pattern pattern("--source", scene.options.pattern);
+  const std::vector<RowName>& names = scene.index.names();
+  std::vector<RowId> rows = SortRows(scene.index, SumRows(scene.index, scene.metric), true);
+  for (RowId row = 0; row < names.size(); ++row) rows.push_back(row);
+  std::vector<size_t> ranks(names.size());
+  size_t rank = 0;
+  for (const RowId row : rows) {
+    if (ranks[row] == 0 && pattern.Matches(names[row].name)) ranks[row] = ++rank;
+  }
+  return ranks;
+}
+
+}  // namespace
+
+std::vector<Listing> SumSourceLines(const Scene& scene, const std::vector<const Metric*>& metrics) {
+  const Profile& profile = scene.profile;
+  const std::vector<size_t> ranks = RankMatchingFunctions(scene);
+  std::map<std::pair<size_t, FileId>, Listing> found;
+  std::set<const std::vector<Cost>*> charged;  // By this sample: recursion counts once.
+  for (SampleId id = 0; id < profile.samples.size(); ++id) {
+    if (std::ranges::all_of(metrics, [&](const Metric* m) { return m->values[id] == 0; })) continue;
+    const std::span<const LocationId> stack = profile.Stack(profile.samples[id]);
+    charged.clear();
+    for (size_t depth = 0; depth < stack.size(); ++depth) {
+      const RowId function = scene.index.RowsAt(stack[depth]).front();
+      if (ranks[function] == 0) continue;
+      const Line& line = profile.locations[stack[depth]].lines.front();
+      const auto [listing, added] = found.try_emplace({ranks[function], line.file});
+      if (added) listing->second = {function, profile.files[line.file]};
+      std::vector<Cost>& costs =
+          listing->second.lines.try_emplace(line.line, metrics.size()).first->second;
+      if (!charged.insert(&costs).second) continue;
+      for (size_t i = 0; i < metrics.size(); ++i) {
+        costs[i].inclusive += metrics[i]->values[id];
+        if (depth == 0) costs[i].self += metrics[i]->values[id];
+      }
+    }
+  }
+  if (found.empty()) {
+    throw Error("no function with any cost matches " + Printable(scene.options.pattern) +
+                ": --limit 0 lists them");
+  }
+  std::vector<Listing> listings;
+  listings.reserve(found.size());
+  for (auto& entry : found) listings.push_back(std::move(entry.second));
+  return listings;
+}
+
+std::string RenderSource(const Scene& scene) {
+  std::vector<const Metric*> metrics{&scene.metric};
+  for (const std::string_view name : {kAllocObjects, kAllocSpace}) {
+    const Metric* metric = FindMetric(scene.profile, name);
+    if (metric != nullptr && metric != &scene.metric) metrics.push_back(metric);
+  }
+  const std::vector<Listing> listings = SumSourceLines(scene, metrics);
+  const size_t count = scene.Shown(listings.size(), kUsualListings);
+  std::string text;
+  for (size_t i = 0; i < count; ++i)
+    text += (i > 0 ? "\n" : "") + RenderListing(scene, metrics, listings[i]);
+  return text + RenderHiddenRows(listings.size() - count, scene.terminal);
+}
+
+}  // namespace profd

@@ -1,0 +1,135 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "client/report/fit.h"
+#include "client/report/quantities.h"
+#include "client/report/views.h"
+#include "profile/heap.h"
+#include "profile/text.h"
+
+namespace profd {
+namespace {
+
+constexpr size_t kChartHeight = 10;
+constexpr size_t kAxisWidth = 10;
+constexpr size_t kUsualTimelines = 3;
+constexpr size_t kHoldersShown = 5;
+
+std::string ShowMoment(const Timeline& timeline, uint64_t time) {
+  const auto value = static_cast<int64_t>(time);
+  return timeline.options.time_unit == TimeUnit::kBytes ? ShowBytes(value)
+                                                        : ShowCount(value) + " ms";
+}
+
+// For each column, the largest snapshot in its span of time, or else the last one before.
+std::vector<const Snapshot*> SpreadOverColumns(const Timeline& timeline, size_t width) {
+  const auto end = static_cast<double>(std::max<uint64_t>(1, timeline.snapshots.back().time));
+  const auto column_of = [&](const Snapshot& snapshot) {
+    return std::min(1.0, static_cast<double>(snapshot.time) / end) * static_cast<double>(width - 1);
+  };
+  std::vector<const Snapshot*> columns;
+  const Snapshot* latest = nullptr;
+  auto next = timeline.snapshots.begin();
+  while (columns.size() < width) {
+    const Snapshot* largest = nullptr;
+    for (; next != timeline.snapshots.end() &&
+           static_cast<size_t>(column_of(*next)) <= columns.size();
+         ++next) {
+      latest = &*next;
+      if (largest == nullptr || std::pair(TotalBytes(*latest), latest->kind) >
+                                    std::pair(TotalBytes(*largest), largest->kind)) {
+        largest = latest;
+      }
+    }
+    columns.push_back(largest != nullptr ? largest : latest);
+  }
+  return columns;
+}
+
+std::string DrawChart(const Timeline& timeline, const Snapshot& peak, size_t terminal_width) {
+  const size_t width = std::max(terminal_width, 4 * kAxisWidth) - kAxisWidth - 1;
+  const std::vector<const Snapshot*> columns = SpreadOverColumns(timeline, width);
+  const auto top = static_cast<int64_t>(TotalBytes(peak));
+  std::string text;
+  for (size_t level = kChartHeight; level > 0; --level) {
+    const bool labelled = level == kChartHeight || level == kChartHeight / 2;
+    std::string line =
+        fmt::format("{:>{}} |", labelled ? ShowBytes(level == kChartHeight ? top : top / 2) : "",
+                    kAxisWidth - 2);
+    for (const Snapshot* snapshot : columns) {
+      const double height =
+          snapshot == nullptr
+              ? 0
+              : kChartHeight * Fraction(static_cast<int64_t>(TotalBytes(*snapshot)), top);
+      const double filled = height - static_cast<double>(level - 1);
+      const char full = snapshot == &peak ? '#' : ':';
+      const char part = filled > 0 ? '.' : ' ';
+      line += filled > 0.5 ? full : part;
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  text += fmt::format("{:>{}} +{}\n", 0, kAxisWidth - 2, std::string(width, '-'));
+  return text + fmt::format("{:>{}}{:>{}}\n", 0, kAxisWidth + 1,
+                            ShowMoment(timeline, timeline.snapshots.back().time), width - 1);
+}
+
+std::string RenderCounters(const Timeline& timeline, size_t width) {
+  const auto counted = [](uint64_t count, const char* noun) {
+    return ShowCounted(static_cast<int64_t>(count), noun);
+  };
+  return WrapList(
+      {counted(timeline.allocations, "allocation"), counted(timeline.reallocations, "reallocation"),
+       counted(timeline.frees, "free"), counted(timeline.ignored_blocks, "ignored block"),
+       fmt::format("{} ({} kept)", counted(timeline.snapshots_taken, "snapshot"),
+                   timeline.snapshots.size()),
+       counted(timeline.cullings, "culling")},
+      width);
+}
+
+std::string RenderPeak(const Scene& scene, const Timeline& timeline, const Snapshot& peak) {
+  const auto useful = static_cast<int64_t>(peak.useful_bytes);
+  std::string text =
+      fmt::format("Peak (#) at {}: {} useful, {} extra", ShowMoment(timeline, peak.time),
+                  ShowBytes(useful), ShowBytes(static_cast<int64_t>(peak.extra_bytes)));
+  if (timeline.options.stacks)
+    text += ", " + ShowBytes(static_cast<int64_t>(peak.stack_bytes)) + " of stacks";
+  text += "\n";
+  std::vector<RowShare> holders;
+  std::vector<RowId> path;
+  for (const Holding& holding : peak.holdings) {
+    scene.index.GetPath(scene.profile.samples[holding.sample], path);
+    holders.push_back({path.front(), static_cast<int64_t>(holding.bytes)});
+  }
+  holders = RankShares(std::move(holders));
+  if (holders.empty()) return text;
+  std::vector<TableRow> table{{{"held", "share"}, scene.RowTitle(), "object"}};
+  for (const auto& [row, bytes] :
+       std::span(holders).first(std::min(holders.size(), kHoldersShown))) {
+    table.emplace_back(scene.NameRow(row)).figures = {ShowBytes(bytes), ShowShare(bytes, useful)};
+  }
+  return text + RenderTable(std::move(table), scene.terminal);
+}
+
+}  // namespace
+
+std::string RenderTimeline(const Scene& scene) {
+  const std::vector<const Timeline*> timelines = TimelinesByPeak(scene.profile);
+  const size_t count = scene.Shown(timelines.size(), kUsualTimelines);
+  std::string text;
+  for (const Timeline* timeline : std::span(timelines).first(count)) {
+    if (!text.empty()) text += "\n";
+    if (timelines.size() > 1) {
+      const Process& process = scene.profile.processes[timeline->process];
+      text += Styled(fmt::format("{} ({})", Printable(process.name), process.pid), Style::kBold,
+                     scene.terminal) +
+              "\n";
+    }
+    const Snapshot& peak = LargestSnapshot(*timeline);
+    text += DrawChart(*timeline, peak, scene.terminal.width) +
+            RenderCounters(*timeline, scene.terminal.width) + RenderPeak(scene, *timeline, peak);
+  }
+  return text + RenderHiddenRows(timelines.size() - count, scene.terminal);
+}
+
+}  // namespace profd

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "client/report/table.h"
+#include "client/report/view_options.h"
+#include "profile/diff.h"
+#include "profile/rows.h"
+
+namespace profd {
+
+// What every view is a function of. The profile is already shaped by the options.
+struct Scene {
+  // How many of `count` rows to show, where `usual` is the number without --limit.
+  size_t Shown(size_t count, size_t usual) const;
+  // A table row with only its name and detail filled in.
+  TableRow NameRow(RowId row) const;
+  // Such as "function".
+  std::string RowTitle() const;
+
+  const Profile& profile;
+  const Metric& metric;
+  const RowIndex& index;
+  const ViewOptions& options;
+  const Terminal& terminal;
+};
+
+size_t ApplyLimit(const ViewOptions& options, size_t count, size_t usual);
+std::string TitleOf(const RowKey& key);
+
+// The rows whose names match the view's pattern, by inclusive cost. Throws an Error for none.
+std::vector<RowId> FindMatchingRows(const Scene& scene, const std::vector<Cost>& costs);
+
+// The command, how it was recorded, its totals and warnings, then an empty line.
+std::string RenderHeader(const Scene& scene);
+std::string RenderWarning(const std::string& text, const Terminal& terminal);
+
+// Each of these goes under the header.
+std::string RenderRows(const Scene& scene, size_t lines);
+std::string RenderTree(const Scene& scene);
+std::string RenderCallers(const Scene& scene);
+std::string RenderSource(const Scene& scene);
+std::string RenderSizes(const Scene& scene);
+std::string RenderLeaks(const Scene& scene);
+std::string RenderTimeline(const Scene& scene);
+
+std::string RenderJson(const Scene& scene);
+
+std::string RenderDiffTable(const Diff& diff, const std::vector<std::string>& warnings,
+                            const ViewOptions& options, const Terminal& terminal);
+std::string RenderDiffJson(const Diff& diff, const std::vector<std::string>& warnings,
+                           const ViewOptions& options);
+
+}  // namespace profd

@@ -57,7 +57,9 @@ void RecordForDuration(const Invocation& invocation) {
     // `timeout` and some shells signal both the process and its group.
     while (stop.Take() != 0) continue;
   }
-  FinishRecording(invocation, id, saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
+  const std::string saved = FinishRecording(invocation.socket, id);
+  SaveRecording(invocation, saved);
+  PrintRecording(invocation, saved, saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
 }
 
 }  // namespace

@@ -91,6 +91,22 @@ CommandSpec DiffSpec() {
           .function = DoDiff};
 }
 
+CommandSpec TopSpec() {
+  const OptionGroup own = {"Watching",
+                           {{"--interval", "TIME", "Time between refreshes (1s)",
+                             [](auto& to, auto& text) { to.refresh_ns = ParseDuration(text); }},
+                            InjectOption()}};
+  return {.name = "top",
+          .summary = "Show a recording live, attaching meanwhile to a process that has none",
+          .operands = "[PID|ID]",
+          .max_operands = 1,
+          .groups = {own, RecordGroup(), RowGroup(), WrapperGroup(false)},
+          .examples =
+              "  profctl top $(pidof redis-server)\n"
+              "  profctl top r1 --alloc-objects --alloc-fn 'zmalloc*'\n",
+          .function = DoTop};
+}
+
 }  // namespace
 
 OptionSpec SocketOption() {
@@ -110,6 +126,7 @@ std::vector<CommandSpec> CommandTable() {
            .function = DoDetach},
           ReportSpec(),
           DiffSpec(),
+          TopSpec(),
           {.name = "list",
            .summary = "List the recordings",
            .groups = {ListingGroup()},

@@ -13,5 +13,6 @@ int DoList(const Invocation& invocation);
 int DoStatus(const Invocation& invocation);
 int DoReport(const Invocation& invocation);
 int DoDiff(const Invocation& invocation);
+int DoTop(const Invocation& invocation);
 
 }  // namespace profd

@@ -26,13 +26,6 @@ ViewOptions SavedView(const Invocation& invocation) {
   return view;
 }
 
-void SaveRecording(const Invocation& invocation, const std::string& saved) {
-  const ViewOptions view = SavedView(invocation);
-  // This may be the only copy, so no view takes anything out of it.
-  WriteOutput(invocation.output,
-              view.format == Format::kPprof ? saved : RenderReport(ReadPprof(saved), view, {}));
-}
-
 }  // namespace
 
 void CheckRecordingPlan(const Invocation& invocation) {
@@ -58,13 +51,21 @@ RecordingInfo Detach(const std::string& socket, const std::string& recording) {
   return AskAboutRecording(socket, {.command = Command::kDetach, .recording = recording});
 }
 
-void FinishRecording(const Invocation& invocation, const std::string& id, int fd) {
-  Detach(invocation.socket, id);
-  const std::string saved = [&] {
-    const Progress progress("Naming functions");
-    return FetchSavedProfile(invocation.socket, id);
-  }();
-  if (!invocation.output.empty()) SaveRecording(invocation, saved);
+std::string FinishRecording(const std::string& socket, const std::string& id) {
+  Detach(socket, id);
+  const Progress progress("Naming functions");
+  return FetchSavedProfile(socket, id);
+}
+
+void SaveRecording(const Invocation& invocation, const std::string& saved) {
+  if (invocation.output.empty()) return;
+  const ViewOptions view = SavedView(invocation);
+  // This may be the only copy, so no view takes anything out of it.
+  WriteOutput(invocation.output,
+              view.format == Format::kPprof ? saved : RenderReport(ReadPprof(saved), view, {}));
+}
+
+void PrintRecording(const Invocation& invocation, const std::string& saved, int fd) {
   Print(fd, RenderReport(ReadPprof(saved), PrintedView(invocation), TerminalOn(fd)));
 }
 

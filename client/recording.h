@@ -17,7 +17,12 @@ RecordingInfo AttachToOperands(const Invocation& invocation);
 
 RecordingInfo Detach(const std::string& socket, const std::string& recording);
 
-// Stops the recording, saves it if -o asks for that, and prints its report on `fd`.
-void FinishRecording(const Invocation& invocation, const std::string& id, int fd);
+// Stops the recording, and returns its saved form.
+std::string FinishRecording(const std::string& socket, const std::string& id);
+
+// Writes the -o file, if there is one.
+void SaveRecording(const Invocation& invocation, const std::string& saved);
+
+void PrintRecording(const Invocation& invocation, const std::string& saved, int fd);
 
 }  // namespace profd

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
+#include <sys/wait.h>
 
+#include <functional>
 #include <optional>
 
 #include "client/commands.h"
@@ -35,28 +37,40 @@ std::string AttachToHeld(const Invocation& invocation, const HeldCommand& comman
       .id;
 }
 
-// The recording's ID is empty if the command never started.
-std::pair<Ending, std::string> RunRecorded(const Invocation& invocation) {
+// Leaves the recording's ID empty if the command never started.
+Ending RunRecorded(const Invocation& invocation, std::string& id) {
   HeldCommand command(invocation.operands, CurrentEnvironment());
-  std::string id = command.ended_early() ? "" : AttachToHeld(invocation, command);
-  return {command.RunToEnd(), std::move(id)};
+  if (!command.ended_early()) id = AttachToHeld(invocation, command);
+  return command.RunToEnd();
 }
 
-// Returns the command's wait status.
+// After the command has run, a step that fails is told, and the next is still taken.
+bool Attempt(const std::function<void()>& step) {
+  try {
+    step();
+    return true;
+  } catch (const Error& error) {
+    Tell(error.what());
+    return false;
+  }
+}
+
+// Returns a wait status.
 int RunAndReport(Invocation invocation) {
   std::optional<PrivateDaemon> daemon;
   if (!DaemonListens(invocation.socket)) invocation.socket = daemon.emplace().socket_path();
-  const auto [ending, id] = RunRecorded(invocation);
+  std::string id;
+  const Ending ending = RunRecorded(invocation, id);
   if (id.empty()) return ending.wait_status;
-  try {
-    FinishRecording(invocation, id, STDERR_FILENO);
-    Print(STDERR_FILENO, DescribeResources(ending));
-  } catch (const Error& error) {
-    // The command's own failure is the greater news.
-    if (ending.wait_status == 0) throw;
-    Tell(error.what());
-  }
-  return ending.wait_status;
+  std::string saved;
+  const bool kept = Attempt([&] {
+    saved = FinishRecording(invocation.socket, id);
+    SaveRecording(invocation, saved);
+  });
+  if (!saved.empty()) Attempt([&] { PrintRecording(invocation, saved, STDERR_FILENO); });
+  Attempt([&] { Print(STDERR_FILENO, DescribeResources(ending)); });
+  // The command's own failure is the greater news.
+  return kept || ending.wait_status != 0 ? ending.wait_status : W_EXITCODE(1, 0);
 }
 
 }  // namespace

@@ -1,0 +1,5 @@
+profd_e2e_test(client_e2e)
+profd_program(busy)
+profd_program(libearly.so SHARED SOURCES early_library.c)
+profd_program(early LINK libearly.so)
+profd_program(early_static SOURCES early.c early_library.c FLAGS -static)

@@ -1,0 +1,110 @@
+#include <csignal>
+
+#include "tests/e2e/client/expectations.h"
+#include "tests/e2e/client/pseudo_terminal.h"
+
+namespace profd::test {
+namespace {
+
+constexpr std::string_view kScreenStart = "\033[H";
+constexpr std::string_view kScreenLeft = "\033[?1049l";
+
+// The next whole screen that shows `text`.
+std::string AwaitScreen(PseudoTerminal& top, std::string_view text) {
+  std::string screen = top.Await(text);
+  screen += top.Await("q quit");
+  return screen.substr(screen.rfind(kScreenStart));
+}
+
+TEST_CASE("top attaches, follows the work, obeys its keys, and detaches") {
+  const TestDaemon daemon;
+  Child program({Program("busy"), "9"});
+  AwaitReady(program);
+  PseudoTerminal top(daemon.ProfctlCommand(
+      {"top", std::to_string(program.pid()), "--heap=exact", "--interval=100ms"}));
+  AwaitScreen(top, "r1  ");
+  CHECK(!top.Echoes());
+  Go(program);
+  CHECK(Contains(AwaitScreen(top, "MALLOCS 100,"), "Allocate"));
+  CHECK(!Contains(AwaitScreen(top, "MALLOCS 0,"), "Allocate"));
+
+  top.Type("am");
+  const std::string by_mallocs = AwaitScreen(top, "*MALLOCS");
+  CHECK(by_mallocs.find("Allocate") < by_mallocs.find("Spin"));
+  top.Type("i");
+  CHECK(Contains(AwaitScreen(top, "Inclusive"), "main"));
+  top.Type("o ");
+  CHECK(Contains(AwaitScreen(top, "paused"), "libc.so.6"));
+  top.Resize(80, 9);
+  CHECK(std::ranges::count(AwaitScreen(top, "paused"), '\n') == 8);
+
+  top.Type("q");
+  CHECK(top.Wait() == 0);
+  CHECK(top.Echoes());
+  CHECK(HasLine(daemon.ProfctlOk({"list"}), "r1", "detached"));
+}
+
+TEST_CASE("top gives the terminal back, and leaves alone a recording that it found") {
+  TestDaemon daemon;
+  Child program({Program("busy")});
+  AwaitReady(program);
+  daemon.Attach(program.pid(), {"--heap=off"});
+  PseudoTerminal top(daemon.ProfctlCommand({"top", "--interval=100ms"}));
+  AwaitScreen(top, "r1  ");
+  SUBCASE("on Ctrl-C") {
+    top.Type("\003");
+    CHECK(top.Wait() == 128 + SIGINT);
+    CHECK(HasLine(daemon.ProfctlOk({"list"}), "r1", "recording"));
+  }
+  SUBCASE("on Ctrl-Z") {
+    top.Type("\032");
+    top.Await(kScreenLeft);
+    CHECK(top.Echoes());
+    CHECK(Eventually([&] { return kill(top.pid(), SIGCONT) == 0 && !top.Echoes(); }));
+    program.Wait();
+    AwaitScreen(top, "(ended)");
+    top.Type("q");
+    CHECK(top.Wait() == 0);
+  }
+  SUBCASE("when the daemon dies") {
+    daemon.Kill();
+    top.Await(kScreenLeft);
+    top.Await("profctl: ");
+    CHECK(top.Wait() == 1);
+  }
+  CHECK(top.Echoes());
+}
+
+TEST_CASE("top refuses a pipe") { CheckRefusal(RunCommand(Alone({"top"})), 2, "profctl report"); }
+
+TEST_CASE("colour is only for a terminal, and not under NO_COLOR") {
+  const TempDir dir;
+  const Args report = Alone({"report", dir.Write("cpu.folded", "main;work 5\n")});
+  const auto on_terminal = [](const Args& command) {
+    PseudoTerminal terminal(command);
+    CHECK(terminal.Wait() == 0);
+    CHECK(Contains(terminal.output(), "work"));
+    return terminal.output();
+  };
+  CHECK(Contains(on_terminal(report), "\033[0m"));
+  CHECK(!Contains(on_terminal(Concat({"env", "NO_COLOR=1"}, report)), "\033[0m"));
+  CHECK(!Contains(RunOk(report).out, "\033"));
+  CHECK(RunOk(Concat(report, {"-o", "/dev/stdout"})).out == RunOk(report).out);
+}
+
+TEST_CASE("a long wait has a progress line, on a terminal only") {
+  const TestDaemon daemon;
+  Child program({Program("busy")});
+  AwaitReady(program);
+  const Args attach =
+      daemon.ProfctlCommand({"attach", std::to_string(program.pid()), "--heap=off"});
+  PseudoTerminal terminal(Concat(attach, {"--duration=1h"}));
+  CHECK(!Contains(RunOk(Concat(attach, {"--duration=1.2s"})).err, "..."));
+  terminal.Await("reports now... 1 s");
+  terminal.Type("\003");
+  terminal.Await("\r\033[K");
+  CHECK(terminal.Wait() == 0);
+}
+
+}  // namespace
+}  // namespace profd::test

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.harness import PROFCTL, Command, interleave_values, measure, print_table, scratch
-from tests.e2e.html.browser import Browser, chromium
+from bench.harness.browser import Browser, chromium
 
 STACKS = 100_000
 FUNCTIONS = 20_000

@@ -31,7 +31,7 @@ Words LongOptionsIn(const std::string& script) {
 
 Words OptionsInManPage(const std::string& page) {
   return LongOptionsIn("grep -A2 '^.TP' client/man/" + page +
-                       " | grep '^.B\\|^\\\\-' | tr -d '\\\\'");
+                       R"( | grep '^.B\|^\\-' | tr -d '\\')");
 }
 
 Words OptionsInHelp(const std::string& commands) {

@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tests.e2e.html.browser import Browser, chromium
+from bench.harness.browser import Browser, chromium
 
 SHOP = """\
 main;parse;read 300

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "bpf/count.bpf.h"
+#include "bpf/stack.bpf.h"
+
+#define SAMPLE_SLOT 255
+
+struct sample_scratch {
+  struct walk walk;
+  struct cpu_registers user;
+};
+
+// Samples never interrupt one another.
+MAP(sample_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct sample_scratch, 1, 0);
+
+// A thread that single-steps a probed instruction runs a copy of it, in a page without rows.
+static __always_inline void undo_single_step(struct unwind_state* state) {
+  struct task_struct* task = current_task();
+  struct uprobe_task* probed = BPF_CORE_READ(task, utask);
+  if (!probed || !BPF_CORE_READ(probed, active_uprobe)) return;
+  const __u64 offset = state->pc - BPF_CORE_READ(probed, xol_vaddr);
+  if (offset < 16) state->pc = BPF_CORE_READ(probed, vaddr) + offset;
+}
+
+// Just past a breakpoint, the kernel may or may not have run the instruction under it yet. Only
+// a one-byte instruction leaves doubt, and the right guess is the one that aligns the frame.
+static __always_inline void undo_breakpoint(struct walk* walk) {
+  struct unwind_state* state = &walk->stack.state;
+  __u8 previous = 0;
+  bpf_probe_read_user(&previous, 1, (const void*)(state->pc - 1));
+  if (previous != BREAKPOINT_BYTE) return;
+  const union packed_rule found = find_rule(walk->list, state->pc - 1);
+  if (found.rule.kind != UNWIND_OFFSET) return;
+  if (unwind_cfa(state, found.rule, read_word, NULL) % 16 == 0) state->pc--;
+}
+
+static long hash_kernel_frame(__u32 index, struct walk** context) {
+  struct walk* walk = *context;
+  const __u64 at = BOUNDED(walk->stack.user_depth + index, 1023);
+  if (at >= UNWIND_MAX_FRAMES + PROFD_MAX_KERNEL_FRAMES) return 1;
+  walk->hash = mix(walk->hash, walk->stack.frames[at]);
+  return 0;
+}
+
+static __always_inline void add_kernel_stack(void* context, struct walk* walk) {
+  const __u64 at = BOUNDED(walk->stack.user_depth, 1023);
+  if (at > UNWIND_MAX_FRAMES) return;
+  const long size =
+      bpf_get_stack(context, &walk->stack.frames[at], PROFD_MAX_KERNEL_FRAMES * sizeof(__u64), 0);
+  if (size <= 0) return;
+  walk->stack.kernel_depth = size / sizeof(__u64);
+  bpf_loop(walk->stack.kernel_depth, hash_kernel_frame, &walk, 0);
+}
+
+SEC("perf_event")
+int on_sample(struct sample_context* context) {
+  struct caller caller;
+  // Each recording has events of its own on every CPU.
+  if (!find_caller(&caller) || caller.target->recording != bpf_get_attach_cookie(context)) return 0;
+  const __u32 first = 0;
+  struct sample_scratch* scratch = bpf_map_lookup_elem(&sample_scratch, &first);
+  if (!scratch) return 0;
+
+  struct walk* walk = &scratch->walk;
+  const int has_user_stack = runs_a_program();
+  if (has_user_stack) check_for_unmapping(&caller);
+  begin_stack(walk, &caller);
+  if (has_user_stack) {
+    bpf_probe_read_kernel(&scratch->user, sizeof(scratch->user),
+                          (const void*)bpf_task_pt_regs(bpf_get_current_task_btf()));
+    load_registers(&walk->stack.state, &scratch->user);
+    undo_single_step(&walk->stack.state);
+    if (in_system_call(&scratch->user)) {
+      walk->stack.state.pc -= SYSTEM_CALL_BYTES;
+    } else if (!in_user_mode(&context->registers)) {
+      undo_breakpoint(walk);
+    }
+    walk_user_stack(walk, caller.target->flags);
+  }
+  if (!in_user_mode(&context->registers)) add_kernel_stack(context, walk);
+  count(&caller, COUNT_SAMPLES, deliver_stack(walk, &caller, SAMPLE_SLOT), context->period);
+  return 0;
+}

@@ -1,0 +1,261 @@
+#pragma once
+
+// The probes on allocator functions and counted calls. An entry notes a pending call; the exit at
+// the same stack pointer finishes it. Nothing in the target is changed, so a call that is left by
+// an exception or a longjmp merely stays pending until its slot is needed.
+
+#include "bpf/count.bpf.h"
+#include "bpf/stack.bpf.h"
+
+// A signal handler or another fiber may allocate while a call is pending.
+#define PENDING_CALLS 4
+#define CALL_COUNT_SLOT PENDING_CALLS
+#define MAX_HINT_DISTANCE 256
+
+struct pending_call {
+  __u64 sp;  // 0 in a free slot.
+  __u64 return_address;
+  __u64 size;
+  __u64 block;  // realloc's old block, or where posix_memalign stores its result.
+  __u64 stack;
+  __u64 stack_bytes;
+  __u64 entry;  // The probed address.
+  __u32 image;
+  __u8 role;
+  __u8 awaits_exit;
+  __u8 handed_off;
+};
+
+struct size_hint {
+  __u64 sp;
+  __u64 size;
+  __u64 alignment;
+};
+
+// Per thread, as a probe's program can be preempted.
+struct probe_scratch {
+  struct walk walk;
+  struct pending_call calls[PENDING_CALLS];
+  struct size_hint hint;
+  __u32 last_slot;
+};
+
+MAP(probe_scratch, BPF_MAP_TYPE_TASK_STORAGE, int, struct probe_scratch, 0, BPF_F_NO_PREALLOC);
+
+struct hit {
+  struct caller caller;
+  const struct cpu_registers* cpu;
+  const struct probe_site* site;
+  struct probe_scratch* scratch;
+};
+
+static __always_inline void lose_heap_event(const struct caller* caller) {
+  struct losses* lost = losses_of(caller);
+  if (lost) __sync_fetch_and_add(&lost->heap_events, 1);
+}
+
+static __always_inline void tell_ledger(const struct caller* caller, enum event_type type,
+                                        __u64 address, const struct pending_call* call) {
+  struct heap_event event = {.address = address};
+  fill_header(&event.header, type, caller);
+  if (call) {
+    event.size = call->size;
+    event.stack = call->stack;
+    event.stack_bytes = call->stack_bytes;
+  }
+  if (send(&event, sizeof(event)) != 0) lose_heap_event(caller);
+}
+
+static __always_inline int reallocates(const struct pending_call* call) {
+  return (call->role == ENTRY_REALLOC || call->role == ENTRY_REALLOCARRAY) && call->block != 0;
+}
+
+// The slot of the call that was entered at `sp`, or PENDING_CALLS.
+__noinline __u32 find_pending(const struct probe_scratch* scratch, __u64 sp) {
+  for (__u32 slot = 0; scratch && slot < PENDING_CALLS; slot++) {
+    if (scratch->calls[slot].sp == sp) return slot;
+  }
+  return PENDING_CALLS;
+}
+
+static __always_inline struct pending_call* call_at(struct probe_scratch* scratch, __u32 slot) {
+  return &scratch->calls[BOUNDED(slot, PENDING_CALLS - 1)];
+}
+
+static __noinline int finish_call(const struct hit* hit, struct pending_call* call, __u64 result) {
+  if (call->role == ENTRY_POSIX_MEMALIGN) {
+    const int succeeded = (__u32)result == 0;
+    result = 0;
+    if (succeeded) read_word(NULL, call->block, &result);
+  }
+  if (result != 0) count(&hit->caller, COUNT_ALLOCATIONS, call->stack, call->size);
+  if (reallocates(call)) {
+    const int failed = result == 0 && call->size != 0;
+    tell_ledger(&hit->caller, failed ? EVENT_REALLOC_FAILED : EVENT_REALLOC_END, result, call);
+  } else if (result != 0) {
+    tell_ledger(&hit->caller, EVENT_ALLOCATE, result, call);
+  }
+  return 0;
+}
+
+static __noinline int on_exit(const struct hit* hit, const struct site_exit* exit) {
+  if (exit->role == EXIT_NONE || !condition_holds(exit->condition, hit->cpu->flags)) return 0;
+  const __u32 slot = find_pending(hit->scratch, hit->cpu->sp + exit->frame_bytes);
+  struct pending_call* call = call_at(hit->scratch, slot);
+  if (slot == PENDING_CALLS || call->image != hit->caller.target->image) return 0;
+  if (exit->role == EXIT_HANDOFF) {
+    call->handed_off = 1;
+    return 0;
+  }
+  call->sp = 0;
+  if (!call->awaits_exit) return 0;
+  struct unwind_state* state = &hit->scratch->walk.stack.state;
+  load_registers(state, hit->cpu);
+  const __u64 result = state->regs[BOUNDED(exit->result_register, UNWIND_REGISTER_COUNT - 1)];
+  return finish_call(hit, call, exit->role == EXIT_RETURN_ZERO ? 0 : result);
+}
+
+// Whether this entry only serves the latest call, which reached it by a tail jump or a call.
+static __noinline int is_nested(const struct hit* hit, __u64 return_address) {
+  struct pending_call* outer = call_at(hit->scratch, hit->scratch->last_slot);
+  if (outer->sp < hit->cpu->sp || outer->image != hit->caller.target->image) return 0;
+  if (outer->sp == hit->cpu->sp) {
+    // Without exit probes a finished call stays pending, so only a handoff proves the jump.
+    const int jumped = outer->awaits_exit ? outer->entry != hit->cpu->ip : outer->handed_off;
+    outer->handed_off = 0;
+    return jumped && outer->return_address == return_address;
+  }
+  const struct inner_return place = {return_address - hit->cpu->ip + hit->site->address,
+                                     hit->site->file};
+  __u64 outer_return = 0;
+  return bpf_map_lookup_elem(&inner_returns, &place) &&
+         read_word(NULL, outer->sp, &outer_return) == 0 && outer_return == outer->return_address;
+}
+
+// A product that overflows is a size that no call can satisfy.
+static __always_inline __u64 array_bytes(__u64 count, __u64 size) {
+  const __u64 high = (count >> 32) * (__u32)size + (size >> 32) * (__u32)count;
+  return (count >> 32 && size >> 32) || high >> 31 ? ~0ULL : count * size;
+}
+
+static __noinline __u64 requested_bytes(const struct hit* hit) {
+  const __u64 first = first_argument(hit->cpu);
+  const __u64 second = second_argument(hit->cpu);
+  const __u64 third = third_argument(hit->cpu);
+  const __u8 role = hit->site->entry;
+  if (role == ENTRY_MALLOC) return first;
+  if (role == ENTRY_CALLOC) return array_bytes(first, second);
+  if (role == ENTRY_REALLOCARRAY) return array_bytes(second, third);
+  if (role == ENTRY_REALLOC) return second;
+
+  const __u64 size = role == ENTRY_MEMALIGN ? second : third;
+  struct size_hint* hint = &hit->scratch->hint;
+  const int hinted =
+      hint->sp - hit->cpu->sp < MAX_HINT_DISTANCE && size - hint->size <= hint->alignment;
+  hint->sp = 0;
+  return hinted ? hint->size : size;
+}
+
+// From the probed function, or given its return address, from its caller.
+static __noinline __u64 capture_stack(const struct hit* hit, __u64 return_address, __u32 slot) {
+  struct walk* walk = &hit->scratch->walk;
+  check_for_unmapping(&hit->caller);
+  begin_stack(walk, &hit->caller);
+  load_registers(&walk->stack.state, hit->cpu);
+  if (return_address != 0) leave_entry(&walk->stack.state, return_address);
+  walk_user_stack(walk, hit->caller.target->flags);
+  return deliver_stack(walk, &hit->caller, slot);
+}
+
+// The slot of an abandoned call at this depth, or else a free one, or else the next.
+__noinline __u32 choose_slot(const struct probe_scratch* scratch, __u64 sp) {
+  __u32 slot = find_pending(scratch, sp);
+  if (slot == PENDING_CALLS) slot = find_pending(scratch, 0);
+  if (slot == PENDING_CALLS && scratch) slot = (scratch->last_slot + 1) % PENDING_CALLS;
+  return slot;
+}
+
+static __noinline int on_allocator_entry(const struct hit* hit) {
+  struct probe_scratch* scratch = hit->scratch;
+  const __u64 sp = hit->cpu->sp;
+  __u64 return_address = 0;
+  read_word(NULL, sp, &return_address);
+  if (is_nested(hit, return_address)) return 0;
+
+  const __u32 slot = choose_slot(scratch, sp);
+  struct pending_call* call = call_at(scratch, slot);
+  scratch->last_slot = slot;
+  call->sp = sp;
+  call->return_address = return_address;
+  call->size = requested_bytes(hit);
+  call->block = first_argument(hit->cpu);
+  call->stack = capture_stack(hit, return_address, slot);
+  const struct stack_event* walked = &scratch->walk.stack;
+  call->stack_bytes = walked->end == STACK_END_COMPLETE ? walked->state.regs[UNWIND_SP] - sp : 0;
+  call->entry = hit->cpu->ip;
+  call->image = hit->caller.target->image;
+  call->role = hit->site->entry;
+  call->awaits_exit = hit->site->awaits_exit;
+  call->handed_off = 0;
+
+  if (!call->awaits_exit) {
+    // A request for more than the address space would only wreck the sum of bytes.
+    count(&hit->caller, COUNT_ALLOCATIONS, call->stack, call->size >> 47 == 0 ? call->size : 0);
+  } else if (reallocates(call)) {
+    tell_ledger(&hit->caller, EVENT_REALLOC_BEGIN, call->block, NULL);
+  }
+  return 0;
+}
+
+static __noinline int on_counted_call(const struct hit* hit) {
+  count(&hit->caller, COUNT_CALLS, capture_stack(hit, 0, CALL_COUNT_SLOT), 0);
+  return 0;
+}
+
+static __always_inline void serve_hit(struct hit* hit) {
+  const struct probe_site* site = hit->site;
+  const __u64 first = first_argument(hit->cpu);
+  hit->scratch = bpf_task_storage_get(&probe_scratch, bpf_get_current_task_btf(), NULL,
+                                      BPF_LOCAL_STORAGE_GET_F_CREATE);
+  if (!hit->scratch) {
+    if (site->counts_calls) {
+      count_as_lost(&hit->caller, COUNT_CALLS, 0);
+    } else if (site->entry == ENTRY_NONE || site->entry >= ENTRY_FREE) {
+      lose_heap_event(&hit->caller);
+    } else {
+      count_as_lost(&hit->caller, COUNT_ALLOCATIONS, 0);
+    }
+    return;
+  }
+  if (site->counts_calls) on_counted_call(hit);
+  if (site->entry == ENTRY_FREE) {
+    if (first != 0) tell_ledger(&hit->caller, EVENT_FREE, first, NULL);
+  } else if (site->entry == ENTRY_SIZE_HINT) {
+    hit->scratch->hint = (struct size_hint){hit->cpu->sp, first, second_argument(hit->cpu)};
+  } else if (site->entry != ENTRY_NONE) {
+    on_allocator_entry(hit);
+  }
+  on_exit(hit, &site->exits[0]);
+  on_exit(hit, &site->exits[1]);
+}
+
+SEC("uprobe")
+int on_probe(struct cpu_registers* cpu) {
+  struct hit hit = {.cpu = cpu};
+  if (!find_caller(&hit.caller)) return 0;
+  const __u64 cookie = bpf_get_attach_cookie(cpu);
+  struct probe_site* site = bpf_map_lookup_elem(&probe_sites, &cookie);
+  if (!site) return 0;
+  hit.site = site;
+
+  const __u64 began = site->trap_ns != 0 ? bpf_ktime_get_ns() : 0;
+  // A vfork child fires its parent's probes.
+  const __u32* owner = bpf_map_lookup_elem(&armed_sets, &site->set);
+  if (owner && *owner == hit.caller.pid) serve_hit(&hit);
+  if (began != 0) {
+    site->hits++;
+    __sync_fetch_and_add(&hit.caller.target->guarded_ns,
+                         site->trap_ns + bpf_ktime_get_ns() - began);
+  }
+  return 0;
+}

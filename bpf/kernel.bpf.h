@@ -1,0 +1,82 @@
+#pragma once
+
+// The fields of kernel structures that we read. libbpf finds their offsets at load time.
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+// Keeps the compiler from dropping or moving a mask that the verifier has to see.
+#define BOUNDED(value, mask)          \
+  ({                                  \
+    __u64 bounded = (value);          \
+    asm volatile("" : "+r"(bounded)); \
+    (bounded & (mask));               \
+  })
+
+struct ns_common {
+  unsigned int inum;
+} RELOCATED;
+
+struct pid_namespace {
+  struct ns_common ns;
+} RELOCATED;
+
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+} RELOCATED;
+
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+} RELOCATED;
+
+struct mm_struct {
+  unsigned long exec_vm;
+  unsigned long start_stack;
+  unsigned long arg_start;
+  unsigned long arg_end;
+} RELOCATED;
+
+typedef struct {
+  int counter;
+} RELOCATED atomic_t;
+
+#define SIGNAL_GROUP_EXIT 4
+
+struct signal_struct {
+  atomic_t live;
+  unsigned int flags;
+  unsigned long long sum_sched_runtime;
+} RELOCATED;
+
+struct sched_entity {
+  __u64 sum_exec_runtime;
+} RELOCATED;
+
+struct uprobe_task {
+  unsigned long vaddr;
+  unsigned long xol_vaddr;
+  void* active_uprobe;
+} RELOCATED;
+
+struct thread_struct {
+  unsigned long fsbase;
+} RELOCATED;
+
+struct task_struct {
+  int pid;
+  unsigned int in_execve : 1;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  struct mm_struct* mm;
+  struct signal_struct* signal;
+  struct sched_entity se;
+  struct uprobe_task* utask;
+  struct thread_struct thread;
+} RELOCATED;

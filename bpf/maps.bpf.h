@@ -1,0 +1,38 @@
+#pragma once
+
+#include "bpf/kernel.bpf.h"
+#include "bpf/shared.h"
+
+// The daemon's PID namespace; 0 for the initial one.
+const volatile __u32 daemon_pid_namespace = 0;
+
+__u32 count_generation = 0;
+__u32 last_image = 0;
+
+#define MAP(name, map_type, key_type, value_type, entries, flags) \
+  struct {                                                        \
+    __uint(type, map_type);                                       \
+    __uint(max_entries, entries);                                 \
+    __uint(map_flags, flags);                                     \
+    __type(key, key_type);                                        \
+    __type(value, value_type);                                    \
+  } name SEC(".maps")
+
+// Filled by the daemon, and costing only what it holds.
+#define DAEMON_MAP(name, key_type, value_type, entries) \
+  MAP(name, BPF_MAP_TYPE_HASH, key_type, value_type, entries, BPF_F_NO_PREALLOC)
+
+MAP(targets, BPF_MAP_TYPE_HASH, __u32, struct target, 16384, 0);
+MAP(counts, BPF_MAP_TYPE_HASH, struct count_key, struct count_value, PROFD_MAX_COUNTS, 0);
+DAEMON_MAP(losses, __u32, struct losses, 1024);
+DAEMON_MAP(layouts, __u32, struct layout, 16384);
+DAEMON_MAP(code_mappings, struct item_key, struct code_mapping, 131072);
+DAEMON_MAP(row_pages, struct item_key, struct row_page, 131072);
+DAEMON_MAP(probe_sites, __u64, struct probe_site, 65536);
+DAEMON_MAP(armed_sets, __u32, __u32, 4096);  // The value is the process that the set is for.
+DAEMON_MAP(inner_returns, struct inner_return, __u8, 16384);
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, PROFD_RING_BYTES);
+} ring SEC(".maps");

@@ -1,0 +1,222 @@
+#pragma once
+
+// What the BPF programs and the daemon exchange. IDs of processes and threads are as the daemon's
+// PID namespace sees them. An image is one program in one process: fork and exec each begin one.
+
+#include "unwind/walk.h"
+
+#define PROFD_RING_BYTES (16 << 20)
+#define PROFD_MAX_COUNTS 65536
+#define PROFD_MAX_KERNEL_FRAMES 127
+#define PROFD_MAPPING_INDEX_BITS 12
+#define PROFD_PAGE_INDEX_BITS 17
+#define PROFD_ROWS_PER_PAGE 256
+#define PROFD_PAGE_BYTES 4096
+#define PROFD_NAME_BYTES 16
+#define PROFD_COMMAND_BYTES 1024
+
+// ---- Targets
+
+enum target_flags {
+  TARGET_FOLLOW_CHILDREN = 1,
+  TARGET_COPY_STACKS = 2,
+};
+
+// By PID. The daemon only adds and removes these; the programs keep them current.
+struct target {
+  __u32 recording;
+  __u32 image;  // The daemon gives out odd numbers, and the programs even ones.
+  __u32 flags;
+  __u32 epoch;  // Counts unmappings of code, after which an address may mean something else.
+  __u64 code_pages;
+  __u64 guarded_ns;  // What the probes under the overhead guard have cost so far.
+};
+
+// ---- Code
+
+// By image: the list of its executable mappings, good for one epoch. Lists never change.
+struct layout {
+  __u32 list;
+  __u32 epoch;
+};
+
+// The key of a list's mapping, or of a table's page.
+struct item_key {
+  __u32 owner;
+  __u32 index;
+};
+
+struct code_mapping {
+  __u64 start;
+  __u64 end;
+  __u64 base;   // The address that the table's rows count from.
+  __u64 table;  // 0 for code without one.
+};
+
+// A table's last page is filled up with copies of its last row.
+struct row_page {
+  struct unwind_row rows[PROFD_ROWS_PER_PAGE];
+};
+
+// ---- Counts
+
+// Stacks go by a hash of their frames, with these exceptions.
+#define STACK_LOST 0               // The frames could not be delivered.
+#define STACK_COPIED (1ULL << 63)  // Set in the ID of a copied stack, which the next copy reuses.
+
+enum count_kind {
+  COUNT_SAMPLES,      // Weighted by period.
+  COUNT_ALLOCATIONS,  // Weighted by size.
+  COUNT_CALLS,
+  COUNT_KINDS,
+};
+
+struct count_key {
+  __u64 stack;
+  __u32 image;
+  __u32 tid;
+  __u32 kind;
+  __u32 generation;  // Only the latest is added to, so that the daemon can remove the others.
+};
+
+struct amount {
+  __u64 count;
+  __u64 weight;
+};
+
+struct count_value {
+  struct amount amount;
+  char thread_name[PROFD_NAME_BYTES];
+};
+
+// By recording: what found room neither in the map of counts nor in the ring.
+struct losses {
+  struct amount counts[COUNT_KINDS];
+  __u64 heap_events;
+  __u64 processes;
+};
+
+// ---- Probes
+
+enum entry_role {
+  ENTRY_NONE,
+  ENTRY_MALLOC,
+  ENTRY_CALLOC,
+  ENTRY_REALLOC,
+  ENTRY_REALLOCARRAY,
+  ENTRY_MEMALIGN,
+  ENTRY_POSIX_MEMALIGN,
+  ENTRY_FREE,
+  ENTRY_SIZE_HINT,
+};
+
+enum exit_role { EXIT_NONE, EXIT_RETURN, EXIT_RETURN_ZERO, EXIT_HANDOFF };
+
+#define SITE_EXITS 2  // One for each way of a conditional jump.
+
+struct site_exit {
+  __s32 frame_bytes;
+  __u8 role;
+  __u8 result_register;
+  __u8 condition;
+  __u8 unused;
+};
+
+// By cookie: all that one probed instruction stands for.
+struct probe_site {
+  __u64 address;  // As in the ELF headers.
+  __u64 hits;     // Roughly, and only under the overhead guard.
+  __u32 file;
+  __u32 set;      // The site acts while its set is in the map of armed sets.
+  __u32 trap_ns;  // What a hit costs besides the program; 0 outside the overhead guard.
+  __u8 entry;
+  __u8 awaits_exit;  // Count the allocation when it has succeeded, and tell the ledger.
+  __u8 counts_calls;
+  __u8 unused;
+  struct site_exit exits[SITE_EXITS];
+};
+
+// A place that an allocator function returns to when another has called it.
+struct inner_return {
+  __u64 address;
+  __u64 file;
+};
+
+// ---- The ring
+
+enum event_type {
+  EVENT_STACK,
+  EVENT_STACK_PAGE,
+  EVENT_COUNT,
+  EVENT_ALLOCATE,
+  EVENT_FREE,
+  EVENT_REALLOC_BEGIN,
+  EVENT_REALLOC_END,
+  EVENT_REALLOC_FAILED,
+  EVENT_FORK,
+  EVENT_EXEC,
+  EVENT_THREAD_EXIT,
+  EVENT_EXIT,
+  EVENT_UNMAP,
+};
+
+struct event_header {
+  __u32 type;
+  __u32 image;
+  __u32 pid;
+  __u32 tid;
+  __u64 time;
+};
+
+enum stack_end {
+  STACK_END_COMPLETE,
+  STACK_END_TRUNCATED,
+  STACK_END_COPIED,  // The daemon goes on from `state`, in the pages sent just before.
+};
+
+// Sent when a stack is first seen, only as far as its frames go.
+struct stack_event {
+  struct event_header header;
+  __u64 id;
+  __u32 epoch;
+  __u32 end;
+  __u32 user_depth;
+  __u32 kernel_depth;
+  struct unwind_state state;
+  __u64 frames[UNWIND_MAX_FRAMES + PROFD_MAX_KERNEL_FRAMES];  // User, then kernel; leaf first.
+};
+
+struct stack_page_event {
+  struct event_header header;
+  __u64 stack;
+  __u64 address;
+  __u8 bytes[PROFD_PAGE_BYTES];
+};
+
+struct count_event {
+  struct event_header header;
+  struct count_key key;
+  struct count_value value;
+};
+
+struct heap_event {
+  struct event_header header;
+  __u64 address;
+  __u64 size;
+  __u64 stack;
+  __u64 stack_bytes;
+};
+
+// Only an exec's has the command.
+struct process_event {
+  struct event_header header;
+  __u64 cpu_ns;     // The process's CPU time, at an exec or exit.
+  __u32 new_image;  // 0 for a child that is not followed.
+  union {
+    __u32 child;            // Of a fork.
+    __u32 replaced_leader;  // A thread other than the first called exec.
+  };
+  char name[PROFD_NAME_BYTES];
+  __u64 command_bytes;
+  char command[PROFD_COMMAND_BYTES];  // Arguments, each ending with a zero.
+};

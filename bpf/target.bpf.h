@@ -1,0 +1,95 @@
+#pragma once
+
+// Who is running, and how to tell the daemon about it. Every program begins with find_caller, and
+// reads nothing more of a process that is no target.
+
+#include "bpf/maps.bpf.h"
+
+#define MAX_PID_NAMESPACE_DEPTH 32
+
+struct caller {
+  struct target* target;
+  __u32 pid;
+  __u32 tid;
+};
+
+// A task's ID in the daemon's namespace, or 0 if it has none there.
+__noinline __u32 visible_id(__u64 task_address) {
+  struct task_struct* task = (struct task_struct*)task_address;
+  if (daemon_pid_namespace == 0) return BPF_CORE_READ(task, pid);
+  struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  const __u32 depth = BPF_CORE_READ(pid, level);
+  for (__u32 level = 1; level <= MAX_PID_NAMESPACE_DEPTH && level <= depth; level++) {
+    struct upid* id = (void*)pid + bpf_core_field_offset(struct pid, numbers) +
+                      level * bpf_core_type_size(struct upid);
+    if (BPF_CORE_READ(id, ns, ns.inum) == daemon_pid_namespace) return BPF_CORE_READ(id, nr);
+  }
+  return 0;
+}
+
+static __always_inline struct task_struct* current_task(void) {
+  return (struct task_struct*)bpf_get_current_task();
+}
+
+static __always_inline int find_caller(struct caller* caller) {
+  const __u64 ids = bpf_get_current_pid_tgid();
+  caller->pid = ids >> 32;
+  caller->tid = ids;
+  if (daemon_pid_namespace != 0) {
+    struct task_struct* task = current_task();
+    caller->pid = visible_id((__u64)BPF_CORE_READ(task, group_leader));
+    caller->tid = visible_id((__u64)task);
+  }
+  caller->target = bpf_map_lookup_elem(&targets, &caller->pid);
+  return caller->target != NULL;
+}
+
+// False while the thread exits, or is between two programs.
+static __always_inline int runs_a_program(void) {
+  struct task_struct* task = current_task();
+  return BPF_CORE_READ(task, mm) && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+static __always_inline struct losses* losses_of(const struct caller* caller) {
+  const __u32 recording = caller->target->recording;
+  return bpf_map_lookup_elem(&losses, &recording);
+}
+
+static __always_inline void fill_header(struct event_header* header, enum event_type type,
+                                        const struct caller* caller) {
+  header->type = type;
+  header->image = caller->target->image;
+  header->pid = caller->pid;
+  header->tid = caller->tid;
+  header->time = bpf_ktime_get_ns();
+}
+
+static __always_inline __u64 ring_backlog(void) {
+  return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+}
+
+// For what the daemon must hear of at once. Returns 0 on success, as does send.
+static __always_inline long send_urgently(void* event, __u64 size) {
+  return bpf_ringbuf_output(&ring, event, size, BPF_RB_FORCE_WAKEUP);
+}
+
+// Leaves room for urgent events. Waking the daemon would cost the target more than the event does.
+static __always_inline long send(void* event, __u64 size) {
+  if (ring_backlog() > PROFD_RING_BYTES / 8 * 7) return -1;
+  return bpf_ringbuf_output(&ring, event, size, BPF_RB_NO_WAKEUP);
+}
+
+// Starts a new epoch if the process has less code than when we last looked.
+static __always_inline void check_for_unmapping(const struct caller* caller) {
+  struct task_struct* task = current_task();
+  struct target* target = caller->target;
+  const __u64 before = target->code_pages;
+  const __u64 now = BPF_CORE_READ(task, mm, exec_vm);
+  if (now == before) return;
+  target->code_pages = now;
+  if (now > before) return;
+  __sync_fetch_and_add(&target->epoch, 1);
+  struct event_header event;
+  fill_header(&event, EVENT_UNMAP, caller);
+  send_urgently(&event, sizeof(event));
+}

@@ -1,0 +1,8 @@
+pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
+
+profd_library(profd_daemon profd_common profd_profile profd_symbolizer profd_bpf spdlog::spdlog
+  absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
+
+add_executable(profd main.cc)
+target_link_libraries(profd PRIVATE profd_daemon PkgConfig::libsystemd)
+install(TARGETS profd)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace profd {
+
+// Something that the reader of a report must know about its figures.
+struct Caveat {
+  enum Scope : uint8_t {
+    kCpuSamples = 1,
+    kAllocations = 2,  // Calls and bytes.
+    kLedger = 4,       // In use, peak, temporaries, sizes and the timeline.
+    kHeap = kAllocations | kLedger,
+    kCallCounts = 8,
+    kEverything = kCpuSamples | kHeap | kCallCounts,
+  };
+  enum class Effect : uint8_t { kNone, kSampled, kPartial, kWithheld };
+
+  Scope scope = kEverything;
+  Effect effect = Effect::kNone;
+  std::string text;
+
+  bool operator==(const Caveat&) const = default;
+};
+
+}  // namespace profd

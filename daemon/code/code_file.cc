@@ -1,0 +1,120 @@
+#include "daemon/code/code_file.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "daemon/log.h"
+#include "daemon/proc.h"
+
+namespace profd {
+namespace {
+
+// The answer, or an empty one if the file is bad.
+template <typename Question>
+std::invoke_result_t<Question> AnswerOrNothing(const std::string& path, Question ask) {
+  try {
+    return ask();
+  } catch (const Error& error) {
+    LogInfo(path + ": " + error.what());
+    return {};
+  }
+}
+
+}  // namespace
+
+CodeFile::CodeFile(Programs& programs, Symbolizer& symbolizer, UniqueFd file,
+                   const std::string& path, UniqueFd root)
+    : programs_(programs),
+      symbolizer_(symbolizer),
+      id_(programs.NewId()),
+      file_(std::move(file)),
+      path_(path),
+      handle_(
+          symbolizer.Add(UniqueFd(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)), path, std::move(root))),
+      summary_(AnswerOrNothing(path, [this] { return symbolizer_.Summarize(handle_); })) {
+  fstat(file_.get(), &status_);
+}
+
+CodeFile::~CodeFile() {
+  DropTable();
+  for (const uint64_t address : plan_.inner_returns) programs_.inner_returns.Erase({address, id_});
+  symbolizer_.Remove(handle_);
+}
+
+std::string CodeFile::ProbePath() const {
+  return ProcPath(getpid(), "fd/" + std::to_string(file_.get()));
+}
+
+void CodeFile::LoadTable() {
+  std::call_once(table_once_, [this] {
+    StoreTable(AnswerOrNothing(path_, [this] { return symbolizer_.BuildUnwindTable(handle_); }));
+    table_loaded_ = true;
+  });
+}
+
+void CodeFile::StoreTable(const UnwindTable& table) {
+  table_base_ = table.base;
+  for (size_t first = 0; first < table.rows.size(); first += PROFD_ROWS_PER_PAGE) {
+    row_page page;
+    for (size_t i = 0; i < PROFD_ROWS_PER_PAGE; i++) {
+      page.rows[i] = table.rows[std::min(first + i, table.rows.size() - 1)];
+    }
+    if (!programs_.row_pages.Set({id_, static_cast<uint32_t>(page_starts_.size())}, page)) {
+      LogWarning(path_ + ": no room for its unwind table; stacks through it will be truncated");
+      DropTable();
+      return;
+    }
+    page_starts_.push_back(page.rows[0].pc);
+  }
+}
+
+void CodeFile::DropTable() {
+  for (uint32_t page = 0; page < page_starts_.size(); page++) {
+    programs_.row_pages.Erase({id_, page});
+  }
+  page_starts_.clear();
+}
+
+unwind_rule CodeFile::FindRule(uint64_t elf_address) const {
+  const uint64_t pc = elf_address - table_base_;
+  const auto next_page = std::ranges::upper_bound(page_starts_, pc);
+  if (next_page == page_starts_.begin()) return {};
+  const auto index = static_cast<uint32_t>(next_page - page_starts_.begin() - 1);
+  const std::optional<row_page> page = programs_.row_pages.Find({id_, index});
+  if (!page) return {};
+  return std::prev(std::ranges::upper_bound(page->rows, pc, {}, &unwind_row::pc))->rule;
+}
+
+const AllocatorPlan& CodeFile::PlanAllocatorProbes() {
+  std::call_once(plan_once_, [this] {
+    plan_ = AnswerOrNothing(path_, [this] { return symbolizer_.PlanAllocatorProbes(handle_); });
+    for (const uint64_t address : plan_.inner_returns) {
+      // Without them, nested calls would count twice.
+      if (!programs_.inner_returns.Set({address, id_}, 1)) plan_.functions.clear();
+    }
+  });
+  return plan_;
+}
+
+std::vector<FunctionEntry> CodeFile::FindFunctions(std::span<const std::string> globs) {
+  return AnswerOrNothing(path_, [&] { return symbolizer_.FindFunctions(handle_, globs); });
+}
+
+std::vector<SourceFrames> CodeFile::Symbolize(std::span<const uint64_t> elf_addresses) {
+  struct stat now {};
+  if (fstat(file_.get(), &now) != 0 || now.st_size != status_.st_size ||
+      now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
+      now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
+    // A mere touch leaves the code as it was.
+    const CodeFile reread(programs_, symbolizer_, UniqueFd(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)),
+                          path_, {});
+    if (summary_.build_id.empty() || reread.summary_.build_id != summary_.build_id) {
+      throw Error("it was overwritten after it was loaded");
+    }
+  }
+  return symbolizer_.Symbolize(handle_, elf_addresses);
+}
+
+}  // namespace profd

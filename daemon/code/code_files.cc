@@ -1,0 +1,100 @@
+#include "daemon/code/code_files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include "common/clock.h"
+#include "common/io.h"
+
+namespace profd {
+namespace {
+
+// Keeps a run of short recordings cheap, yet frees deleted files and mounts soon.
+constexpr int64_t kKeepUnused = 60 * kSecond;
+constexpr std::string_view kVdsoPath = "[vdso]";
+
+// A handle that reads nothing, since the path may lead to a device or a pipe by now.
+UniqueFd LocateMappedFile(pid_t thread, const MappedCode& code, struct stat& status) {
+  for (const std::string& path :
+       {ProcPath(thread, fmt::format("map_files/{:x}-{:x}", code.start, code.end)),
+        ProcPath(thread, "root" + code.path), code.path}) {
+    UniqueFd handle(open(path.c_str(), O_PATH | O_CLOEXEC));
+    // Overlay file systems change the device, and may change the inode's high bits.
+    if (handle && fstat(handle.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+        static_cast<uint32_t>(status.st_ino) == static_cast<uint32_t>(code.inode)) {
+      return handle;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code) {
+  if (code.path == kVdsoPath) return Vdso();
+  if (code.inode == 0) return nullptr;
+  const pid_t thread = LiveThread(pid);
+  struct stat status {};
+  const UniqueFd handle = LocateMappedFile(thread, code, status);
+  if (!handle) return nullptr;
+
+  const Identity identity{status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                          status.st_mtim.tv_nsec};
+  const std::lock_guard lock(mutex_);
+  Entry& entry = files_[identity];
+  entry.last_used = Now();
+  if (entry.file) return entry.file;
+  UniqueFd file(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return nullptr;
+  UniqueFd root(open(ProcPath(thread, "root").c_str(), O_PATH | O_CLOEXEC));
+  entry.file = std::make_shared<CodeFile>(programs_, symbolizer_, std::move(file), code.path,
+                                          std::move(root));
+  return entry.file;
+}
+
+// Every 64-bit process has the same one as we do.
+std::shared_ptr<CodeFile> CodeFiles::Vdso() {
+  const std::lock_guard lock(mutex_);
+  if (vdso_) return vdso_;
+  for (const MappedCode& code : ReadMappedCode(getpid())) {
+    if (code.path != kVdsoPath) continue;
+    UniqueFd copy(memfd_create("vdso", MFD_CLOEXEC));
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is our own.
+    const auto* bytes = reinterpret_cast<const void*>(code.start);
+    if (write(copy.get(), bytes, code.end - code.start) < 0) break;
+    vdso_ =
+        std::make_shared<CodeFile>(programs_, symbolizer_, std::move(copy), code.path, UniqueFd());
+  }
+  return vdso_;
+}
+
+std::shared_ptr<const KernelSymbols> CodeFiles::Kernel() {
+  std::unique_lock lock(mutex_);
+  if (kernel_) return kernel_;
+  lock.unlock();
+  auto symbols = std::make_shared<KernelSymbols>(TryReadFile("/proc/kallsyms").value_or(""));
+  lock.lock();
+  kernel_ = std::move(symbols);
+  kernel_read_at_ = Now();
+  return kernel_;
+}
+
+void CodeFiles::Sweep() {
+  std::vector<std::shared_ptr<CodeFile>> unused;  // Destroyed outside the lock.
+  const std::lock_guard lock(mutex_);
+  const int64_t now = Now();
+  // Modules come and go, so the kernel's symbols are dropped even if they are in use.
+  if (now - kernel_read_at_ > kKeepUnused) kernel_.reset();
+  for (auto entry = files_.begin(); entry != files_.end();) {
+    if (entry->second.file.use_count() > 1) entry->second.last_used = now;
+    if (now - entry->second.last_used <= kKeepUnused) {
+      ++entry;
+      continue;
+    }
+    unused.push_back(std::move(entry->second.file));
+    entry = files_.erase(entry);
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <tuple>
+
+#include "daemon/code/code_file.h"
+#include "daemon/proc.h"
+#include "symbolizer/kernel_symbols.h"
+
+namespace profd {
+
+// The files that targets map, each opened once. Thread-safe.
+class CodeFiles {
+ public:
+  explicit CodeFiles(Programs& programs) : programs_(programs) {}
+
+  // Null for code without a file, and for a file that can no longer be had.
+  std::shared_ptr<CodeFile> Open(pid_t pid, const MappedCode& code);
+
+  std::shared_ptr<const KernelSymbols> Kernel();
+
+  // Lets go of what has not been used for a while.
+  void Sweep();
+
+ private:
+  using Identity = std::tuple<dev_t, ino_t, off_t, time_t, long>;
+  struct Entry {
+    std::shared_ptr<CodeFile> file;
+    int64_t last_used = 0;
+  };
+
+  std::shared_ptr<CodeFile> Vdso();
+
+  Programs& programs_;
+  Symbolizer symbolizer_;
+  std::mutex mutex_;
+  std::map<Identity, Entry> files_;
+  std::shared_ptr<CodeFile> vdso_;
+  std::shared_ptr<const KernelSymbols> kernel_;
+  int64_t kernel_read_at_ = 0;
+};
+
+}  // namespace profd

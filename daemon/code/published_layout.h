@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "daemon/code/address_space.h"
+#include "daemon/kernel/programs.h"
+
+namespace profd {
+
+// An image's mappings as the BPF programs see them. Stacks through any that is left out are
+// copied, and walked here.
+class PublishedLayout {
+ public:
+  PublishedLayout(Programs& programs, uint32_t image) : programs_(programs), image_(image) {}
+  PublishedLayout(const PublishedLayout&) = delete;
+  PublishedLayout& operator=(const PublishedLayout&) = delete;
+  ~PublishedLayout() { Withdraw(); }
+
+  // Leaves out the files whose tables are not loaded.
+  void Publish(std::span<const Mapping> live, uint32_t epoch);
+  void Withdraw();
+
+ private:
+  void EraseList();
+
+  Programs& programs_;
+  const uint32_t image_;
+  uint32_t list_ = 0;
+  std::vector<code_mapping> entries_;
+};
+
+}  // namespace profd

@@ -1,0 +1,81 @@
+#include "daemon/image.h"
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "profile/allocation_filter.h"
+
+namespace profd {
+namespace {
+
+std::vector<std::string> FunctionsAt(Image& image, uint64_t address, int64_t time) {
+  const std::optional<Mapping> mapping = image.FindMapping(address, time, time);
+  if (!mapping || !mapping->file) return {std::string(kUnknownFrame)};
+  try {
+    const uint64_t elf_address = address - mapping->bias;
+    const std::vector<SourceFrames> found = mapping->file->Symbolize({&elf_address, 1});
+    std::vector<std::string> names;
+    for (const SourceFrame& frame : found.front()) names.push_back(frame.function);
+    return names;
+  } catch (const Error&) {
+    return {std::string(kUnknownFrame)};
+  }
+}
+
+// Names only as many frames as the verdict needs.
+bool IsIgnoredAllocation(Image& image, const AllocationFilter& filter, const RawStack& stack) {
+  for (const uint64_t address : stack.user) {
+    for (const std::string& name : FunctionsAt(image, address, stack.time)) {
+      if (!filter.Drops(name)) return filter.Ignores(name);
+    }
+  }
+  return false;
+}
+
+std::function<bool(const RawStack&)> IgnoreTest(Image& image, const RecordOptions& options) {
+  if (options.ignore_fns.empty()) return {};
+  return [&image, filter = AllocationFilter{options.alloc_fns, options.ignore_fns}](
+             const RawStack& stack) { return IsIgnoredAllocation(image, filter, stack); };
+}
+
+}  // namespace
+
+Image::Image(Services& services, const RecordingSettings& settings, uint32_t image_id,
+             Process description)
+    : id(image_id),
+      process(std::move(description)),
+      space(services.files, process.pid),
+      tally(settings.options.timeline, IgnoreTest(*this, settings.options)),
+      programs_(services.programs) {}
+
+bool Image::IsCurrent() const {
+  const std::optional<target> state = programs_.targets.Find(process.pid);
+  return state && state->image == id;
+}
+
+void Image::Rescan() {
+  const std::lock_guard lock(scan_mutex_);
+  scanned_at_ = Now();
+  const std::optional<target> before = programs_.targets.Find(process.pid);
+  if (!before || before->image != id) return;
+  const pid_t thread = LiveThread(process.pid);
+  const std::vector<MappedCode> present = ReadMappedCode(thread);
+  const std::string path = ReadExecutablePath(thread);
+  if (present.empty() || path.empty() || !IsCurrent()) return;
+  if (executable_.empty()) executable_ = path;
+  space.Replace(present, unmapped_at_);
+  scanned_epoch_ = before->epoch;
+}
+
+std::optional<Mapping> Image::FindMapping(uint64_t address, int64_t time, int64_t stale_after) {
+  std::optional<Mapping> mapping = space.Find(address, time);
+  if ((mapping && mapping->live) || scanned_at_ > stale_after) return mapping;
+  Rescan();
+  return space.Find(address, time);
+}
+
+std::string Image::executable() const {
+  const std::lock_guard lock(scan_mutex_);
+  return executable_;
+}
+
+}  // namespace profd

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "common/record_options.h"
+#include "daemon/code/address_space.h"
+#include "daemon/services.h"
+#include "daemon/tally.h"
+#include "profile/profile.h"
+
+namespace profd {
+
+// What every process of one recording is recorded with.
+struct RecordingSettings {
+  uint32_t number = 0;
+  RecordOptions options;
+  bool launched = false;
+  int64_t began = 0;  // By Now().
+};
+
+// One program in one process, with what was recorded of it: fork and exec each begin another.
+// Thread-safe.
+class Image {
+ public:
+  Image(Services& services, const RecordingSettings& settings, uint32_t image_id,
+        Process description);
+
+  // Whether the process still runs this program, though we may not have heard otherwise yet.
+  bool IsCurrent() const;
+
+  // Brings `space` up to date from /proc, if that still shows this image.
+  void Rescan();
+  void NoteUnmapping(int64_t time) { unmapped_at_ = time; }
+  // The BPF programs' epoch, as of the last scan.
+  uint32_t scanned_epoch() const { return scanned_epoch_; }
+
+  // Scans again if the address is unknown, unless a scan since `stale_after` should have seen it.
+  std::optional<Mapping> FindMapping(uint64_t address, int64_t time, int64_t stale_after);
+
+  // Empty for an image that was gone before it could be scanned.
+  std::string executable() const;
+
+  const uint32_t id;
+  const Process process;
+  AddressSpace space;
+  Tally tally;
+
+ private:
+  const Programs& programs_;
+  mutable std::mutex scan_mutex_;
+  std::string executable_;
+  std::atomic<int64_t> scanned_at_ = 0;
+  std::atomic<int64_t> unmapped_at_ = 0;
+  std::atomic<uint32_t> scanned_epoch_ = 0;
+};
+
+}  // namespace profd

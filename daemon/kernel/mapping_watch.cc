@@ -1,0 +1,130 @@
+#include "daemon/kernel/mapping_watch.h"
+
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <ctime>
+
+#include "bpf/shared.h"
+#include "daemon/kernel/perf_event.h"
+
+namespace profd {
+namespace {
+
+constexpr size_t kWatchRingBytes = size_t{256} << 10;
+constexpr size_t kMaxWatchEvents = 2048;
+
+// PERF_RECORD_MMAP2, which the path and the time follow. PERF_RECORD_COMM begins alike.
+struct MmapRecord {
+  perf_event_header header;
+  uint32_t pid, tid;
+  uint64_t address, length, file_offset;
+  uint32_t major, minor;
+  uint64_t inode, inode_generation;
+  uint32_t protection, flags;
+};
+
+perf_event_attr WatchAttributes(bool with_children) {
+  perf_event_attr attributes{};
+  attributes.type = PERF_TYPE_SOFTWARE;
+  attributes.config = PERF_COUNT_SW_DUMMY;
+  attributes.mmap = 1;
+  attributes.mmap2 = 1;
+  attributes.comm = 1;
+  attributes.comm_exec = 1;
+  attributes.inherit = 1;
+  attributes.inherit_thread = with_children ? 0 : 1;
+  attributes.sample_type = PERF_SAMPLE_TIME;
+  attributes.sample_id_all = 1;
+  attributes.use_clockid = 1;
+  attributes.clockid = CLOCK_MONOTONIC;
+  return attributes;
+}
+
+std::string TakeRingBytes(std::byte* pages) {
+  auto* control = reinterpret_cast<perf_event_mmap_page*>(pages);
+  const char* data = reinterpret_cast<const char*>(pages) + PROFD_PAGE_BYTES;
+  const uint64_t head = std::atomic_ref(control->data_head).load();
+  const size_t start = control->data_tail % kWatchRingBytes;
+  const size_t size = head - control->data_tail;
+  std::string bytes(data + start, std::min(size, kWatchRingBytes - start));
+  bytes.append(data, size - bytes.size());
+  std::atomic_ref(control->data_tail).store(head);
+  return bytes;
+}
+
+using ReportsByProcess = std::vector<std::pair<pid_t, MappingWatch::Report>>;
+
+void ParseReports(std::string_view bytes, ReportsByProcess& reports) {
+  while (!bytes.empty()) {
+    MmapRecord record{};
+    std::memcpy(&record, bytes.data(), std::min(sizeof(record), bytes.size()));
+    MappingWatch::Report report;
+    std::memcpy(&report.time, &bytes[record.header.size - sizeof(int64_t)], sizeof(int64_t));
+    if (record.header.type == PERF_RECORD_MMAP2) {
+      report.code = {record.address, record.address + record.length, record.file_offset,
+                     record.inode, WithoutDeletedMark(&bytes[sizeof(record)])};
+      reports.emplace_back(record.pid, std::move(report));
+    } else if (record.header.type == PERF_RECORD_COMM &&
+               (record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+      report.is_exec = true;
+      reports.emplace_back(record.pid, std::move(report));
+    }
+    bytes.remove_prefix(record.header.size);
+  }
+}
+
+}  // namespace
+
+void MappingWatch::Watch(pid_t pid, bool with_children) {
+  for (const pid_t thread : ListThreads(pid)) {
+    if (events_.size() >= kMaxWatchEvents) return;
+    for (int cpu = 0; cpu < CpuCount(); cpu++) {
+      UniqueFd event = OpenPerfEvent(WatchAttributes(with_children), thread, cpu);
+      if (!event) continue;
+      Ring& ring = rings_[cpu];
+      if (ring.pages) {
+        ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.event);
+      } else {
+        ring = {event.get(), MapSharedPages(event.get(), 0, PROFD_PAGE_BYTES + kWatchRingBytes,
+                                            PROT_READ | PROT_WRITE)};
+      }
+      events_.push_back(std::move(event));
+    }
+  }
+}
+
+void MappingWatch::Poll() {
+  ReportsByProcess reports;
+  for (auto& [cpu, ring] : rings_) ParseReports(TakeRingBytes(ring.pages.get()), reports);
+  for (auto& [pid, report] : reports) {
+    std::deque<Report>& queue = waiting_[pid];
+    const auto place = std::ranges::upper_bound(queue, report.time, {}, &Report::time);
+    queue.insert(place, std::move(report));
+  }
+}
+
+std::vector<MappingWatch::Report> MappingWatch::Take(pid_t pid) {
+  const auto found = waiting_.find(pid);
+  if (found == waiting_.end()) return {};
+  std::deque<Report>& queue = found->second;
+  const auto exec = std::ranges::find_if(queue, &Report::is_exec);
+  std::vector<Report> taken(queue.begin(), exec);
+  queue.erase(queue.begin(), exec);
+  return taken;
+}
+
+void MappingWatch::PassExec(pid_t pid, int64_t time) {
+  std::deque<Report>& queue = waiting_[pid];
+  if (!queue.empty() && queue.front().is_exec && queue.front().time <= time) queue.pop_front();
+}
+
+void MappingWatch::Forget(pid_t pid, int64_t time) {
+  std::deque<Report>& queue = waiting_[pid];
+  std::erase_if(queue, [time](const Report& report) { return report.time <= time; });
+  if (queue.empty()) waiting_.erase(pid);
+}
+
+}  // namespace profd

@@ -1,0 +1,106 @@
+#include "daemon/kernel/programs.h"
+
+#include <profd.skel.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "common/error.h"
+#include "daemon/log.h"
+#include "daemon/proc.h"
+
+namespace profd {
+namespace {
+
+constexpr uint64_t kInitialPidNamespace = 0xeffffffc;
+
+bool KernelIsAtLeast(int major, int minor) {
+  std::istringstream release(KernelRelease());
+  std::pair<int, int> version;
+  char dot = 0;
+  release >> version.first >> dot >> version.second;
+  return version >= std::pair(major, minor);
+}
+
+int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
+  if (level == LIBBPF_DEBUG) return 0;
+  char* text = nullptr;
+  if (vasprintf(&text, format, arguments) < 0) return 0;
+  std::istringstream lines(text);
+  free(text);
+  for (std::string line; std::getline(lines, line);) LogDebug(line);
+  return 0;
+}
+
+void CheckKernel() {
+  if (!KernelIsAtLeast(6, 1)) {
+    throw Error("Linux " + KernelRelease() + " is too old; boot Linux 6.1 or later");
+  }
+  if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+    throw Error(
+        "/sys/kernel/btf/vmlinux is missing; mount /sys, or boot a kernel built with "
+        "CONFIG_DEBUG_INFO_BTF=y");
+  }
+}
+
+void CheckLoadStep(int result) {
+  if (result == -EPERM) {
+    throw Error("not allowed to load BPF programs; run as root, for example with sudo");
+  }
+  if (result != 0) {
+    throw Error("this kernel refuses the BPF programs (" + ErrnoText(-result) +
+                "); it needs CONFIG_BPF_EVENTS=y and CONFIG_UPROBE_EVENTS=y, and `profd "
+                "--log-level debug` shows the details");
+  }
+}
+
+}  // namespace
+
+std::string KernelRelease() {
+  utsname names{};
+  uname(&names);
+  return names.release;
+}
+
+// Before 6.10, a multi-uprobe link for a process served only its first thread.
+Programs::Programs()
+    : skeleton_(nullptr, profd_bpf__destroy), has_multi_uprobes_(KernelIsAtLeast(6, 10)) {
+  CheckKernel();
+  libbpf_set_print(LogLibbpf);
+  skeleton_.reset(profd_bpf__open());
+  if (!skeleton_) CheckLoadStep(-errno);
+  const uint64_t pid_namespace = PidNamespace(getpid());
+  if (pid_namespace != kInitialPidNamespace) {
+    skeleton_->rodata->daemon_pid_namespace = pid_namespace;
+  }
+  if (has_multi_uprobes_) {
+    bpf_program__set_expected_attach_type(skeleton_->progs.on_probe,
+                                          static_cast<bpf_attach_type>(kUprobeMultiAttachType));
+  }
+  CheckLoadStep(profd_bpf__load(skeleton_.get()));
+  CheckLoadStep(profd_bpf__attach(skeleton_.get()));
+
+  const auto bind = []<typename Map>(Map& view, const bpf_map* map) {
+    view = Map(bpf_map__fd(map));
+  };
+  bind(targets, skeleton_->maps.targets);
+  bind(counts, skeleton_->maps.counts);
+  bind(recording_losses, skeleton_->maps.losses);
+  bind(layouts, skeleton_->maps.layouts);
+  bind(code_mappings, skeleton_->maps.code_mappings);
+  bind(row_pages, skeleton_->maps.row_pages);
+  bind(probe_sites, skeleton_->maps.probe_sites);
+  bind(armed_sets, skeleton_->maps.armed_sets);
+  bind(inner_returns, skeleton_->maps.inner_returns);
+}
+
+int Programs::sample_program() const { return bpf_program__fd(skeleton_->progs.on_sample); }
+int Programs::probe_program() const { return bpf_program__fd(skeleton_->progs.on_probe); }
+int Programs::ring() const { return bpf_map__fd(skeleton_->maps.ring); }
+
+void Programs::SetCountGeneration(uint32_t generation) {
+  std::atomic_ref(skeleton_->bss->count_generation).store(generation);
+}
+
+}  // namespace profd

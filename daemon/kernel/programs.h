@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "bpf/shared.h"
+#include "daemon/kernel/bpf_map.h"
+
+struct profd_bpf;
+
+namespace profd {
+
+std::string KernelRelease();
+
+// The BPF programs, loaded, with their maps. Nothing is pinned: all goes when the daemon does.
+class Programs {
+ public:
+  // Throws an Error that names the remedy if privileges or the kernel fall short.
+  Programs();
+
+  int sample_program() const;
+  int probe_program() const;
+  int ring() const;
+  // Whether one link can hold many uprobes of a process, which makes their removal quick.
+  bool has_multi_uprobes() const { return has_multi_uprobes_; }
+
+  void SetCountGeneration(uint32_t generation);
+  // A number for a list, table, probe set or site, different from all the others.
+  uint32_t NewId() { return ++last_id_; }
+  uint32_t NewImage() { return NewId() * 2 + 1; }
+
+  BpfMap<uint32_t, target> targets;
+  BpfMap<count_key, count_value> counts;
+  BpfMap<uint32_t, losses> recording_losses;
+  BpfMap<uint32_t, layout> layouts;
+  BpfMap<item_key, code_mapping> code_mappings;
+  BpfMap<item_key, row_page> row_pages;
+  BpfMap<uint64_t, probe_site> probe_sites;
+  BpfMap<uint32_t, uint32_t> armed_sets;
+  BpfMap<inner_return, uint8_t> inner_returns;
+
+ private:
+  std::unique_ptr<profd_bpf, void (*)(profd_bpf*)> skeleton_;
+  bool has_multi_uprobes_ = false;
+  std::atomic<uint32_t> last_id_ = 0;
+};
+
+// BPF_TRACE_UPROBE_MULTI, which the headers of Linux 6.1 lack.
+inline constexpr uint32_t kUprobeMultiAttachType = 48;
+
+}  // namespace profd

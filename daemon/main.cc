@@ -1,0 +1,97 @@
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <filesystem>
+#include <iostream>
+
+#include "common/error.h"
+#include "daemon/log.h"
+#include "daemon/server.h"
+
+namespace profd {
+namespace {
+
+struct DaemonOptions {
+  std::string socket = kDefaultSocket;
+  std::string state_dir = "/var/lib/profd";
+  std::string log_level = "info";
+  bool exit_with_stdin = false;
+};
+
+// Before any thread starts, so that all inherit the mask.
+UniqueFd CatchStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  return UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+// Every probe, sampler and mapped file takes a descriptor.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void RunDaemon(const DaemonOptions& options) {
+  StartLogging(options.log_level);
+  const UniqueFd signals = CatchStopSignals();
+  RaiseDescriptorLimit();
+  EnsureOwnProc();
+  Profiler profiler;
+  std::error_code error;
+  std::filesystem::create_directories(options.state_dir, error);
+  if (error) {
+    throw Error("cannot create " + options.state_dir + ": " + error.message() +
+                "; choose another --state-dir");
+  }
+  Server server(options.socket, profiler);
+  LogInfo("listening on " + options.socket);
+  sd_notify(0, "READY=1");
+
+  std::vector<int> stop_on{signals.get()};
+  if (options.exit_with_stdin) stop_on.push_back(STDIN_FILENO);
+  server.Run(stop_on);
+  sd_notify(0, "STOPPING=1");
+}
+
+int DaemonMain(int argc, char** argv) {
+  DaemonOptions options;
+  CLI::App app("Profiles live processes for profctl. It runs as root, in the foreground.", "profd");
+  app.option_defaults()->always_capture_default();
+  app.set_version_flag("--version", "profd " PROFD_VERSION);
+  app.add_option("--socket", options.socket, "Where to listen")->envname("PROFD_SOCKET");
+  app.add_option("--state-dir", options.state_dir, "The daemon's own directory");
+  app.add_option("--log-level", options.log_level, "The least severe messages to log")
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
+  app.add_flag("--exit-with-stdin", options.exit_with_stdin, "Stop when standard input closes");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& shown) {
+    return app.exit(shown);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(std::string(error.what()) + "; see `profd --help`");
+  }
+  RunDaemon(options);
+  return 0;
+}
+
+}  // namespace
+}  // namespace profd
+
+int main(int argc, char** argv) {
+  try {
+    profd::RunWorkerIfAsked(argc, argv);
+    return profd::DaemonMain(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "profd: " << error.what() << '\n';
+    return dynamic_cast<const profd::UsageError*>(&error) != nullptr ? 2 : 1;
+  }
+}

@@ -1,0 +1,82 @@
+#include "daemon/report/assess.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace profd {
+namespace {
+
+using Effect = Caveat::Effect;
+
+void NoteLostStacks(const Recorded& recorded, std::span<const Tally::Contents> tallies,
+                    Trust& trust) {
+  constexpr std::array kScopes = {Caveat::kCpuSamples, Caveat::kHeap, Caveat::kCallCounts};
+  constexpr std::array kNouns = {"samples", "allocations", "calls"};
+  std::array<uint64_t, COUNT_KINDS> lost{};
+  for (const Tally::Contents& tally : tallies) {
+    for (const auto& [key, sum] : tally.counts) {
+      const auto& [kind, tid, stack] = key;
+      if (stack == Tally::kLostStack) lost[kind] += sum.count;
+    }
+  }
+  for (size_t kind = 0; kind < COUNT_KINDS; kind++) {
+    const uint64_t count = lost[kind] + recorded.lost.counts[kind].count;
+    if (count == 0) continue;
+    trust.Note({kScopes[kind], Effect::kPartial,
+                fmt::format("{} {} are counted under [unknown]: there was no room for their stacks",
+                            count, kNouns[kind])});
+  }
+}
+
+void NoteLostEvents(const Recorded& recorded, std::span<const Tally::Contents> tallies,
+                    Trust& trust) {
+  if (recorded.lost.heap_events > 0) {
+    trust.Note({Caveat::kLedger, Effect::kPartial,
+                fmt::format("{} heap events were lost to a full ring; calls and bytes are right, "
+                            "but what is in use is not",
+                            recorded.lost.heap_events)});
+  }
+  if (recorded.lost.processes > 0) {
+    trust.Note({Caveat::kEverything, Effect::kPartial,
+                fmt::format("{} new processes could not be followed", recorded.lost.processes)});
+  }
+  uint64_t untracked = 0;
+  for (const Tally::Contents& tally : tallies) {
+    if (tally.ledger) untracked += tally.ledger->untracked_blocks;
+  }
+  if (untracked > 0) {
+    trust.Note({Caveat::kLedger, Effect::kPartial,
+                fmt::format("{} blocks were not followed: a process had over {} live ones",
+                            untracked, Ledger::kMaxBlocks)});
+  }
+}
+
+void NoteMissingAllocators(const Recorded& recorded, std::span<const Tally::Contents> tallies,
+                           Trust& trust) {
+  const auto lacks_one = [](const Tally::Contents& tally) { return tally.heap_source.empty(); };
+  const Effect effect = std::ranges::all_of(tallies, lacks_one) ? Effect::kWithheld : Effect::kNone;
+  for (size_t i = 0; i < tallies.size(); i++) {
+    if (!lacks_one(tallies[i])) continue;
+    trust.Note({Caveat::kHeap, effect,
+                fmt::format("no allocator was found in {}, so its allocations are not counted; Go "
+                            "programs and stripped static ones have none to probe",
+                            recorded.images[i]->process.name)});
+  }
+}
+
+}  // namespace
+
+Trust Assess(const Recorded& recorded, std::span<const Tally::Contents> tallies) {
+  Trust trust;
+  for (const Tally::Contents& tally : tallies) {
+    for (const Caveat& caveat : tally.caveats) trust.Note(caveat);
+  }
+  NoteLostStacks(recorded, tallies, trust);
+  NoteLostEvents(recorded, tallies, trust);
+  if (recorded.options.heap != HeapMode::kOff) NoteMissingAllocators(recorded, tallies, trust);
+  return trust;
+}
+
+}  // namespace profd

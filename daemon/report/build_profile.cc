@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "daemon/report/assess.h"
+#include "daemon/report/recorded.h"
+#include "daemon/report/stack_shaper.h"
+#include "profile/metrics.h"
+
+namespace profd {
+namespace {
+
+using OptionalMetric = std::optional<MetricId>;
+
+// The metrics that are recorded and not withheld.
+struct Columns {
+  std::array<OptionalMetric, COUNT_KINDS> counts;
+  std::array<OptionalMetric, COUNT_KINDS> weights;
+  OptionalMetric inuse_objects, inuse_space, peak_space, temp_objects;
+};
+
+Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const Trust& trust) {
+  const auto add = [&](std::string_view name, Caveat::Scope scope) -> OptionalMetric {
+    if (trust.EffectOn(scope) == Caveat::Effect::kWithheld) return std::nullopt;
+    return builder.AddMetric(name, trust.AccuracyOf(scope));
+  };
+  Columns columns;
+  if (options.freq > 0) {
+    const std::string_view period = options.event == CpuEvent::kCycles       ? kCycles
+                                    : options.event == CpuEvent::kPageFaults ? kPageFaults
+                                                                             : kCpu;
+    columns.weights[COUNT_SAMPLES] = add(period, Caveat::kCpuSamples);
+    columns.counts[COUNT_SAMPLES] = add(kSamples, Caveat::kCpuSamples);
+  }
+  if (options.heap != HeapMode::kOff) {
+    columns.counts[COUNT_ALLOCATIONS] = add(kAllocObjects, Caveat::kAllocations);
+    columns.weights[COUNT_ALLOCATIONS] = add(kAllocSpace, Caveat::kAllocations);
+  }
+  if (options.heap == HeapMode::kAuto || options.heap == HeapMode::kExact) {
+    columns.inuse_objects = add(kInuseObjects, Caveat::kLedger);
+    columns.inuse_space = add(kInuseSpace, Caveat::kLedger);
+    columns.peak_space = add(kPeakSpace, Caveat::kLedger);
+    columns.temp_objects = add(kTempObjects, Caveat::kLedger);
+  }
+  if (!options.count_calls.empty()) columns.counts[COUNT_CALLS] = add(kCalls, Caveat::kCallCounts);
+  return columns;
+}
+
+// Adds one image's figures to the profile.
+class ImageWriter {
+ public:
+  ImageWriter(ProfileBuilder& builder, StackShaper& shaper, const Columns& columns,
+              const Process& process, const Tally::Contents& tally,
+              std::span<const std::vector<FrameNames::FrameId>> frames)
+      : builder_(builder),
+        shaper_(shaper),
+        columns_(columns),
+        process_(builder.AddProcess(process)),
+        tally_(tally),
+        frames_(frames) {}
+
+  void WriteCount(const Tally::CountKey& key, const amount& sum) {
+    const auto& [kind, tid, stack] = key;
+    if (!columns_.counts[kind]) return;
+    const std::optional<SampleId> sample = SampleOf(kind, tid, stack);
+    Add(columns_.counts[kind], sample, sum.count);
+    Add(columns_.weights[kind], sample, sum.weight);
+  }
+
+  void WriteLedger(const LedgerReport& ledger) {
+    for (StackId stack = 0; stack < ledger.stacks.size(); stack++) {
+      const StackHeap& heap = ledger.stacks[stack];
+      if (heap.inuse_objects == 0 && heap.peak_space == 0 && heap.temp_objects == 0) continue;
+      const std::optional<SampleId> sample = HeapSample(stack);
+      Add(columns_.inuse_objects, sample, heap.inuse_objects);
+      Add(columns_.inuse_space, sample, heap.inuse_space);
+      Add(columns_.peak_space, sample, heap.peak_space);
+      Add(columns_.temp_objects, sample, heap.temp_objects);
+    }
+    std::vector<SizeCount> sizes = ledger.sizes;
+    NameStacksOf(sizes);
+    builder_.profile().sizes.insert(builder_.profile().sizes.end(), sizes.begin(), sizes.end());
+    Timeline timeline = ledger.timeline;
+    timeline.process = process_;
+    for (Snapshot& snapshot : timeline.snapshots) NameStacksOf(snapshot.holdings);
+    builder_.profile().timelines.push_back(std::move(timeline));
+  }
+
+ private:
+  void Add(OptionalMetric metric, std::optional<SampleId> sample, uint64_t value) {
+    if (metric && sample) builder_.AddValue(*metric, *sample, static_cast<int64_t>(value));
+  }
+
+  std::optional<SampleId> SampleOf(count_kind kind, int32_t tid, StackId id) {
+    const RawStack raw = tally_.stacks[id];
+    const std::optional<StackShaper::Stack> stack =
+        kind == COUNT_ALLOCATIONS ? shaper_.ForAllocation(raw, frames_[id])
+        : kind == COUNT_SAMPLES   ? shaper_.ForSample(raw, frames_[id])
+                                  : shaper_.ForCall(raw, frames_[id]);
+    if (!stack) return std::nullopt;
+    const auto name = tally_.thread_names.find(tid);
+    const ThreadId thread = builder_.AddThread({process_, tid,
+                                                name != tally_.thread_names.end()
+                                                    ? name->second
+                                                    : builder_.profile().processes[process_].name});
+    return builder_.AddSample(thread, *stack);
+  }
+
+  std::optional<SampleId> HeapSample(StackId stack) {
+    const auto [entry, is_new] = heap_samples_.try_emplace(stack);
+    if (is_new) entry->second = SampleOf(COUNT_ALLOCATIONS, 0, stack);
+    return entry->second;
+  }
+
+  // Replaces the ledger's StackIds with SampleIds.
+  void NameStacksOf(auto& items) {
+    std::erase_if(items, [this](const auto& item) { return !HeapSample(item.sample); });
+    for (auto& item : items) item.sample = *HeapSample(item.sample);
+  }
+
+  ProfileBuilder& builder_;
+  StackShaper& shaper_;
+  const Columns& columns_;
+  const ProcessId process_;
+  const Tally::Contents& tally_;
+  std::span<const std::vector<FrameNames::FrameId>> frames_;
+  absl::flat_hash_map<StackId, std::optional<SampleId>> heap_samples_;
+};
+
+void AddMainObject(ProfileBuilder& builder, const Image& image) {
+  const std::vector<Mapping> history = image.space.History();
+  const auto main = std::ranges::find(history, image.executable(), &Mapping::path);
+  if (main != history.end()) builder.AddObject(ObjectOf(main->path, main->file.get()));
+}
+
+// A cycle has no fixed length, so the processes' CPU time is shared out by cycles.
+void DeriveCpuTime(Profile& profile) {
+  const Metric* cycles = FindMetric(profile, kCycles);
+  if (cycles == nullptr) return;
+  const double per_cycle = static_cast<double>(profile.provenance.cpu_time_ns) /
+                           static_cast<double>(std::max<int64_t>(Total(*cycles), 1));
+  Metric cpu{std::string(kCpu), std::string(kNanosecondsUnit), cycles->accuracy, cycles->values};
+  for (int64_t& value : cpu.values) value = std::llround(static_cast<double>(value) * per_cycle);
+  profile.metrics.insert(profile.metrics.begin(), std::move(cpu));
+}
+
+void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
+                  std::span<const Tally::Contents> tallies) {
+  for (const Tally::Contents& tally : tallies) {
+    if (tally.heap_source.empty() || tally.heap_source == provenance.heap_source) continue;
+    provenance.heap_source = provenance.heap_source.empty() ? tally.heap_source : "both";
+  }
+  if (provenance.heap_source.empty()) return;
+  const bool withheld = trust.EffectOn(Caveat::kLedger) == Caveat::Effect::kWithheld;
+  provenance.heap_mode = mode == HeapMode::kAuto && withheld ? "windows" : "exact";
+  if (mode == HeapMode::kCount) provenance.heap_mode = "count";
+  if (mode == HeapMode::kSampled) provenance.heap_mode = "sampled";
+}
+
+}  // namespace
+
+Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
+  ProfileBuilder builder;
+  AddMainObject(builder, *recorded.images.front());
+  FrameNames names(files, builder);
+  std::vector<Tally::Contents> tallies;
+  std::vector<std::vector<std::vector<FrameNames::FrameId>>> frames;
+  for (const auto& image : recorded.images) {
+    tallies.push_back(image->tally.Read());
+    frames.push_back(names.Collect(tallies.back().stacks, image->space.History()));
+  }
+  Trust trust = Assess(recorded, tallies);
+  for (const Caveat& caveat : names.Resolve()) trust.Note(caveat);
+
+  const Columns columns = AddColumns(builder, recorded.options, trust);
+  StackShaper shaper(builder, names, {recorded.options.alloc_fns, recorded.options.ignore_fns});
+  for (size_t i = 0; i < tallies.size(); i++) {
+    ImageWriter writer(builder, shaper, columns, recorded.images[i]->process, tallies[i],
+                       frames[i]);
+    for (const auto& [key, sum] : tallies[i].counts) writer.WriteCount(key, sum);
+    if (columns.inuse_space && tallies[i].ledger) writer.WriteLedger(*tallies[i].ledger);
+    for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
+      const amount& lost = recorded.lost.counts[kind];
+      if (i == 0 && lost.count > 0) writer.WriteCount({kind, 0, Tally::kLostStack}, lost);
+    }
+  }
+
+  Profile profile = builder.Finish();
+  profile.provenance = recorded.provenance;
+  profile.warnings = trust.Warnings();
+  DescribeHeap(profile.provenance, recorded.options.heap, trust, tallies);
+  DeriveCpuTime(profile);
+  return profile;
+}
+
+}  // namespace profd

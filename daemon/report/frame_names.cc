@@ -1,0 +1,105 @@
+#include "daemon/report/frame_names.h"
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "daemon/report/own_frames.h"
+
+namespace profd {
+
+Object ObjectOf(const std::string& path, const CodeFile* file) {
+  if (file == nullptr) return {path};
+  return {path, file->summary().build_id, file->summary().allocator};
+}
+
+FrameNames::FrameId FrameNames::Want(Wanted& wanted, uint64_t address) {
+  const auto [entry, is_new] = wanted.try_emplace(address, frames_.size());
+  if (is_new) frames_.emplace_back();
+  return entry->second;
+}
+
+// Code without a file is one frame for each path, rather than one for each address.
+FrameNames::FrameId FrameNames::WantUserFrame(const Mapping* mapping, uint64_t address) {
+  if (mapping == nullptr) return Want(wanted_[{std::string(kUnknownFrame), nullptr}], 0);
+  const Source source{mapping->path.empty() ? "[anonymous]" : mapping->path, mapping->file};
+  return Want(wanted_[source], mapping->file ? address - mapping->bias : 0);
+}
+
+std::vector<std::vector<FrameNames::FrameId>> FrameNames::Collect(
+    const RawStacks& stacks, const std::vector<Mapping>& history) {
+  // Most addresses have meant only one thing, whatever the time.
+  absl::flat_hash_map<uint64_t, FrameId> timeless;
+  const auto user_frame = [&](uint64_t address, int64_t time) {
+    if (const auto known = timeless.find(address); known != timeless.end()) return known->second;
+    const FrameId frame = WantUserFrame(FindMapping(history, address, time), address);
+    const auto holds = [address](const Mapping& mapping) { return mapping.Contains(address); };
+    if (std::ranges::count_if(history, holds) <= 1) timeless[address] = frame;
+    return frame;
+  };
+
+  std::vector<std::vector<FrameId>> collected(stacks.size());
+  for (StackId id = 0; id < stacks.size(); id++) {
+    const RawStack stack = stacks[id];
+    std::vector<FrameId>& frames = collected[id];
+    frames.reserve(stack.kernel.size() + stack.user.size());
+    // The kernel gives return addresses.
+    for (const uint64_t address : stack.kernel) {
+      frames.push_back(Want(kernel_, frames.empty() ? address : address - 1));
+    }
+    for (const uint64_t address : stack.user) frames.push_back(user_frame(address, stack.time));
+  }
+  return collected;
+}
+
+std::vector<Caveat> FrameNames::Resolve() {
+  std::vector<Caveat> caveats;
+  for (const auto& [source, wanted] : wanted_) ResolveFile(source, wanted, caveats);
+  if (!kernel_.empty()) ResolveKernel();
+  return caveats;
+}
+
+void FrameNames::ResolveFile(const Source& source, const Wanted& wanted,
+                             std::vector<Caveat>& caveats) {
+  const auto& [path, file] = source;
+  std::vector<uint64_t> addresses;
+  for (const auto& [address, frame] : wanted) addresses.push_back(address);
+  std::ranges::sort(addresses);
+  std::vector<SourceFrames> names(addresses.size(), {{.function = std::string(kUnknownFrame)}});
+  try {
+    if (file) {
+      names = file->Symbolize(addresses);
+    } else if (path.starts_with('/')) {
+      throw Error("it was gone before it could be opened");
+    }
+  } catch (const Error& error) {
+    caveats.push_back({.text = "no names for " + path + ": " + error.what()});
+  }
+  const ObjectId object = builder_.AddObject(ObjectOf(path, file.get()));
+  for (size_t i = 0; i < addresses.size(); i++) {
+    frames_[wanted.at(addresses[i])] = {AddLocation(object, addresses[i], names[i]),
+                                        file && IsOwnLibrary(*file)};
+  }
+}
+
+// The addresses are left out: they would tell where the kernel was loaded.
+void FrameNames::ResolveKernel() {
+  const std::shared_ptr<const KernelSymbols> symbols = files_.Kernel();
+  const ObjectId object = builder_.AddObject({std::string(kKernelObject)});
+  for (const auto& [address, frame] : kernel_) {
+    const std::string_view name = symbols->Find(address);
+    const SourceFrame source{.function = std::string(name.empty() ? kUnknownFrame : name)};
+    frames_[frame] = {AddLocation(object, 0, {source}), ServesUprobe(name)};
+  }
+}
+
+LocationId FrameNames::AddLocation(ObjectId object, uint64_t address, const SourceFrames& frames) {
+  Location location{address};
+  for (const SourceFrame& frame : frames) {
+    const FunctionId function = builder_.AddFunction(
+        {frame.function, object, builder_.AddFile(frame.function_file), frame.function_line});
+    location.lines.push_back({function, builder_.AddFile(frame.file), frame.line});
+  }
+  return builder_.AddLocation(location);
+}
+
+}  // namespace profd

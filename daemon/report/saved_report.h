@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "daemon/report/recorded.h"
+#include "profile/formats/pprof.h"
+
+namespace profd {
+
+// A recording's saved profile, made when it is first asked for. The raw stacks and the files that
+// name them are then let go. Thread-safe.
+class SavedReport {
+ public:
+  SavedReport(Recorded recorded, CodeFiles& files)
+      : recorded_(std::move(recorded)), files_(files) {}
+
+  const std::string& Bytes() {
+    const std::lock_guard lock(mutex_);
+    if (recorded_) bytes_ = WritePprof(BuildProfile(*recorded_, files_));
+    recorded_.reset();
+    return bytes_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<Recorded> recorded_;
+  CodeFiles& files_;
+  std::string bytes_;
+};
+
+}  // namespace profd

@@ -1,0 +1,137 @@
+#include "daemon/server.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <array>
+#include <filesystem>
+
+#include "common/error.h"
+#include "common/io.h"
+#include "daemon/log.h"
+
+namespace profd {
+namespace {
+
+constexpr timeval kIdleLimit{.tv_sec = 60};
+
+UniqueFd Listen(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.empty() || path.size() >= sizeof(address.sun_path)) {
+    throw UsageError("a socket's path must have from 1 to 107 bytes; choose another --socket");
+  }
+  path.copy(address.sun_path, path.size());
+  const auto* generic = reinterpret_cast<const sockaddr*>(&address);
+  const auto new_socket = [] { return UniqueFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)); };
+  if (connect(new_socket().get(), generic, sizeof(address)) == 0) {
+    throw Error("another profd is listening on " + path + "; stop it, or choose another --socket");
+  }
+  std::error_code reported_by_bind;
+  if (std::filesystem::is_socket(path, reported_by_bind)) unlink(path.c_str());
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_bind);
+
+  UniqueFd listener = new_socket();
+  if (bind(listener.get(), generic, sizeof(address)) != 0 || chmod(path.c_str(), 0600) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0) {
+    throw Error("cannot listen on " + path + ": " + ErrnoText() + "; choose another --socket");
+  }
+  return listener;
+}
+
+Peer PeerOf(int socket) {
+  ucred credentials{};
+  socklen_t size = sizeof(credentials);
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) {
+    ThrowErrno("cannot identify a client");
+  }
+  return {credentials.pid, credentials.uid, PidNamespace(credentials.pid)};
+}
+
+// Nothing at the end of the stream. `buffer` keeps what has come of later lines.
+std::optional<std::string> ReadRequestLine(int socket, std::string& buffer) {
+  size_t end = buffer.find('\n');
+  while (end == std::string::npos) {
+    if (buffer.size() > Server::kMaxRequestBytes) throw Error("a request must be under 1 MiB");
+    std::array<char, 4096> chunk;
+    const ssize_t count = TEMP_FAILURE_RETRY(read(socket, chunk.data(), chunk.size()));
+    if (count < 0 || (count == 0 && buffer.empty())) return std::nullopt;
+    if (count == 0) return std::exchange(buffer, {});
+    buffer.append(chunk.data(), count);
+    end = buffer.find('\n', buffer.size() - count);
+  }
+  std::string line = buffer.substr(0, end);
+  buffer.erase(0, end + 1);
+  return line;
+}
+
+// To a client that is being dropped, and may be gone.
+void SendFarewell(int socket, const std::string& error) {
+  const std::string line = Encode(Reply{.error = error});
+  send(socket, line.data(), line.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+}  // namespace
+
+Server::Server(std::string socket_path, Profiler& profiler)
+    : socket_path_(std::move(socket_path)), profiler_(profiler), listener_(Listen(socket_path_)) {}
+
+Server::~Server() {
+  unlink(socket_path_.c_str());
+  for (const Connection& connection : connections_) shutdown(connection.socket.get(), SHUT_RDWR);
+}
+
+void Server::Run(std::span<const int> stop_on) {
+  std::vector<pollfd> watched{{.fd = listener_.get(), .events = POLLIN}};
+  for (const int fd : stop_on) watched.push_back({.fd = fd, .events = POLLIN});
+  while (true) {
+    const int ready = TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
+    if (ready != 1 || watched.front().revents == 0) return;
+    Accept();
+  }
+}
+
+void Server::Accept() {
+  std::erase_if(connections_, [](const Connection& old) { return old.done.load(); });
+  UniqueFd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (!socket) {
+    LogWarning("cannot accept a connection: " + ErrnoText());
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    return;
+  }
+  if (connections_.size() >= kMaxConnections) {
+    return SendFarewell(socket.get(), "profd has too many clients; try again shortly");
+  }
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    setsockopt(socket.get(), SOL_SOCKET, option, &kIdleLimit, sizeof(kIdleLimit));
+  }
+  Connection& connection = connections_.emplace_back();
+  connection.socket = std::move(socket);
+  connection.thread = std::jthread([this, &connection] {
+    try {
+      Converse(connection.socket.get());
+    } catch (const std::exception& error) {
+      SendFarewell(connection.socket.get(), error.what());
+    }
+    shutdown(connection.socket.get(), SHUT_RDWR);
+    connection.done = true;
+  });
+}
+
+void Server::Converse(int socket) {
+  const Peer peer = PeerOf(socket);
+  std::string buffer;
+  while (const std::optional<std::string> line = ReadRequestLine(socket, buffer)) {
+    Answer answer;
+    try {
+      answer = profiler_.Serve(DecodeRequest(*line), peer);
+    } catch (const Error& error) {
+      answer.reply.error = error.what();
+    }
+    SendAll(socket, Encode(answer.reply));
+    SendAll(socket, answer.profile);
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <span>
+#include <string>
+#include <thread>
+
+#include "common/unique_fd.h"
+#include "daemon/profiler.h"
+
+namespace profd {
+
+// Serves the Unix socket, each connection on a thread of its own, so that none holds up another.
+class Server {
+ public:
+  static constexpr size_t kMaxConnections = 128;
+  static constexpr size_t kMaxRequestBytes = size_t{1} << 20;
+
+  // Takes over a stale socket, but not a live daemon's. Only its owner may connect.
+  Server(std::string socket_path, Profiler& profiler);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  // Returns once any of the descriptors is readable or closed.
+  void Run(std::span<const int> stop_on);
+
+ private:
+  struct Connection {
+    UniqueFd socket;
+    std::atomic<bool> done = false;
+    std::jthread thread;
+  };
+
+  void Accept();
+  void Converse(int socket);
+
+  std::string socket_path_;
+  Profiler& profiler_;
+  UniqueFd listener_;
+  std::list<Connection> connections_;
+};
+
+}  // namespace profd

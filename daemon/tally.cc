@@ -1,0 +1,100 @@
+#include "daemon/tally.h"
+
+#include <absl/hash/hash.h>
+#include <absl/types/span.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace profd {
+namespace {
+
+constexpr size_t kMaxTalliedFrames = size_t{32} << 20;
+
+}  // namespace
+
+StackId RawStacks::Add(const RawStack& stack) {
+  entries_.push_back({stack.time, static_cast<uint32_t>(frames_.size()),
+                      static_cast<uint16_t>(stack.user.size()),
+                      static_cast<uint8_t>(stack.kernel.size()), stack.complete});
+  frames_.insert(frames_.end(), stack.user.begin(), stack.user.end());
+  frames_.insert(frames_.end(), stack.kernel.begin(), stack.kernel.end());
+  return entries_.size() - 1;
+}
+
+RawStack RawStacks::operator[](StackId id) const {
+  const Entry& entry = entries_[id];
+  const auto frames = std::span(frames_).subspan(entry.first_frame);
+  return {frames.first(entry.user_depth), frames.subspan(entry.user_depth, entry.kernel_depth),
+          entry.complete, entry.time};
+}
+
+Tally::Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&)> is_ignored)
+    : ledger_(timeline, [this, test = std::move(is_ignored)](StackId stack) {
+        return test && test(contents_.stacks[stack]);
+      }) {
+  contents_.stacks.Add({});
+}
+
+StackId Tally::Intern(const RawStack& stack, uint64_t epoch) {
+  const uint64_t hash = absl::HashOf(absl::MakeConstSpan(stack.user),
+                                     absl::MakeConstSpan(stack.kernel), stack.complete, epoch);
+  const std::lock_guard lock(mutex_);
+  if (const auto known = stack_by_hash_.find(hash); known != stack_by_hash_.end()) {
+    return known->second;
+  }
+  if (contents_.stacks.frame_count() >= kMaxTalliedFrames) return kLostStack;
+  return stack_by_hash_[hash] = contents_.stacks.Add(stack);
+}
+
+void Tally::Count(count_kind kind, int32_t tid, StackId stack, amount gain) {
+  const std::lock_guard lock(mutex_);
+  amount& sum = contents_.counts[{kind, tid, stack}];
+  sum.count += gain.count;
+  sum.weight += gain.weight;
+  totals_[kind] += gain.count;
+}
+
+void Tally::NameThread(int32_t tid, std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  contents_.thread_names[tid] = name;
+}
+
+void Tally::Note(const Caveat& caveat) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::count(contents_.caveats, caveat) == 0) contents_.caveats.push_back(caveat);
+}
+
+void Tally::SetHeapSource(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  contents_.heap_source = name;
+}
+
+void Tally::Apply(std::span<const HeapEvent> events) {
+  const std::lock_guard lock(mutex_);
+  if (!ledger_closed_) ledger_.Apply(events);
+}
+
+void Tally::CloseLedger() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(ledger_closed_, true)) ledger_.Close();
+}
+
+uint64_t Tally::Total(count_kind kind) const {
+  const std::lock_guard lock(mutex_);
+  return totals_[kind];
+}
+
+std::vector<Caveat> Tally::Caveats() const {
+  const std::lock_guard lock(mutex_);
+  return contents_.caveats;
+}
+
+Tally::Contents Tally::Read() const {
+  const std::lock_guard lock(mutex_);
+  Contents copy = contents_;
+  if (!copy.heap_source.empty()) copy.ledger = ledger_.Report();
+  return copy;
+}
+
+}  // namespace profd

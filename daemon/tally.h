@@ -1,0 +1,94 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "bpf/shared.h"
+#include "daemon/caveat.h"
+#include "daemon/heap/ledger.h"
+
+namespace profd {
+
+// Leaf first. A caller's address is inside its call: the return address less one.
+struct RawStack {
+  std::span<const uint64_t> user;
+  std::span<const uint64_t> kernel;
+  bool complete = false;
+  int64_t time = 0;  // When the addresses meant this code.
+};
+
+// Stacks end to end, by StackId.
+class RawStacks {
+ public:
+  StackId Add(const RawStack& stack);
+  RawStack operator[](StackId id) const;
+  size_t size() const { return entries_.size(); }
+  size_t frame_count() const { return frames_.size(); }
+
+ private:
+  struct Entry {
+    int64_t time;
+    uint32_t first_frame;
+    uint16_t user_depth;
+    uint8_t kernel_depth;
+    bool complete;
+  };
+
+  std::vector<Entry> entries_;
+  std::vector<uint64_t> frames_;
+};
+
+// All that the sources of events have told about one image, still as addresses. Thread-safe.
+class Tally {
+ public:
+  // Has no frames. It stands for any stack that could not be kept.
+  static constexpr StackId kLostStack = 0;
+
+  using CountKey = std::tuple<count_kind, int32_t /*tid*/, StackId>;
+  struct Contents {
+    RawStacks stacks;
+    absl::flat_hash_map<CountKey, amount> counts;
+    std::map<int32_t, std::string> thread_names;
+    std::vector<Caveat> caveats;
+    std::string heap_source;  // uprobes or library; empty if no allocator is watched.
+    std::optional<LedgerReport> ledger;
+  };
+
+  // `is_ignored` applies --ignore-fn; it may be empty.
+  Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&)> is_ignored);
+
+  // Equal addresses are different stacks in different epochs, which an unmapping of code parts.
+  StackId Intern(const RawStack& stack, uint64_t epoch);
+  void Count(count_kind kind, int32_t tid, StackId stack, amount gain);
+  void NameThread(int32_t tid, std::string_view name);
+  void Note(const Caveat& caveat);
+  void SetHeapSource(std::string_view name);
+
+  // For the ledger, in order. A stack must come from Intern.
+  void Apply(std::span<const HeapEvent> events);
+  // Later events are dropped.
+  void CloseLedger();
+
+  uint64_t Total(count_kind kind) const;
+  std::vector<Caveat> Caveats() const;
+  Contents Read() const;
+
+ private:
+  mutable std::mutex mutex_;
+  Contents contents_;
+  absl::flat_hash_map<uint64_t, StackId> stack_by_hash_;
+  std::array<uint64_t, COUNT_KINDS> totals_{};
+  Ledger ledger_;
+  bool ledger_closed_ = false;
+};
+
+}  // namespace profd

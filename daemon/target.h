@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "daemon/code/published_layout.h"
+#include "daemon/heap_sources.h"
+#include "daemon/image.h"
+#include "daemon/uprobes/process_probes.h"
+
+namespace profd {
+
+// A live process under a recording. It keeps the kernel's view of the process's code, and its
+// sources of heap events, in step with the image that it runs.
+class Target {
+ public:
+  Target(Services& services, const RecordingSettings& settings, pid_t pid);
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  ~Target();
+
+  const std::shared_ptr<Image>& image() const { return image_; }
+  ProcessProbes& probes() { return *probes_; }
+
+  // Starts to record a running process. Throws if that cannot be done.
+  void Attach(std::shared_ptr<Image> image);
+  // After a fork or exec, which the BPF programs follow by themselves.
+  void Begin(std::shared_ptr<Image> image, HeapSources::Birth birth);
+
+  void OnThreadExit(pid_t thread);
+  void OnUnmapping(int64_t time);
+  // A table was loaded, or a stack was copied for want of one.
+  void OnCopiedStack() { tables_changed_ = true; }
+  // Acts on all changes since the last call.
+  void Refresh();
+  void Drain() { heap_sources_.Drain(); }
+
+  // Since the recording began. `total` is the process's own figure, if it is known.
+  int64_t CpuTime(std::optional<int64_t> total = {}) const;
+
+  // Stops all counting. The probes are still to be removed, by destroying them.
+  std::unique_ptr<ProcessProbes> Stop();
+
+ private:
+  void Publish();
+  void Cover(bool on_time);
+
+  Services& services_;
+  const RecordingSettings& settings_;
+  const pid_t pid_;
+  int64_t cpu_time_before_ = 0;
+  std::shared_ptr<Image> image_;
+  std::optional<PublishedLayout> layout_;
+  HeapSources heap_sources_;
+  std::unique_ptr<ProcessProbes> probes_;
+  std::optional<uint64_t> covered_version_;
+  bool needs_scan_ = false;
+  bool tables_changed_ = false;
+};
+
+}  // namespace profd

@@ -1,0 +1,118 @@
+#include "daemon/uprobes/probe_selection.h"
+
+#include <algorithm>
+#include <set>
+
+#include "daemon/report/own_frames.h"
+
+namespace profd {
+namespace {
+
+entry_role RoleOf(Signature signature) {
+  switch (signature) {
+    case Signature::kMalloc:
+      return ENTRY_MALLOC;
+    case Signature::kCalloc:
+      return ENTRY_CALLOC;
+    case Signature::kRealloc:
+      return ENTRY_REALLOC;
+    case Signature::kReallocArray:
+      return ENTRY_REALLOCARRAY;
+    case Signature::kMemalign:
+      return ENTRY_MEMALIGN;
+    case Signature::kPosixMemalign:
+      return ENTRY_POSIX_MEMALIGN;
+    case Signature::kFree:
+      return ENTRY_FREE;
+    case Signature::kSizeHint:
+      return ENTRY_SIZE_HINT;
+  }
+  return ENTRY_NONE;
+}
+
+probe_site& SiteAt(Probes& probes, const std::shared_ptr<CodeFile>& file, const ProbePoint& point) {
+  return probes.try_emplace({file->id(), point.address}, Probe{file, point}).first->second.site;
+}
+
+// False if the instruction already stands for as many exits as it can.
+bool AddExit(Probes& probes, const std::shared_ptr<CodeFile>& file, const ExitPoint& exit,
+             exit_role role) {
+  for (site_exit& slot : SiteAt(probes, file, exit.point).exits) {
+    if (slot.role == role && slot.condition == exit.condition) return true;
+    if (slot.role != EXIT_NONE) continue;
+    slot = {exit.frame_bytes, static_cast<uint8_t>(role), exit.result_register, exit.condition};
+    return true;
+  }
+  return false;
+}
+
+void AddFunction(HeapProbes& heap, const std::shared_ptr<CodeFile>& file,
+                 const AllocatorFunction& function, bool ledger) {
+  const entry_role role = RoleOf(function.signature);
+  if (role == ENTRY_FREE && !ledger) return;
+  probe_site& entry = SiteAt(heap.probes, file, function.entry);
+  entry.entry = role;
+  if (role == ENTRY_FREE || role == ENTRY_SIZE_HINT) return;
+
+  const auto add_return = [&](const ExitPoint& exit) {
+    return AddExit(heap.probes, file, exit, exit.result_is_zero ? EXIT_RETURN_ZERO : EXIT_RETURN);
+  };
+  if (ledger && function.exits_complete && std::ranges::all_of(function.exits, add_return)) {
+    entry.awaits_exit = 1;
+    return;
+  }
+  if (ledger) heap.without_exits.push_back(function.names.front());
+  for (const ExitPoint& handoff : function.handoffs) {
+    AddExit(heap.probes, file, handoff, EXIT_HANDOFF);
+  }
+}
+
+bool MayHoldAllocator(const Mapping& mapping) {
+  if (!mapping.file || IsOwnLibrary(*mapping.file)) return false;
+  const ElfSummary& summary = mapping.file->summary();
+  return summary.allocator != Allocator::kNone || summary.soname.starts_with("libstdc++") ||
+         summary.soname.starts_with("libc++");
+}
+
+}  // namespace
+
+// Every allocator in the process is probed: one that is interposed is never called, and costs
+// nothing. Only an unknown one may pass its calls on, so it hides the later ones' functions.
+HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, const std::string& executable,
+                            bool ledger) {
+  // Libraries are mapped from the top down, so this is the order in which symbols are bound.
+  std::vector<Mapping> ordered(mappings.rbegin(), mappings.rend());
+  std::ranges::stable_partition(ordered, [&](const Mapping& at) { return at.path == executable; });
+
+  HeapProbes heap;
+  std::set<const CodeFile*> seen;
+  std::set<std::string> interposed;
+  for (const Mapping& mapping : ordered) {
+    if (!MayHoldAllocator(mapping) || !seen.insert(mapping.file.get()).second) continue;
+    const AllocatorPlan& plan = mapping.file->PlanAllocatorProbes();
+    for (const AllocatorFunction& function : plan.functions) {
+      const auto is_interposed = [&](const std::string& name) { return interposed.contains(name); };
+      if (function.exported && std::ranges::any_of(function.names, is_interposed)) continue;
+      AddFunction(heap, mapping.file, function, ledger);
+      if (function.exported && plan.allocator == Allocator::kOther) {
+        interposed.insert(function.names.begin(), function.names.end());
+      }
+    }
+  }
+  return heap;
+}
+
+Probes SelectCallProbes(const std::shared_ptr<CodeFile>& file, std::span<const std::string> globs) {
+  Probes probes;
+  for (const FunctionEntry& function : file->FindFunctions(globs)) {
+    SiteAt(probes, file, function.entry).counts_calls = 1;
+  }
+  return probes;
+}
+
+bool CountsAllocations(const Probe& probe) {
+  return probe.site.entry != ENTRY_NONE && probe.site.entry != ENTRY_FREE &&
+         probe.site.entry != ENTRY_SIZE_HINT;
+}
+
+}  // namespace profd

@@ -1,0 +1,218 @@
+#include "daemon/uprobes/process_probes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/error.h"
+#include "daemon/log.h"
+#include "daemon/report/own_frames.h"
+#include "daemon/uprobes/overhead_guard.h"
+
+namespace profd {
+namespace {
+
+constexpr std::chrono::milliseconds kGuardTick{10};
+// A tick, a late wake-up, and the removal of the few busy probes.
+constexpr int64_t kLinkReaction = 60 * kMillisecond;
+constexpr int64_t kPerfEventReaction = 300 * kMillisecond;
+constexpr int64_t kChildClearingInterval = 500 * kMillisecond;
+
+bool HasBudget(const RecordOptions& options) { return options.max_overhead < 100; }
+
+bool KeepsLedger(const RecordOptions& options) { return options.heap != HeapMode::kCount; }
+
+}  // namespace
+
+ProcessProbes::ProcessProbes(Services& services, RecordingSettings settings, pid_t pid)
+    : services_(services),
+      settings_(std::move(settings)),
+      pid_(pid),
+      heap_(services, pid,
+            HasBudget(settings_.options) && settings_.options.heap == HeapMode::kAuto),
+      calls_(services, pid, HasBudget(settings_.options) && !settings_.launched) {}
+
+void ProcessProbes::Cover(const std::shared_ptr<Image>& image, bool with_heap, bool on_time) {
+  const std::lock_guard lock(mutex_);
+  image_ = image;
+  with_heap_ = with_heap;
+  if (!with_heap) heap_.RemoveInBackground();
+  if (in_windows_) NoteWindows();
+  const auto attempt = [&](const ProbeGroup& group, auto cover) {
+    try {
+      cover();
+    } catch (const Error& error) {
+      if (on_time) throw;
+      NoteMissed(group, image->IsCurrent() ? error.what() : "a process ended before it was probed");
+    }
+  };
+  // The counted functions go first, since too many of them are refused.
+  if (!settings_.options.count_calls.empty()) attempt(calls_, [&] { CoverCalls(on_time); });
+  if (with_heap) attempt(heap_, [&] { CoverHeap(on_time); });
+  if (!watcher_.joinable() && !(heap_.empty() && calls_.empty())) {
+    watcher_ = std::jthread([this](const std::stop_token& stop) { Watch(stop); });
+  }
+}
+
+void ProcessProbes::CoverHeap(bool on_time) {
+  HeapProbes wanted =
+      SelectHeapProbes(image_->space.Live(), image_->executable(), KeepsLedger(settings_.options));
+  const auto allocates = [](const auto& probe) { return CountsAllocations(probe.second); };
+  if (std::ranges::none_of(wanted.probes, allocates)) return;
+  image_->tally.SetHeapSource("uprobes");
+  if (in_windows_ && heap_.guarded()) return;
+  if (!wanted.without_exits.empty()) {
+    image_->tally.Note({Caveat::kLedger, Caveat::Effect::kPartial,
+                        fmt::format("no safe probe gives the result of {}, so its blocks are "
+                                    "counted but not followed",
+                                    fmt::join(wanted.without_exits, ", "))});
+  }
+  if (std::ranges::any_of(heap_.Add(std::move(wanted.probes)), allocates) && !on_time) {
+    NoteMissed(heap_, "uprobes reached a child process or a new allocator after it had started");
+  }
+}
+
+void ProcessProbes::CoverCalls(bool on_time) {
+  const std::vector<std::string>& globs = settings_.options.count_calls;
+  Probes wanted;
+  for (const Mapping& mapping : image_->space.Live()) {
+    // The vDSO is no file, and so takes no probes.
+    if (!mapping.file || mapping.inode == 0 || IsOwnLibrary(*mapping.file)) continue;
+    const auto [known, is_new] = call_probes_by_file_.try_emplace(mapping.file->id());
+    if (is_new) known->second = SelectCallProbes(mapping.file, globs);
+    wanted.insert(known->second.begin(), known->second.end());
+  }
+  if (wanted.size() > kMaxCountedFunctions) {
+    throw Error(
+        fmt::format("--count-calls matches {} functions, and the limit is {}; use a "
+                    "narrower glob",
+                    wanted.size(), kMaxCountedFunctions));
+  }
+  if (wanted.empty() && on_time) {
+    image_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kNone,
+                        fmt::format("--count-calls {} matched no function at the start; one that "
+                                    "is inlined or stripped cannot be counted",
+                                    fmt::join(globs, ", "))});
+  }
+  if (in_windows_ && calls_.guarded()) return;
+  if (!calls_.Add(std::move(wanted)).empty() && !on_time) {
+    NoteMissed(calls_, "uprobes reached a child process or a new library after it had started");
+  }
+}
+
+void ProcessProbes::NoteMissed(const ProbeGroup& group, const std::string& reason) {
+  const bool is_heap = &group == &heap_;
+  image_->tally.Note(
+      {is_heap ? Caveat::kHeap : Caveat::kCallCounts, Caveat::Effect::kPartial,
+       fmt::format("some {} were missed: {}", is_heap ? "allocations" : "calls", reason)});
+}
+
+void ProcessProbes::NoteWindows() {
+  const std::string cause = fmt::format("probes would cost over {}% (--max-overhead), so ",
+                                        settings_.options.max_overhead);
+  if (heap_.guarded() && with_heap_) {
+    const std::string text = cause +
+                             "allocations are those seen in short windows, and what is in use is "
+                             "unknown; attach with --inject for exact figures";
+    image_->tally.Note({Caveat::kAllocations, Caveat::Effect::kSampled, text});
+    image_->tally.Note({Caveat::kLedger, Caveat::Effect::kWithheld, text});
+    image_->tally.CloseLedger();
+  }
+  if (calls_.guarded() && !settings_.options.count_calls.empty()) {
+    image_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kSampled,
+                        cause + "calls are those seen in short windows; --max-overhead 100 "
+                                "counts them all"});
+  }
+}
+
+void ProcessProbes::OnThreadExit(pid_t thread) {
+  const std::lock_guard lock(mutex_);
+  for (ProbeGroup* group : {&heap_, &calls_}) {
+    bool missed_none = false;
+    try {
+      missed_none = group->SurviveExit(thread);
+    } catch (const Error& error) {
+      // The last thread is going too. Links go on working without an anchor.
+      LogDebug(error.what());
+      missed_none = services_.programs.has_multi_uprobes();
+    }
+    if (!missed_none) NoteMissed(*group, "the probes had to move when the main thread exited");
+  }
+}
+
+void ProcessProbes::OnLeaderReplaced() {
+  const std::lock_guard lock(mutex_);
+  heap_.RemoveInBackground();
+  calls_.RemoveInBackground();
+}
+
+void ProcessProbes::OnFork() {
+  const std::lock_guard lock(mutex_);
+  has_forked_ = true;
+}
+
+void ProcessProbes::Disarm() {
+  const std::lock_guard lock(mutex_);
+  disarmed_ = true;
+  heap_.Disarm();
+  calls_.Disarm();
+}
+
+void ProcessProbes::Watch(const std::stop_token& stop) {
+  OverheadGuard guard(settings_.options.max_overhead / 100,
+                      services_.programs.has_multi_uprobes() ? kLinkReaction : kPerfEventReaction,
+                      Now());
+  int64_t children_cleared_at = 0;
+  for (; !stop.stop_requested(); std::this_thread::sleep_for(kGuardTick)) {
+    std::unique_lock lock(mutex_);
+    const std::optional<target> state = services_.programs.targets.Find(pid_);
+    if (disarmed_ || !state) return;
+    if (Now() - children_cleared_at > kChildClearingInterval && std::exchange(has_forked_, false)) {
+      heap_.ClearFromChildren();
+      calls_.ClearFromChildren();
+      children_cleared_at = Now();
+    }
+    const OverheadGuard::Action action = guard.Tick(Now(), static_cast<int64_t>(state->guarded_ns));
+    if (action == OverheadGuard::Action::kRemove) RemoveGuarded(lock);
+    if (action == OverheadGuard::Action::kOpenWindow) OpenWindow();
+  }
+}
+
+void ProcessProbes::RemoveGuarded(std::unique_lock<std::mutex>& lock) {
+  in_windows_ = true;
+  std::vector<std::jthread> removers;
+  for (ProbeGroup* group : {&heap_, &calls_}) {
+    if (!group->guarded()) continue;
+    for (auto& set : group->Release()) {
+      removers.emplace_back([doomed = std::move(set)]() mutable { doomed.reset(); });
+    }
+  }
+  NoteWindows();
+  lock.unlock();
+}
+
+void ProcessProbes::OpenWindow() {
+  const auto open = [this](ProbeGroup& group, Probes probes) {
+    // Where removal takes time for each probe, even an idle one is too dear.
+    if (!services_.programs.has_multi_uprobes()) {
+      std::erase_if(probes, [&](const auto& probe) {
+        return probe.second.site.exits[0].role == EXIT_NONE && !group.WasHit(probe.first);
+      });
+    }
+    if (group.guarded()) group.Add(std::move(probes));
+  };
+  try {
+    if (with_heap_) {
+      open(heap_, SelectHeapProbes(image_->space.Live(), image_->executable(), false).probes);
+    }
+    Probes counted;
+    for (const auto& [file, probes] : call_probes_by_file_)
+      counted.insert(probes.begin(), probes.end());
+    if (counted.size() <= kMaxCountedFunctions) open(calls_, std::move(counted));
+  } catch (const Error& error) {
+    LogDebug(error.what());
+  }
+}
+
+}  // namespace profd

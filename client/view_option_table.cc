@@ -59,6 +59,11 @@ OptionGroup RowGroup() {
        RowFlag("class", "class or namespace", RowKind::kClass),
        RowFlag("process", "process", RowKind::kProcess),
        RowFlag("thread", "thread", RowKind::kThread),
+       {"--by-label", "KEY", "A row for each value of this label",
+        [](auto& to, auto& key) {
+          to.view.rows = {RowKind::kLabel, key};
+        },
+        "rows"},
        {"--metric", "METRIC",
         "cpu, samples, cycles, page_faults, alloc_objects, alloc_space, inuse_objects, "
         "inuse_space, peak_space, temp_objects or calls; each is a flag too, as in --inuse-space",

@@ -16,7 +16,7 @@ class Pattern {
   // Throws a UsageError that names `option`.
   Pattern(std::string_view option, const std::string& expression);
 
-  // Whether it matches a part of the text, or is the text: a pasted name always finds itself.
+  // Whether it matches a part of the text, or is the text, as a pasted `f(int)` is.
   bool Matches(std::string_view text) const;
 
  private:

@@ -1,0 +1,1 @@
+profd_test(profile_test profd_profile profd_test_support)

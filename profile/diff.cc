@@ -15,7 +15,6 @@
 namespace profd {
 namespace {
 
-constexpr double kNoiseDeviations = 3;
 // Caches, clock speed and neighbours move the CPU time of the same work by about this much.
 constexpr double kCpuDrift = 0.05;
 // Values with a common factor this large are multiples of a sampling period, not counts.
@@ -86,10 +85,16 @@ DiffSide MeasureSide(const Profile& profile, const Metric& metric, const RowKey&
   return side;
 }
 
-Change CompareEstimates(const Estimate& before, const Estimate& after, double drift) {
+// The more rows are compared, the further the luckiest strays: 3 standard deviations for one row,
+// 4 for 30. Fewer than one diff in 300 then has a false alarm.
+double DeviationsFor(size_t rows) {
+  return std::sqrt(2 * std::log(100.0 * static_cast<double>(rows)));
+}
+
+Change CompareEstimates(const Estimate& before, const Estimate& after, size_t rows, double drift) {
   const double mean = std::abs(static_cast<double>(before.value + after.value)) / 2;
   const double noise =
-      kNoiseDeviations * std::sqrt(before.variance + after.variance) + drift * mean;
+      DeviationsFor(rows) * std::sqrt(before.variance + after.variance) + drift * mean;
   return {before.value, after.value, std::llround(std::min(noise, static_cast<double>(kMaxTotal)))};
 }
 
@@ -117,12 +122,13 @@ Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
   const double drift = timed ? kCpuDrift : 0;
 
   Diff diff{name, new_metric.unit, std::max(old_metric.accuracy, new_metric.accuracy),
-            CompareEstimates(old_side.total, new_side.total, drift)};
+            CompareEstimates(old_side.total, new_side.total, 1, drift)};
   for (const auto& row : old_side.rows) new_side.rows.try_emplace(row.first);
+  const size_t rows = new_side.rows.size();
   for (const auto& [row, now] : new_side.rows) {
     const auto& then = old_side.rows[row];
-    diff.rows.push_back({row, CompareEstimates(then.first, now.first, drift),
-                         CompareEstimates(then.second, now.second, drift)});
+    diff.rows.push_back({row, CompareEstimates(then.first, now.first, rows, drift),
+                         CompareEstimates(then.second, now.second, rows, drift)});
   }
   std::ranges::sort(diff.rows, {}, [&](const DiffRow& row) {
     const int64_t self = -std::abs(row.self.delta());

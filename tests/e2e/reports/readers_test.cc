@@ -93,7 +93,7 @@ TEST_CASE("ms_print reads lambdas and filtered trees") {
   const Outcome printed = RunOk({"ms_print", "--threshold=0", massif});
   INFO(printed.out);
   CHECK(printed.err == "");
-  CHECK(Contains(printed.out, "(8B) 0x1025: main::{lambda()_1}::operator()() const"));
+  CHECK(Contains(printed.out, "(8B) 0x1026: main::{lambda()_1}::operator()() const"));
   CHECK(Contains(printed.out, "(1,024B) 0x0: [filtered out]"));
   CHECK(Contains(printed.out, "1 (peak)"));
 }

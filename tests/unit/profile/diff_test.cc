@@ -32,7 +32,7 @@ TEST_CASE("the same work is rarely significant, and doubled work is the top row"
     CHECK(doubled.rows[0].name == "f7");
     CHECK(doubled.rows[0].self.significant());
   }
-  CHECK(alarms <= 1);
+  CHECK(alarms == 0);
 }
 
 TEST_CASE("exact metrics have no noise, and rows match across rebuilds") {

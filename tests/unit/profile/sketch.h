@@ -138,18 +138,18 @@ inline Profile FullProfile() {
   const SampleId buffer =
       sketch.Add("[runtime];_start;main@@app.c@23;stdio_buffer", heap(1, 1024, 1));
   Profile& profile = sketch.profile();
-  profile.provenance = {"app --work",
-                        1'700'000'000'000'000'000,
-                        2'000'000'000,
-                        "cpu-clock",
-                        99,
-                        40'000'000,
-                        "exact",
-                        "uprobes",
-                        {"my_alloc*"},
-                        {"noise"},
-                        4096,
-                        "cpu"};
+  profile.provenance = {.command = "app --work",
+                        .start_unix_ns = 1'700'000'000'000'000'000,
+                        .duration_ns = 2'000'000'000,
+                        .event = "cpu-clock",
+                        .requested_freq = 99,
+                        .cpu_time_ns = 40'000'000,
+                        .heap_mode = "exact",
+                        .heap_source = "uprobes",
+                        .sample_bytes = 4096,
+                        .default_metric = "cpu",
+                        .alloc_fns = {"my_alloc*"},
+                        .ignore_fns = {"noise"}};
   profile.sizes = {{nodes, 16, 100, 1600}, {lambda, 8, 1, 8}, {buffer, 1024, 1, 1024}};
   profile.timelines = {
       {0,

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "common/error.h"
+#include "symbolizer/go_functions.h"
 #include "symbolizer/unwind/call_frames.h"
 
 namespace profd {
@@ -46,6 +47,9 @@ void AppendSymbols(const ElfImage& image, const ElfSection& table, int wanted_ty
 
 std::vector<FunctionSymbol> ReadSymbols(const ElfFile& file, int type) {
   std::vector<FunctionSymbol> symbols;
+  if (type == STT_FUNC && !file.image().FindSection(".symtab")) {
+    symbols = ReadGoFunctions(file.image());
+  }
   for (const ElfImage* image : {&file.image(), file.debug_image()}) {
     if (!image) continue;
     for (const ElfSection& section : image->sections()) {

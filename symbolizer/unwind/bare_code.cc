@@ -10,7 +10,7 @@
 namespace profd {
 namespace {
 
-// Past this the rest of a file is left to frame pointers. musl needs a tenth of it.
+// Past this the rest of a file is left to frame pointers. musl needs far fewer.
 constexpr int64_t kMaxTracedInstructions = 1'000'000;
 
 // mov $SYS_rt_sigreturn, %rax; syscall
@@ -48,13 +48,15 @@ class BareCodeTracer {
     // A call that never returns seems to lead into the next function until that one is known.
     for (size_t known = 0; known < starts_.size() && budget_ > 0;) {
       known = starts_.size();
-      rules_.clear();
       untraced_.assign(starts_.begin(), starts_.end());
       while (!untraced_.empty()) {
         const uint64_t start = untraced_.back();
         untraced_.pop_back();
-        if (!AddSignalReturn(start)) AddRules(TraceFunction(start));
+        if (!IsSettled(start)) traces_[start] = TraceFunction(start);
       }
+    }
+    for (const auto& [start, trace] : traces_) {
+      if (!AddSignalReturn(start)) AddRules(trace);
     }
     BareCode code{.function_starts = std::move(starts_)};
     for (const auto& [start, range] : rules_) code.rules.push_back(range);
@@ -77,6 +79,14 @@ class BareCodeTracer {
 
   void AddFunction(uint64_t start) {
     if (IsBare(start) && starts_.insert(start).second) untraced_.push_back(start);
+  }
+
+  // Whether the function has a trace that runs into no other.
+  bool IsSettled(uint64_t start) {
+    const Trace& trace = traces_[start];
+    return !trace.empty() && std::none_of(trace.begin(), trace.end(), [&](const auto& step) {
+      return step.first != start && starts_.contains(step.first);
+    });
   }
 
   // Empty unless every path is consistent.
@@ -125,7 +135,7 @@ class BareCodeTracer {
     for (const auto& [address, step] : trace) {
       const unwind_rule rule = step.layout.Rule();
       RuleRange& range = rules_.try_emplace(address, address, step.end, rule).first->second;
-      if (!SameRule(range.rule, rule)) range.rule = {};
+      if (!SameRule(range.rule, rule)) range.rule = {};  // Two functions claim it.
     }
   }
 
@@ -143,6 +153,7 @@ class BareCodeTracer {
   ElfFile& file_;
   std::set<uint64_t> starts_;
   std::vector<uint64_t> untraced_;
+  std::map<uint64_t, Trace> traces_;
   std::map<uint64_t, RuleRange> rules_;
   int64_t budget_ = kMaxTracedInstructions;
 };

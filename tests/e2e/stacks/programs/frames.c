@@ -1,0 +1,145 @@
+// Burns CPU under each kind of frame that is hard to walk. Each argument names one.
+
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "tests/e2e/stacks/programs/spin.h"
+
+enum { kMilliseconds = 60 };
+
+// In frames.s. Each calls its argument.
+void Dereferenced(void (*call)(void));
+void Undescribed(void (*call)(void));
+void Inexpressible(void (*call)(void));
+
+WHOLE void Work(void) {
+  Spin(kMilliseconds);
+  Keep(0);
+}
+
+WHOLE void HugeFrame(void) {
+  char buffer[200000];
+  Keep(buffer);
+  Work();
+  Keep(buffer);
+}
+
+WHOLE void Realigned(int size) {
+  _Alignas(64) char aligned[64];
+  char variable[size];
+  Keep(aligned);
+  Keep(variable);
+  Work();
+  Keep(0);
+}
+
+WHOLE void Variable(int size) {
+  char variable[size];
+  Keep(variable);
+  Realigned(size);
+  Keep(0);
+}
+
+WHOLE void Recurse(int depth) {
+  if (depth > 1) {
+    Recurse(depth - 1);
+  } else {
+    Work();
+  }
+  Keep(0);
+}
+
+WHOLE void Handler(int signal) {
+  Recurse(signal > 0);
+  Keep(0);
+}
+
+WHOLE void Interrupted(void) {
+  signal(SIGUSR1, Handler);
+  raise(SIGUSR1);
+  Keep(0);
+}
+
+// Nearly all of these two is prologue and epilogue.
+WHOLE void Inner(void) { __asm__ volatile("" : : : "rbx", "rbp", "r12", "r13", "r14", "r15"); }
+
+WHOLE void Middle(void) {
+  Inner();
+  __asm__ volatile("" : : : "rbx", "rbp", "r12", "r13", "r14", "r15");
+}
+
+WHOLE void Prologues(void) { REPEAT_FOR(2 * kMilliseconds, 10000, Middle()); }
+
+WHOLE void Stubs(void) { REPEAT_FOR(4 * kMilliseconds, 1000, Keep((void*)labs(round))); }
+
+WHOLE void Clock(void) {
+  struct timespec now;
+  REPEAT_FOR(kMilliseconds, 1000, clock_gettime(CLOCK_MONOTONIC, &now));
+}
+
+WHOLE void Kernel(void) {
+  static char buffer[1 << 20];
+  const int zeros = open("/dev/zero", O_RDONLY);
+  REPEAT_FOR(kMilliseconds, 4, Keep((void*)read(zeros, buffer, sizeof buffer)));
+}
+
+// Code in anonymous memory, with a frame pointer: push %rbp; mov %rsp,%rbp; call *%rdi; leave; ret.
+WHOLE void Generated(void) {
+  static const unsigned char kCode[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0xc9, 0xc3};
+  void* page = mmap(0, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memcpy(page, kCode, sizeof kCode);
+  if (mprotect(page, 4096, PROT_READ | PROT_EXEC) != 0) abort();
+  ((void (*)(void (*)(void)))page)(Work);
+  Keep(0);
+}
+
+WHOLE void* InThread(void* unused) {
+  Work();
+  return unused;
+}
+
+WHOLE void StartThread(void) {
+  pthread_t thread;
+  pthread_create(&thread, 0, InThread, 0);
+  pthread_join(thread, 0);
+}
+
+WHOLE _Noreturn void NeverReturns(void) {
+  Work();
+  _exit(0);
+}
+
+// Its call's return address lies outside it.
+WHOLE void EndsWithCall(void) { NeverReturns(); }
+
+WHOLE __attribute__((constructor)) void BeforeMain(void) {
+  if (getenv("WORK_BEFORE_MAIN")) Work();
+  Keep(0);
+}
+
+int main(int argc, char** argv) {
+  AwaitGo();
+  for (int i = 1; i < argc; i++) {
+    const char* name = argv[i];
+    if (!strcmp(name, "huge")) HugeFrame();
+    if (!strcmp(name, "realigned")) Variable(argc);
+    if (!strcmp(name, "dereferenced")) Dereferenced(Work);
+    if (!strcmp(name, "undescribed")) Undescribed(Work);
+    if (!strcmp(name, "inexpressible")) Inexpressible(Work);
+    if (!strcmp(name, "signal")) Interrupted();
+    if (!strcmp(name, "prologues")) Prologues();
+    if (!strcmp(name, "stubs")) Stubs();
+    if (!strcmp(name, "clock")) Clock();
+    if (!strcmp(name, "kernel")) Kernel();
+    if (!strcmp(name, "generated")) Generated();
+    if (!strcmp(name, "thread")) StartThread();
+    if (!strcmp(name, "noreturn")) EndsWithCall();
+    if (atoi(name) > 0) Recurse(atoi(name));
+  }
+  return 0;
+}

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <array>
+#include <string>
+
+#include "tests/support/daemon.h"
+
+namespace profd::test {
+
+inline constexpr std::array<const char*, 2> kUnwindModes = {"kernel", "copy"};
+
+// Each piece of work is due several times as many.
+inline constexpr int64_t kEnoughSamples = 10;
+
+inline Args CpuOnly(const std::string& unwind = "kernel") {
+  return {"--heap", "off", "--freq", "999", "--unwind", unwind};
+}
+
+// A path from the root of a glibc program's main thread.
+inline std::string FromMain(const std::string& frames) {
+  return "_start;__libc_start_main;__libc_start_call_main;main;" + frames;
+}
+
+// There are samples through the frames `marker`, and every one of them begins with `path`.
+inline void CheckPath(const FoldedStacks& folded, const std::string& marker,
+                      const std::string& path) {
+  int64_t found = 0;
+  for (const auto& [stack, samples] : folded.stacks) {
+    if (!Contains(";" + stack + ";", ";" + marker + ";")) continue;
+    found += samples;
+    CHECK_MESSAGE((stack + ";").starts_with(path + ";"), stack, "\n  should begin with ", path);
+  }
+  CHECK_MESSAGE(found >= kEnoughSamples, found, " samples through ", marker, " in\n", folded.text);
+}
+
+}  // namespace profd::test

@@ -38,8 +38,9 @@ def main() -> None:
     with scratch() as folder, chromium() as tab:
         stacks, page = folder / "big.folded", folder / "big.html"
         write_stacks(stacks)
+        report = Command([PROFCTL, "report", stacks, "-o", page])
         seconds = interleave_values({
-            "write the page": lambda: measure(Command([PROFCTL, "report", stacks, "-o", page])).wall,
+            "write the page": lambda: measure(report).wall,
             "open (target: 2 s)": until_painted(tab, lambda: tab.open(page)),
             "zoom": until_painted(tab, lambda: tab.click(".frame", "shop")),
             "invert": until_painted(tab, lambda: tab.click("#invert")),

@@ -150,6 +150,7 @@ std::string PageData(const Profile& profile, const Profile* before, const std::s
   PageJson data;
   data["source"] = PageProvenance(profile);
   data["baseline"] = is_diff ? PageProvenance(*before) : PageJson();
+  data["program"] = profile.objects.empty() ? "" : Printable(BaseName(profile.objects[0].path));
   data["functions"] = PageFunctions(table);
   data["stacks"] = packed.code;
   data["metrics"] = PageMetrics(new_side, old_side, packed);

@@ -35,6 +35,7 @@
  * @typedef {object} PageData
  * @property {Source} source
  * @property {Source | null} baseline The old side of a diff.
+ * @property {string} program The main executable's base name.
  * @property {Row[]} functions
  * @property {number[]} stacks For each: how many frames it shares with the one before, how many
  *     follow, and those, as indexes of functions. Roots come first.

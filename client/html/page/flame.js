@@ -59,7 +59,8 @@ function childrenOf({path, stacks: members}) {
 function zoomedChain() {
   const chain = [flameNode([], countedStacks())];
   for (const id of state.zoom) {
-    const next = childrenOf(chain[chain.length - 1]).find(({path}) => path[chain.length - 1] === id);
+    const depth = chain.length - 1;
+    const next = childrenOf(chain[depth]).find(({path}) => path[depth] === id);
     if (!next) break;
     chain.push(next);
   }
@@ -114,7 +115,8 @@ function frameLabel({node, merged}) {
 function frameBox(placed, role) {
   const {path, amount} = placed.node;
   const label = placed.width >= NARROWEST_LABEL ? frameLabel(placed) : '';
-  const element = html('div', `frame ${placed.merged ? 'rest' : path.length ? role : 'root'}`, label);
+  const kind = placed.merged ? 'rest' : path.length ? role : 'root';
+  const element = html('div', `frame ${kind}`, label);
   element.style.left = `${100 * placed.left}%`;
   element.style.width = `${100 * placed.width}%`;
   element.style.top = `${ROW_HEIGHT * path.length}px`;
@@ -160,7 +162,8 @@ function describeFrame(event) {
   if (!placed) return hideTooltip();
   const {path, amount} = placed.node;
   const row = placed.merged ? undefined : data.functions[path[path.length - 1]];
-  showTooltip(event, [frameLabel(placed), describeAmount(amount), row?.file ?? '', row?.object ?? '']);
+  const place = row ? [row.file, row.object] : [];
+  showTooltip(event, [frameLabel(placed), describeAmount(amount), ...place]);
 }
 
 /** @param {MouseEvent} event */

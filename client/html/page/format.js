@@ -97,7 +97,7 @@ const OBJECT_HUES = [24, 205, 145, 268, 48, 178, 335, 92];
  * @param {number} shade From 0 to 1.
  */
 function objectColor(object, shade = 0.5) {
-  if (objects.rows[object].object === '') {
+  if (objects.rows[object].object === '' && object > 0) {
     return `hsl(220 14% ${80 + 6 * shade}%)`;
   }
   const hue = OBJECT_HUES[object % OBJECT_HUES.length] + 14 * (shade - 0.5);

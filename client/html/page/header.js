@@ -21,7 +21,7 @@ function drawTitle() {
       (command || 'profile');
   document.title = `${title} · profd`;
   byId('command').textContent = byId('command').title = title;
-  const when = {dateStyle: /** @type {const} */ ('medium'), timeStyle: /** @type {const} */ ('short')};
+  const when = /** @type {const} */ ({dateStyle: 'medium', timeStyle: 'short'});
   const facts = [
     startNs ? new Date(startNs / 1e6).toLocaleString(undefined, when) : '',
     durationNs ? formatValue(durationNs, 'nanoseconds') : '',

@@ -18,7 +18,8 @@ function sumNeighbours(subject) {
     let caller = -1;
     for (let i = starts[stack]; i < starts[stack + 1]; ++i) {
       const callee = ofFunction[frames[i]];
-      if (caller >= 0 && (lastCallOnly ? i + 1 === starts[stack + 1] : lastSeenOn[callee] !== stack)) {
+      const isCharged = lastCallOnly ? i + 1 === starts[stack + 1] : lastSeenOn[callee] !== stack;
+      if (caller >= 0 && isCharged) {
         if (callee === subject) addStack(callers[caller], stack);
         if (caller === subject) addStack(callees[callee], stack);
       }
@@ -38,7 +39,8 @@ function neighbourItems(amounts) {
   const items = ids.slice(0, MAX_NEIGHBOURS).map((id) => {
     const whole = rowSums[state.selected].total;
     const share = amountCell('span', scaleNoise(amounts[id], whole), whole.now);
-    return actOn(html('li', '', nameCell('span', rowColor(id), rows[id]), share), () => selectRow(id));
+    const item = html('li', '', nameCell('span', rowColor(id), rows[id]), share);
+    return actOn(item, () => selectRow(id));
   });
   if (ids.length === 0) items.push(html('li', 'none', 'nothing'));
   if (ids.length > MAX_NEIGHBOURS) {

@@ -8,14 +8,16 @@ const objects = groupByObject();
 const stacks = unpackStacks(data.stacks, state.metric.values.length);
 
 /**
- * The objects with most functions come first, and so get the clearest colours.
+ * The program comes first, then the objects with most functions, which so get the clearest colours.
  * @return {Grouping}
  */
 function groupByObject() {
   /** @type {Map<string, number>} */
   const counts = new Map();
   for (const {object} of data.functions) counts.set(object, (counts.get(object) ?? 0) + 1);
-  const paths = [...counts].sort((a, b) => b[1] - a[1]).map(([path]) => path);
+  const rank = (/** @type {string} */ path) =>
+      baseName(path) === data.program ? data.functions.length : counts.get(path) ?? 0;
+  const paths = [...counts.keys()].sort((a, b) => rank(b) - rank(a));
   const ids = new Map(paths.map((path, id) => [path, id]));
   return {
     rows: paths.map((object) => ({name: baseName(object) || '[no object]', object, file: ''})),

@@ -45,7 +45,8 @@ function tableColumns() {
       title: state.byObject ? 'Path' : 'Object',
       className: state.byObject ? '' : 'object',
       compare: (a, b) => baseName(a.row.object).localeCompare(baseName(b.row.object)),
-      cell: ({row}) => html('td', 'name object', state.byObject ? row.object : baseName(row.object)),
+      cell: ({row}) =>
+          html('td', 'name object', state.byObject ? row.object : baseName(row.object)),
     },
   ];
 }
@@ -69,7 +70,8 @@ function drawTable() {
   const columns = tableColumns();
   const sorted = columns.find(({title}) => title === state.sort.column) ?? columns[0];
   const sums = rowSums
-      .filter(({total, row}) => (total.now || total.before) && (state.search?.test(row.name) ?? true))
+      .filter(({total}) => total.now || total.before)
+      .filter(({row}) => state.search?.test(row.name) ?? true)
       .sort((a, b) => state.sort.reversed ? sorted.compare(b, a) : sorted.compare(a, b));
   if (state.selected < 0 && sums.length) state.selected = sums[0].id;
   const [head, body] = Array.from(byId('table').children);

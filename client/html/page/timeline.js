@@ -39,9 +39,10 @@ function timelineScales(snapshots) {
   const step = 2 ** Math.ceil(Math.log2(most / 5));
   const ceiling = step * Math.ceil(most / step);
   const floor = height - MARGIN.bottom;
+  const span = width - MARGIN.left - MARGIN.right;
   return {
     end, step, ceiling,
-    x: (/** @type {number} */ time) => MARGIN.left + (width - MARGIN.left - MARGIN.right) * time / end,
+    x: (/** @type {number} */ time) => MARGIN.left + span * time / end,
     y: (/** @type {number} */ bytes) => floor - (floor - MARGIN.top) * bytes / ceiling,
   };
 }
@@ -78,13 +79,14 @@ function drawTimeline() {
         const points = `${x(snapshots[0].time)},${y(0)} ${outline} ${x(end)},${y(0)}`;
         return svg('polygon', {points, fill: color});
       }),
-      svg('line', {class: 'chosen', x1: x(shown.time), x2: x(shown.time), y1: MARGIN.top, y2: y(0)}),
+      svg('line', {class: 'chosen', x1: x(shown.time), x2: x(shown.time), y1: 0, y2: y(0)}),
       ...snapshots.filter(({holders}) => holders.length)
           .map((s) => svg('circle', {class: 'mark', r: 3, ...dot(s)})),
       svg('circle', {class: 'peak', r: 4.5, ...dot(peak)}),
       svg('text', {class: 'peak', x: dot(peak).cx, y: dot(peak).cy - 9, 'text-anchor': anchor},
           `peak ${formatBytes(heightOf(peak))}`));
-  byId('heap-legend').replaceChildren(...layers.reverse().map((l) => legendEntry(l.color, l.label)));
+  byId('heap-legend').replaceChildren(
+      ...layers.reverse().map((l) => legendEntry(l.color, l.label)));
   drawHolders(shown, shown === peak);
 }
 

@@ -61,8 +61,8 @@ class PageTest(unittest.TestCase):
         self.tab.open(self.page)
 
     def width(self, frame: str) -> float:
-        return round(float(self.tab.of(".frame", frame, "e.offsetWidth / e.parentNode.offsetWidth")),
-                     2)
+        share: float = self.tab.of(".frame", frame, "e.offsetWidth / e.parentNode.offsetWidth")
+        return round(share, 2)
 
     def names(self) -> list[str]:
         return self.tab.texts("tbody td:nth-child(3)")

@@ -26,7 +26,7 @@ TEST_CASE("top attaches, follows the work, obeys its keys, and detaches") {
   CHECK(!top.Echoes());
   Go(program);
   CHECK(Contains(AwaitScreen(top, "MALLOCS 100,"), "Allocate"));
-  CHECK(!Contains(AwaitScreen(top, "MALLOCS 0,"), "Allocate"));
+  CHECK(Contains(AwaitScreen(top, "MALLOCS 0,"), "IN USE 6.25 KiB"));
 
   top.Type("am");
   const std::string by_mallocs = AwaitScreen(top, "*MALLOCS");
@@ -98,8 +98,8 @@ TEST_CASE("a long wait has a progress line, on a terminal only") {
   AwaitReady(program);
   const Args attach =
       daemon.ProfctlCommand({"attach", std::to_string(program.pid()), "--heap=off"});
-  PseudoTerminal terminal(Concat(attach, {"--duration=1h"}));
   CHECK(!Contains(RunOk(Concat(attach, {"--duration=1.2s"})).err, "..."));
+  PseudoTerminal terminal(Concat(attach, {"--duration=1h"}));
   terminal.Await("reports now... 1 s");
   terminal.Type("\003");
   terminal.Await("\r\033[K");

@@ -12,7 +12,7 @@ def sqlite(folder: Path, scale: float = 1) -> Command:
     script = folder / f"work-{scale}.sql"
     script.write_text(f"""
 CREATE TABLE t(id INTEGER PRIMARY KEY, bucket INTEGER, name TEXT);
-WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {int(600_000 * scale)})
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {int(300_000 * scale)})
 INSERT INTO t SELECT i, i * 7919 % 1000, printf('name-%08x', i * 2654435761 % 4294967296) FROM n;
 CREATE INDEX by_name ON t(name);
 SELECT count(*) FROM (SELECT bucket, group_concat(upper(name)) FROM t GROUP BY bucket);
@@ -30,7 +30,7 @@ records = [{"id": i, "name": f"user{i}", "tags": ["a", "b", str(i)], "score": i 
 for _ in range(int(sys.argv[1])):
     records = json.loads(json.dumps(records))
 """)
-    return Command(["/usr/bin/python3", script, str(max(1, int(250 * scale)))],
+    return Command(["/usr/bin/python3", script, str(max(1, int(120 * scale)))],
                    {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
 
 

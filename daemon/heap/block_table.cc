@@ -14,9 +14,15 @@ namespace {
 static_assert(sizeof(LiveBlock) == 24);
 
 constexpr size_t kFirstSlots = 128;  // Within one page.
-// Up to here a table is kept sparse: memory is no concern yet, and collisions cost time.
+constexpr size_t kCachedSlots = size_t{1} << 14;
 constexpr size_t kSparseSlots = size_t{1} << 20;
 constexpr size_t kSlotsPerRelease = size_t{1} << 18;  // A whole number of huge pages.
+
+// Collisions cost time, so a table is kept sparse until its memory matters.
+size_t MostBlocks(size_t slots) {
+  if (slots <= kCachedSlots) return slots / 10;
+  return slots <= kSparseSlots ? slots / 4 : slots * 7 / 10;
+}
 
 }  // namespace
 
@@ -40,7 +46,7 @@ void BlockTable::MapSlots(size_t capacity) {
   if (capacity >= kSlotsPerRelease) madvise(memory, bytes, MADV_HUGEPAGE);
   slots_ = static_cast<LiveBlock*>(memory);
   capacity_ = capacity;
-  grow_at_ = capacity <= kSparseSlots ? capacity / 4 : capacity * 7 / 10;
+  grow_at_ = MostBlocks(capacity);
 }
 
 // Both tables are in hash order, so the new one's pages are touched from front to back while the

@@ -26,6 +26,7 @@ class Ledger::State {
     for (size_t i = 0; i < events.size(); ++i) {
       if (blocks_.size() > kBlocksInCache && i + kLookAhead < events.size()) {
         blocks_.Prefetch(events[i + kLookAhead].address);
+        accounts_.Prefetch(events[i + kLookAhead].stack);
       }
       Apply(events[i]);
     }

@@ -8,14 +8,22 @@ void StackAccounts::Open(StackId stack) {
   accounts_[stack].opened = true;
 }
 
-void StackAccounts::Widen(Account& account, unsigned size_class) {
-  if (account.sizes.empty()) account.first_class = size_class;
-  if (size_class < account.first_class) {
-    account.sizes.insert(account.sizes.begin(), account.first_class - size_class, {});
-    account.first_class = size_class;
-  } else {
-    account.sizes.resize(size_class - account.first_class + 1);
+StackAccounts::SizeSum& StackAccounts::OtherSize(Account& account, uint8_t size_class) {
+  if (account.usual_class == kNoClass) {
+    account.usual_class = size_class;
+    return account.usual;
   }
+  if (account.histogram == kNoHistogram) {
+    account.histogram = histograms_.size();
+    histograms_.push_back({size_class});
+  }
+  auto& [first_class, sums] = histograms_[account.histogram];
+  if (size_class < first_class) {
+    sums.insert(sums.begin(), first_class - size_class, {});
+    first_class = size_class;
+  }
+  if (size_class - first_class >= sums.size()) sums.resize(size_class - first_class + 1);
+  return sums[size_class - first_class];
 }
 
 void StackAccounts::MarkChanged(StackId stack) {
@@ -45,11 +53,15 @@ std::vector<StackHeap> StackAccounts::Stacks() const {
 std::vector<SizeCount> StackAccounts::Sizes() const {
   std::vector<SizeCount> sizes;
   for (StackId stack = 0; stack < accounts_.size(); ++stack) {
-    unsigned size_class = accounts_[stack].first_class;
-    for (const SizeSum& sum : accounts_[stack].sizes) {
-      const uint64_t max_size = (uint64_t{1} << size_class++) / 2;
-      if (sum.objects > 0) sizes.push_back({stack, max_size, sum.objects, sum.bytes});
-    }
+    const auto add = [&](unsigned size_class, const SizeSum& sum) {
+      if (sum.objects == 0) return;
+      sizes.push_back({stack, (uint64_t{1} << size_class) / 2, sum.objects, sum.bytes});
+    };
+    const Account& account = accounts_[stack];
+    add(account.usual_class, account.usual);
+    if (account.histogram == kNoHistogram) continue;
+    unsigned size_class = histograms_[account.histogram].first_class;
+    for (const SizeSum& sum : histograms_[account.histogram].sums) add(size_class++, sum);
   }
   return sizes;
 }

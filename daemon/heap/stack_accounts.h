@@ -20,6 +20,10 @@ class StackAccounts {
   explicit StackAccounts(std::function<bool(StackId)> is_ignored)
       : is_ignored_(std::move(is_ignored)) {}
 
+  [[gnu::always_inline]] void Prefetch(StackId stack) const {
+    if (stack < accounts_.size()) __builtin_prefetch(&accounts_[stack]);
+  }
+
   // Comes before any other use of a stack.
   bool IsIgnored(StackId stack) {
     if (stack >= accounts_.size() || !accounts_[stack].opened) [[unlikely]]
@@ -29,11 +33,9 @@ class StackAccounts {
 
   void CountSize(StackId stack, uint64_t size) {
     Account& account = accounts_[stack];
-    const unsigned size_class = size == 0 ? 0 : std::bit_width(size - 1) + 1;
-    if (size_class - account.first_class >= account.sizes.size()) [[unlikely]] {
-      Widen(account, size_class);
-    }
-    SizeSum& sum = account.sizes[size_class - account.first_class];
+    const uint8_t size_class = size == 0 ? 0 : std::bit_width(size - 1) + 1;
+    SizeSum& sum =
+        size_class == account.usual_class ? account.usual : OtherSize(account, size_class);
     ++sum.objects;
     sum.bytes = std::min(sum.bytes + size, kMaxByteSum);
   }
@@ -71,11 +73,21 @@ class StackAccounts {
     uint64_t bytes = 0;
   };
 
-  struct Account {
+  static constexpr uint8_t kNoClass = UINT8_MAX;
+  static constexpr uint32_t kNoHistogram = UINT32_MAX;
+
+  struct Histogram {
+    unsigned first_class = 0;
+    std::vector<SizeSum> sums;
+  };
+
+  // One cache line. Most stacks ask for one size only, and need no histogram.
+  struct alignas(64) Account {
     StackHeap heap;
     uint64_t peaks_seen = 0;
-    std::vector<SizeSum> sizes;  // From first_class on.
-    unsigned first_class = 0;
+    SizeSum usual;
+    uint32_t histogram = kNoHistogram;
+    uint8_t usual_class = kNoClass;
     bool opened = false;
     bool ignored = false;
     bool changed = false;
@@ -97,10 +109,11 @@ class StackAccounts {
   }
 
   [[gnu::noinline]] void Open(StackId stack);
-  [[gnu::noinline]] static void Widen(Account& account, unsigned size_class);
+  [[gnu::noinline]] SizeSum& OtherSize(Account& account, uint8_t size_class);
 
   std::function<bool(StackId)> is_ignored_;
   std::vector<Account> accounts_;
+  std::vector<Histogram> histograms_;
   std::vector<StackId> changed_;
   uint64_t total_ = 0;
   uint64_t peak_ = 0;

@@ -52,6 +52,9 @@ make_root() {
   mapfile -t libraries < <(ldd "$build"/bin/prof{d,ctl} "$build/tests/$suite" |
     awk '$2 == "=>" { print $3 }' | sort -u)
   (cd / && copy_in "${libraries[@]}" "$build/tests/$suite" "$build/tests/programs/$suite")
+  # The build may lie in /tmp, which a boot would empty; the stamps spare it its update jobs.
+  ln -s /dev/null "$root/etc/tmpfiles.d/tmp.conf"
+  touch "$root"/{etc,var}/.updated
 
   printf '%q ' "$build/tests/$suite" "$@" >"$root/suite.sh"
   cat >"$root/etc/systemd/system/suite.service" <<END

@@ -90,18 +90,18 @@ function baseName(path) {
   return path.slice(path.lastIndexOf('/') + 1);
 }
 
-const OBJECT_HUES = [24, 205, 145, 268, 48, 178, 335, 92];
+const OBJECT_HUES = [26, 205, 150, 255, 48, 180, 330, 95];
 
 /**
  * @param {number} object
  * @param {number} shade From 0 to 1.
  */
 function objectColor(object, shade = 0.5) {
-  if (objects.rows[object].object === '' && object > 0) {
+  if (object > 0 && ['', '<profd>'].includes(objects.rows[object].object)) {
     return `hsl(220 14% ${80 + 6 * shade}%)`;
   }
-  const hue = OBJECT_HUES[object % OBJECT_HUES.length] + 14 * (shade - 0.5);
-  return `hsl(${hue} ${object === 0 ? 96 : 62}% ${72 + 9 * shade}%)`;
+  const hue = OBJECT_HUES[object % OBJECT_HUES.length] + 12 * (shade - 0.5);
+  return `hsl(${hue} ${object === 0 ? 96 : 58}% ${74 + 7 * shade}%)`;
 }
 
 /** @param {number} id */

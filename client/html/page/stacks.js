@@ -14,14 +14,16 @@ const stacks = unpackStacks(data.stacks, state.metric.values.length);
 function groupByObject() {
   /** @type {Map<string, number>} */
   const counts = new Map();
-  for (const {object} of data.functions) counts.set(object, (counts.get(object) ?? 0) + 1);
+  // A group, such as <jemalloc>, stands in for its object.
+  const homes = data.functions.map(({name, object}) => object || (/^<.*>$/.test(name) ? name : ''));
+  for (const home of homes) counts.set(home, (counts.get(home) ?? 0) + 1);
   const rank = (/** @type {string} */ path) =>
       baseName(path) === data.program ? data.functions.length : counts.get(path) ?? 0;
   const paths = [...counts.keys()].sort((a, b) => rank(b) - rank(a));
   const ids = new Map(paths.map((path, id) => [path, id]));
   return {
     rows: paths.map((object) => ({name: baseName(object) || '[no object]', object, file: ''})),
-    ofFunction: data.functions.map(({object}) => ids.get(object) ?? 0),
+    ofFunction: homes.map((home) => ids.get(home) ?? 0),
   };
 }
 

@@ -84,7 +84,7 @@ function drawTimeline() {
           .map((s) => svg('circle', {class: 'mark', r: 3, ...dot(s)})),
       svg('circle', {class: 'peak', r: 4.5, ...dot(peak)}),
       svg('text', {class: 'peak', x: dot(peak).cx, y: dot(peak).cy - 9, 'text-anchor': anchor},
-          `peak ${formatBytes(heightOf(peak))}`));
+          `peak ${formatBytes(heightOf(peak))}, with overhead`));
   byId('heap-legend').replaceChildren(
       ...layers.reverse().map((l) => legendEntry(l.color, l.label)));
   drawHolders(shown, shown === peak);
@@ -96,7 +96,7 @@ function drawTimeline() {
  */
 function drawHolders({time, useful, holders}, isPeak) {
   byId('snapshot').textContent =
-      `Holders of ${formatBytes(useful)} at ${isPeak ? 'the peak, ' : ''}${formatMoment(time)}`;
+      `Who holds ${formatBytes(useful)} at ${formatMoment(time)}${isPeak ? ', the peak' : ''}`;
   byId('holders').replaceChildren(...holders.map(([id, bytes]) => {
     const name = nameCell('span', objectColor(objects.ofFunction[id]), data.functions[id]);
     const item = html('li', '', name, shareCell('span', bytes, useful, 'bytes'));

@@ -29,8 +29,9 @@ HOSTILE_NAMES = [
 
 
 def profctl(*arguments: str | Path) -> str:
-    return subprocess.run([os.environ["PROFCTL"], *arguments], check=True, text=True,
-                          stdout=subprocess.PIPE).stdout
+    done = subprocess.run([os.environ["PROFCTL"], *arguments], text=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 class PageTest(unittest.TestCase):
@@ -161,7 +162,7 @@ class PageTest(unittest.TestCase):
         self.assertEqual(self.names()[0], "Hoard")
         self.tab.click("#by-object")
         self.assertEqual(self.names()[0], "hoarder")
-        self.assertEqual(self.tab.texts("text.peak"), ["peak 100 MiB"])
+        self.assertEqual(self.tab.texts("text.peak"), ["peak 100 MiB, with overhead"])
         self.assertEqual(self.tab.texts("#holders li"), ["Hoard 100 MiB100.0%"])
         self.tab.click("#timeline", across=0.3)
         self.assertNotIn("peak", self.tab.texts("#snapshot")[0])

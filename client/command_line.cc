@@ -58,8 +58,9 @@ std::vector<std::string> TakeOperands(const CLI::App& app, std::vector<std::stri
     }
     options.push_back(word);
     const CLI::Option* option = app.get_option_no_throw(word);
-    const bool takes_value = option != nullptr && option->get_items_expected_max() > 0;
-    if (takes_value && next != arguments.end()) options.push_back(*next++);
+    if (option == nullptr || option->get_items_expected_max() == 0) continue;
+    if (next == arguments.end()) throw UsageError(word + " needs " + option->get_type_name());
+    options.push_back(*next++);
   }
   operands.insert(operands.end(), next, arguments.end());
   arguments = std::move(options);

@@ -15,8 +15,9 @@ std::string SnapshotTable(const std::string& printed) {
   std::istringstream lines(printed.substr(printed.find("Number of snapshots")));
   std::string table;
   for (std::string line; std::getline(lines, line);) {
-    const bool is_row = !line.empty() && line.find_first_not_of(" ,0123456789") == line.npos;
-    if (is_row || Contains(line, "snapshots: ")) table += line + "\n";
+    const bool is_row = line.find_first_not_of(" ,0123456789") == std::string::npos;
+    const bool is_blank = line.find_first_not_of(' ') == std::string::npos;
+    if ((is_row && !is_blank) || Contains(line, "snapshots: ")) table += line + "\n";
   }
   return table;
 }
@@ -45,7 +46,9 @@ std::string CheckEqualsMassif(const Comparison& comparison) {
   TestDaemon daemon;
   const Args options = Concat({"--time-unit=B"}, comparison.options);
   const std::string theirs = daemon.dir().File("valgrind.out");
-  const Args valgrind = {"valgrind", "--tool=massif", "--massif-out-file=" + theirs};
+  // By default valgrind has the runtimes free their own blocks at exit, which the program does not.
+  const Args valgrind = {"valgrind", "--tool=massif", "--run-cxx-freeres=no",
+                         "--run-libc-freeres=no", "--massif-out-file=" + theirs};
   RunOk(Concat(Concat(valgrind, options), comparison.command));
   std::string expected = RunOk({"ms_print", theirs}).out;
   REQUIRE(Contains(expected, "(peak)"));

@@ -44,7 +44,12 @@ OWN_FRAME static void Vector(void) {
 
 OWN_FRAME static void* WrapInner(size_t size) { return malloc(size); }
 OWN_FRAME static void* WrapOuter(size_t size) { return WrapInner(size); }
-OWN_FRAME static void* Cache(size_t size) { return WrapOuter(size); }
+
+// It does its own realloc: if another function moves an ignored block, massif counts the block in
+// detailed snapshots but not in the others.
+OWN_FRAME static void* Cache(void* old, size_t size) {
+  return old ? realloc(old, size) : WrapOuter(size);
+}
 
 OWN_FRAME static void* Descend(int depth, size_t size) {
   return depth == 0 ? WrapOuter(size) : Descend(depth - 1, size);
@@ -54,9 +59,9 @@ OWN_FRAME static void Chains(void) {
   void* blocks[20];
   for (int i = 0; i < 20; ++i) {
     blocks[i] = Descend(i * 2, 400 + i);
-    void* cached = Cache(1000);
-    if (i % 2) Keep(realloc(cached, 3000));
-    if (i % 4 == 0) free(cached);
+    void* cached = Cache(NULL, 1000);
+    if (i % 2) cached = Cache(cached, 3000);
+    if (i % 3 == 0) free(cached);
   }
   for (int i = 0; i < 20; i += 2) free(blocks[i]);
 }

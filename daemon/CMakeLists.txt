@@ -6,3 +6,4 @@ profd_library(profd_daemon profd_common profd_profile profd_symbolizer profd_bpf
 add_executable(profd main.cc)
 target_link_libraries(profd PRIVATE profd_daemon PkgConfig::libsystemd)
 install(TARGETS profd)
+add_dependencies(profd profd_preload)

@@ -1,19 +1,148 @@
 #include "daemon/heap_sources.h"
 
+#include <fmt/core.h>
+
 #include "common/error.h"
+#include "common/library_path.h"
+#include "daemon/library/coverage.h"
+#include "daemon/library/inject/injector.h"
+#include "daemon/library/library_source.h"
+#include "daemon/library/preloading.h"
 
 namespace profd {
+namespace {
 
-void HeapSources::BeginImage(const std::shared_ptr<Image>& /*image*/, Birth /*birth*/) {
-  if (settings_.options.inject || settings_.options.heap == HeapMode::kSampled) {
-    throw Error("--inject and --heap sampled need the in-process library; use --heap exact");
+channel::Settings ChannelSettings(const RecordingSettings& settings) {
+  const RecordOptions& options = settings.options;
+  return {.mode = options.heap == HeapMode::kCount     ? channel::Mode::kCount
+                  : options.heap == HeapMode::kSampled ? channel::Mode::kSampled
+                                                       : channel::Mode::kExact,
+          .stack_depths = options.timeline.stacks,
+          .follow_children = settings.launched,
+          .sample_bytes = options.sample_bytes};
+}
+
+void InjectInto(Image& image, const RemoteProcess& process) {
+  try {
+    const std::string objection = ObjectionToInjecting(image);
+    if (!objection.empty()) throw Error(objection);
+    Inject(process, LibraryPath(), KnowledgeOf(image));
+    image.Rescan();
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot inject into {}: {}; attach without --inject to use uprobes",
+                            image.process.name, error.what()));
   }
 }
 
-bool HeapSources::WantsUprobes() const { return settings_.options.heap != HeapMode::kOff; }
+}  // namespace
 
-void HeapSources::Drain() {}
+HeapSources::HeapSources(Services& /*services*/, const RecordingSettings& settings)
+    : settings_(settings) {}
 
-void HeapSources::EndImage() {}
+HeapSources::~HeapSources() = default;
+
+void HeapSources::InheritFrom(const HeapSources& parent) {
+  run_lock_ = parent.run_lock_;
+  uprobes_ = parent.uprobes_;
+}
+
+void HeapSources::BeginImage(const std::shared_ptr<Image>& image, Birth birth) {
+  const RecordOptions& options = settings_.options;
+  image_ = image;
+  if (options.heap == HeapMode::kOff) return;
+  if (options.heap_source == HeapSource::kUprobes) {
+    if (options.inject || options.heap == HeapMode::kSampled) {
+      throw UsageError("--inject and --heap sampled cannot go with --heap-source uprobes");
+    }
+    uprobes_ = true;
+  } else if (birth == Birth::kAttach) {
+    settings_.launched ? BeginLaunched() : BeginRunning();
+  } else if (birth == Birth::kExec) {
+    StartLibrary(/*ask=*/false, /*check_allocator=*/true);
+  } else if (!uprobes_) {
+    // A child that never allocates never offers a session.
+    image->tally.SetHeapSource("library");
+    StartLibrary(/*ask=*/false, /*check_allocator=*/false);
+  }
+}
+
+void HeapSources::BeginLaunched() {
+  const pid_t pid = image_->process.pid;
+  run_lock_ = std::make_shared<UniqueFd>(LockForRun(pid));
+  // With musl, the process is held before any library is mapped.
+  const bool may_come = HasLibrary(*image_) || !IsPastPreloading(RemoteProcess(pid));
+  const std::string objection = may_come ? ObjectionToLibrary(*image_) : WhyNotPreloaded(pid);
+  // Despite an objection the library will offer a session, and must be turned down.
+  if (may_come) StartLibrary(/*ask=*/false, /*check_allocator=*/true);
+  if (!objection.empty()) return DoWithoutLibrary(objection, /*attaching=*/true);
+  image_->tally.SetHeapSource("library");
+}
+
+void HeapSources::BeginRunning() {
+  const RemoteProcess process(image_->process.pid);
+  if (settings_.options.inject && !HasLibrary(*image_)) InjectInto(*image_, process);
+  if (!HasLibrary(*image_) && settings_.options.heap != HeapMode::kSampled) {
+    uprobes_ = true;
+    return;
+  }
+  const std::string objection = ObjectionToWaking(*image_, process);
+  if (!objection.empty()) return DoWithoutLibrary(objection, /*attaching=*/true);
+  image_->tally.SetHeapSource("library");
+  StartLibrary(/*ask=*/true, /*check_allocator=*/false);
+}
+
+void HeapSources::StartLibrary(bool ask, bool check_allocator) {
+  uprobes_ = false;
+  if (settings_.options.heap == HeapMode::kSampled) {
+    image_->tally.Note({Caveat::kHeap, Caveat::Effect::kSampled,
+                        fmt::format("total calls and bytes are exact; the rest is estimated from "
+                                    "one sample every {} bytes",
+                                    settings_.options.sample_bytes)});
+  }
+  const auto objection = [image = image_.get(), check_allocator] {
+    if (!check_allocator) return std::string();
+    image->Rescan();
+    return ObjectionToLibrary(*image);
+  };
+  library_ = std::make_unique<LibrarySource>(
+      image_, LibrarySource::Plan{ChannelSettings(settings_), settings_.began, ask, objection});
+}
+
+void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {
+  const RecordOptions& options = settings_.options;
+  const std::string problem =
+      fmt::format("the in-process library cannot serve {}: {}", image_->process.name, reason);
+  if (attaching && options.inject)
+    throw Error(problem + "; attach without --inject to use uprobes");
+  if (attaching && options.heap == HeapMode::kSampled) {
+    throw Error(problem + "; --heap sampled needs it, so use --heap exact or count");
+  }
+  uprobes_ = true;
+  if (settings_.launched || HasLibrary(*image_) || options.inject) {
+    image_->tally.Note({Caveat::kHeap, Caveat::Effect::kNone, problem + "; uprobes are used"});
+  }
+}
+
+bool HeapSources::WantsUprobes() {
+  if (library_ && !uprobes_) {
+    if (const auto failure = library_->Failure()) DoWithoutLibrary(*failure, /*attaching=*/false);
+  }
+  return uprobes_;
+}
+
+void HeapSources::Drain() {
+  if (library_) library_->Drain();
+}
+
+void HeapSources::EndImage() {
+  if (!library_) return;
+  library_.reset();
+  // The library would have held it up, so it must have run without.
+  if (!uprobes_ && !image_->tally.HasHeapSource() && !image_->IsCurrent()) {
+    image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                        fmt::format("some allocations were missed: {} ended before it was probed",
+                                    image_->process.name)});
+  }
+}
 
 }  // namespace profd

@@ -1,24 +1,32 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
+#include "common/unique_fd.h"
 #include "daemon/image.h"
 
 namespace profd {
 
-// Chooses where one process's heap events come from.
+class LibrarySource;
+
+// Chooses where one process's heap events come from: the in-process library wherever it sees every
+// allocation, and otherwise uprobes. Never both.
 class HeapSources {
  public:
   enum class Birth { kAttach, kFork, kExec };
 
-  HeapSources(Services& services, const RecordingSettings& settings)
-      : services_(services), settings_(settings) {}
+  HeapSources(Services& services, const RecordingSettings& settings);
+  ~HeapSources();
+
+  // Call before a forked child's first image begins.
+  void InheritFrom(const HeapSources& parent);
 
   // The process now runs this image. On attach, an Error refuses the recording.
   void BeginImage(const std::shared_ptr<Image>& image, Birth birth);
 
-  // Asked when an image begins, and whenever it has mapped more code.
-  bool WantsUprobes() const;
+  // May turn true some time after an image has begun.
+  bool WantsUprobes();
 
   // Puts all that has happened so far into the image's Tally.
   void Drain();
@@ -27,8 +35,16 @@ class HeapSources {
   void EndImage();
 
  private:
-  Services& services_;
+  void BeginLaunched();
+  void BeginRunning();
+  void StartLibrary(bool ask, bool check_allocator);
+  void DoWithoutLibrary(const std::string& reason, bool attaching);
+
   const RecordingSettings& settings_;
+  std::shared_ptr<const UniqueFd> run_lock_;
+  std::shared_ptr<Image> image_;
+  std::unique_ptr<LibrarySource> library_;
+  bool uprobes_ = false;
 };
 
 }  // namespace profd

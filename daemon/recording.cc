@@ -115,6 +115,10 @@ void Recording::Handle(const event_header& event) {
   }
   if (target == nullptr) return;
   if (event.type == EVENT_UNMAP) target->OnUnmapping(static_cast<int64_t>(event.time));
+  if (event.type == EVENT_THREAD_EXIT || event.type == EVENT_EXIT) {
+    target->image()->tally.NameThread(static_cast<pid_t>(event.tid),
+                                      NameIn(EventAs<process_event>(event)));
+  }
   if (event.type == EVENT_THREAD_EXIT) target->OnThreadExit(static_cast<pid_t>(event.tid));
   if (event.type == EVENT_FORK) OnFork(*target, EventAs<process_event>(event));
   if (event.type == EVENT_EXEC) OnExec(*target, EventAs<process_event>(event));
@@ -140,6 +144,7 @@ void Recording::OnFork(Target& parent, const process_event& event) {
       AddImage(event.new_image, {pid, NameIn(event), parent.image()->process.command});
   image->space.Inherit(parent.image()->space, static_cast<int64_t>(event.header.time));
   Target& child = targets_.try_emplace(pid, services_, settings_, pid).first->second;
+  child.InheritFrom(parent);
   child.Begin(image, HeapSources::Birth::kFork);
 }
 

@@ -70,6 +70,11 @@ void Tally::SetHeapSource(std::string_view name) {
   contents_.heap_source = name;
 }
 
+bool Tally::HasHeapSource() const {
+  const std::lock_guard lock(mutex_);
+  return !contents_.heap_source.empty();
+}
+
 void Tally::Apply(std::span<const HeapEvent> events) {
   const std::lock_guard lock(mutex_);
   if (!ledger_closed_) ledger_.Apply(events);

@@ -72,6 +72,7 @@ class Tally {
   void NameThread(int32_t tid, std::string_view name);
   void Note(const Caveat& caveat);
   void SetHeapSource(std::string_view name);
+  bool HasHeapSource() const;
 
   // For the ledger, in order. A stack must come from Intern.
   void Apply(std::span<const HeapEvent> events);

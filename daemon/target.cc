@@ -69,14 +69,15 @@ void Target::Refresh() {
   if (scans) image_->Rescan();
   const bool remapped = covered_version_ != image_->space.version();
   if (std::exchange(tables_changed_, false) || scans || remapped) Publish();
-  if (remapped) Cover(/*on_time=*/false);
+  if (remapped || covered_heap_ != heap_sources_.WantsUprobes()) Cover(/*on_time=*/false);
 }
 
 void Target::Publish() { layout_->Publish(image_->space.Live(), image_->scanned_epoch()); }
 
 void Target::Cover(bool on_time) {
   covered_version_ = image_->space.version();
-  probes_->Cover(image_, heap_sources_.WantsUprobes(), on_time);
+  covered_heap_ = heap_sources_.WantsUprobes();
+  probes_->Cover(image_, covered_heap_, on_time);
 }
 
 int64_t Target::CpuTime(std::optional<int64_t> total) const {

@@ -27,6 +27,9 @@ class Target {
   // After a fork or exec, which the BPF programs follow by themselves.
   void Begin(std::shared_ptr<Image> image, HeapSources::Birth birth);
 
+  // Call before a forked child begins.
+  void InheritFrom(const Target& parent) { heap_sources_.InheritFrom(parent.heap_sources_); }
+
   void OnThreadExit(pid_t thread);
   void OnUnmapping(int64_t time);
   // A table was loaded, or a stack was copied for want of one.
@@ -54,6 +57,7 @@ class Target {
   HeapSources heap_sources_;
   std::unique_ptr<ProcessProbes> probes_;
   std::optional<uint64_t> covered_version_;
+  bool covered_heap_ = false;
   bool needs_scan_ = false;
   bool tables_changed_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include "client/commands.h"
 #include "client/connection.h"
+#include "client/preload_environment.h"
 #include "client/progress.h"
 #include "client/recording.h"
 #include "client/run/exec.h"
@@ -39,7 +40,8 @@ std::string AttachToHeld(const Invocation& invocation, const HeldCommand& comman
 
 // Leaves the recording's ID empty if the command never started.
 Ending RunRecorded(const Invocation& invocation, std::string& id) {
-  HeldCommand command(invocation.operands, CurrentEnvironment());
+  HeldCommand command(invocation.operands,
+                      WithPreloadedLibrary(CurrentEnvironment(), invocation.record));
   if (!command.ended_early()) id = AttachToHeld(invocation, command);
   return command.RunToEnd();
 }

@@ -38,9 +38,12 @@ Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const 
   }
   if (options.heap == HeapMode::kAuto || options.heap == HeapMode::kExact) {
     columns.inuse_objects = add(kInuseObjects, Caveat::kLedger);
+    columns.temp_objects = add(kTempObjects, Caveat::kLedger);
+  }
+  // A sampled block is as large as all that it stands for, so only its bytes mean anything.
+  if (options.heap != HeapMode::kOff && options.heap != HeapMode::kCount) {
     columns.inuse_space = add(kInuseSpace, Caveat::kLedger);
     columns.peak_space = add(kPeakSpace, Caveat::kLedger);
-    columns.temp_objects = add(kTempObjects, Caveat::kLedger);
   }
   if (!options.count_calls.empty()) columns.counts[COUNT_CALLS] = add(kCalls, Caveat::kCallCounts);
   return columns;
@@ -78,6 +81,7 @@ class ImageWriter {
       Add(columns_.temp_objects, sample, heap.temp_objects);
     }
     std::vector<SizeCount> sizes = ledger.sizes;
+    if (!columns_.inuse_objects) sizes.clear();
     NameStacksOf(sizes);
     builder_.profile().sizes.insert(builder_.profile().sizes.end(), sizes.begin(), sizes.end());
     Timeline timeline = ledger.timeline;
@@ -189,6 +193,9 @@ Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
   profile.provenance = recorded.provenance;
   profile.warnings = trust.Warnings();
   DescribeHeap(profile.provenance, recorded.options.heap, trust, tallies);
+  if (recorded.options.heap == HeapMode::kSampled) {
+    profile.provenance.sample_bytes = recorded.options.sample_bytes;
+  }
   DeriveCpuTime(profile);
   return profile;
 }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/record_options.h"
+
+namespace profd {
+
+// `environment`, as NAME=VALUE, with what a launched program needs to load the in-process library
+// and wait for the daemon. It is unchanged if the options or the installation rule the library out.
+std::vector<std::string> WithPreloadedLibrary(std::vector<std::string> environment,
+                                              const RecordOptions& options);
+
+}  // namespace profd

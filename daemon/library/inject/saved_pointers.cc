@@ -1,0 +1,112 @@
+#include "daemon/library/inject/saved_pointers.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/library/inject/tracee.h"
+#include "daemon/proc.h"
+#include "preload/channel.h"
+
+namespace profd {
+namespace {
+
+using channel::kPageBytes;
+
+constexpr int64_t kSearchTimeNs = 3 * kSecond;
+
+class PointerSearch {
+ public:
+  PointerSearch(const RemoteProcess& process, std::span<const uint64_t> functions)
+      : process_(process),
+        functions_(functions.begin(), functions.end()),
+        page_map_(
+            open(ProcPath(LiveThread(process.pid()), "pagemap").c_str(), O_RDONLY | O_CLOEXEC)) {}
+
+  bool In(std::span<const uint64_t> words) const {
+    const uint64_t lowest = *functions_.begin();
+    const uint64_t span = *functions_.rbegin() - lowest;
+    return std::ranges::any_of(
+        words, [&](uint64_t word) { return word - lowest <= span && functions_.contains(word); });
+  }
+
+  bool In(uint64_t start, uint64_t end) {
+    for (uint64_t chunk = start & -kPageBytes; chunk < end; chunk += kChunkPages * kPageBytes) {
+      if (Now() > deadline_ns_) return true;
+      if (InChunk(chunk, std::max(start & -8UL, chunk), end)) return true;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr size_t kChunkPages = 512;
+
+  // Reads only pages that are present or swapped, so as to bring no others into being.
+  bool InChunk(uint64_t chunk, uint64_t start, uint64_t end) {
+    std::array<uint64_t, kChunkPages> pages{};
+    const auto offset = static_cast<off_t>(chunk / kPageBytes * sizeof(uint64_t));
+    if (pread(page_map_.get(), pages.data(), sizeof(pages), offset) < 0) return true;
+    const auto used = [](uint64_t page) { return page >> 62 != 0; };
+    for (auto* first = pages.begin(); first != pages.end();) {
+      first = std::find_if(first, pages.end(), used);
+      auto* last = std::find_if_not(first, pages.end(), used);
+      const uint64_t from = std::max(start, chunk + (first - pages.begin()) * kPageBytes);
+      const uint64_t to = std::min(end, chunk + (last - pages.begin()) * kPageBytes);
+      const auto words = std::span(buffer_).first((std::max(from, to) - from) / sizeof(uint64_t));
+      if (process_.Read(from, std::as_writable_bytes(words)) && In(words)) return true;
+      first = last;
+    }
+    return false;
+  }
+
+  const RemoteProcess& process_;
+  std::set<uint64_t> functions_;
+  UniqueFd page_map_;
+  int64_t deadline_ns_ = Now() + kSearchTimeNs;
+  std::vector<uint64_t> buffer_ = std::vector<uint64_t>(kChunkPages * kPageBytes / 8);
+};
+
+std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process) {
+  std::vector<user_regs_struct> all;
+  for (const pid_t tid : ListThreads(process.pid())) {
+    try {
+      if (CanBeInterrupted(tid)) all.push_back(Tracee(tid, Now() + kSecond).Registers());
+    } catch (const Error&) {
+      // Its whole stack is searched instead.
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+bool MayHoldPointers(const RemoteProcess& process, std::span<const uint64_t> functions,
+                     const MemoryArea& own_data) {
+  if (functions.empty()) return false;
+  PointerSearch search(process, functions);
+  std::set<uint64_t> stack_pointers;
+  for (const user_regs_struct& r : RegistersOfThreads(process)) {
+    if (search.In(std::array<uint64_t, 6>{r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15})) return true;
+    stack_pointers.insert(r.rsp);
+  }
+  for (const MemoryArea& area : process.Areas()) {
+    if (area.permissions != "rw-p") continue;
+    uint64_t start = area.start;
+    // The library's own data holds these pointers by design. Its area may run on into another's.
+    if (start < own_data.end && area.end > own_data.start) {
+      if (search.In(start, own_data.start)) return true;
+      start = own_data.end;
+    }
+    const auto stack_pointer = stack_pointers.lower_bound(start);
+    if (stack_pointer != stack_pointers.end() && area.Contains(*stack_pointer))
+      start = *stack_pointer;
+    if (search.In(start, area.end)) return true;
+  }
+  return false;
+}
+
+}  // namespace profd

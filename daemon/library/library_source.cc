@@ -1,0 +1,190 @@
+#include "daemon/library/library_source.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <utility>
+
+#include "common/clock.h"
+#include "daemon/library/futex.h"
+#include "daemon/library/preloading.h"
+#include "daemon/proc.h"
+
+namespace profd {
+namespace {
+
+// The process waits for us as long as we pause.
+constexpr int64_t kFirstPause = kMillisecond / 10;
+constexpr int64_t kLongestPause = 20 * kMillisecond;
+constexpr int64_t kLongestLoad = 2 * kSecond;
+
+// A large ring lasts a few milliseconds. A writer that finds it full rings the doorbell.
+constexpr int64_t kShortSleep = kMillisecond;
+constexpr int64_t kLongSleep = 50 * kMillisecond;
+constexpr size_t kFewEvents = 64;
+constexpr size_t kManyEvents = 8192;
+constexpr int64_t kFlushInterval = 500 * kMillisecond;
+
+}  // namespace
+
+LibrarySource::LibrarySource(std::shared_ptr<Image> image, Plan plan)
+    : image_(std::move(image)),
+      plan_(std::move(plan)),
+      process_(image_->process.pid),
+      pause_ns_(kFirstPause),
+      sink_(image_->tally, image_->process.pid) {
+  // If the image is over, `process_` may already show the next.
+  if (!image_->IsCurrent()) return;
+  // Recording must have begun by the time that attach returns.
+  if (const auto control = plan_.ask ? RemoteControl::Find(process_) : std::nullopt) {
+    control->AskForSession(true);
+  }
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    try {
+      Run(stop);
+    } catch (const std::exception& error) {
+      image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                          std::string("reading the in-process library failed: ") + error.what()});
+    }
+  });
+}
+
+LibrarySource::~LibrarySource() {
+  thread_ = {};
+  Drain();
+}
+
+std::optional<std::string> LibrarySource::Failure() const {
+  const std::lock_guard lock(failure_mutex_);
+  return failure_;
+}
+
+void LibrarySource::Fail(std::string reason) {
+  const std::lock_guard lock(failure_mutex_);
+  failure_ = std::move(reason);
+}
+
+void LibrarySource::Drain() {
+  draining_ = true;
+  const std::lock_guard lock(mutex_);
+  draining_ = false;
+  if (!reader_) return;
+  reader_->Poll();
+  if (image_->IsCurrent()) sink_.NameThreads();
+  reader_->FlushCounts();
+  sink_.NoteLosses(reader_->losses());
+}
+
+void LibrarySource::Run(const std::stop_token& stop) {
+  const std::optional<RemoteControl> control = AwaitLibrary(stop);
+  if (control) AwaitOffer(*control, stop);
+}
+
+bool LibrarySource::Pause(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, std::chrono::nanoseconds(pause_ns_),
+                                         [] { return false; });
+  pause_ns_ = std::min(pause_ns_ + pause_ns_ / 4, kLongestPause);
+  return !stop.stop_requested();
+}
+
+// After an exec, the dynamic linker may not have got to it yet.
+std::optional<RemoteControl> LibrarySource::AwaitLibrary(const std::stop_token& stop) {
+  const int64_t deadline = Now() + kLongestLoad;
+  do {
+    const bool too_late = Now() > deadline || IsPastPreloading(process_);
+    if (const auto control = RemoteControl::Find(process_)) return control;
+    const std::string reason = too_late ? WhyNotPreloaded(process_.pid()) : "";
+    if (process_.Ended()) break;
+    if (too_late) {
+      Fail(reason);
+      break;
+    }
+  } while (Pause(stop));
+  return std::nullopt;
+}
+
+void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_token& stop) {
+  do {
+    const std::optional<ControlState> state = control.Read();
+    if (!state && process_.Ended()) return;
+    if (!state || state->version == 0) continue;
+    if (state->half_hooked) {
+      image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                          "the process may hold saved pointers to its allocator, and calls through "
+                          "those are missed; preload the library, or use --heap-source uprobes"});
+    }
+    if (TryOffer(*state, stop)) return;
+    if (state->gate != channel::kGateIdle && state->version == channel::kVersion) continue;
+    if (!state->Obstacle().empty()) return Fail(state->Obstacle());
+    image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                        "some allocations were missed: a process ran on before its library had "
+                        "been started"});
+    control.AskForSession(true);
+  } while (Pause(stop));
+  Withdraw(control, stop);
+}
+
+// Leaves no request behind, since the library would wait for an answer.
+void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token& stop) {
+  constexpr int kTries = 100;
+  control.AskForSession(false);
+  for (int tries = 0; tries < kTries; ++tries) {
+    const std::optional<ControlState> state = control.Read();
+    if (!state || state->gate != channel::kGateChanging || TryOffer(*state, stop)) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+// True once the offer has been declined, or taken and read to its end.
+bool LibrarySource::TryOffer(const ControlState& state, const std::stop_token& stop) {
+  if (state.region == 0 || state.version != channel::kVersion) return false;
+  MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
+  // A vfork child shows its parent's session.
+  if (!region || region->owner.load() != 0 || process_.Ended()) return false;
+  const std::string objection = plan_.objection();
+  const bool declines = !objection.empty() || stop.stop_requested();
+  channel::Header& header = *region;
+  const Ownership ownership(header, declines ? channel::Settings{} : plan_.settings);
+  if (!ownership) return false;
+  if (!objection.empty()) Fail(objection);
+  if (declines) return true;
+
+  image_->tally.SetHeapSource("library");
+  {
+    const std::lock_guard lock(mutex_);
+    region_ = std::move(region);
+    reader_.emplace(header, plan_.settings, plan_.start_ns, sink_);
+  }
+  Read(header, stop);
+  header.process_ended = !image_->IsCurrent();
+  return true;
+}
+
+void LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [&] {
+    region.doorbell.store(1);
+    FutexWake(region.doorbell);
+  });
+  int64_t flushed_at = Now();
+  for (uint32_t pass = 1;; ++pass) {
+    const bool rung = region.doorbell.exchange(0) != 0;
+    if (stop.stop_requested()) return;
+    std::unique_lock lock(mutex_);
+    const size_t events = reader_->Poll();
+    if (Now() - flushed_at > kFlushInterval) {
+      reader_->FlushCounts();
+      flushed_at = Now();
+    }
+    lock.unlock();
+
+    const bool quiet = events < kFewEvents && !rung;
+    region.tick.store(2 * pass + (quiet ? 1 : 0));
+    // The lock is not fair. And a process that rings for nothing must not keep a processor busy.
+    if (draining_ || (rung && events == 0))
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    if (events < kManyEvents) FutexWait(region.doorbell, 0, quiet ? kLongSleep : kShortSleep);
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "daemon/image.h"
+#include "daemon/library/channel_reader.h"
+#include "daemon/library/region.h"
+#include "daemon/library/remote_control.h"
+#include "daemon/library/tally_sink.h"
+
+namespace profd {
+
+// Feeds one image's Tally from the library in its process. A thread of its own waits for the
+// library to offer a session, and then reads it. Destruction ends the session, and drains it.
+class LibrarySource {
+ public:
+  struct Plan {
+    channel::Settings settings;
+    int64_t start_ns = 0;
+    // A dormant library must be asked. One under `profctl run` offers a session by itself.
+    bool ask = false;
+    // Given an offer, while the program's libraries are all mapped: why to decline it, if at all.
+    std::function<std::string()> objection;
+  };
+
+  LibrarySource(std::shared_ptr<Image> image, Plan plan);
+  ~LibrarySource();
+
+  // Once it is clear that there will be no session, the reason.
+  std::optional<std::string> Failure() const;
+  void Drain();
+
+ private:
+  void Run(const std::stop_token& stop);
+  std::optional<RemoteControl> AwaitLibrary(const std::stop_token& stop);
+  void AwaitOffer(const RemoteControl& control, const std::stop_token& stop);
+  bool TryOffer(const ControlState& state, const std::stop_token& stop);
+  void Withdraw(const RemoteControl& control, const std::stop_token& stop);
+  void Read(channel::Header& region, const std::stop_token& stop);
+  bool Pause(const std::stop_token& stop);
+  void Fail(std::string reason);
+
+  const std::shared_ptr<Image> image_;
+  const Plan plan_;
+  const RemoteProcess process_;
+  int64_t pause_ns_;
+
+  mutable std::mutex failure_mutex_;
+  std::optional<std::string> failure_;
+
+  std::mutex mutex_;  // For the next three.
+  TallySink sink_;
+  MappedRegion region_;
+  std::optional<ChannelReader> reader_;
+  std::atomic<bool> draining_ = false;
+
+  std::jthread thread_;
+};
+
+}  // namespace profd

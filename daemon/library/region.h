@@ -1,0 +1,43 @@
+#pragma once
+
+#include <linux/futex.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "preload/channel.h"
+
+namespace profd {
+
+struct RegionUnmapper {
+  void operator()(channel::Header* region) const;
+};
+using MappedRegion = std::unique_ptr<channel::Header, RegionUnmapper>;
+
+// Maps the session's memory at `address` in a process. Null unless it is anonymous shared memory
+// of the right size: the process cannot shrink that, so touching it cannot raise SIGBUS or block.
+MappedRegion MapRegion(pid_t pid, uint64_t address);
+
+// Makes the calling thread the region's owner, for as long as both live. However the daemon ends,
+// the kernel then tells the library.
+class Ownership {
+ public:
+  Ownership(channel::Header& region, const channel::Settings& settings);
+  Ownership(const Ownership&) = delete;
+  Ownership& operator=(const Ownership&) = delete;
+  ~Ownership();
+
+  // False if it had an owner already, or the library had given up waiting.
+  explicit operator bool() const { return owned_; }
+
+ private:
+  channel::Header& region_;
+  bool owned_ = false;
+  // The list is kept here, out of the process's reach. A robust mutex would keep it in the region.
+  robust_list entry_{};
+  robust_list_head list_{};
+  robust_list_head* previous_list_ = nullptr;
+};
+
+}  // namespace profd

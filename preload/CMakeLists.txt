@@ -1,0 +1,24 @@
+# The library runs inside other people's programs, on glibc or musl. Whatever the build type, it is
+# optimised (the hooks rely on tail calls), never sanitized, and needs nothing but libc.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/hooks\\.cc$")
+add_library(profd_preload_parts STATIC ${sources})
+target_include_directories(profd_preload_parts PUBLIC ${PROJECT_SOURCE_DIR})
+
+add_library(profd_preload MODULE hooks.cc)
+target_link_libraries(profd_preload PRIVATE profd_preload_parts)
+target_link_options(profd_preload PRIVATE LINKER:--as-needed,-z,defs,-z,now,-z,nodelete
+  LINKER:-z,initfirst,-soname,libprofd_preload.so)
+
+foreach(target profd_preload_parts profd_preload)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Werror
+    -Wno-missing-field-initializers -O2 -fno-exceptions -fno-rtti -fasynchronous-unwind-tables
+    -fno-stack-protector -fno-plt -ftls-model=initial-exec -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endforeach()
+
+# The programs look for it at ../lib/profd, installed or not.
+set_target_properties(profd_preload PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/profd)
+install(TARGETS profd_preload LIBRARY DESTINATION lib/profd)

@@ -1,0 +1,182 @@
+#pragma once
+
+// All that the library and the daemon share. Each side may corrupt it at any moment, so neither
+// lets a value from here decide what memory it touches.
+
+#include <linux/futex.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace profd::channel {
+
+// The mark tells it from whatever lies there while the library is still being mapped.
+inline constexpr uint32_t kVersionMark = 0x70726400;
+inline constexpr uint32_t kVersion = kVersionMark + 1;
+inline constexpr size_t kPageBytes = 4096;
+inline constexpr const char* kControlSymbol = "profd_control";
+
+// Holds a number in programs that `profctl run` starts. While they are to be recorded, the daemon
+// keeps the byte of the library's file at that offset locked.
+inline constexpr const char* kRunVariable = "PROFD_RUN";
+
+// The gate tells the hooks what to do. Its lowest byte is the daemon's, the rest the library's.
+inline constexpr uint64_t kGateAsked = 1;  // The daemon wants a session.
+inline constexpr uint64_t kGateFresh = 0;  // Nothing is decided yet, after exec or fork.
+inline constexpr uint64_t kGateIdle = 0x100;
+inline constexpr uint64_t kGateChanging = 0x200;
+inline constexpr uint64_t kGateFirstSession = 0x300;
+inline constexpr uint64_t kGateStep = 0x100;
+
+// The library's exported variable, which the daemon reaches through /proc/PID/mem.
+struct Control {
+  // The kernel zeroes this page in a forked child, however it was forked.
+  struct alignas(kPageBytes) Process {
+    std::atomic<uint64_t> gate;
+    std::atomic<uint64_t> region;  // The address of the current session's shared memory.
+    std::atomic<bool> was_idle;    // Calls may have gone unrecorded.
+  } process;
+
+  struct alignas(kPageBytes) Program {
+    std::atomic<uint32_t> version;  // 0 until the library has started.
+    bool bypassed;                  // The program holds its own allocator.
+    bool half_hooked;               // Some references to the allocator could not be redirected.
+    std::atomic<bool> sandboxed;    // The program may have installed a seccomp filter.
+    uint64_t start;                 // The library's extent in memory.
+    uint64_t end;
+    // The functions whose callers were redirected. A pointer to one of them bypasses the library.
+    std::array<uint64_t, 160> redirected;
+  } program;
+};
+
+enum class Mode : uint32_t { kOff, kExact, kCount, kSampled };
+
+struct Settings {
+  Mode mode = Mode::kOff;
+  bool stack_depths = false;
+  bool follow_children = false;
+  uint64_t sample_bytes = 0;
+};
+
+struct Totals {
+  std::atomic<uint64_t> calls;
+  std::atomic<uint64_t> bytes;
+};
+
+// One thread at a time writes records into a lane's ring. Positions count words, and wrap.
+struct LaneHeader {
+  alignas(64) std::atomic<uint32_t> head;
+  Totals totals;  // Of every allocation, in sampled mode only.
+
+  alignas(64) std::atomic<uint32_t> tail;
+  std::atomic<uint32_t> waiting;  // The writer sleeps on `tail`.
+  // The writer gave up waiting. It only adds to the lane's overflow totals, by site, until the
+  // daemon has collected those and cleared this.
+  std::atomic<uint32_t> stalled;
+};
+
+inline constexpr uint32_t kLaneCount = 4096;
+
+struct Header {
+  // The daemon's thread ID, stored after the settings. It is a robust futex, so the kernel marks
+  // it when the daemon dies.
+  alignas(64) std::atomic<uint32_t> owner;
+  // Changes with each of the daemon's passes, and is odd during its long sleeps. A writer reads
+  // the clock when it has changed or is odd.
+  std::atomic<uint32_t> tick;
+  std::atomic<uint32_t> lanes_used;
+  std::atomic<bool> process_ended;  // That is why the owner left: children are still wanted.
+  Settings settings;
+
+  // Orders events across lanes: taken before a free, and after an allocation.
+  alignas(64) std::atomic<uint32_t> stamp;
+
+  alignas(64) std::atomic<uint32_t> doorbell;
+  std::atomic<uint64_t> lost_events;
+  std::atomic<uint32_t> lost_children;  // Forked, and then unable to begin a session.
+  Totals homeless;                      // Allocations by threads that had no lane to write to.
+
+  std::array<LaneHeader, kLaneCount> lanes;
+};
+
+inline bool IsOwned(const Header& header) {
+  const uint32_t owner = header.owner.load(std::memory_order_acquire);
+  return owner != 0 && (owner & FUTEX_OWNER_DIED) == 0;
+}
+
+// A record's first word holds its kind, a small value and a stamp; the rest are given here. Only
+// events, the kinds up to kThreadExit, have stamps.
+enum class Record : uint8_t {
+  kAllocate = 1,   // Value: the site. Then the address and the size.
+  kReallocEnd,     // Likewise.
+  kFree,           // Then the address.
+  kReallocBegin,   // Likewise.
+  kReallocFailed,  // Likewise.
+  kReallocFreed,   // Likewise; the call only freed the block.
+  kThreadExit,     // Then the thread's ID.
+  kThread,         // Then the thread's ID, which holds from here on.
+  kTime,           // Then CLOCK_MONOTONIC, likewise.
+  kStackDepth,     // Then the bytes of stack in use, likewise.
+  // Gives a site, which is a lane's number for a stack, its meaning from here on. Value: the site.
+  // Then a word with the number of frames, kCompleteStack and the count of unloads, and then the
+  // frames, innermost first.
+  kSite,
+};
+
+inline constexpr uint64_t kCompleteStack = uint64_t{1} << 32;
+inline constexpr int kUnloadsShift = 33;
+inline constexpr uint32_t kUnknownSite = 0;
+inline constexpr uint32_t kMaxSites = 1 << 17;
+
+constexpr uint64_t FirstWord(Record kind, uint32_t value = 0, uint32_t stamp = 0) {
+  return static_cast<uint64_t>(kind) | (uint64_t{value} << 8) | (uint64_t{stamp} << 32);
+}
+constexpr Record KindOf(uint64_t word) { return static_cast<Record>(word & 0xff); }
+constexpr uint32_t ValueOf(uint64_t word) { return static_cast<uint32_t>(word) >> 8; }
+constexpr uint32_t StampOf(uint64_t word) { return word >> 32; }
+
+// Where a lane's ring and overflow totals lie. Few programs have many busy threads, so later
+// lanes are smaller. Pages cost nothing until they are touched.
+struct LaneSpace {
+  size_t offset = 0;
+  uint32_t ring_words = 0;
+
+  constexpr uint32_t overflow_sites() const { return ring_words / 16; }
+  constexpr size_t overflow_offset() const { return offset + ring_words * sizeof(uint64_t); }
+  constexpr size_t end() const { return overflow_offset() + overflow_sites() * sizeof(Totals); }
+};
+
+// The library's set of sampled blocks lies here too, so that each session starts with a new one.
+inline constexpr size_t kBlockSetOffset = size_t{1} << 20;
+inline constexpr size_t kBlockSetBytes = size_t{3} << 20;
+static_assert(sizeof(Header) <= kBlockSetOffset);
+
+constexpr LaneSpace SpaceOf(uint32_t lane) {
+  struct Tier {
+    uint32_t lanes;
+    uint32_t ring_words;
+  };
+  size_t offset = kBlockSetOffset + kBlockSetBytes;
+  for (const Tier tier : {Tier{12, 1 << 18}, Tier{52, 1 << 15}, Tier{kLaneCount, 1 << 11}}) {
+    const size_t bytes = LaneSpace{0, tier.ring_words}.end();
+    if (lane < tier.lanes) return {offset + lane * bytes, tier.ring_words};
+    offset += tier.lanes * bytes;
+    lane -= tier.lanes;
+  }
+  return {};
+}
+
+inline constexpr size_t kRegionBytes =
+    (SpaceOf(kLaneCount - 1).end() + kPageBytes - 1) / kPageBytes * kPageBytes;
+
+template <typename T>
+T* At(Header* region, size_t offset) {
+  return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(region) + offset);
+}
+
+// Sampling sees an allocation as this many bytes, so that empty ones are sampled too.
+constexpr uint64_t SampledSize(uint64_t size) { return size + 1; }
+
+}  // namespace profd::channel

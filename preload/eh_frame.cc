@@ -1,0 +1,92 @@
+#include "preload/eh_frame.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "preload/dwarf_cursor.h"
+
+namespace profd::preload {
+namespace {
+
+constexpr uint32_t kLongFormat = 0xffffffff;
+
+// The address of .eh_frame_hdr in the object that holds `address`, or 0.
+uintptr_t FindIndex(uintptr_t address) {
+  if (libc.find_object != nullptr) {
+    // It takes no lock, so it is safe after fork. This is glibc's struct dl_find_object.
+    constexpr size_t kEhFrameField = 4;
+    std::array<uintptr_t, 12> result{};
+    return libc.find_object(address, result.data()) == 0 ? result[kEhFrameField] : 0;
+  }
+  const LoadedObject object = ObjectAt(address);
+  const auto segments = object.segments();
+  const auto index = std::ranges::find(segments, Elf64_Word{PT_GNU_EH_FRAME}, &Elf64_Phdr::p_type);
+  return index == segments.end() ? 0 : object.bias() + index->p_vaddr;
+}
+
+// The address of the last entry that starts at or before `address`, or 0.
+uintptr_t SearchIndex(uintptr_t index, uintptr_t address) {
+  struct Row {
+    int32_t function;
+    int32_t entry;
+  };
+  DwarfCursor cursor(index);
+  const auto [version, frame_encoding, count_encoding, row_encoding] =
+      cursor.Fixed<std::array<uint8_t, 4>>();
+  if (version != 1 || row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return 0;
+  cursor.Pointer(frame_encoding);
+  const uint64_t count = cursor.Pointer(count_encoding);
+  const std::span rows(PointerTo<const Row>(cursor.position()), count);
+  const auto next =
+      std::ranges::upper_bound(rows, address, {}, [&](Row row) { return index + row.function; });
+  return next == rows.begin() ? 0 : index + std::prev(next)->entry;
+}
+
+// Only entries with a "z" augmentation are understood, and compilers write no others.
+bool ReadCommonEntry(uintptr_t address, FrameEntry& entry) {
+  DwarfCursor cursor(address);
+  const auto length = cursor.Fixed<uint32_t>();
+  entry.common_program.end = cursor.position() + length;
+  cursor.Skip(sizeof(uint32_t) + 1);
+  const char* augmentation = PointerTo<const char>(cursor.position());
+  if (length == kLongFormat || augmentation[0] != 'z') return false;
+  cursor.Skip(std::strlen(augmentation) + 1);
+  entry.code_alignment = cursor.Unsigned();
+  entry.data_alignment = cursor.Signed();
+  cursor.Unsigned();  // The return address's column.
+  const uint64_t data_bytes = cursor.Unsigned();
+  entry.common_program.begin = cursor.position() + data_bytes;
+  for (const char* letter = augmentation + 1; *letter != '\0'; ++letter) {
+    if (*letter == 'R') entry.pointer_encoding = cursor.Byte();
+    if (*letter == 'P') cursor.Pointer(cursor.Byte());
+    if (*letter == 'L') cursor.Byte();
+    if (*letter == 'S') entry.is_signal_frame = true;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<FrameEntry> FindFrameEntry(uintptr_t address) {
+  const uintptr_t index = FindIndex(address);
+  const uintptr_t start = index == 0 ? 0 : SearchIndex(index, address);
+  if (start == 0) return std::nullopt;
+
+  FrameEntry entry;
+  DwarfCursor cursor(start);
+  const auto length = cursor.Fixed<uint32_t>();
+  const uintptr_t body = cursor.position();
+  if (length == kLongFormat || !ReadCommonEntry(body - cursor.Fixed<uint32_t>(), entry)) {
+    return std::nullopt;
+  }
+  entry.function = cursor.Pointer(entry.pointer_encoding);
+  if (address - entry.function >= cursor.Pointer(entry.pointer_encoding & 0x0f)) {
+    return std::nullopt;
+  }
+  cursor.Skip(cursor.Unsigned());
+  entry.program = {cursor.position(), body + length};
+  return entry;
+}
+
+}  // namespace profd::preload

@@ -1,0 +1,123 @@
+#include "preload/lane.h"
+
+#include <sys/mman.h>
+
+#include <bit>
+
+namespace profd::preload {
+namespace {
+
+using channel::FirstWord;
+using channel::Record;
+
+struct Seat {
+  std::atomic<const void*> thread;
+  Lane* lane;
+};
+constinit std::array<Seat, channel::kLaneCount> seats{};
+
+}  // namespace
+
+Lane* Lane::Claim(const void* thread) {
+  for (uint32_t index = 0; index < seats.size(); ++index) {
+    Seat& seat = seats[index];
+    const void* holder = seat.thread.load();
+    // A thread that first comes here after its destructors never releases its lane. The next
+    // thread to live at its address inherits it.
+    const bool ours = holder == thread ||
+                      (holder == nullptr && seat.thread.compare_exchange_strong(holder, thread));
+    if (!ours) continue;
+    if (seat.lane == nullptr) seat.lane = static_cast<Lane*>(MapPages(sizeof(Lane), MAP_PRIVATE));
+    if (seat.lane != nullptr) {
+      seat.lane->index_ = index;
+    } else {
+      seat.thread.store(nullptr);
+    }
+    return seat.lane;
+  }
+  return nullptr;
+}
+
+bool Lane::IsHeldBy(const void* thread) const { return seats[index_].thread.load() == thread; }
+
+void Lane::Release() { seats[index_].thread.store(nullptr); }
+
+void Lane::ReleaseAll() {
+  for (Seat& seat : seats) {
+    if (seat.thread.load() != nullptr) seat.thread.store(nullptr);
+  }
+}
+
+void Lane::Join(uint64_t session, channel::Header* region) {
+  thread_told_ = false;
+  if (session == session_) return;
+  ring_.Open(region, index_);
+  // New memory is clear already, and clearing it would touch it.
+  if (session_ == 0) {
+    memo_.Clear();
+  } else {
+    ForgetCode();
+  }
+  session_ = session;
+}
+
+bool Lane::TellThread() {
+  thread_told_ = ring_.Reserve(4);
+  if (!thread_told_) return false;
+  ring_.Put(FirstWord(Record::kThread));
+  ring_.Put(ThreadId());
+  ring_.PutTime();
+  ring_.Publish();
+  return true;
+}
+
+uint32_t Lane::Walk(FrameRecord start, ThreadStack& stack, bool missed) {
+  if (site_count_ + 1 == channel::kMaxSites) {
+    ForgetSites();
+    missed = false;
+  }
+  if (stack.Holds(AddressOf(start)) && stack.readable().end != memo_top_) {
+    memo_.Clear();
+    memo_top_ = stack.readable().end;
+  }
+  walker_.Walk(start, stack.readable(), own_code);
+  const uint32_t site = NameLastWalk();
+  if (missed && walker_.repeatable() && site != channel::kUnknownSite) {
+    memo_.Remember(start, walker_.inputs(), site);
+  }
+  return site;
+}
+
+uint32_t Lane::NameLastWalk() {
+  const std::span frames = walker_.frames();
+  const uint64_t shape = frames.size() | (walker_.complete() ? channel::kCompleteStack : 0);
+  uint64_t hash = Scramble(~shape);
+  for (const uint64_t frame : frames) hash = Scramble(std::rotl(hash, 29) ^ frame);
+  KnownSite& known = known_sites_[hash >> (64 - kKnownSiteBits)];
+  if (known.hash == hash) return known.site;
+
+  // The time tells the daemon which mappings the addresses belong to.
+  if (!Reserve(frames.size() + 4)) return channel::kUnknownSite;
+  ring_.PutTime();
+  ring_.Put(FirstWord(Record::kSite, ++site_count_));
+  ring_.Put(shape | (unload_epoch.load() >> 32 << channel::kUnloadsShift));
+  for (const uint64_t frame : frames) ring_.Put(frame);
+  ring_.Publish();
+  known = {hash, site_count_};
+  return site_count_;
+}
+
+void Lane::ForgetSites() {
+  memo_.Clear();
+  known_sites_.fill({});
+  site_count_ = 0;
+}
+
+void Lane::ForgetCode() {
+  const uint64_t epoch = unload_epoch.load();
+  epoch_ = (epoch & kUnloadsUnderWay) == 0 ? epoch : 0;
+  walker_.ForgetRules();
+  ForgetSites();
+}
+
+}  // namespace profd::preload

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "preload/ring_writer.h"
+#include "preload/thread_stack.h"
+#include "preload/walk_memo.h"
+
+namespace profd::preload {
+
+// Changes before and after each dlclose. Its low half counts those under way, during which nothing
+// that was learned about code addresses holds.
+inline std::atomic<uint64_t> unload_epoch;
+inline constexpr uint64_t kUnloadsUnderWay = 0xffffffff;
+
+inline AddressRange own_code;
+
+// The private memory behind one lane of the channel: its writer, and the stacks it has told of.
+// It passes from thread to thread and from session to session, and is never freed.
+class Lane {
+ public:
+  // The calling thread takes a free lane. Null if none can be had.
+  static Lane* Claim(const void* thread);
+  bool IsHeldBy(const void* thread) const;
+  void Release();
+  // In a forked child, whose other threads are gone.
+  static void ReleaseAll();
+
+  // Call after claiming, and when the session has changed.
+  void Join(uint64_t session, channel::Header* region);
+  RingWriter& ring() { return ring_; }
+
+  // Whether so many words can be written, after telling the daemon whose they are.
+  bool Reserve(uint32_t words) { return (thread_told_ || TellThread()) && ring_.Reserve(words); }
+
+  // The site of the calling thread's stack. The daemon is told of a new one.
+  uint32_t SiteOf(FrameRecord start, ThreadStack& stack) {
+    if (epoch_ != unload_epoch.load(std::memory_order_relaxed)) ForgetCode();
+    const bool own = stack.Holds(AddressOf(start)) && stack.readable().end == memo_top_;
+    const uint32_t site = own ? memo_.Find(start, memo_top_) : WalkMemo::kMiss;
+    return site != WalkMemo::kMiss ? site : Walk(start, stack, own);
+  }
+
+ private:
+  struct KnownSite {
+    uint64_t hash;
+    uint32_t site;
+  };
+  static constexpr int kKnownSiteBits = 12;
+
+  bool TellThread();
+  uint32_t Walk(FrameRecord start, ThreadStack& stack, bool missed);
+  uint32_t NameLastWalk();
+  void ForgetSites();
+  void ForgetCode();
+
+  RingWriter ring_;
+  uint64_t session_;
+  uint64_t epoch_;
+  uintptr_t memo_top_;
+  uint32_t index_;
+  uint32_t site_count_;
+  bool thread_told_;
+  // For stacks that the memo cannot hold, or holds in several layouts.
+  std::array<KnownSite, size_t{1} << kKnownSiteBits> known_sites_;
+  Walker walker_;
+  WalkMemo memo_;
+};
+
+}  // namespace profd::preload

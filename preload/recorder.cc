@@ -1,0 +1,190 @@
+#include "preload/recorder.h"
+
+#include <optional>
+
+#include "preload/lane.h"
+#include "preload/session.h"
+
+namespace profd::preload {
+namespace {
+
+using channel::FirstWord;
+using channel::Mode;
+using channel::Record;
+
+constexpr uint32_t kMaxEventWords = 7;  // With its time and stack depth.
+
+std::optional<unsigned> exit_key;
+
+void SetActivity(decltype(ThreadState::activity) activity) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  this_thread.activity = activity;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+void LeaveLane() {
+  this_thread.lane = nullptr;
+  this_thread.until_sample = 0;
+}
+
+[[gnu::noinline]] Lane* EnterLane() {
+  ThreadState& thread = this_thread;
+  // A fork frees every lane.
+  if (thread.held_lane == nullptr || !thread.held_lane->IsHeldBy(&thread)) {
+    thread.held_lane = Lane::Claim(&thread);
+  }
+  if (thread.held_lane == nullptr) return nullptr;
+  if (exit_key && !thread.exiting) {
+    SetActivity(ThreadState::kInternal);
+    libc.set_specific(*exit_key, &thread);
+    SetActivity(ThreadState::kRecording);
+  }
+  thread.lane = thread.held_lane;
+  thread.lane->Join(thread.gate, thread.region);
+  thread.totals = &thread.lane->ring().lane().totals;
+  if (thread.mode == Mode::kSampled) {
+    thread.random ^= Scramble(MonotonicNs() + AddressOf(&thread));
+    thread.until_sample = DrawSampleDistance(thread.random, thread.sample_bytes);
+  }
+  return thread.lane;
+}
+
+// Puts all but the words that follow the first. False if the event had to be dropped.
+[[gnu::always_inline]] inline bool BeginEvent(Lane& lane, Record kind, uint32_t site,
+                                              FrameRecord caller) {
+  RingWriter& ring = lane.ring();
+  if (!lane.Reserve(kMaxEventWords)) [[unlikely]] {
+    ring.DropEvent();
+    return false;
+  }
+  ring.PutTimeIfStale();
+  if (this_thread.stack_depths && this_thread.stack.Holds(AddressOf(caller))) [[unlikely]] {
+    ring.Put(FirstWord(Record::kStackDepth));
+    ring.Put(this_thread.stack.readable().end - AddressOf(caller));
+  }
+  ring.Put(FirstWord(kind, site, ring.TakeStamp()));
+  return true;
+}
+
+[[gnu::always_inline]] inline void WriteRelease(Lane& lane, Record kind, uint64_t word,
+                                                FrameRecord caller) {
+  if (!BeginEvent(lane, kind, 0, caller)) return;
+  lane.ring().Put(word);
+  lane.ring().Publish();
+}
+
+[[gnu::always_inline]] inline void WriteAllocation(Lane& lane, Record kind, uint64_t block,
+                                                   uint64_t size, FrameRecord caller) {
+  const uint32_t site = lane.SiteOf(caller, this_thread.stack);
+  if (!BeginEvent(lane, kind, site, caller)) {
+    if (this_thread.mode != Mode::kSampled) lane.ring().DropAllocation(site, size);
+    return;
+  }
+  lane.ring().Put(block);
+  lane.ring().Put(size);
+  lane.ring().Publish();
+}
+
+[[gnu::noinline]] void GiveUpLane() {
+  ThreadState& thread = this_thread;
+  if (thread.lane != nullptr && IsInSession()) {
+    WriteRelease(*thread.lane, Record::kThreadExit, ThreadId(),
+                 static_cast<FrameRecord>(__builtin_frame_address(0)));
+  }
+  if (thread.held_lane != nullptr && thread.held_lane->IsHeldBy(&thread)) {
+    thread.held_lane->Release();
+  }
+  thread.held_lane = nullptr;
+  LeaveLane();
+}
+
+// Later destructors may still allocate. Each of their calls borrows a lane.
+void OnThreadExit(void* /*value*/) {
+  SetActivity(ThreadState::kRecording);
+  this_thread.exiting = true;
+  GiveUpLane();
+  SetActivity(ThreadState::kOutside);
+}
+
+// Runs `write` with the thread's lane. False if the event is lost for want of one.
+template <typename Write>
+[[gnu::always_inline]] inline bool WithLane(Write write) {
+  ThreadState& thread = this_thread;
+  if (thread.activity == ThreadState::kInternal) return true;
+  Lane* lane = nullptr;
+  if (thread.activity == ThreadState::kOutside) [[likely]] {
+    SetActivity(ThreadState::kRecording);
+    if (channel::IsOwned(*thread.region)) [[likely]] {
+      lane = thread.lane != nullptr ? thread.lane : EnterLane();
+    } else {
+      EndSession(thread.gate);
+    }
+    if (lane != nullptr) write(*lane);
+    if (thread.exiting) GiveUpLane();
+    SetActivity(ThreadState::kOutside);
+  }
+  if (lane == nullptr) thread.region->lost_events.fetch_add(1);
+  return lane != nullptr;
+}
+
+}  // namespace
+
+void PrepareRecorder() {
+  ThreadStack::LocateMainStack();
+  unsigned key = 0;
+  if (libc.key_create != nullptr && libc.key_create(&key, OnThreadExit) == 0) exit_key = key;
+}
+
+Mode JoinSession() {
+  ThreadState& thread = this_thread;
+  if (thread.activity != ThreadState::kOutside) return Mode::kOff;
+  SetActivity(ThreadState::kRecording);
+  const Session session = SettleSession();
+  if (session.region != nullptr && session.gate != thread.gate) {
+    LeaveLane();
+    thread.region = session.region;
+    thread.mode = session.settings.mode;
+    thread.sample_bytes = session.settings.sample_bytes;
+    thread.stack_depths = session.settings.stack_depths;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    thread.gate = session.gate;
+  }
+  SetActivity(ThreadState::kOutside);
+  return session.settings.mode;
+}
+
+void EnterSandbox() {
+  if (CurrentMode() != Mode::kOff) WithLane([](Lane&) {});
+  control.program.sandboxed.store(true);
+}
+
+void RecordAllocation(Record kind, uint64_t block, uint64_t size, FrameRecord caller) {
+  if (!WithLane([&](Lane& lane) { WriteAllocation(lane, kind, block, size, caller); })) {
+    Add(this_thread.region->homeless, size);
+  }
+}
+
+void RecordRelease(Record kind, uint64_t block, FrameRecord caller) {
+  WithLane([&](Lane& lane) { WriteRelease(lane, kind, block, caller); });
+}
+
+void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
+  ThreadState& thread = this_thread;
+  const bool counted = WithLane([&](Lane& lane) {
+    AddAlone(*thread.totals, size);
+    thread.until_sample -= static_cast<int64_t>(channel::SampledSize(size));
+    if (thread.until_sample >= 0) return;
+    thread.until_sample = DrawSampleDistance(thread.random, thread.sample_bytes);
+    // A block whose free could not be noticed is sent without its address.
+    const bool followed = SampledBlocks().Insert(block);
+    if (!followed) lane.ring().DropEvent();
+    WriteAllocation(lane, Record::kAllocate, followed ? block : 0, size, caller);
+  });
+  if (!counted) Add(thread.region->homeless, size);
+}
+
+void RecordFreeIfSampled(uint64_t block, FrameRecord caller) {
+  if (block != 0 && SampledBlocks().Erase(block)) RecordRelease(Record::kFree, block, caller);
+}
+
+}  // namespace profd::preload

@@ -1,0 +1,81 @@
+#pragma once
+
+// What the hooks do with a call once they know that it is the program's own.
+
+#include <atomic>
+#include <cstdint>
+
+#include "preload/channel.h"
+#include "preload/sampling.h"
+#include "preload/system.h"
+#include "preload/thread_stack.h"
+
+namespace profd::preload {
+
+class Lane;
+
+// Small, since an injected library's thread-local data comes out of a small reserve.
+struct ThreadState {
+  uint64_t gate = ~uint64_t{0};  // The session that the next five fields belong to.
+  channel::Mode mode = channel::Mode::kOff;
+  channel::Header* region = nullptr;
+  Lane* lane = nullptr;
+  channel::Totals* totals = nullptr;
+  int64_t until_sample = 0;  // In bytes; 0 while there is no lane.
+
+  uintptr_t allocator_frame = 0;  // The hook that is calling the allocator, if any.
+  uint64_t aligned_new_size = 0;  // One more than what the aligned new under way was asked for.
+  Lane* held_lane = nullptr;
+  uint64_t sample_bytes = 0;
+  uint64_t random = 0;
+  ThreadStack stack;
+  bool stack_depths = false;
+  bool exiting = false;
+  // kRecording turns signal handlers away, and kInternal our own use of the allocator.
+  enum : uint8_t { kOutside, kRecording, kInternal } activity = kOutside;
+};
+constinit inline thread_local ThreadState this_thread;
+
+inline bool IsInSession() {
+  return control.process.gate.load(std::memory_order_relaxed) == this_thread.gate;
+}
+
+// Call once, before the rest.
+void PrepareRecorder();
+
+channel::Mode JoinSession();
+inline channel::Mode CurrentMode() { return IsInSession() ? this_thread.mode : JoinSession(); }
+
+// Does now whatever needs system calls, and no more of them from then on.
+void EnterSandbox();
+
+// These need a CurrentMode other than kOff. `caller` is the hook's frame.
+void RecordAllocation(channel::Record kind, uint64_t block, uint64_t size, FrameRecord caller);
+void RecordRelease(channel::Record kind, uint64_t block, FrameRecord caller);
+
+// And these need kSampled.
+void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller);
+void RecordFreeIfSampled(uint64_t block, FrameRecord caller);
+
+inline BlockSet& SampledBlocks() {
+  return *channel::At<BlockSet>(this_thread.region, channel::kBlockSetOffset);
+}
+
+// Only the lane's own thread writes these, so they need no lock prefix.
+inline void AddAlone(channel::Totals& totals, uint64_t size) {
+  constexpr auto kRelaxed = std::memory_order_relaxed;
+  totals.calls.store(totals.calls.load(kRelaxed) + 1, kRelaxed);
+  totals.bytes.store(totals.bytes.load(kRelaxed) + size, kRelaxed);
+}
+
+inline void SampleAllocation(uint64_t block, uint64_t size, FrameRecord caller) {
+  const auto left = static_cast<int64_t>(this_thread.until_sample - channel::SampledSize(size));
+  if (left < 0) [[unlikely]] {
+    RecordSampleIfDue(block, size, caller);
+    return;
+  }
+  this_thread.until_sample = left;
+  AddAlone(*this_thread.totals, size);
+}
+
+}  // namespace profd::preload

@@ -1,0 +1,62 @@
+#include "preload/ring_writer.h"
+
+#include "common/clock.h"
+
+namespace profd::preload {
+
+// How long a writer waits for a daemon that is alive but reads nothing.
+constexpr int64_t kPatienceNs = 5 * kSecond;
+
+void RingWriter::Open(channel::Header* region, uint32_t lane) {
+  region_ = region;
+  lane_ = &region->lanes[lane];
+  space_ = channel::SpaceOf(lane);
+  ring_ = channel::At<uint64_t>(region, space_.offset);
+  mask_ = space_.ring_words - 1;
+  head_ = limit_ = timed_head_ = 0;
+  tick_ = ~uint32_t{0} - 1;
+
+  uint32_t used = region->lanes_used.load();
+  while (used <= lane && !region->lanes_used.compare_exchange_weak(used, lane + 1)) {
+  }
+}
+
+void RingWriter::PutTime() {
+  // An odd tick never matches, so that every event of a long sleep has its own time.
+  tick_ = region_->tick.load(std::memory_order_relaxed) & ~uint32_t{1};
+  timed_head_ = head_;
+  Put(channel::FirstWord(channel::Record::kTime));
+  Put(MonotonicNs());
+}
+
+bool RingWriter::WaitForRoom(uint32_t words) {
+  if (lane_->stalled.load() != 0) return false;
+  int64_t deadline = 0;
+  while (channel::IsOwned(*region_)) {
+    const uint32_t tail = lane_->tail.load();
+    const uint32_t used = head_ - tail;
+    if (used <= space_.ring_words - words) {
+      limit_ = tail + space_.ring_words;
+      return true;
+    }
+    const int64_t now = MonotonicNs();
+    if (deadline == 0) deadline = now + kPatienceNs;
+    if (now > deadline) break;
+    lane_->waiting.store(1);
+    if (region_->doorbell.exchange(1) == 0) Wake(&region_->doorbell);
+    Wait(&lane_->tail, tail, 20 * kMillisecond);
+  }
+  limit_ = head_;
+  lane_->stalled.store(1);
+  return false;
+}
+
+void RingWriter::DropEvent() { region_->lost_events.fetch_add(1, std::memory_order_relaxed); }
+
+void RingWriter::DropAllocation(uint32_t site, uint64_t size) {
+  auto* overflow = channel::At<channel::Totals>(region_, space_.overflow_offset());
+  Add(overflow[site < space_.overflow_sites() ? site : channel::kUnknownSite], size);
+  lane_->stalled.store(1);
+}
+
+}  // namespace profd::preload

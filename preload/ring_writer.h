@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "preload/channel.h"
+#include "preload/system.h"
+
+namespace profd::preload {
+
+// The writing end of one lane. What it publishes outlives the process, however that ends.
+class RingWriter {
+ public:
+  void Open(channel::Header* region, uint32_t lane);
+
+  channel::Header& region() const { return *region_; }
+  channel::LaneHeader& lane() const { return *lane_; }
+
+  // Makes room for so many words, waiting for as long as the daemon makes progress. If there is
+  // none, the caller must Drop what it had to say.
+  bool Reserve(uint32_t words) { return limit_ - head_ >= words || WaitForRoom(words); }
+  void Put(uint64_t word) { ring_[head_++ & mask_] = word; }
+  void Publish() {
+    lane_->head.store(head_, std::memory_order_release);
+    // The daemon's processor holds the ring's lines, and fetching one takes several events' time.
+    asm("prefetchw %0" : : "m"(ring_[(head_ + kPrefetchWords) & mask_]));
+  }
+
+  // Puts the time, unless the daemon knows it well enough. Takes up to two words.
+  void PutTimeIfStale() {
+    const uint32_t tick = region_->tick.load(std::memory_order_relaxed);
+    if (tick != tick_ || head_ - timed_head_ > kWordsPerTime) PutTime();
+  }
+  void PutTime();
+
+  uint32_t TakeStamp() {
+    std::atomic<uint32_t>& next = region_->stamp;
+    if (!IsSingleThreaded()) return next.fetch_add(1);
+    const uint32_t stamp = next.load(std::memory_order_relaxed);
+    next.store(stamp + 1, std::memory_order_relaxed);
+    return stamp;
+  }
+
+  void DropEvent();
+  void DropAllocation(uint32_t site, uint64_t size);
+
+ private:
+  static constexpr uint32_t kPrefetchWords = 64;
+  static constexpr uint32_t kWordsPerTime = 1024;
+
+  bool WaitForRoom(uint32_t words);
+
+  channel::Header* region_;
+  channel::LaneHeader* lane_;
+  uint64_t* ring_;
+  uint32_t mask_;
+  uint32_t head_;
+  uint32_t limit_;
+  uint32_t tick_;
+  uint32_t timed_head_;
+  channel::LaneSpace space_;
+};
+
+inline void Add(channel::Totals& totals, uint64_t size) {
+  totals.calls.fetch_add(1);
+  totals.bytes.fetch_add(size);
+}
+
+}  // namespace profd::preload

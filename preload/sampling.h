@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "preload/channel.h"
+#include "preload/walker.h"
+
+namespace profd::preload {
+
+// The bytes until the next sample: exponential, so that no pattern of allocations can hide from
+// it. Advances `random`.
+int64_t DrawSampleDistance(uint64_t& random, uint64_t mean);
+
+// The sampled blocks that are live, so that only their frees are recorded. Lock-free.
+class BlockSet {
+ public:
+  // Nearly every free stops here.
+  bool MayHold(uint64_t block) const {
+    return filter_[FilterIndex(block)].load(std::memory_order_relaxed) != 0;
+  }
+  // False if the set is too full.
+  bool Insert(uint64_t block);
+  bool Erase(uint64_t block);
+
+ private:
+  static constexpr size_t kFilterSize = size_t{1} << 15;
+  static constexpr int kBucketBits = 14;
+  using Bucket = std::array<std::atomic<uint64_t>, 16>;
+
+  // Neighbouring blocks share cache lines here too.
+  static size_t FilterIndex(uint64_t block) { return ((block >> 4) ^ (block >> 19)) % kFilterSize; }
+  Bucket& BucketOf(uint64_t block) { return buckets_[Scramble(block) >> (64 - kBucketBits)]; }
+
+  std::array<std::atomic<uint16_t>, kFilterSize> filter_;
+  std::array<Bucket, size_t{1} << kBucketBits> buckets_;
+};
+static_assert(sizeof(BlockSet) <= channel::kBlockSetBytes);
+
+}  // namespace profd::preload

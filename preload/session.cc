@@ -1,0 +1,147 @@
+#include "preload/session.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <charconv>
+#include <string_view>
+
+#include "common/clock.h"
+#include "preload/lane.h"
+#include "preload/system.h"
+
+namespace profd::preload {
+namespace {
+
+using channel::kGateAsked;
+using channel::kGateChanging;
+using channel::kGateFresh;
+using channel::kGateIdle;
+
+// A daemon that has asked is watching, unless it has died since. One that expects a new process
+// must first hear of it.
+constexpr int64_t kAskedPatienceNs = 500 * kMillisecond;
+constexpr int64_t kExpectedPatienceNs = 5 * kSecond;
+
+// These change only while the gate is kGateChanging, and a forked child inherits them.
+Session current;
+bool expected;  // The daemon follows new processes, and will come without asking.
+uint64_t next_gate = channel::kGateFirstSession;
+// A thread may be anywhere in a hook when a session ends, so regions are blanked, never unmapped.
+// Sessions take turns with two, so that such a thread does not write into the very next.
+std::array<channel::Header*, 2> regions;
+
+bool IsLockedAt(const char* path, off_t offset) {
+  const long file = SystemCall(SYS_openat, AT_FDCWD, AddressOf(path), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1};
+  const bool locked =
+      SystemCall(SYS_fcntl, file, F_OFD_GETLK, AddressOf(&lock)) == 0 && lock.l_type != F_UNLCK;
+  SystemCall(SYS_close, file);
+  return locked;
+}
+
+void Blank(channel::Header* region) {
+  if (region != nullptr && !control.program.sandboxed) {
+    MapPages(channel::kRegionBytes, MAP_PRIVATE | MAP_FIXED, region);
+  }
+}
+
+bool AwaitOwner(channel::Header& region, int64_t patience_ns) {
+  const int64_t deadline = MonotonicNs() + patience_ns;
+  while (region.owner.load() == 0 && MonotonicNs() < deadline) {
+    Wait(&region.owner, 0, 100 * kMillisecond);
+  }
+  uint32_t none = 0;
+  region.owner.compare_exchange_strong(none, FUTEX_OWNER_DIED);
+  return channel::IsOwned(region);
+}
+
+Session Begin(int64_t patience_ns) {
+  if (control.program.sandboxed || control.program.bypassed) return {};
+  const uint64_t gate = next_gate;
+  next_gate += channel::kGateStep;
+  channel::Header*& region = regions[gate / channel::kGateStep % regions.size()];
+  const int flags = region == nullptr ? MAP_SHARED : MAP_SHARED | MAP_FIXED;
+  region = static_cast<channel::Header*>(MapPages(channel::kRegionBytes, flags, region));
+  if (region == nullptr) return {};
+
+  control.process.region.store(AddressOf(region));
+  if (AwaitOwner(*region, patience_ns) && region->settings.mode != channel::Mode::kOff) {
+    return {gate, region, region->settings};
+  }
+  control.process.region.store(0);
+  Blank(region);
+  return {};
+}
+
+// Moves on from `gate`, which the caller has replaced with kGateChanging.
+void Change(uint64_t gate) {
+  channel::Header* const previous = current.region;
+  const bool owned = previous != nullptr && channel::IsOwned(*previous);
+  const bool fresh = (gate & ~kGateAsked) == kGateFresh;
+  if (owned && !fresh) return;
+  if (fresh) {
+    Lane::ReleaseAll();
+    unload_epoch.fetch_and(~kUnloadsUnderWay);
+  }
+
+  const bool awaited =
+      fresh && expected && (previous == nullptr || owned || previous->process_ended);
+  control.process.region.store(0);
+  current = {};
+  if (awaited || (gate & kGateAsked) != 0) {
+    current = Begin(awaited ? kExpectedPatienceNs : kAskedPatienceNs);
+  }
+  expected = current.settings.follow_children;
+  if (current.region == nullptr) {
+    control.process.was_idle.store(true);
+    if (awaited && previous != nullptr) previous->lost_children.fetch_add(1);
+  }
+  Blank(previous);
+}
+
+void TryChange(uint64_t gate) {
+  std::atomic<uint64_t>& shared_gate = control.process.gate;
+  if (!shared_gate.compare_exchange_strong(gate, kGateChanging)) return;
+  Change(gate);
+  // Adding keeps a request that came meanwhile.
+  shared_gate.fetch_add(current.gate - kGateChanging);
+}
+
+}  // namespace
+
+void PrepareSessions(char** environment, const char* library_path) {
+  auto& process = control.process;
+  if (SystemCall(SYS_madvise, AddressOf(&process), sizeof(process), MADV_WIPEONFORK) != 0) {
+    control.program.bypassed = true;
+  }
+  const std::string_view name = channel::kRunVariable;
+  for (char** entry = environment; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (text.size() <= name.size() || !text.starts_with(name) || text[name.size()] != '=') continue;
+    off_t offset = 0;
+    std::from_chars(text.data() + name.size() + 1, text.data() + text.size(), offset);
+    expected = IsLockedAt(library_path, offset);
+  }
+}
+
+Session SettleSession() {
+  for (;;) {
+    const uint64_t gate = control.process.gate.load();
+    if (gate == kGateIdle) return {};
+    if ((gate & ~kGateAsked) == kGateChanging) {
+      Wait(&control.process.gate, gate, kMillisecond);
+    } else if (gate == kGateFresh || (gate & kGateAsked) != 0) {
+      TryChange(gate);
+    } else if (const Session session = current; control.process.gate.load() == gate) {
+      return session;
+    }
+  }
+}
+
+void EndSession(uint64_t gate) { TryChange(gate); }
+
+}  // namespace profd::preload

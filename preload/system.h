@@ -1,0 +1,54 @@
+#pragma once
+
+// The library's way to the kernel. It goes around libc, so that errno is left alone, no call is a
+// cancellation point, and no other interposer runs.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "preload/channel.h"
+
+// Exported as channel::kControlSymbol. The hooks use this name, which needs no GOT entry.
+extern "C" [[gnu::visibility("hidden")]] profd::channel::Control control;
+
+namespace profd::preload {
+
+template <typename T>
+T* PointerTo(uintptr_t address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+inline uintptr_t AddressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// Returns the negated errno on failure.
+long SystemCall(long number, uintptr_t a = 0, uintptr_t b = 0, uintptr_t c = 0, uintptr_t d = 0,
+                uintptr_t e = 0, uintptr_t f = 0);
+
+// Zeroed pages that core dumps leave out, or null. `flags` are mmap's.
+void* MapPages(size_t bytes, int flags, void* address = nullptr);
+
+// What differs between C libraries and their versions; any of these may be null.
+struct Libc {
+  const volatile char* single_threaded;
+  int (*find_object)(uintptr_t address, void* result);
+  int (*key_create)(unsigned* key, void (*destructor)(void*));
+  int (*set_specific)(unsigned key, const void* value);
+  int (*cpu_clock_of)(unsigned long thread, int* clock);
+};
+inline Libc libc;
+
+inline bool IsSingleThreaded() { return libc.single_threaded != nullptr && *libc.single_threaded; }
+
+// Neither makes a system call.
+int32_t ThreadId();
+int64_t MonotonicNs();
+
+// These need only futex, and in a sandbox that may forbid even that, they do without: Wait
+// returns at once, and nothing counts as readable.
+void Wait(const void* word, uint32_t expected, int64_t timeout_ns);
+void Wake(const void* word);
+bool IsReadable(uintptr_t address);
+bool IsWritable(uintptr_t address);
+
+}  // namespace profd::preload

@@ -1,0 +1,48 @@
+#include "preload/thread_stack.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "preload/system.h"
+
+namespace profd::preload {
+namespace {
+
+// The kernel maps nothing else this near to the main stack, or as near as its limit allows.
+constexpr uintptr_t kMaxStackBytes = uintptr_t{128} << 20;
+
+AddressRange main_stack;
+uintptr_t main_thread;
+
+}  // namespace
+
+void ThreadStack::LocateMainStack() {
+  rlimit limit{};
+  getrlimit(RLIMIT_STACK, &limit);
+  const uintptr_t top = getauxval(AT_RANDOM) & -8UL;
+  main_stack = {top - std::min(limit.rlim_cur, kMaxStackBytes), top};
+}
+
+bool ThreadStack::Explore(uintptr_t sp) {
+  if (main_stack.Contains(sp)) {
+    // Below `sp` the stack may not have grown yet.
+    main_thread = pthread_self();
+    readable_ = {sp, main_stack.end};
+    found_bottom_ = true;
+    return true;
+  }
+  // Other threads have their control block at the top of their stack, and a guard page below.
+  const uintptr_t top = pthread_self();
+  if (found_bottom_ || top == main_thread || top - sp > kMaxStackBytes) return false;
+  if (readable_.end == 0) readable_ = {top & -channel::kPageBytes, top};
+  while (sp < readable_.begin && !found_bottom_) {
+    found_bottom_ = !IsReadable(readable_.begin - channel::kPageBytes);
+    if (!found_bottom_) readable_.begin -= channel::kPageBytes;
+  }
+  return readable_.Contains(sp);
+}
+
+}  // namespace profd::preload

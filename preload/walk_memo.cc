@@ -1,0 +1,42 @@
+#include "preload/walk_memo.h"
+
+#include <algorithm>
+
+namespace profd::preload {
+
+void WalkMemo::Remember(FrameRecord start, std::span<const uint64_t* const> inputs, uint32_t site) {
+  if (miss_.matched > inputs.size()) return;
+  inputs = inputs.subspan(miss_.matched);
+  if (2 * branch_count_ >= size_t{1} << branch_bits_) {
+    Resize(std::min(branch_bits_ + 2, kMaxBranchBits));
+    return;
+  }
+  if (check_count_ + inputs.size() >= checks_.size()) {
+    Resize(branch_bits_);
+    return;
+  }
+
+  size_t next = check_count_;
+  for (const uint64_t* slot : inputs) {
+    const auto index = static_cast<uint64_t>(slot - start);
+    if (index >> (64 - kSlotShift) != 0 || *slot >= kEndOfRun) return;
+    checks_[next++] = (index << kSlotShift) | *slot;
+  }
+  // Slot 1 holds a return address, and so never has the bit kEndOfRun.
+  checks_[next++] = (uint64_t{1} << kSlotShift) | kEndOfRun | site;
+  miss_.branch.run = check_count_;
+  *miss_.slot = miss_.branch;
+  check_count_ = next;
+  ++branch_count_;
+}
+
+void WalkMemo::Clear() { Resize(kMinBranchBits); }
+
+void WalkMemo::Resize(int branch_bits) {
+  std::fill_n(branches_.begin(), size_t{1} << branch_bits, Branch{});
+  branch_bits_ = branch_bits;
+  branch_count_ = 0;
+  check_count_ = 1;
+}
+
+}  // namespace profd::preload

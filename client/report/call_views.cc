@@ -33,10 +33,34 @@ void AddNeighbours(const Scene& scene, const Neighbours& of, const std::vector<R
                    .style = Style::kDim});
 }
 
+bool IsUnder(double threshold, int64_t value, int64_t total) {
+  return 100 * std::abs(Fraction(value, total)) < threshold;
+}
+
+// Ends each path one node past what can be shown, since most of a large tree cannot: no node costs
+// more than its row does in all.
+CallTree BuildVisibleTree(const Scene& scene, double threshold, size_t depth) {
+  const std::vector<Cost> costs = SumRows(scene.index, scene.metric);
+  const int64_t total = Total(scene.metric);
+  CallTreeBuilder builder;
+  std::vector<RowId> path;
+  for (SampleId id = 0; id < scene.metric.values.size(); ++id) {
+    if (scene.metric.values[id] == 0) continue;
+    scene.index.GetPath(scene.profile.samples[id], path);
+    std::ranges::reverse(path);
+    size_t last = 0;
+    while (last + 1 < path.size() && last < depth &&
+           !IsUnder(threshold, costs[path[last]].inclusive, total))
+      ++last;
+    builder.Add(std::span(path).first(last + 1), scene.metric.values[id]);
+  }
+  return builder.Finish();
+}
+
 }  // namespace
 
 PrunedTree PruneTree(const Scene& scene, double threshold, size_t depth) {
-  const CallTree tree = BuildCallTree(scene.index, scene.metric);
+  const CallTree tree = BuildVisibleTree(scene, threshold, depth);
   PrunedTree pruned;
   std::vector<std::pair<uint32_t, size_t>> pending{{0, 0}};
   while (!pending.empty()) {
@@ -45,8 +69,7 @@ PrunedTree PruneTree(const Scene& scene, double threshold, size_t depth) {
     const CallNode& node = tree[id];
     if (id != 0) pruned.lines.push_back({node.row, node.cost, level - 1});
     for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
-      if (100 * std::abs(Fraction(tree[*child].cost.inclusive, tree[0].cost.inclusive)) <
-          threshold) {
+      if (IsUnder(threshold, tree[*child].cost.inclusive, tree[0].cost.inclusive)) {
         ++pruned.too_small;
       } else if (level == depth) {
         ++pruned.too_deep;

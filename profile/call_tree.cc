@@ -31,15 +31,18 @@ CallTree CallTreeBuilder::Finish() {
   return std::move(tree_);
 }
 
-CallTree BuildCallTree(const RowIndex& index, const Metric& metric, bool inverted) {
+CallTree BuildCallTree(const RowIndex& index, const Metric& metric,
+                       const std::function<bool(RowId, size_t)>& is_last) {
   const std::vector<Sample>& samples = index.profile().samples;
   CallTreeBuilder builder;
   std::vector<RowId> path;
   for (SampleId id = 0; id < samples.size(); ++id) {
     if (metric.values[id] == 0) continue;
     index.GetPath(samples[id], path);
-    if (!inverted) std::ranges::reverse(path);
-    builder.Add(path, metric.values[id]);
+    std::ranges::reverse(path);
+    size_t depth = 0;
+    while (depth + 1 < path.size() && !is_last(path[depth], depth)) ++depth;
+    builder.Add(std::span(path).first(depth + 1), metric.values[id]);
   }
   return builder.Finish();
 }

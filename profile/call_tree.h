@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -32,8 +33,9 @@ class CallTreeBuilder {
   absl::flat_hash_map<std::pair<uint32_t, RowId>, uint32_t> children_;
 };
 
-// Outermost callers first; or if `inverted`, leaves first.
-CallTree BuildCallTree(const RowIndex& index, const Metric& metric, bool inverted = false);
+// Outermost callers first. A path ends at its first row for which `is_last` holds, given its depth.
+CallTree BuildCallTree(const RowIndex& index, const Metric& metric,
+                       const std::function<bool(RowId, size_t)>& is_last);
 
 struct CallEdge {
   RowId caller = 0;

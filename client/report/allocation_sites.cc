@@ -18,14 +18,15 @@ struct Feeders {
   int64_t total = 0;
 };
 
-// The callers that --alloc-fn `glob` would charge for the site's allocations.
-Feeders FindFeeders(const Scene& scene, const Metric& metric, RowId site, const std::string& glob) {
+// The callers that the filter would charge for the site's allocations.
+Feeders FindFeeders(const Scene& scene, const Metric& metric, RowId site,
+                    const AllocationFilter& filter) {
   enum class Match : uint8_t { kUntested, kNo, kYes };
   const std::vector<RowName>& names = scene.index.names();
   std::vector<Match> matches(names.size());
   const auto folded = [&](RowId row) {
     if (matches[row] == Match::kUntested) {
-      matches[row] = MatchesFunctionGlob(glob, names[row].name) ? Match::kYes : Match::kNo;
+      matches[row] = filter.Drops(names[row].name) ? Match::kYes : Match::kNo;
     }
     return matches[row] == Match::kYes;
   };
@@ -64,6 +65,35 @@ std::string OwnGlob(std::string_view name) {
   return std::string(name.substr(0, open + 1)) + "*" + std::string(name.substr(close));
 }
 
+// Widens the filter for as long as the main caller is only another wrapper.
+Feeders LookThroughWrappers(const Scene& scene, const Metric& metric, RowId site,
+                            AllocationFilter& filter) {
+  constexpr size_t kMostGlobs = 3;
+  constexpr double kSoleCaller = 0.9;
+  const std::vector<RowName>& names = scene.index.names();
+  Feeders feeders = FindFeeders(scene, metric, site, filter);
+  for (size_t round = 1; round < kMostGlobs && !feeders.callers.empty(); ++round) {
+    const RowShare top = feeders.callers.front();
+    const std::string family = FamilyGlob(SplitFunctionName(names[top.row].name).qualified);
+    if (family.empty()) break;
+    AllocationFilter wider = filter;
+    if (round == 1 && MatchesFunctionGlob(family, names[site].name)) {
+      wider.alloc_fns.clear();
+    } else if (Fraction(top.value, feeders.total) < kSoleCaller) {
+      break;
+    }
+    wider.alloc_fns.push_back(family);
+    Feeders beyond = FindFeeders(scene, metric, site, wider);
+    // A function that only main calls is the answer, whatever its name.
+    if (beyond.callers.empty() ||
+        (wider.alloc_fns.size() > 1 && names[beyond.callers.front().row].name == "main"))
+      break;
+    filter = std::move(wider);
+    feeders = std::move(beyond);
+  }
+  return feeders;
+}
+
 std::string QuoteForShell(const std::string& word) {
   const auto plain = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
@@ -98,22 +128,18 @@ std::string ShowShares(const RowIndex& index, const std::vector<RowShare>& share
 
 std::vector<std::string> DescribeAllocationSite(const Scene& scene, const Metric& metric,
                                                 RowId site) {
-  const std::vector<RowName>& names = scene.index.names();
-  const std::string_view name = SplitFunctionName(names[site].name).qualified;
+  const std::string_view name = SplitFunctionName(scene.index.names()[site].name).qualified;
   if (name == "main") return {};
-  std::string glob = OwnGlob(name);
-  Feeders feeders = FindFeeders(scene, metric, site, glob);
-  const std::string family = FamilyGlob(name);
-  if (!family.empty() && !feeders.callers.empty() &&
-      MatchesFunctionGlob(family, names[feeders.callers.front().row].name)) {
-    glob = family;
-    feeders = FindFeeders(scene, metric, site, glob);
-  }
+  AllocationFilter filter{{OwnGlob(name)}};
+  const Feeders feeders = LookThroughWrappers(scene, metric, site, filter);
   if (feeders.callers.empty()) return {};
 
   constexpr size_t kRoomForCallers = 40;
   const std::string lead = "    called by ";
-  const std::string option = "--alloc-fn " + QuoteForShell(glob);
+  std::string option;
+  for (const std::string& glob : filter.alloc_fns) {
+    option += (option.empty() ? "--alloc-fn " : " --alloc-fn ") + QuoteForShell(glob);
+  }
   const size_t room = scene.terminal.width - std::min(scene.terminal.width, lead.size());
   const size_t option_width = TextWidth(option) + 3;
   if (room >= option_width + kRoomForCallers) {

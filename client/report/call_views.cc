@@ -42,19 +42,9 @@ bool IsUnder(double threshold, int64_t value, int64_t total) {
 CallTree BuildVisibleTree(const Scene& scene, double threshold, size_t depth) {
   const std::vector<Cost> costs = SumRows(scene.index, scene.metric);
   const int64_t total = Total(scene.metric);
-  CallTreeBuilder builder;
-  std::vector<RowId> path;
-  for (SampleId id = 0; id < scene.metric.values.size(); ++id) {
-    if (scene.metric.values[id] == 0) continue;
-    scene.index.GetPath(scene.profile.samples[id], path);
-    std::ranges::reverse(path);
-    size_t last = 0;
-    while (last + 1 < path.size() && last < depth &&
-           !IsUnder(threshold, costs[path[last]].inclusive, total))
-      ++last;
-    builder.Add(std::span(path).first(last + 1), scene.metric.values[id]);
-  }
-  return builder.Finish();
+  return BuildCallTree(scene.index, scene.metric, [&](RowId row, size_t level) {
+    return level == depth || IsUnder(threshold, costs[row].inclusive, total);
+  });
 }
 
 }  // namespace

@@ -42,6 +42,18 @@ std::string CollapseTemplates(std::string_view name, size_t levels) {
   return result;
 }
 
+std::string CutBareName(std::string_view name, size_t width) {
+  const size_t room = width - std::min(width, kEllipsis.size());
+  const size_t tail = OffsetOfColumn(name, TextWidth(name) - room);
+  if (const size_t scope = name.find("::", tail); scope != std::string_view::npos) {
+    return std::string(kEllipsis).append(name.substr(scope));
+  }
+  // libfoo.so+0x10 and file.c:10 are known by how they begin, and told apart by how they end.
+  const size_t mark = name.find_last_of("+:");
+  const bool marked = mark != std::string_view::npos && mark >= tail;
+  return CutMiddle(name, width, marked ? room - TextWidth(name.substr(mark)) : room / 2);
+}
+
 std::string WrapPieces(const std::vector<std::string>& pieces, size_t width) {
   std::string text;
   size_t used = 0;
@@ -79,7 +91,7 @@ std::string ShortenName(std::string_view name, size_t width) {
   }
   const std::string bare = CollapseTemplates(function ? parts.qualified : name, 0);
   if (function && TextWidth(bare + "(...)") <= width) return bare + "(...)";
-  return TextWidth(bare) <= width ? bare : CutMiddle(bare, width, width / 4);
+  return TextWidth(bare) <= width ? bare : CutBareName(bare, width);
 }
 
 std::string WrapText(std::string_view text, size_t width) {

@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kBarWidth = 10;
 constexpr size_t kUsualLeaks = 10;
+constexpr size_t kUsualLeakFrames = 10;
 
 std::string ShowSizeLimit(uint64_t size) {
   constexpr std::string_view kPrefixes = "KMGTPE";
@@ -25,10 +26,16 @@ std::string ShowSizeLimit(uint64_t size) {
 // The frames of a leak, down to main.
 void AddLeakRows(const Scene& scene, const Leak& leak, std::vector<TableRow>& table) {
   const size_t first = table.size();
-  for (const LocationId id :
-       std::span(leak.stack).first(std::min(leak.stack.size(), scene.options.depth))) {
+  const size_t depth =
+      scene.options.limit ? scene.options.depth : std::min(scene.options.depth, kUsualLeakFrames);
+  for (const LocationId id : leak.stack) {
     const Line& line = scene.profile.locations[id].lines.front();
     const Function& function = scene.profile.functions[line.function];
+    if (function.name.starts_with("__libc_start_") && table.size() > first) break;
+    if (table.size() - first == depth) {
+      table.push_back({.name = "...", .prefix = "  ", .style = Style::kDim});
+      break;
+    }
     const std::string place =
         line.file == 0 ? std::string(BaseName(scene.profile.objects[function.object].path))
                        : std::string(BaseName(scene.profile.files[line.file])) + ":" +
@@ -39,6 +46,22 @@ void AddLeakRows(const Scene& scene, const Leak& leak, std::vector<TableRow>& ta
   }
   if (table.size() == first) table.push_back({.name = std::string(kUnknownFrame)});
   table[first].figures = {ShowBytes(leak.bytes), ShowCount(leak.objects)};
+}
+
+// A wrapper tops every size, which answers nothing.
+std::string DescribeDominantSite(const Scene& scene) {
+  if (scene.options.rows.kind != RowKind::kFunction) return "";
+  const std::vector<Cost> costs = SumRows(scene.index, scene.metric);
+  const auto top = std::ranges::max_element(costs, {}, &Cost::self);
+  const auto site = static_cast<RowId>(top - costs.begin());
+  if (Fraction(top->self, Total(scene.metric)) <= 0.5) return "";
+  std::string notes;
+  for (const std::string& note : DescribeAllocationSite(scene, scene.metric, site))
+    notes += Printable(note) + "\n";
+  if (notes.empty()) return "";
+  return "\n" +
+         ShowShares(scene.index, {{site, top->self}}, Total(scene.metric), scene.terminal.width) +
+         " of all sizes\n" + notes;
 }
 
 std::string ShowBlocks(const Leak& sum) {
@@ -67,7 +90,7 @@ std::string RenderSizes(const Scene& scene) {
                      .style = weight(size) == most ? Style::kBold : Style::kPlain,
                      .verbatim = true});
   }
-  return RenderTable(std::move(table), scene.terminal);
+  return RenderTable(std::move(table), scene.terminal) + DescribeDominantSite(scene);
 }
 
 std::string RenderLeaks(const Scene& scene) {

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kFewestRows = 6;
 constexpr size_t kSitesDescribed = 3;
 // The least share of the allocations that earns a row a place, and a note on its callers.
-constexpr double kHeavyShare = 0.01;
+constexpr double kHeavyShare = 0.03;
 constexpr double kSiteShare = 0.05;
 
 struct MetricColumn {
@@ -71,7 +71,8 @@ class RowsView {
   std::string Render(size_t lines) {
     const std::vector<RowId> all = AllRows();
     if (all.empty()) return "Nothing was measured.\n";
-    lines -= std::min(lines, DescribeSites() + 2);  // The titles and the last line take two.
+    lines -= std::min(
+        lines, DescribeSites() + DescribeProbes() + 2);  // The titles and the last line take two.
     const size_t count = scene_->Shown(all.size(), std::max(lines, kFewestRows));
     const std::set<RowId> chosen = Choose(all, count);
     std::vector<TableRow> table{Titles()};
@@ -91,15 +92,16 @@ class RowsView {
   std::vector<RowId> AllRows() const {
     std::vector<RowId> rows;
     std::vector<bool> seen(scene_->index.names().size());
-    for (const bool callers : {false, true}) {
-      for (const MetricColumn& column : columns_) {
-        for (const RowId row : column.ranked) {
-          if (seen[row] || (!callers && Leading(column.costs[row]) == 0)) continue;
-          seen[row] = true;
-          rows.push_back(row);
-        }
+    const auto add = [&](RowId row) {
+      if (!seen[row]) rows.push_back(row);
+      seen[row] = true;
+    };
+    for (const MetricColumn& column : columns_) {
+      for (const RowId row : column.ranked) {
+        if (Leading(column.costs[row]) != 0) add(row);
       }
     }
+    for (const RowId row : columns_.front().ranked) add(row);
     return rows;
   }
 
@@ -120,7 +122,19 @@ class RowsView {
     return chosen;
   }
 
-  // Returns the number of lines.
+  // Returns the number of lines, as does the next.
+  size_t DescribeProbes() {
+    const MetricColumn& first = columns_.front();
+    for (const RowId row : first.ranked) {
+      if (scene_->index.names()[row].name != kProbeFrame) continue;
+      if (Fraction(first.costs[row].self, first.total) < kSiteShare) break;
+      notes_[row] = {
+          "    the cost of tracing, not the program's (--ignore '<profd>' leaves it out)"};
+      return 1;
+    }
+    return 0;
+  }
+
   size_t DescribeSites() {
     if (scene_->options.rows.kind != RowKind::kFunction || scene_->options.cum) return 0;
     const auto column =
@@ -145,7 +159,7 @@ class RowsView {
     TableRow titles{{ColumnTitle(scene_->metric.name), "self", "inclusive"},
                     scene_->RowTitle(),
                     scene_->options.rows.kind == RowKind::kLine ? "function" : "object"};
-    if (!scene_->options.metric.empty()) titles.figures.insert(titles.figures.end() - 1, "in all");
+    if (!scene_->options.metric.empty()) titles.figures.emplace_back("share");
     for (size_t i = 1; i < columns_.size(); ++i)
       titles.figures.push_back(ColumnTitle(columns_[i].metric->name));
     return titles;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kColumnGap = 2;
 constexpr size_t kNarrowestName = 20;
-constexpr size_t kNameWorthMoreThanDetail = 36;
+constexpr size_t kNameWorthMoreThanDetail = 32;
 constexpr size_t kWidestDetail = 24;
 
 struct ColumnWidths {

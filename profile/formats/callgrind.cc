@@ -21,8 +21,8 @@ struct CostSite {
   RowId function = 0;
   RowId callee = kSelf;
   uint32_t line = 0;
-  int64_t calls = 0;      // 0 unless they were counted.
-  size_t first_cost = 0;  // One per event from here.
+  int64_t calls = 0;  // 0 unless they were counted.
+  size_t id = 0;      // Its place before sorting, and that of its costs.
 };
 
 // Callgrind's name compression: a name is spelled out once, then given by its number.
@@ -87,17 +87,17 @@ class CallgrindWriter {
     }
   }
 
-  CostSite& SiteOf(RowId function, RowId callee, uint32_t line) {
+  size_t SiteOf(RowId function, RowId callee, uint32_t line) {
     const auto [entry, added] = site_ids_.try_emplace({function, callee, line}, sites_.size());
     if (added) {
-      sites_.push_back({function, callee, line, 0, costs_.size()});
+      sites_.push_back({function, callee, line, 0, sites_.size()});
       costs_.resize(costs_.size() + events_.size());
     }
-    return sites_[entry->second];
+    return entry->second;
   }
 
-  std::span<int64_t> CostsOf(const CostSite& site) {
-    return std::span(costs_).subspan(site.first_cost, events_.size());
+  std::span<int64_t> CostsOf(size_t site) {
+    return std::span(costs_).subspan(site * events_.size(), events_.size());
   }
 
   static void AddCosts(std::span<int64_t> sums, std::span<const int64_t> values) {
@@ -116,12 +116,13 @@ class CallgrindWriter {
     AddCosts(totals_, values_);
     AddCosts(CostsOf(SiteOf(path_[0], CostSite::kSelf, line_at(0))), values_);
     for (size_t i = path_.size() - 1; i > 0; --i) {
-      const CostSite& site = SiteOf(path_[i], path_[i - 1], line_at(i));
+      const size_t site = SiteOf(path_[i], path_[i - 1], line_at(i));
       // Charging the inner calls of a recursion too would count the stack twice.
-      if (std::exchange(last_seen_[site.callee], id) != id) AddCosts(CostsOf(site), values_);
+      if (std::exchange(last_seen_[path_[i - 1]], id) != id) AddCosts(CostsOf(site), values_);
     }
     if (calls_ != nullptr && path_.size() > 1) {
-      SiteOf(path_[1], path_[0], line_at(1)).calls += calls_->values[id];
+      const size_t site = SiteOf(path_[1], path_[0], line_at(1));
+      sites_[site].calls += calls_->values[id];
     }
   }
 
@@ -132,7 +133,7 @@ class CallgrindWriter {
     for (const CostSite& site : sites_) {
       if (site.calls == 0 && !kept.empty() && kept.back().calls > 0 &&
           kept.back().function == site.function && kept.back().callee == site.callee) {
-        AddCosts(CostsOf(kept.back()), CostsOf(site));
+        AddCosts(CostsOf(kept.back().id), CostsOf(site.id));
       } else {
         kept.push_back(site);
       }
@@ -167,7 +168,7 @@ class CallgrindWriter {
                std::to_string(functions_[site.callee].line) + "\n";
     }
     text_ += std::to_string(site.line);
-    WriteCosts(CostsOf(site));
+    WriteCosts(CostsOf(site.id));
   }
 
   void WriteNames(RowId id, const std::array<const char*, 3>& keys) {

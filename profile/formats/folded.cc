@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -26,8 +27,9 @@ std::vector<std::string> FoldedNames(const RowIndex& index) {
 }
 
 std::string_view TrimBlanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
+  while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
+  while (text.ends_with(' ') || text.ends_with('\t')) text.remove_suffix(1);
+  return text;
 }
 
 int64_t ParseFoldedValue(std::string_view text) {
@@ -56,32 +58,46 @@ class FoldedReader {
     if (blank == std::string_view::npos) throw Error("there is no count");
     const int64_t value = ParseFoldedValue(line.substr(blank + 1));
     AddMagnitude(value, total_);
-    stack_.clear();
-    for (std::string_view rest = line.substr(0, blank); !rest.empty();) {
-      const size_t end = std::min(rest.find(';'), rest.size());
-      AddFrame(TrimBlanks(rest.substr(0, end)));
-      rest.remove_prefix(std::min(end + 1, rest.size()));
+    const std::string_view text = line.substr(0, blank);
+    for (size_t start = KeepSharedCallers(text); start < text.size();) {
+      const size_t end = std::min(text.find(';', start), text.size());
+      AddFrame(TrimBlanks(text.substr(start, end - start)), end);
+      start = end + 1;
     }
-    std::ranges::reverse(stack_);
+    stack_.assign(frames_.rbegin(), frames_.rend());
     builder_.AddValue(metric_, builder_.AddSample(thread_, stack_), value);
   }
 
   Profile Finish() { return builder_.Finish(); }
 
  private:
-  void AddFrame(std::string_view name) {
-    // What a new name takes as a function and a location, with their indexes.
-    constexpr size_t kNameBytes = 256;
+  // Most files are sorted, so a line begins like the one before. Returns where it differs.
+  size_t KeepSharedCallers(std::string_view text) {
+    const size_t shared = std::ranges::mismatch(text, previous_).in1 - text.begin();
+    previous_ = text;
+    ends_.erase(std::ranges::lower_bound(ends_, shared), ends_.end());
+    frames_.resize(ends_.size());
+    return ends_.empty() ? 0 : ends_.back() + 1;
+  }
+
+  void AddFrame(std::string_view name, size_t end) {
     if (name.empty()) return;
-    if (stack_.size() == kMaxStackDepth) {
+    if (frames_.size() == kMaxStackDepth) {
       throw Error("the stack has more than " + std::to_string(kMaxStackDepth) + " frames");
     }
-    const auto [entry, added] = frames_.try_emplace(name);
-    if (added) {
-      budget_.Spend(kNameBytes + name.size());
-      entry->second = builder_.AddNamedFrame(name);
-    }
-    stack_.push_back(entry->second);
+    const auto known = locations_.find(name);
+    frames_.push_back(known != locations_.end() ? known->second : AddName(name));
+    ends_.push_back(end);
+  }
+
+  LocationId AddName(std::string_view name) {
+    // What a new name takes as a function and a location, with their indexes.
+    constexpr size_t kNameBytes = 256;
+    budget_.Spend(kNameBytes + 2 * name.size());
+    // Copies lie close together, and so stay in the cache.
+    char* copy = static_cast<char*>(names_.allocate(name.size(), 1));
+    name.copy(copy, name.size());
+    return locations_[{copy, name.size()}] = builder_.AddNamedFrame(name);
   }
 
   ProfileBuilder builder_;
@@ -89,7 +105,11 @@ class FoldedReader {
   ThreadId thread_;
   MemoryBudget budget_;
   int64_t total_ = 0;
-  absl::flat_hash_map<std::string_view, LocationId> frames_;
+  std::pmr::monotonic_buffer_resource names_;
+  absl::flat_hash_map<std::string_view, LocationId> locations_;
+  std::string_view previous_;
+  std::vector<LocationId> frames_;  // Those of `previous_`, root first.
+  std::vector<size_t> ends_;        // Where each ends in it.
   std::vector<LocationId> stack_;
 };
 

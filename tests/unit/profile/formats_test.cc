@@ -73,6 +73,12 @@ TEST_CASE("folded files read the same however they were saved") {
   CHECK(Refolded(Gunzip(Gzip("main;c 12\n") + Gzip("main;a b(int, char) 3\n"))) == clean);
 }
 
+TEST_CASE("folded lines that begin alike stay apart") {
+  const std::string text = "a;b 1\na;b;c 2\na;bc 3\na;bc;d 4\nab 5\n";
+  CHECK(Refolded(text) == text);
+  CHECK(Refolded("a;b;c 1\na;b 2\na;;b 3\n") == "a;b 5\na;b;c 1\n");
+}
+
 TEST_CASE("a bad folded line is reported with its number") {
   std::string deep;
   for (size_t i = 0; i <= kMaxStackDepth; ++i) deep += "f;";

@@ -51,7 +51,8 @@ TEST_CASE("rows and trees add up to the total, whatever the profile") {
         rows += cost.self;
         largest = std::max(largest, cost.inclusive);
       }
-      for (const CallNode& node : BuildCallTree(index, metric)) nodes += node.cost.self;
+      const auto is_last = [](RowId /*row*/, size_t depth) { return depth == 4; };
+      for (const CallNode& node : BuildCallTree(index, metric, is_last)) nodes += node.cost.self;
       CHECK(rows == Total(metric));
       CHECK(nodes == Total(metric));
       CHECK(largest <= Total(metric));

@@ -75,6 +75,13 @@ TEST_CASE("a chain of wrappers gets one option that folds it all") {
   CHECK(folded.Warns("only refilter"));
 }
 
+TEST_CASE("a site whose only caller is another wrapper is looked through") {
+  const Profile profile = ProfileOf(
+      "alloc_objects", {{"main;load;dbMalloc;db+0x10", 3}, {"main;save;dbMalloc;db+0x10", 1}});
+  CheckHas(Shown(profile),
+           {"called by load 75%, save 25%", "(--alloc-fn db+0x10 --alloc-fn '*Malloc*')"});
+}
+
 TEST_CASE("the runtime's blocks do not read as leaks") {
   CheckHas(Shown(FullProfile(), {.metric = "inuse_space"}),
            {"stdio_buffer [runtime]", "(1.00 KiB the runtime's)"});
@@ -168,6 +175,8 @@ TEST_CASE("names and numbers are shortened without misleading") {
   CHECK(ShortenName(name, 56) == "ns::Box<std::pair<...>, long>::put<char>(char const*)");
   CHECK(ShortenName(name, 30) == "ns::Box<...>::put<...>(...)");
   CHECK(ShortenName("/usr/lib/x86_64-linux-gnu/libc.so.6", 16) == "...gnu/libc.so.6");
+  CHECK(ShortenName("outer::inner::Box::put", 16) == "...::Box::put");
+  CHECK(ShortenName("_json.cpython-311.so+0x7ba0", 16) == "_json....+0x7ba0");
   CHECK(ShowShare(99'999, 100'000) == "99.9%");
   CHECK(ShowShare(1, 100'000) == "<0.1%");
   CHECK(ShowCount(-123'456) == "-123,456");

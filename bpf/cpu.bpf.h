@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bpf/count.bpf.h"
+#include "bpf/scope.bpf.h"
 #include "bpf/stack.bpf.h"
 
 #define SAMPLE_SLOT 255
@@ -52,17 +53,26 @@ static __always_inline void add_kernel_stack(void* context, struct walk* walk) {
   bpf_loop(walk->stack.kernel_depth, hash_kernel_frame, &walk, 0);
 }
 
+static __always_inline int find_sampled_caller(struct caller* caller, __u32 recording) {
+  const int known = find_caller(caller, recording);
+  if (!in_scope(caller)) return 0;
+  if (!known && !(is_exiting() ? find_exited(caller) : adopt(caller))) return 0;
+  const __u32 image = caller->target->image;
+  const struct layout* layout = bpf_map_lookup_elem(&layouts, &image);
+  return !layout || layout->list != LAYOUT_MUTED;
+}
+
 SEC("perf_event")
 int on_sample(struct sample_context* context) {
   struct caller caller;
   // Each recording has events of its own on every CPU.
-  if (!find_caller(&caller) || caller.target->recording != bpf_get_attach_cookie(context)) return 0;
+  if (!find_sampled_caller(&caller, bpf_get_attach_cookie(context))) return 0;
   const __u32 first = 0;
   struct sample_scratch* scratch = bpf_map_lookup_elem(&sample_scratch, &first);
   if (!scratch) return 0;
 
   struct walk* walk = &scratch->walk;
-  const int has_user_stack = runs_a_program();
+  const int has_user_stack = runs_a_program() && !is_exiting();
   if (has_user_stack) check_for_unmapping(&caller);
   begin_stack(walk, &caller);
   if (has_user_stack) {
@@ -75,7 +85,7 @@ int on_sample(struct sample_context* context) {
     } else if (!in_user_mode(&context->registers)) {
       undo_breakpoint(walk);
     }
-    walk_user_stack(walk, caller.target->flags);
+    walk_user_stack(walk, caller.flags);
   }
   if (!in_user_mode(&context->registers)) add_kernel_stack(context, walk);
   count(&caller, COUNT_SAMPLES, deliver_stack(walk, &caller, SAMPLE_SLOT), context->period);

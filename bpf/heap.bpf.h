@@ -163,7 +163,7 @@ static __noinline __u64 capture_stack(const struct hit* hit, __u64 return_addres
   begin_stack(walk, &hit->caller);
   load_registers(&walk->stack.state, hit->cpu);
   if (return_address != 0) leave_entry(&walk->stack.state, return_address);
-  walk_user_stack(walk, hit->caller.target->flags);
+  walk_user_stack(walk, hit->caller.flags);
   return deliver_stack(walk, &hit->caller, slot);
 }
 
@@ -242,10 +242,9 @@ static __always_inline void serve_hit(struct hit* hit) {
 SEC("uprobe")
 int on_probe(struct cpu_registers* cpu) {
   struct hit hit = {.cpu = cpu};
-  if (!find_caller(&hit.caller)) return 0;
   const __u64 cookie = bpf_get_attach_cookie(cpu);
   struct probe_site* site = bpf_map_lookup_elem(&probe_sites, &cookie);
-  if (!site) return 0;
+  if (!site || !find_caller(&hit.caller, site->recording)) return 0;
   hit.site = site;
 
   const __u64 began = site->trap_ns != 0 ? bpf_ktime_get_ns() : 0;

@@ -69,8 +69,28 @@ struct thread_struct {
   unsigned long fsbase;
 } RELOCATED;
 
+struct cred {
+  struct {
+    __u32 val;
+  } uid, gid, euid, egid;
+  struct {
+  } cap_permitted;  // 64 bits, in a type that has changed.
+} RELOCATED;
+
+#define BINPRM_FLAGS_ENFORCE_NONDUMP 1
+
+struct linux_binprm {
+  unsigned int secureexec : 1;
+  unsigned int interp_flags;
+} RELOCATED;
+
+#define PF_EXITING 4
+
 struct task_struct {
   int pid;
+  unsigned int flags;
+  __u64 start_time;
+  const struct cred* cred;
   unsigned int in_execve : 1;
   struct task_struct* group_leader;
   struct pid* thread_pid;

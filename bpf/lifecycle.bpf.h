@@ -1,97 +1,106 @@
 #pragma once
 
-// Keeps the targets current as processes fork, exec, unmap code and exit.
+// Keeps each recording's targets current as processes fork, exec, unmap code and exit.
 
-#include "bpf/target.bpf.h"
+#include "bpf/scope.bpf.h"
 
-#define WITHOUT_COMMAND __builtin_offsetof(struct process_event, command_bytes)
+// The tracepoint's arguments, for a callback that runs once for each recording's slot.
+struct occasion {
+  __u64 second;
+  __u64 third;
+};
 
-static __always_inline void begin_process_event(struct process_event* event, enum event_type type,
-                                                const struct caller* caller) {
-  fill_header(&event->header, type, caller);
-  struct task_struct* task = current_task();
-  struct task_struct* leader = BPF_CORE_READ(task, group_leader);
-  // The total holds the threads that are gone, and the leader goes last.
-  event->cpu_ns = BPF_CORE_READ(task, signal, sum_sched_runtime) +
-                  BPF_CORE_READ(task, se.sum_exec_runtime) +
-                  (leader == task ? 0 : BPF_CORE_READ(leader, se.sum_exec_runtime));
-  event->new_image = 0;
-  event->child = 0;
-  bpf_get_current_comm(event->name, PROFD_NAME_BYTES);
+// False for a free slot. Otherwise fills in the caller, whose target may be null.
+static __always_inline int find_caller_at(struct caller* caller, __u32 slot) {
+  const __u32 recording = recording_at(slot)->number;
+  if (recording != 0) find_caller(caller, recording);
+  return recording != 0;
 }
 
-// A process_event that ends before its command, and so fits on a program's stack.
-#define SHORT_EVENT(name)                  \
-  __u64 name##_words[WITHOUT_COMMAND / 8]; \
-  struct process_event* name = (struct process_event*)name##_words
-
-static __always_inline __u32 next_image(void) { return __sync_fetch_and_add(&last_image, 2) + 2; }
-
-static __always_inline void lose_process(const struct caller* caller) {
-  struct losses* lost = losses_of(caller);
-  if (lost) __sync_fetch_and_add(&lost->processes, 1);
-}
-
-SEC("raw_tp/sched_process_fork")
-int on_fork(struct bpf_raw_tracepoint_args* context) {
+static long follow_fork(__u32 slot, struct occasion* fork) {
   struct caller caller;
-  if (!find_caller(&caller)) return 0;
-  struct task_struct* child = (struct task_struct*)context->args[1];
+  if (!find_caller_at(&caller, slot)) return 0;
+  if (!caller.target && !(in_scope(&caller) && adopt(&caller))) return 0;
+  struct task_struct* child = (struct task_struct*)fork->second;
   if (BPF_CORE_READ(child, group_leader) != child) return 0;
+
   SHORT_EVENT(event);
   begin_process_event(event, EVENT_FORK, &caller);
-  const __u32 pid = visible_id((__u64)child);
-  event->child = pid;
-  if (!(caller.target->flags & TARGET_FOLLOW_CHILDREN)) {
+  const struct target_key key = {visible_id((__u64)child), caller.recording};
+  event->child = key.pid;
+  if (!(caller.flags & RECORDING_FOLLOWS_CHILDREN) || !in_scope(&caller)) {
     send_urgently(event, WITHOUT_COMMAND);
     return 0;
   }
-  const struct target target = {caller.target->recording, next_image(), caller.target->flags};
+  const struct target target = {.image = next_image()};
   event->new_image = target.image;
-  if (bpf_map_update_elem(&targets, &pid, &target, BPF_ANY) != 0 ||
+  if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY) != 0 ||
       send_urgently(event, WITHOUT_COMMAND) != 0) {
-    bpf_map_delete_elem(&targets, &pid);
+    bpf_map_delete_elem(&targets, &key);
     lose_process(&caller);
   }
   return 0;
 }
 
-SEC("raw_tp/sched_process_exec")
-int on_exec(struct bpf_raw_tracepoint_args* context) {
-  struct caller caller;
-  if (!find_caller(&caller)) return 0;
-  const __u32 image = next_image();
+static __always_inline void revoke(const struct caller* caller) {
+  SHORT_EVENT(event);
+  begin_process_event(event, EVENT_EXIT, caller);
+  event->revoked = 1;
+  const struct target_key key = key_of(caller);
+  bpf_map_delete_elem(&targets, &key);
+  send_urgently(event, WITHOUT_COMMAND);
+}
+
+static __always_inline long announce_exec(const struct caller* caller, __u32 image, int old_tid) {
   struct process_event* event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
-  if (event) {
-    struct task_struct* task = current_task();
-    begin_process_event(event, EVENT_EXEC, &caller);
-    event->replaced_leader = (int)context->args[1] != BPF_CORE_READ(task, pid);
-    event->new_image = image;
-    const __u64 arguments = BPF_CORE_READ(task, mm, arg_start);
-    __u64 length = BPF_CORE_READ(task, mm, arg_end) - arguments;
-    length = BOUNDED(length < PROFD_COMMAND_BYTES ? length : ~0ULL, PROFD_COMMAND_BYTES - 1);
-    bpf_probe_read_user(event->command, length, (const void*)arguments);
-    event->command_bytes = length;
-    bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
-  } else {
-    lose_process(&caller);
+  if (!event) return -1;
+  struct task_struct* task = current_task();
+  begin_process_event(event, EVENT_EXEC, caller);
+  event->replaced_leader = old_tid != BPF_CORE_READ(task, pid);
+  event->new_image = image;
+  const __u64 arguments = BPF_CORE_READ(task, mm, arg_start);
+  __u64 length = BPF_CORE_READ(task, mm, arg_end) - arguments;
+  length = BOUNDED(length < PROFD_COMMAND_BYTES ? length : ~0ULL, PROFD_COMMAND_BYTES - 1);
+  bpf_probe_read_user(event->command, length, (const void*)arguments);
+  event->command_bytes = length;
+  // The image is in the map by the time the daemon hears of it.
+  const struct target_key key = key_of(caller);
+  const struct target target = {image,
+                                .guarded_ns = caller->target ? caller->target->guarded_ns : 0};
+  if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY) != 0) {
+    bpf_ringbuf_discard(event, 0);
+    return -1;
   }
-  caller.target->image = image;
-  caller.target->epoch = 0;
-  caller.target->code_pages = 0;
+  bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
   return 0;
 }
 
-SEC("raw_tp/sched_process_exit")
-int on_task_exit(struct bpf_raw_tracepoint_args* context) {
+static long follow_exec(__u32 slot, struct occasion* exec) {
   struct caller caller;
-  if (!find_caller(&caller)) return 0;
+  if (!find_caller_at(&caller, slot)) return 0;
+  if (!caller.target && !((caller.flags & RECORDING_ADOPTS_AT_EXEC) && in_scope(&caller))) return 0;
+  if (!owner_may_trace(&caller, (struct linux_binprm*)exec->third)) {
+    if (caller.target) revoke(&caller);
+  } else if (announce_exec(&caller, next_image(), exec->second) != 0) {
+    lose_process(&caller);
+    // Under its old image, the new program's addresses would get the wrong names.
+    if (caller.target) caller.target->image = 0;
+  }
+  return 0;
+}
+
+static long follow_exit(__u32 slot, struct occasion* unused) {
+  struct caller caller;
+  if (!find_caller_at(&caller, slot) || !caller.target) return 0;
   SHORT_EVENT(event);
   begin_process_event(event, EVENT_THREAD_EXIT, &caller);
-  // Several threads can see none left; only one can remove the target.
   struct task_struct* task = current_task();
-  if (BPF_CORE_READ(task, signal, live.counter) == 0 &&
-      bpf_map_delete_elem(&targets, &caller.pid) == 0) {
+  if (BPF_CORE_READ(task, signal, live.counter) == 0) {
+    const struct target_key key = key_of(&caller);
+    const struct target exited = {caller.target->image, .start_time = process_start_time()};
+    bpf_map_update_elem(&exited_targets, &key, &exited, BPF_ANY);
+    // Several threads can see none left; only one can remove the target.
+    if (bpf_map_delete_elem(&targets, &key) != 0) return 0;
     event->header.type = EVENT_EXIT;
   } else if (BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT) {
     return 0;
@@ -100,10 +109,37 @@ int on_task_exit(struct bpf_raw_tracepoint_args* context) {
   return 0;
 }
 
+static long follow_address_search(__u32 slot, struct occasion* unused) {
+  struct caller caller;
+  if (find_caller_at(&caller, slot) && caller.target && runs_a_program()) {
+    check_for_unmapping(&caller);
+  }
+  return 0;
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args* context) {
+  struct occasion fork = {context->args[1]};
+  bpf_loop(recording_slots, follow_fork, &fork, 0);
+  return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args* context) {
+  struct occasion exec = {context->args[1], context->args[2]};
+  bpf_loop(recording_slots, follow_exec, &exec, 0);
+  return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_task_exit(struct bpf_raw_tracepoint_args* context) {
+  bpf_loop(recording_slots, follow_exit, NULL, 0);
+  return 0;
+}
+
 // Runs between a dlclose and a dlopen that puts as much code in the same place.
 SEC("raw_tp/vm_unmapped_area")
 int on_address_search(struct bpf_raw_tracepoint_args* context) {
-  struct caller caller;
-  if (find_caller(&caller) && runs_a_program()) check_for_unmapping(&caller);
+  bpf_loop(recording_slots, follow_address_search, NULL, 0);
   return 0;
 }

@@ -6,6 +6,8 @@
 // The daemon's PID namespace; 0 for the initial one.
 const volatile __u32 daemon_pid_namespace = 0;
 
+struct recording recordings[PROFD_MAX_RECORDINGS];
+__u32 recording_slots = 0;  // None from here on is in use.
 __u32 count_generation = 0;
 __u32 last_image = 0;
 
@@ -22,7 +24,10 @@ __u32 last_image = 0;
 #define DAEMON_MAP(name, key_type, value_type, entries) \
   MAP(name, BPF_MAP_TYPE_HASH, key_type, value_type, entries, BPF_F_NO_PREALLOC)
 
-MAP(targets, BPF_MAP_TYPE_HASH, __u32, struct target, 16384, 0);
+MAP(targets, BPF_MAP_TYPE_HASH, struct target_key, struct target, 32768, 0);
+// A process still runs for a while after it has exited, giving back its memory.
+MAP(exited_targets, BPF_MAP_TYPE_LRU_HASH, struct target_key, struct target, 4096, 0);
+MAP(cgroups, BPF_MAP_TYPE_CGROUP_ARRAY, __u32, __u32, PROFD_MAX_RECORDINGS, 0);
 MAP(counts, BPF_MAP_TYPE_HASH, struct count_key, struct count_value, PROFD_MAX_COUNTS, 0);
 DAEMON_MAP(losses, __u32, struct losses, 1024);
 DAEMON_MAP(layouts, __u32, struct layout, 16384);

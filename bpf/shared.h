@@ -6,6 +6,7 @@
 #include "unwind/walk.h"
 
 #define PROFD_RING_BYTES (16 << 20)
+#define PROFD_MAX_RECORDINGS 64
 #define PROFD_MAX_COUNTS 65536
 #define PROFD_MAX_KERNEL_FRAMES 127
 #define PROFD_MAPPING_INDEX_BITS 12
@@ -17,22 +18,43 @@
 
 // ---- Targets
 
-enum target_flags {
-  TARGET_FOLLOW_CHILDREN = 1,
-  TARGET_COPY_STACKS = 2,
+enum recording_flags {
+  RECORDING_FOLLOWS_CHILDREN = 1,
+  RECORDING_COPIES_STACKS = 2,
+  RECORDING_IN_CGROUP = 4,       // The one in its slot of the map of cgroups.
+  RECORDING_ADOPTS_AT_EXEC = 8,  // Takes in any process in its scope that starts a program,
+  RECORDING_ADOPTS_ANY = 16,     // or that is merely sampled, or forks.
+  RECORDING_UNPRIVILEGED = 32,   // Its owner is `uid` and `gid`, and not root.
 };
 
-// By PID. The daemon only adds and removes these; the programs keep them current.
-struct target {
-  __u32 recording;
-  __u32 image;  // The daemon gives out odd numbers, and the programs even ones.
+struct recording {
+  __u32 number;  // Its slot, plus a multiple of PROFD_MAX_RECORDINGS. 0 in a free slot.
   __u32 flags;
+  __u32 uid;
+  __u32 gid;
+};
+
+// A process can be in several recordings, and is a target of each.
+struct target_key {
+  __u32 pid;
+  __u32 recording;
+};
+
+// The daemon only adds and removes these; the programs keep them current.
+struct target {
+  __u32 image;  // The daemon gives out odd numbers, and the programs even ones.
   __u32 epoch;  // Counts unmappings of code, after which an address may mean something else.
   __u64 code_pages;
-  __u64 guarded_ns;  // What the probes under the overhead guard have cost so far.
+  union {
+    __u64 guarded_ns;  // What the probes under the overhead guard have cost so far.
+    __u64 start_time;  // Once it has exited: tells it from the next owner of its PID.
+  };
 };
 
 // ---- Code
+
+// In place of a list: the image is not the recording's business, so nothing of it is read.
+#define LAYOUT_MUTED 0xffffffff
 
 // By image: the list of its executable mappings, good for one epoch. Lists never change.
 struct layout {
@@ -129,6 +151,7 @@ struct probe_site {
   __u32 file;
   __u32 set;      // The site acts while its set is in the map of armed sets.
   __u32 trap_ns;  // What a hit costs besides the program; 0 outside the overhead guard.
+  __u32 recording;
   __u8 entry;
   __u8 awaits_exit;  // Count the allocation when it has succeeded, and tell the ledger.
   __u8 counts_calls;
@@ -153,6 +176,7 @@ enum event_type {
   EVENT_REALLOC_BEGIN,
   EVENT_REALLOC_END,
   EVENT_REALLOC_FAILED,
+  EVENT_ADOPT,
   EVENT_FORK,
   EVENT_EXEC,
   EVENT_THREAD_EXIT,
@@ -162,10 +186,11 @@ enum event_type {
 
 struct event_header {
   __u32 type;
-  __u32 image;
+  __u32 image;  // 0 in the exec of a process that was no target before.
   __u32 pid;
   __u32 tid;
   __u64 time;
+  __u64 recording;
 };
 
 enum stack_end {
@@ -210,11 +235,13 @@ struct heap_event {
 // Only an exec's has the command.
 struct process_event {
   struct event_header header;
-  __u64 cpu_ns;     // The process's CPU time, at an exec or exit.
+  __u64 cpu_ns;  // The process's CPU time, at an exec or exit.
+  __u64 cgroup;
   __u32 new_image;  // 0 for a child that is not followed.
   union {
     __u32 child;            // Of a fork.
     __u32 replaced_leader;  // A thread other than the first called exec.
+    __u32 revoked;          // No exit, but the exec of a program that the owner may not trace.
   };
   char name[PROFD_NAME_BYTES];
   __u64 command_bytes;

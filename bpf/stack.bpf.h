@@ -55,9 +55,9 @@ static long walk_frame(__u32 depth, struct walk** context) {
 }
 
 // Begins at walk->stack.state.
-__noinline int walk_user_stack(struct walk* walk, __u32 target_flags) {
+__noinline int walk_user_stack(struct walk* walk, __u32 recording_flags) {
   if (!walk) return 0;
-  if (walk->list == 0 || (target_flags & TARGET_COPY_STACKS)) {
+  if (walk->list == 0 || (recording_flags & RECORDING_COPIES_STACKS)) {
     walk->stack.end = STACK_END_COPIED;
     return 0;
   }

@@ -11,6 +11,8 @@ struct caller {
   struct target* target;
   __u32 pid;
   __u32 tid;
+  __u32 recording;
+  __u32 flags;  // The recording's.
 };
 
 // A task's ID in the daemon's namespace, or 0 if it has none there.
@@ -31,7 +33,15 @@ static __always_inline struct task_struct* current_task(void) {
   return (struct task_struct*)bpf_get_current_task();
 }
 
-static __always_inline int find_caller(struct caller* caller) {
+static __always_inline const struct recording* recording_at(__u64 number) {
+  return &recordings[BOUNDED(number, PROFD_MAX_RECORDINGS - 1)];
+}
+
+static __always_inline struct target_key key_of(const struct caller* caller) {
+  return (struct target_key){caller->pid, caller->recording};
+}
+
+static __always_inline int find_caller(struct caller* caller, __u32 recording) {
   const __u64 ids = bpf_get_current_pid_tgid();
   caller->pid = ids >> 32;
   caller->tid = ids;
@@ -40,7 +50,10 @@ static __always_inline int find_caller(struct caller* caller) {
     caller->pid = visible_id((__u64)BPF_CORE_READ(task, group_leader));
     caller->tid = visible_id((__u64)task);
   }
-  caller->target = bpf_map_lookup_elem(&targets, &caller->pid);
+  caller->recording = recording;
+  caller->flags = recording_at(recording)->flags;
+  const struct target_key key = key_of(caller);
+  caller->target = bpf_map_lookup_elem(&targets, &key);
   return caller->target != NULL;
 }
 
@@ -51,14 +64,15 @@ static __always_inline int runs_a_program(void) {
 }
 
 static __always_inline struct losses* losses_of(const struct caller* caller) {
-  const __u32 recording = caller->target->recording;
+  const __u32 recording = caller->recording;
   return bpf_map_lookup_elem(&losses, &recording);
 }
 
 static __always_inline void fill_header(struct event_header* header, enum event_type type,
                                         const struct caller* caller) {
   header->type = type;
-  header->image = caller->target->image;
+  header->image = caller->target ? caller->target->image : 0;
+  header->recording = caller->recording;
   header->pid = caller->pid;
   header->tid = caller->tid;
   header->time = bpf_ktime_get_ns();

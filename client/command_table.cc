@@ -1,3 +1,7 @@
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "client/arguments.h"
 #include "client/commands.h"
 #include "client/option_table.h"
@@ -12,6 +16,24 @@ constexpr uint32_t kRunFreq = 999;
 OptionSpec InjectOption() {
   return {"--inject", "", "Load the in-process library: exact heap figures at a low cost",
           [](auto& to, auto&) { to.record.inject = true; }};
+}
+
+OptionSpec ScopeOption(std::string name, std::string value, std::string help, Scope::Kind kind) {
+  const auto apply = [kind](Invocation& to, const std::string& text) {
+    // The daemon's working directory is not ours.
+    const bool is_here = kind == Scope::Kind::kCgroup && access(text.c_str(), F_OK) == 0;
+    to.scope = {kind, is_here ? std::filesystem::absolute(text).string() : text};
+  };
+  return {std::move(name), std::move(value), std::move(help), apply, "scope"};
+}
+
+OptionGroup ScopeGroup() {
+  using enum Scope::Kind;
+  return {"In place of PIDs (later processes too; --heap is off unless given)",
+          {ScopeOption("--name", "REGEX", "Those whose executable's base name matches", kName),
+           ScopeOption("--cgroup", "DIR", "Those in a cgroup, or below it", kCgroup),
+           ScopeOption("--unit", "NAME", "Those of a systemd unit", kUnit),
+           ScopeOption("--all", "", "The whole machine", kAll)}};
 }
 
 OptionGroup ListingGroup() {
@@ -32,14 +54,14 @@ CommandSpec AttachSpec() {
   return {.name = "attach",
           .summary = "Start recording running processes, and print the recording's ID",
           .operands = "PID...",
-          .min_operands = 1,
           .max_operands = kAnyNumber,
-          .groups = {own, RecordGroup(), TimelineGroup(), WrapperGroup(true), OutputGroup(),
-                     RowGroup(), ViewGroup()},
+          .groups = {ScopeGroup(), own, RecordGroup(), TimelineGroup(), WrapperGroup(true),
+                     OutputGroup(), RowGroup(), ViewGroup()},
           .examples =
               "  profctl attach $(pidof redis-server)\n"
               "  profctl attach 1234 --duration 30s -o redis.pb.gz\n"
-              "  profctl attach 1234 --inject --heap exact\n",
+              "  profctl attach 1234 --inject --heap exact\n"
+              "  profctl attach --unit nginx --duration 1m\n",
           .function = DoAttach};
 }
 

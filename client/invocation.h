@@ -21,7 +21,9 @@ struct Invocation {
   std::string socket = kDefaultSocket;
   std::vector<std::string> operands;  // PIDs, sources, or the COMMAND of run.
 
+  Scope scope;
   RecordOptions record;
+  bool heap_given = false;
   std::optional<int64_t> duration_ns;
 
   ViewOptions view;              // Its format is for the commands to fill in.

@@ -26,6 +26,15 @@ OptionSpec Choice(std::string name, std::vector<std::pair<std::string, Value>> c
           }};
 }
 
+// The default depends on the kind of target, which may be named later.
+OptionSpec NotingHeap(OptionSpec option) {
+  option.apply = [apply = option.apply](Invocation& to, const std::string& text) {
+    apply(to, text);
+    to.heap_given = true;
+  };
+  return option;
+}
+
 OptionSpec TimelineCount(std::string name, std::string help, uint32_t TimelineOptions::*member) {
   return {std::move(name), "N", std::move(help), [=](Invocation& to, const std::string& text) {
             to.record.timeline.*member = ParseCount(text);
@@ -49,7 +58,7 @@ OptionGroup RecordGroup() {
                "--unwind", {{"kernel", UnwindMode::kKernel}, {"copy", UnwindMode::kCopy}},
                "Where stacks are walked (kernel)",
                [](RecordOptions & record) -> auto& { return record.unwind; }),
-           Choice<HeapMode>(
+           NotingHeap(Choice<HeapMode>(
                "--heap",
                {{"auto", HeapMode::kAuto},
                 {"exact", HeapMode::kExact},
@@ -57,7 +66,7 @@ OptionGroup RecordGroup() {
                 {"sampled", HeapMode::kSampled},
                 {"off", HeapMode::kOff}},
                "How allocations are recorded (attach: auto, run: exact)",
-               [](RecordOptions & record) -> auto& { return record.heap; }),
+               [](RecordOptions & record) -> auto& { return record.heap; })),
            Choice<HeapSource>(
                "--heap-source", {{"best", HeapSource::kBest}, {"uprobes", HeapSource::kUprobes}},
                "uprobes keeps the in-process library out (best)",

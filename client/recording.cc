@@ -40,7 +40,13 @@ void CheckRecordingPlan(const Invocation& invocation) {
 }
 
 RecordingInfo AttachToOperands(const Invocation& invocation) {
-  Request request{.command = Command::kAttach, .options = invocation.record};
+  const bool by_pid = invocation.scope.kind == Scope::Kind::kPids;
+  if (by_pid == invocation.operands.empty()) {
+    throw UsageError("give either PIDs, or one of --name, --cgroup, --unit and --all");
+  }
+  Request request{
+      .command = Command::kAttach, .scope = invocation.scope, .options = invocation.record};
+  if (!by_pid && !invocation.heap_given) request.options.heap = HeapMode::kOff;
   for (const std::string& pid : invocation.operands) request.pids.push_back(ParsePid(pid));
   const Progress progress("Attaching");
   return AskAboutRecording(invocation.socket, request);

@@ -26,6 +26,9 @@ constexpr auto Spellings(HeapMode) {
   return std::array{"auto", "exact", "count", "sampled", "off"};
 }
 constexpr auto Spellings(HeapSource) { return std::array{"best", "uprobes"}; }
+constexpr auto Spellings(Scope::Kind) {
+  return std::array{"pids", "all", "cgroup", "unit", "name"};
+}
 constexpr auto Spellings(TimeUnit) { return std::array{"ms", "B"}; }
 
 // Each message's fields, listed once for both directions.
@@ -54,9 +57,15 @@ void Fields(RecordOptions& options, auto field) {
   field("timeline", options.timeline);
 }
 
+void Fields(Scope& scope, auto field) {
+  field("kind", scope.kind);
+  field("value", scope.value);
+}
+
 void Fields(Request& request, auto field) {
   field("command", request.command);
   field("pids", request.pids);
+  field("scope", request.scope);
   field("options", request.options);
   field("launched", request.launched);
   field("recording", request.recording);

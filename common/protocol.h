@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/record_options.h"
+#include "common/scope.h"
 
 namespace profd {
 
@@ -22,6 +23,7 @@ struct Request {
 
   // For attach. PIDs are as the caller sees them, here and in replies.
   std::vector<int32_t> pids;
+  Scope scope;
   RecordOptions options;
   // The caller started the process and holds it before its first allocation. Its children are
   // recorded too.

@@ -40,22 +40,24 @@ std::function<bool(const RawStack&)> IgnoreTest(Image& image, const RecordOption
 }  // namespace
 
 Image::Image(Services& services, const RecordingSettings& settings, uint32_t image_id,
-             Process description)
+             Process description, Labels cgroup_labels)
     : id(image_id),
       process(std::move(description)),
+      labels(std::move(cgroup_labels)),
       space(services.files, process.pid),
       tally(settings.options.timeline, IgnoreTest(*this, settings.options)),
-      programs_(services.programs) {}
+      programs_(services.programs),
+      key_(settings.KeyOf(process.pid)) {}
 
 bool Image::IsCurrent() const {
-  const std::optional<target> state = programs_.targets.Find(process.pid);
+  const std::optional<target> state = programs_.targets.Find(key_);
   return state && state->image == id;
 }
 
 void Image::Rescan() {
   const std::lock_guard lock(scan_mutex_);
   scanned_at_ = Now();
-  const std::optional<target> before = programs_.targets.Find(process.pid);
+  const std::optional<target> before = programs_.targets.Find(key_);
   if (!before || before->image != id) return;
   const pid_t thread = LiveThread(process.pid);
   const std::vector<MappedCode> present = ReadMappedCode(thread);
@@ -76,6 +78,11 @@ std::optional<Mapping> Image::FindMapping(uint64_t address, int64_t time, int64_
 std::string Image::executable() const {
   const std::lock_guard lock(scan_mutex_);
   return executable_;
+}
+
+void Image::SetExecutable(const std::string& path) {
+  const std::lock_guard lock(scan_mutex_);
+  if (executable_.empty()) executable_ = path;
 }
 
 }  // namespace profd

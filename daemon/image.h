@@ -7,6 +7,7 @@
 
 #include "common/record_options.h"
 #include "daemon/code/address_space.h"
+#include "daemon/scope/cgroups.h"
 #include "daemon/services.h"
 #include "daemon/tally.h"
 #include "profile/profile.h"
@@ -19,14 +20,20 @@ struct RecordingSettings {
   RecordOptions options;
   bool launched = false;
   int64_t began = 0;  // By Now().
+
+  target_key KeyOf(pid_t pid) const { return {static_cast<uint32_t>(pid), number}; }
 };
+
+inline bool UsesProbes(const RecordOptions& options) {
+  return options.heap != HeapMode::kOff || !options.count_calls.empty();
+}
 
 // One program in one process, with what was recorded of it: fork and exec each begin another.
 // Thread-safe.
 class Image {
  public:
   Image(Services& services, const RecordingSettings& settings, uint32_t image_id,
-        Process description);
+        Process description, Labels cgroup_labels);
 
   // Whether the process still runs this program, though we may not have heard otherwise yet.
   bool IsCurrent() const;
@@ -40,16 +47,20 @@ class Image {
   // Scans again if the address is unknown, unless a scan since `stale_after` should have seen it.
   std::optional<Mapping> FindMapping(uint64_t address, int64_t time, int64_t stale_after);
 
-  // Empty for an image that was gone before it could be scanned.
+  // Empty if the image was gone before that could be learnt.
   std::string executable() const;
+  // Has no effect once it is known.
+  void SetExecutable(const std::string& path);
 
   const uint32_t id;
   const Process process;
+  const Labels labels;
   AddressSpace space;
   Tally tally;
 
  private:
   const Programs& programs_;
+  const target_key key_;
   mutable std::mutex scan_mutex_;
   std::string executable_;
   std::atomic<int64_t> scanned_at_ = 0;

@@ -69,6 +69,8 @@ std::string StatusField(pid_t pid, std::string_view name) {
   return status.substr(start, status.find('\n', start) - start);
 }
 
+std::vector<pid_t> ListProcesses() { return NumberedEntries("/proc"); }
+
 std::vector<pid_t> ListThreads(pid_t pid) { return NumberedEntries(ProcPath(pid, "task")); }
 
 pid_t LiveThread(pid_t pid) {
@@ -135,7 +137,7 @@ pid_t TranslatePid(pid_t viewer, pid_t pid) {
   if (space == PidNamespace(getpid())) return pid;
   const size_t depth = NestedPids(viewer).size();
   if (depth == 0) return 0;
-  for (const pid_t candidate : NumberedEntries("/proc")) {
+  for (const pid_t candidate : ListProcesses()) {
     const std::vector<pid_t> ids = NestedPids(candidate);
     if (ids.size() >= depth && ids[depth - 1] == pid &&
         AncestorNamespace(candidate, ids.size() - depth) == space) {

@@ -25,6 +25,7 @@ std::string ProcPath(pid_t pid, std::string_view entry);
 // The value of a line of the process's status file, such as "Tgid".
 std::string StatusField(pid_t pid, std::string_view name);
 
+std::vector<pid_t> ListProcesses();
 // The leader first.
 std::vector<pid_t> ListThreads(pid_t pid);
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
+#include <condition_variable>
 
 #include "common/clock.h"
 #include "common/error.h"
@@ -14,28 +14,33 @@ namespace profd {
 namespace {
 
 // New mappings wake nobody, so they are looked for this often.
-constexpr std::chrono::milliseconds kBusyWait{20};
-constexpr std::chrono::milliseconds kIdleWait{200};
+constexpr std::chrono::milliseconds kLongestWait{50};
 constexpr int64_t kHousekeepingInterval = kSecond;
 
 }  // namespace
 
 Profiler::Profiler()
-    : started_(Now()), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+    : started_(Now()),
+      last_progress_(started_),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 Answer Profiler::Serve(const Request& request, const Peer& peer) {
   Answer answer;
   std::shared_ptr<SavedReport> report;
-  std::vector<std::unique_ptr<ProcessProbes>> probes;  // Removed once the lock is released.
+  DoomedProbes probes;  // Removed once the lock is released.
   std::unique_lock lock(mutex_);
   CatchUp(/*counts=*/true);
   if (request.command == Command::kStatus) {
-    answer.reply.status = Status();
+    answer.reply.status = Status(peer);
   } else if (request.command == Command::kList) {
-    for (Entry& entry : entries_) answer.reply.recordings.push_back(Describe(entry, peer));
+    answer.reply.recordings = recordings_.DescribeAll(peer);
+  } else if (request.command == Command::kAttach) {
+    ListedRecording& entry = Attach(request, peer);
+    entry.info.id = fmt::format("r{}", ++last_id_);
+    answer.reply.recordings.push_back(Describe(entry, peer));
+    LogInfo(fmt::format("{}: user {} records {}", entry.info.id, peer.uid, entry.info.command));
   } else {
-    Entry& entry =
-        request.command == Command::kAttach ? Attach(request, peer) : Find(request.recording, peer);
+    ListedRecording& entry = recordings_.Find(request.recording, peer);
     if (request.command == Command::kDetach && entry.active) {
       probes = Finish(entry, RecordingState::kDetached);
     }
@@ -51,72 +56,49 @@ Answer Profiler::Serve(const Request& request, const Peer& peer) {
   return answer;
 }
 
-Profiler::Entry& Profiler::Attach(const Request& request, const Peer& peer) {
+std::string Profiler::RecordFor(const Scope& scope, const RecordOptions& options,
+                                std::chrono::nanoseconds duration, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  ListedRecording& entry = Attach({.scope = scope, .options = options}, Peer{});
+  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+  CatchUp(/*counts=*/false);
+  DoomedProbes probes = Finish(entry, RecordingState::kDetached);
+  const std::shared_ptr<SavedReport> report = entry.finished;
+  recordings_.all().remove_if([&](const ListedRecording& other) { return &other == &entry; });
+  lock.unlock();
+  probes.clear();
+  return report->Bytes();
+}
+
+ListedRecording& Profiler::Attach(const Request& request, const Peer& peer) {
   Validate(request.options);
-  if (request.pids.empty() || request.pids.size() > kMaxPids) {
-    throw Error(fmt::format("give from 1 to {} PIDs", kMaxPids));
+  if ((request.scope.kind == Scope::Kind::kPids) == request.pids.empty() ||
+      request.pids.size() > kMaxPids) {
+    throw Error(fmt::format("give either a scope, or from 1 to {} PIDs", kMaxPids));
   }
-  if (ActiveCount() >= kMaxActiveRecordings) {
-    throw Error(fmt::format("{} recordings are under way; detach from some", kMaxActiveRecordings));
-  }
-  Entry entry{.owner = peer};
-  for (const pid_t given : request.pids) {
-    const pid_t pid = ResolveProcess(peer, given);
-    for (const Entry& other : entries_) {
-      if (!other.active || !other.active->Records(pid)) continue;
-      throw Error(
-          fmt::format("process {0} is already being recorded as {1}; see `profctl report "
-                      "{1}`, or `profctl detach {1}` first",
-                      given, other.info.id));
-    }
-    if (std::ranges::count(entry.info.pids, pid) > 0) continue;
-    entry.info.pids.push_back(pid);
-    entry.owner_pids.push_back(given);
-  }
-  entry.active = std::make_unique<Recording>(
-      services_, RecordingSettings{services_.programs.NewId(), request.options, request.launched});
-  entry.active->Start(entry.info.pids);
-  entry.info.id = fmt::format("r{}", ++last_number_);
-  LogInfo(fmt::format("{}: recording {}", entry.info.id, fmt::join(entry.info.pids, ", ")));
-
-  if (entries_.size() >= kMaxStoredRecordings) {
-    entries_.erase(std::ranges::find_if(entries_, [](const Entry& old) { return !old.active; }));
-  }
-  return entries_.emplace_back(std::move(entry));
-}
-
-Profiler::Entry& Profiler::Find(const std::string& name, const Peer& peer) {
-  pid_t pid = 0;
-  const char* end = name.data() + name.size();
-  const bool is_pid = std::from_chars(name.data(), end, pid).ptr == end && pid > 0;
-  const pid_t ours = is_pid ? TranslatePid(peer.pid, pid) : 0;
-  const auto found = std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {
-    if (name.empty()) return entry.owner.uid == peer.uid;
-    if (!is_pid) return entry.info.id == name;
-    // A process that is gone can be known only by the PID that it was given as.
-    return (entry.owner.pid_namespace == peer.pid_namespace &&
-            std::ranges::count(entry.owner_pids, pid) > 0) ||
-           std::ranges::count(entry.info.pids, ours) > 0 ||
-           (entry.active && entry.active->Records(ours));
+  const size_t own = std::ranges::count_if(recordings_.all(), [&](const ListedRecording& entry) {
+    return entry.active && entry.owner.uid == peer.uid;
   });
-  if (found != entries_.rend()) return *found;
-  if (name.empty()) throw Error("nothing has been recorded; start with `profctl attach PID`");
-  throw Error(fmt::format("no recording {}{}; `profctl list` shows those there are",
-                          is_pid ? "of process " : "", name));
+  if (!peer.is_root() && own >= kMaxRecordingsPerUser) {
+    throw Error(fmt::format("you have {} recordings under way; detach from some", own));
+  }
+
+  ListedRecording entry{.owner = peer};
+  std::vector<HeldProcess> processes;
+  for (const pid_t given : request.pids) {
+    HeldProcess process = ResolveProcess(peer, given);
+    if (std::ranges::count(entry.info.pids, process.pid()) > 0) continue;
+    entry.info.pids.push_back(process.pid());
+    entry.owner_pids.push_back(given);
+    processes.push_back(std::move(process));
+  }
+  entry.active = std::make_unique<Recording>(services_, request, peer);
+  entry.active->Start(processes);
+  return recordings_.all().emplace_back(std::move(entry));
 }
 
-RecordingInfo Profiler::Describe(Entry& entry, const Peer& peer) {
-  if (entry.active) entry.active->Describe(entry.info);
-  RecordingInfo info = entry.info;
-  if (peer.pid_namespace == entry.owner.pid_namespace) info.pids = entry.owner_pids;
-  return info;
-}
-
-size_t Profiler::ActiveCount() const {
-  return std::ranges::count_if(entries_, [](const Entry& entry) { return !entry.finished; });
-}
-
-DaemonStatus Profiler::Status() const {
+DaemonStatus Profiler::Status(const Peer& peer) {
+  const std::vector<RecordingInfo> visible = recordings_.DescribeAll(peer);
   return {
       .version = PROFD_VERSION,
       .pid = getpid(),
@@ -124,73 +106,79 @@ DaemonStatus Profiler::Status() const {
       .uptime_ns = Now() - started_,
       .has_cycle_counter = HasCycleCounter(),
       .resident_bytes = std::stoull(StatusField(getpid(), "VmRSS")) * 1024,
-      .active_recordings = static_cast<uint32_t>(ActiveCount()),
-      .stored_recordings = static_cast<uint32_t>(entries_.size()),
+      .active_recordings = static_cast<uint32_t>(
+          std::ranges::count(visible, RecordingState::kRecording, &RecordingInfo::state)),
+      .stored_recordings = static_cast<uint32_t>(visible.size()),
   };
 }
 
 void Profiler::Run(const std::stop_token& stop) {
   int64_t last_housekeeping = Now();
-  for (bool busy = false; !stop.stop_requested();) {
-    pump_.Wait(busy ? kBusyWait : kIdleWait);
+  while (!stop.stop_requested()) {
+    pump_.Wait(kLongestWait);
     const bool housekeeping = Now() - last_housekeeping >= kHousekeepingInterval;
-    if (housekeeping) {
-      last_housekeeping = Now();
-      services_.archiver.Post([this] { services_.files.Sweep(); });
-    }
     try {
       const std::lock_guard lock(mutex_);
-      CatchUp(housekeeping);
-      busy = ActiveCount() > 0;
+      CatchUp(housekeeping && !Active().empty());
+      if (housekeeping) {
+        last_housekeeping = Now();
+        services_.archiver.Post([this] { services_.files.Sweep(); });
+        recordings_.Evict();
+        for (Recording* recording : Active()) recording->Housekeep();
+      }
     } catch (const std::exception& error) {
       LogWarning(error.what());
     }
+    last_progress_ = Now();
     // The lock is not fair: this lets a waiting request in.
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
 }
 
+std::vector<Recording*> Profiler::Active() {
+  std::vector<Recording*> active;
+  for (const ListedRecording& entry : recordings_.all()) {
+    if (entry.active) active.push_back(entry.active.get());
+  }
+  return active;
+}
+
 void Profiler::CatchUp(bool counts) {
   DrainEvents(counts);
-  for (Entry& entry : entries_) {
+  for (ListedRecording& entry : recordings_.all()) {
     if (!entry.active) continue;
     entry.active->Refresh();
-    if (!entry.active->has_targets()) Finish(entry, RecordingState::kExited);
+    if (entry.active->IsOver()) Finish(entry, RecordingState::kExited);
   }
 }
 
 // Counts are read first: the stack of each is in the ring by then.
 void Profiler::DrainEvents(bool counts) {
   const auto gains = counts ? harvest_.Collect() : std::vector<CountHarvest::Gain>();
-  Recording* recording = nullptr;
-  const auto select = [&](uint32_t image) {
-    if (recording == nullptr || !recording->HasImage(image)) recording = RecordingOf(image);
-    return recording != nullptr;
-  };
+  const std::vector<Recording*> active = Active();
   pump_.Drain([&](const event_header& event) {
-    if (select(event.image)) recording->Handle(event);
+    const auto owner = std::ranges::find(active, event.recording, &Recording::number);
+    try {
+      if (owner != active.end()) (*owner)->Handle(event);
+    } catch (const Error& error) {
+      LogWarning(error.what());
+    }
   });
   for (const CountHarvest::Gain& gain : gains) {
-    if (select(gain.key.image)) recording->AddCount(gain.key, gain.value);
+    for (Recording* recording : active) {
+      if (recording->AddCount(gain.key, gain.value)) break;
+    }
   }
 }
 
-Recording* Profiler::RecordingOf(uint32_t image) {
-  for (const Entry& entry : entries_) {
-    if (entry.active && entry.active->HasImage(image)) return entry.active.get();
-  }
-  return nullptr;
-}
-
-std::vector<std::unique_ptr<ProcessProbes>> Profiler::Finish(Entry& entry, RecordingState state) {
-  std::vector<std::unique_ptr<ProcessProbes>> probes = entry.active->Stop();
+Profiler::DoomedProbes Profiler::Finish(ListedRecording& entry, RecordingState state) {
+  DoomedProbes probes = entry.active->Stop();
   DrainEvents(/*counts=*/true);
   entry.active->Describe(entry.info);
   entry.info.state = state;
   entry.finished = std::make_shared<SavedReport>(entry.active->Read(), services_.files);
   entry.active.reset();
   services_.archiver.Post([report = entry.finished] { report->Bytes(); });
-  LogInfo(entry.info.id + ": finished");
   return probes;
 }
 

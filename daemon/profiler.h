@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -9,9 +9,7 @@
 #include "common/protocol.h"
 #include "daemon/kernel/count_harvest.h"
 #include "daemon/kernel/event_pump.h"
-#include "daemon/peer.h"
-#include "daemon/recording.h"
-#include "daemon/report/saved_report.h"
+#include "daemon/recording_list.h"
 
 namespace profd {
 
@@ -24,44 +22,43 @@ struct Answer {
 // Thread-safe: one lock covers the recordings, and frames are named outside it.
 class Profiler {
  public:
-  static constexpr size_t kMaxActiveRecordings = 64;
-  static constexpr size_t kMaxStoredRecordings = 256;  // The oldest finished ones go first.
   static constexpr size_t kMaxPids = 1024;
+  // So that no user can take every slot.
+  static constexpr size_t kMaxRecordingsPerUser = 8;
 
   Profiler();
 
-  // Throws an Error for the user.
+  // These throw an Error for the user.
   Answer Serve(const Request& request, const Peer& peer);
+  // Records as root, unlisted, and returns the saved profile. A stop ends it early.
+  std::string RecordFor(const Scope& scope, const RecordOptions& options,
+                        std::chrono::nanoseconds duration, const std::stop_token& stop);
+
+  // When the recordings were last kept up with, by Now(): for a watchdog.
+  int64_t last_progress() const { return last_progress_; }
+  CodeFiles& files() { return services_.files; }
 
  private:
-  struct Entry {
-    RecordingInfo info;  // With our PIDs.
-    Peer owner;
-    std::vector<pid_t> owner_pids;
-    std::unique_ptr<Recording> active;
-    std::shared_ptr<SavedReport> finished;
-  };
+  using DoomedProbes = std::vector<std::unique_ptr<ProcessProbes>>;
 
-  Entry& Attach(const Request& request, const Peer& peer);
-  Entry& Find(const std::string& name, const Peer& peer);
-  RecordingInfo Describe(Entry& entry, const Peer& peer);
-  DaemonStatus Status() const;
-  size_t ActiveCount() const;
+  ListedRecording& Attach(const Request& request, const Peer& peer);
+  DaemonStatus Status(const Peer& peer);
 
   void Run(const std::stop_token& stop);
   // With `counts`, also reads the map of counts, which is dearer.
   void CatchUp(bool counts);
   void DrainEvents(bool counts);
-  Recording* RecordingOf(uint32_t image);
-  std::vector<std::unique_ptr<ProcessProbes>> Finish(Entry& entry, RecordingState state);
+  std::vector<Recording*> Active();
+  DoomedProbes Finish(ListedRecording& entry, RecordingState state);
 
   Services services_;
   EventPump pump_{services_.programs.ring()};
   CountHarvest harvest_{services_.programs};
   const int64_t started_;
+  std::atomic<int64_t> last_progress_;
   std::mutex mutex_;
-  std::list<Entry> entries_;  // Oldest first.
-  uint32_t last_number_ = 0;
+  RecordingList recordings_;
+  uint32_t last_id_ = 0;
   std::jthread thread_;
 };
 

@@ -2,13 +2,16 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "common/protocol.h"
+#include "daemon/image_list.h"
 #include "daemon/kernel/mapping_watch.h"
-#include "daemon/kernel_feed.h"
 #include "daemon/report/recorded.h"
+#include "daemon/scope/cgroups.h"
+#include "daemon/scope/membership.h"
 #include "daemon/target.h"
 
 namespace profd {
@@ -16,24 +19,27 @@ namespace profd {
 // A recording under way: its processes, and the images that they run or have run.
 class Recording {
  public:
-  Recording(Services& services, RecordingSettings settings);
+  // Takes all but the PIDs from the request.
+  Recording(Services& services, const Request& request, const Peer& owner);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
 
-  // Throws if any of the processes cannot be recorded.
-  void Start(std::span<const pid_t> pids);
+  // Throws if any of the processes cannot be recorded. An open scope finds its own.
+  void Start(std::span<const HeldProcess> processes);
 
+  uint32_t number() const { return settings_.number; }
   bool Records(pid_t pid) const { return targets_.contains(pid); }
-  bool HasImage(uint32_t image) const { return feeds_.contains(image); }
-  bool has_targets() const { return !targets_.empty(); }
+  bool IsOver() const { return !membership_.is_open() && targets_.empty(); }
 
-  // These take only what belongs to one of this recording's images.
   void Handle(const event_header& event);
-  void AddCount(const count_key& key, const count_value& value);
+  // False if the image is not one of this recording's.
+  bool AddCount(const count_key& key, const count_value& value);
 
   // Keeps up with the code that the processes map. Call it after each batch of events.
   void Refresh();
+  // Call it about once a second, just after the counts have been read.
+  void Housekeep();
 
   // Stops all counting; events already sent may follow. The probes are still to be removed, by
   // destroying them.
@@ -44,24 +50,32 @@ class Recording {
   Recorded Read();
 
  private:
-  std::shared_ptr<Image> AddImage(uint32_t id, Process process);
-  Target* FindTarget(const event_header& event);
+  void Attach(const HeldProcess& process);
+  void AttachMembers();
+  void WatchScope();
   void TakeMappings(Target& target);
+  Target& TargetFor(pid_t pid);
+  void Begin(const std::shared_ptr<Image>& image, HeapSources::Birth birth);
+  void OnAdopt(const process_event& event);
   void OnFork(Target& parent, const process_event& event);
-  void OnExec(Target& target, const process_event& event);
+  void OnExec(const process_event& event);
   void OnExit(Target& target, const process_event& event);
   int64_t Duration() const;
 
   Services& services_;
+  Membership membership_;
   RecordingSettings settings_;
   Provenance provenance_;
   int64_t started_ = 0;  // When all was in place.
   int64_t ended_ = 0;
+  int64_t last_housekeeping_ = 0;
   std::vector<UniqueFd> samplers_;
   MappingWatch mapping_watch_;
-  std::vector<std::shared_ptr<Image>> images_;
-  std::map<uint32_t, KernelFeed> feeds_;  // By image.
+  CgroupLabels cgroup_labels_;
+  ImageList images_{services_, settings_};
   std::map<pid_t, Target> targets_;
+  std::set<pid_t> changed_;  // Since the last Refresh.
+  bool stopped_ = false;
 };
 
 }  // namespace profd

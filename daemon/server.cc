@@ -1,5 +1,6 @@
 #include "daemon/server.h"
 
+#include <grp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -17,6 +18,13 @@ namespace {
 
 constexpr timeval kIdleLimit{.tv_sec = 60};
 
+// To root alone, if there is no such group.
+bool OpenToGroup(const std::string& path) {
+  const group* members = getgrnam("profd");
+  if (members != nullptr && chown(path.c_str(), -1, members->gr_gid) != 0) return false;
+  return chmod(path.c_str(), members != nullptr ? 0660 : 0600) == 0;
+}
+
 UniqueFd Listen(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.empty() || path.size() >= sizeof(address.sun_path)) {
@@ -33,7 +41,7 @@ UniqueFd Listen(const std::string& path) {
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_bind);
 
   UniqueFd listener = new_socket();
-  if (bind(listener.get(), generic, sizeof(address)) != 0 || chmod(path.c_str(), 0600) != 0 ||
+  if (bind(listener.get(), generic, sizeof(address)) != 0 || !OpenToGroup(path) ||
       listen(listener.get(), SOMAXCONN) != 0) {
     throw Error("cannot listen on " + path + ": " + ErrnoText() + "; choose another --socket");
   }
@@ -46,7 +54,7 @@ Peer PeerOf(int socket) {
   if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) {
     ThrowErrno("cannot identify a client");
   }
-  return {credentials.pid, credentials.uid, PidNamespace(credentials.pid)};
+  return {credentials.pid, credentials.uid, credentials.gid, PidNamespace(credentials.pid)};
 }
 
 // Nothing at the end of the stream. `buffer` keeps what has come of later lines.

@@ -17,7 +17,7 @@ class Server {
   static constexpr size_t kMaxConnections = 128;
   static constexpr size_t kMaxRequestBytes = size_t{1} << 20;
 
-  // Takes over a stale socket, but not a live daemon's. Only its owner may connect.
+  // Takes over a stale socket, but not a live daemon's. Root and the profd group may connect.
   Server(std::string socket_path, Profiler& profiler);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;

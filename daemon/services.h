@@ -1,17 +1,21 @@
 #pragma once
 
+#include <set>
+
 #include "daemon/code/code_files.h"
 #include "daemon/kernel/programs.h"
 #include "daemon/work_queue.h"
 
 namespace profd {
 
-// What all recordings share. Each part is thread-safe.
+// What all recordings share. Each part but the last is thread-safe.
 struct Services {
   Programs programs;
   CodeFiles files{programs};
   WorkQueue probe_remover;  // Removing a probe can take a tenth of a second.
   WorkQueue archiver;       // Names the frames of finished recordings, and lets go of files.
+  // A process's allocations and calls can be counted for only one recording at a time.
+  std::set<pid_t> probed_processes;
 };
 
 }  // namespace profd

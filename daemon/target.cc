@@ -15,29 +15,38 @@ Target::Target(Services& services, const RecordingSettings& settings, pid_t pid)
 
 Target::~Target() { services_.probe_remover.Dispose(Stop()); }
 
-void Target::Attach(std::shared_ptr<Image> image) {
-  image_ = std::move(image);
-  layout_.emplace(services_.programs, image_->id);
-  target state{.recording = settings_.number, .image = image_->id};
-  if (settings_.launched) state.flags |= TARGET_FOLLOW_CHILDREN;
-  if (settings_.options.unwind == UnwindMode::kCopy) state.flags |= TARGET_COPY_STACKS;
-  if (!services_.programs.targets.Set(pid_, state)) {
-    throw Error("too many processes are being recorded; detach from some");
+bool Target::ClaimProbes() {
+  if (!UsesProbes(settings_.options)) return false;
+  has_claim_ = has_claim_ || services_.probed_processes.insert(pid_).second;
+  if (!has_claim_) {
+    image_->tally.Note({static_cast<Caveat::Scope>(Caveat::kHeap | Caveat::kCallCounts),
+                        Caveat::Effect::kPartial,
+                        "another recording has the probes of " + image_->process.name});
   }
-  // From here on its exit cannot go unnoticed.
-  if (LiveThread(pid_) == 0) throw Error("the process has just exited; check the PID");
+  return has_claim_;
+}
 
+void Target::Attach(std::shared_ptr<Image> image, bool insist) {
+  image_ = std::move(image);
+  if (!ClaimProbes() && insist && UsesProbes(settings_.options)) {
+    throw Error("process " + std::to_string(pid_) +
+                " is already being recorded with probes; detach that recording (`profctl list` "
+                "shows it), or add --heap off");
+  }
+  layout_.emplace(services_.programs, image_->id);
+  needs_layout_ = true;
   image_->Rescan();
+  // Probes can fire far faster than stacks can be copied, so their tables cannot wait.
   for (const Mapping& mapping : image_->space.Live()) {
-    if (mapping.file) mapping.file->LoadTable();
+    if (mapping.file && (insist || has_claim_)) mapping.file->LoadTable();
   }
   Publish();
-  heap_sources_.BeginImage(image_, HeapSources::Birth::kAttach);
+  if (has_claim_) heap_sources_.BeginImage(image_, HeapSources::Birth::kAttach);
   Cover(/*on_time=*/true);
   cpu_time_before_ = ReadCpuTime(pid_);
 }
 
-void Target::Begin(std::shared_ptr<Image> image, HeapSources::Birth birth) {
+void Target::Begin(std::shared_ptr<Image> image, HeapSources::Birth birth, bool muted) {
   if (image_) {
     // An image can end before its turn to be probed has come.
     Refresh();
@@ -45,10 +54,13 @@ void Target::Begin(std::shared_ptr<Image> image, HeapSources::Birth birth) {
     image_->tally.CloseLedger();
   }
   image_ = std::move(image);
+  muted_ = muted;
   layout_.emplace(services_.programs, image_->id);
   covered_version_.reset();
-  needs_scan_ = true;
-  heap_sources_.BeginImage(image_, birth);
+  if (muted) return layout_->Mute();
+  needs_layout_ = ClaimProbes();
+  needs_scan_ = needs_layout_;
+  if (has_claim_) heap_sources_.BeginImage(image_, birth);
 }
 
 void Target::OnThreadExit(pid_t thread) {
@@ -65,6 +77,7 @@ void Target::OnUnmapping(int64_t time) {
 }
 
 void Target::Refresh() {
+  if (muted_) return;
   const bool scans = std::exchange(needs_scan_, false);
   if (scans) image_->Rescan();
   const bool remapped = covered_version_ != image_->space.version();
@@ -72,15 +85,18 @@ void Target::Refresh() {
   if (remapped || covered_heap_ != heap_sources_.WantsUprobes()) Cover(/*on_time=*/false);
 }
 
-void Target::Publish() { layout_->Publish(image_->space.Live(), image_->scanned_epoch()); }
+void Target::Publish() {
+  if (needs_layout_) layout_->Publish(image_->space.Live(), image_->scanned_epoch());
+}
 
 void Target::Cover(bool on_time) {
   covered_version_ = image_->space.version();
   covered_heap_ = heap_sources_.WantsUprobes();
-  probes_->Cover(image_, covered_heap_, on_time);
+  if (has_claim_) probes_->Cover(image_, covered_heap_, on_time);
 }
 
 int64_t Target::CpuTime(std::optional<int64_t> total) const {
+  if (muted_) return 0;
   return std::max<int64_t>(0, (total ? *total : ReadCpuTime(pid_)) - cpu_time_before_);
 }
 
@@ -88,6 +104,7 @@ std::unique_ptr<ProcessProbes> Target::Stop() {
   if (!probes_) return nullptr;
   probes_->Disarm();
   heap_sources_.EndImage();
+  if (has_claim_) services_.probed_processes.erase(pid_);
   return std::move(probes_);
 }
 

@@ -21,11 +21,14 @@ class Target {
 
   const std::shared_ptr<Image>& image() const { return image_; }
   ProcessProbes& probes() { return *probes_; }
+  bool muted() const { return muted_; }
 
-  // Starts to record a running process. Throws if that cannot be done.
-  void Attach(std::shared_ptr<Image> image);
-  // After a fork or exec, which the BPF programs follow by themselves.
-  void Begin(std::shared_ptr<Image> image, HeapSources::Birth birth);
+  // Starts to record a running process. Throws if that cannot be done, or with `insist`, if
+  // another recording has its probes.
+  void Attach(std::shared_ptr<Image> image, bool insist);
+  // For an image that the BPF programs found by themselves. A muted one is followed only to learn
+  // what it runs next.
+  void Begin(std::shared_ptr<Image> image, HeapSources::Birth birth, bool muted);
 
   // Call before a forked child begins.
   void InheritFrom(const Target& parent) { heap_sources_.InheritFrom(parent.heap_sources_); }
@@ -33,11 +36,12 @@ class Target {
   void OnThreadExit(pid_t thread);
   void OnUnmapping(int64_t time);
   // A table was loaded, or a stack was copied for want of one.
-  void OnCopiedStack() { tables_changed_ = true; }
+  void OnCopiedStack() { tables_changed_ = needs_layout_ = true; }
   // Acts on all changes since the last call.
   void Refresh();
   void Drain() { heap_sources_.Drain(); }
 
+  void CountCpuTimeFrom(int64_t total) { cpu_time_before_ = total; }
   // Since the recording began. `total` is the process's own figure, if it is known.
   int64_t CpuTime(std::optional<int64_t> total = {}) const;
 
@@ -45,6 +49,7 @@ class Target {
   std::unique_ptr<ProcessProbes> Stop();
 
  private:
+  bool ClaimProbes();
   void Publish();
   void Cover(bool on_time);
 
@@ -58,6 +63,10 @@ class Target {
   std::unique_ptr<ProcessProbes> probes_;
   std::optional<uint64_t> covered_version_;
   bool covered_heap_ = false;
+  bool muted_ = false;
+  bool has_claim_ = false;
+  // Most short-lived processes are never sampled, and so need no layout.
+  bool needs_layout_ = false;
   bool needs_scan_ = false;
   bool tables_changed_ = false;
 };

@@ -79,6 +79,12 @@ void AddressSpace::Replace(std::span<const MappedCode> present, int64_t unmapped
   for (const MappedCode& code : present) AddLocked(code, unmapped_at);
 }
 
+void AddressSpace::Insert(Mapping mapping) {
+  const std::lock_guard lock(mutex_);
+  history_.push_back(std::move(mapping));
+  version_++;
+}
+
 void AddressSpace::Inherit(const AddressSpace& parent, int64_t forked_at) {
   const std::scoped_lock lock(mutex_, parent.mutex_);
   for (const Mapping& mapping : parent.history_) {

@@ -37,6 +37,8 @@ class AddressSpace {
   void Add(const MappedCode& code, int64_t time);
   // Takes `present` as all there is. Whatever it replaces is taken to have gone at `unmapped_at`.
   void Replace(std::span<const MappedCode> present, int64_t unmapped_at);
+  // As it is, with no look at any process.
+  void Insert(Mapping mapping);
   void Inherit(const AddressSpace& parent, int64_t forked_at);
 
   std::optional<Mapping> Find(uint64_t address, int64_t time) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 namespace profd {
 namespace {
@@ -39,6 +40,11 @@ void PublishedLayout::Publish(std::span<const Mapping> live, uint32_t epoch) {
   EraseList();
   list_ = list;
   entries_ = std::move(entries);
+}
+
+void PublishedLayout::Mute() {
+  // Should the map be full, the image's samples are dropped here instead.
+  std::ignore = programs_.layouts.Set(image_, {LAYOUT_MUTED});
 }
 
 void PublishedLayout::Withdraw() {

@@ -20,6 +20,8 @@ class PublishedLayout {
 
   // Leaves out the files whose tables are not loaded.
   void Publish(std::span<const Mapping> live, uint32_t epoch);
+  // Tells the programs to leave the image alone.
+  void Mute();
   void Withdraw();
 
  private:

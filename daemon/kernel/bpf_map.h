@@ -27,6 +27,11 @@ class BpfMap {
     return bpf_map_update_elem(fd_, &key, &value, BPF_ANY) == 0;
   }
 
+  // Also false, with errno EEXIST, if the key is there already.
+  [[nodiscard]] bool Insert(const Key& key, const Value& value) const {
+    return bpf_map_update_elem(fd_, &key, &value, BPF_NOEXIST) == 0;
+  }
+
   std::vector<Key> Keys() const {
     std::vector<Key> keys;
     for (Key next; bpf_map_get_next_key(fd_, keys.empty() ? nullptr : &keys.back(), &next) == 0;) {

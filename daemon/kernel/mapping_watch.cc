@@ -26,7 +26,7 @@ struct MmapRecord {
   uint32_t protection, flags;
 };
 
-perf_event_attr WatchAttributes(bool with_children) {
+perf_event_attr WatchAttributes() {
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_DUMMY;
@@ -34,8 +34,6 @@ perf_event_attr WatchAttributes(bool with_children) {
   attributes.mmap2 = 1;
   attributes.comm = 1;
   attributes.comm_exec = 1;
-  attributes.inherit = 1;
-  attributes.inherit_thread = with_children ? 0 : 1;
   attributes.sample_type = PERF_SAMPLE_TIME;
   attributes.sample_id_all = 1;
   attributes.use_clockid = 1;
@@ -79,52 +77,76 @@ void ParseReports(std::string_view bytes, ReportsByProcess& reports) {
 }  // namespace
 
 void MappingWatch::Watch(pid_t pid, bool with_children) {
+  perf_event_attr attributes = WatchAttributes();
+  attributes.inherit = 1;
+  attributes.inherit_thread = with_children ? 0 : 1;
   for (const pid_t thread : ListThreads(pid)) {
     if (events_.size() >= kMaxWatchEvents) return;
-    for (int cpu = 0; cpu < CpuCount(); cpu++) {
-      UniqueFd event = OpenPerfEvent(WatchAttributes(with_children), thread, cpu);
-      if (!event) continue;
-      Ring& ring = rings_[cpu];
-      if (ring.pages) {
-        ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.event);
-      } else {
-        ring = {event.get(), MapSharedPages(event.get(), 0, PROFD_PAGE_BYTES + kWatchRingBytes,
-                                            PROT_READ | PROT_WRITE)};
-      }
-      events_.push_back(std::move(event));
-    }
+    for (int cpu = 0; cpu < CpuCount(); cpu++) Keep(OpenPerfEvent(attributes, thread, cpu), cpu);
   }
+}
+
+void MappingWatch::WatchScope(const UniqueFd& cgroup) {
+  Poll();
+  rings_.clear();
+  events_.clear();
+  for (int cpu = 0; cpu < CpuCount(); cpu++) {
+    Keep(cgroup ? OpenCgroupPerfEvent(WatchAttributes(), cgroup, cpu)
+                : OpenPerfEvent(WatchAttributes(), -1, cpu),
+         cpu);
+  }
+}
+
+void MappingWatch::Keep(UniqueFd event, int cpu) {
+  if (!event) return;
+  if (const auto ring = rings_.find(cpu); ring != rings_.end()) {
+    ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring->second.event);
+  } else {
+    rings_[cpu] = {event.get(), MapSharedPages(event.get(), 0, PROFD_PAGE_BYTES + kWatchRingBytes,
+                                               PROT_READ | PROT_WRITE)};
+  }
+  events_.push_back(std::move(event));
 }
 
 void MappingWatch::Poll() {
   ReportsByProcess reports;
   for (auto& [cpu, ring] : rings_) ParseReports(TakeRingBytes(ring.pages.get()), reports);
   for (auto& [pid, report] : reports) {
-    std::deque<Report>& queue = waiting_[pid];
+    auto& queue = waiting_[pid];
     const auto place = std::ranges::upper_bound(queue, report.time, {}, &Report::time);
     queue.insert(place, std::move(report));
+    news_.insert(pid);
   }
 }
 
 std::vector<MappingWatch::Report> MappingWatch::Take(pid_t pid) {
   const auto found = waiting_.find(pid);
   if (found == waiting_.end()) return {};
-  std::deque<Report>& queue = found->second;
+  auto& queue = found->second;
   const auto exec = std::ranges::find_if(queue, &Report::is_exec);
   std::vector<Report> taken(queue.begin(), exec);
   queue.erase(queue.begin(), exec);
   return taken;
 }
 
-void MappingWatch::PassExec(pid_t pid, int64_t time) {
-  std::deque<Report>& queue = waiting_[pid];
-  if (!queue.empty() && queue.front().is_exec && queue.front().time <= time) queue.pop_front();
+bool MappingWatch::PassExec(pid_t pid, int64_t time) {
+  auto& queue = waiting_[pid];
+  const auto last = std::find_if(queue.rbegin(), queue.rend(), [time](const Report& report) {
+    return report.is_exec && report.time <= time;
+  });
+  if (last == queue.rend()) return false;
+  queue.erase(queue.begin(), last.base());
+  return true;
 }
 
 void MappingWatch::Forget(pid_t pid, int64_t time) {
-  std::deque<Report>& queue = waiting_[pid];
+  auto& queue = waiting_[pid];
   std::erase_if(queue, [time](const Report& report) { return report.time <= time; });
   if (queue.empty()) waiting_.erase(pid);
+}
+
+void MappingWatch::Expire(int64_t time) {
+  for (auto next = waiting_.begin(); next != waiting_.end();) Forget((next++)->first, time);
 }
 
 }  // namespace profd

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "common/unique_fd.h"
@@ -24,13 +25,20 @@ class MappingWatch {
   // Covers the threads there are, up to a limit, and those that they start.
   void Watch(pid_t pid, bool with_children);
 
+  // Covers a cgroup, or without one the whole machine, in place of all that was covered.
+  void WatchScope(const UniqueFd& cgroup);
+
   void Poll();
+  // The processes of which reports have come since the last call.
+  std::set<pid_t> TakeNews() { return std::exchange(news_, {}); }
 
   // The reports about the process's present program.
   std::vector<Report> Take(pid_t pid);
-  // Moves on past an exec that ended at `time`, or drops all reports up to an exit then.
-  void PassExec(pid_t pid, int64_t time);
+  // Moves on past the last exec that began by `time`. False if none was reported.
+  bool PassExec(pid_t pid, int64_t time);
+  // Drops the reports up to `time`: of one process, or of all.
   void Forget(pid_t pid, int64_t time);
+  void Expire(int64_t time);
 
  private:
   struct Ring {
@@ -38,9 +46,12 @@ class MappingWatch {
     SharedPages pages;
   };
 
+  void Keep(UniqueFd event, int cpu);
+
   std::vector<UniqueFd> events_;
   std::map<int, Ring> rings_;  // By CPU.
-  std::map<pid_t, std::deque<Report>> waiting_;
+  std::map<pid_t, std::vector<Report>> waiting_;
+  std::set<pid_t> news_;
 };
 
 }  // namespace profd

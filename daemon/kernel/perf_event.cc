@@ -7,11 +7,22 @@
 #include "common/error.h"
 
 namespace profd {
+namespace {
 
-UniqueFd OpenPerfEvent(perf_event_attr attributes, pid_t thread, int cpu) {
+UniqueFd OpenEventOn(perf_event_attr& attributes, int subject, int cpu, unsigned long flags) {
   attributes.size = sizeof(attributes);
   return UniqueFd(static_cast<int>(
-      syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+      syscall(SYS_perf_event_open, &attributes, subject, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
+}
+
+}  // namespace
+
+UniqueFd OpenPerfEvent(perf_event_attr attributes, pid_t thread, int cpu) {
+  return OpenEventOn(attributes, thread, cpu, 0);
+}
+
+UniqueFd OpenCgroupPerfEvent(perf_event_attr attributes, const UniqueFd& cgroup, int cpu) {
+  return OpenEventOn(attributes, cgroup.get(), cpu, PERF_FLAG_PID_CGROUP);
 }
 
 UniqueFd LinkProgram(int program, const UniqueFd& event, uint64_t cookie) {

@@ -4,7 +4,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "common/error.h"
 #include "daemon/log.h"
@@ -85,6 +87,7 @@ Programs::Programs()
     view = Map(bpf_map__fd(map));
   };
   bind(targets, skeleton_->maps.targets);
+  bind(cgroups, skeleton_->maps.cgroups);
   bind(counts, skeleton_->maps.counts);
   bind(recording_losses, skeleton_->maps.losses);
   bind(layouts, skeleton_->maps.layouts);
@@ -98,6 +101,49 @@ Programs::Programs()
 int Programs::sample_program() const { return bpf_program__fd(skeleton_->progs.on_sample); }
 int Programs::probe_program() const { return bpf_program__fd(skeleton_->progs.on_probe); }
 int Programs::ring() const { return bpf_map__fd(skeleton_->maps.ring); }
+
+uint32_t Programs::OpenRecording() {
+  auto& shared = *skeleton_->bss;
+  const auto* const free_slot = std::ranges::find(shared.recordings, 0, &recording::number);
+  if (free_slot == std::end(shared.recordings)) {
+    throw Error(std::to_string(PROFD_MAX_RECORDINGS) +
+                " recordings are under way; detach from some");
+  }
+  const auto slot = static_cast<uint32_t>(free_slot - shared.recordings);
+  const uint32_t number = ++recordings_opened_ * PROFD_MAX_RECORDINGS + slot;
+  Configure({.number = number});
+  shared.recording_slots = std::max(shared.recording_slots, slot + 1);
+  return number;
+}
+
+// The flags come last, since they say what the rest is to be used for.
+void Programs::Configure(const recording& description) {
+  recording& slot = skeleton_->bss->recordings[description.number % PROFD_MAX_RECORDINGS];
+  slot.number = description.number;
+  slot.uid = description.uid;
+  slot.gid = description.gid;
+  std::atomic_ref(slot.flags).store(description.flags);
+}
+
+void Programs::CloseRecording(uint32_t number) {
+  auto& shared = *skeleton_->bss;
+  recording& slot = shared.recordings[number % PROFD_MAX_RECORDINGS];
+  if (slot.number != number) return;
+  std::atomic_ref(slot.number).store(0);
+  std::atomic_ref(slot.flags).store(0);
+  cgroups.Erase(number % PROFD_MAX_RECORDINGS);
+  while (shared.recording_slots > 0 && shared.recordings[shared.recording_slots - 1].number == 0) {
+    shared.recording_slots--;
+  }
+  // A program that is under way may add one more, so we go on until none is left.
+  for (bool found = true; std::exchange(found, false);) {
+    for (const target_key& key : targets.Keys()) {
+      if (key.recording != number) continue;
+      targets.Erase(key);
+      found = true;
+    }
+  }
+}
 
 void Programs::SetCountGeneration(uint32_t generation) {
   std::atomic_ref(skeleton_->bss->count_generation).store(generation);

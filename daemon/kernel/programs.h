@@ -26,12 +26,19 @@ class Programs {
   // Whether one link can hold many uprobes of a process, which makes their removal quick.
   bool has_multi_uprobes() const { return has_multi_uprobes_; }
 
+  // These three are for one thread at a time. The first throws if no slot is free.
+  uint32_t OpenRecording();
+  // The programs act on it from here on, or with no flags, on no more than its targets.
+  void Configure(const recording& description);
+  void CloseRecording(uint32_t number);
+
   void SetCountGeneration(uint32_t generation);
   // A number for a list, table, probe set or site, different from all the others.
   uint32_t NewId() { return ++last_id_; }
   uint32_t NewImage() { return NewId() * 2 + 1; }
 
-  BpfMap<uint32_t, target> targets;
+  BpfMap<target_key, target> targets;
+  BpfMap<uint32_t, int> cgroups;
   BpfMap<count_key, count_value> counts;
   BpfMap<uint32_t, losses> recording_losses;
   BpfMap<uint32_t, layout> layouts;
@@ -44,6 +51,7 @@ class Programs {
  private:
   std::unique_ptr<profd_bpf, void (*)(profd_bpf*)> skeleton_;
   bool has_multi_uprobes_ = false;
+  uint32_t recordings_opened_ = 0;
   std::atomic<uint32_t> last_id_ = 0;
 };
 

@@ -10,12 +10,11 @@ namespace {
 
 using Effect = Caveat::Effect;
 
-void NoteLostStacks(const Recorded& recorded, std::span<const Tally::Contents> tallies,
-                    Trust& trust) {
+void NoteLostStacks(const Recorded& recorded, Trust& trust) {
   constexpr std::array kScopes = {Caveat::kCpuSamples, Caveat::kHeap, Caveat::kCallCounts};
   constexpr std::array kNouns = {"samples", "allocations", "calls"};
   std::array<uint64_t, COUNT_KINDS> lost{};
-  for (const Tally::Contents& tally : tallies) {
+  for (const Tally::Contents& tally : recorded.tallies) {
     for (const auto& [key, sum] : tally.counts) {
       const auto& [kind, tid, stack] = key;
       if (stack == Tally::kLostStack) lost[kind] += sum.count;
@@ -30,8 +29,7 @@ void NoteLostStacks(const Recorded& recorded, std::span<const Tally::Contents> t
   }
 }
 
-void NoteLostEvents(const Recorded& recorded, std::span<const Tally::Contents> tallies,
-                    Trust& trust) {
+void NoteLostEvents(const Recorded& recorded, Trust& trust) {
   if (recorded.lost.heap_events > 0) {
     trust.Note({Caveat::kLedger, Effect::kPartial,
                 fmt::format("{} heap events were lost to a full ring; calls and bytes are right, "
@@ -43,7 +41,7 @@ void NoteLostEvents(const Recorded& recorded, std::span<const Tally::Contents> t
                 fmt::format("{} new processes could not be followed", recorded.lost.processes)});
   }
   uint64_t untracked = 0;
-  for (const Tally::Contents& tally : tallies) {
+  for (const Tally::Contents& tally : recorded.tallies) {
     if (tally.ledger) untracked += tally.ledger->untracked_blocks;
   }
   if (untracked > 0) {
@@ -53,29 +51,32 @@ void NoteLostEvents(const Recorded& recorded, std::span<const Tally::Contents> t
   }
 }
 
-void NoteMissingAllocators(const Recorded& recorded, std::span<const Tally::Contents> tallies,
-                           Trust& trust) {
+void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
+  const std::vector<Tally::Contents>& tallies = recorded.tallies;
   const auto lacks_one = [](const Tally::Contents& tally) { return tally.heap_source.empty(); };
   const Effect effect = std::ranges::all_of(tallies, lacks_one) ? Effect::kWithheld : Effect::kNone;
   for (size_t i = 0; i < tallies.size(); i++) {
-    if (!lacks_one(tallies[i])) continue;
+    // One that was not looked into has said why.
+    if (!lacks_one(tallies[i]) ||
+        std::ranges::count(tallies[i].caveats, Effect::kPartial, &Caveat::effect) > 0)
+      continue;
     trust.Note({Caveat::kHeap, effect,
                 fmt::format("no allocator was found in {}, so its allocations are not counted; Go "
                             "programs and stripped static ones have none to probe",
-                            recorded.images[i]->process.name)});
+                            recorded.images[i].process.name)});
   }
 }
 
 }  // namespace
 
-Trust Assess(const Recorded& recorded, std::span<const Tally::Contents> tallies) {
+Trust Assess(const Recorded& recorded) {
   Trust trust;
-  for (const Tally::Contents& tally : tallies) {
+  for (const Tally::Contents& tally : recorded.tallies) {
     for (const Caveat& caveat : tally.caveats) trust.Note(caveat);
   }
-  NoteLostStacks(recorded, tallies, trust);
-  NoteLostEvents(recorded, tallies, trust);
-  if (recorded.options.heap != HeapMode::kOff) NoteMissingAllocators(recorded, tallies, trust);
+  NoteLostStacks(recorded, trust);
+  NoteLostEvents(recorded, trust);
+  if (recorded.options.heap != HeapMode::kOff) NoteMissingAllocators(recorded, trust);
   return trust;
 }
 

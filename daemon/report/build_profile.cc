@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "common/clock.h"
 #include "daemon/report/assess.h"
 #include "daemon/report/recorded.h"
 #include "daemon/report/stack_shaper.h"
@@ -53,14 +54,16 @@ Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const 
 class ImageWriter {
  public:
   ImageWriter(ProfileBuilder& builder, StackShaper& shaper, const Columns& columns,
-              const Process& process, const Tally::Contents& tally,
+              const RecordedImage& image, const Tally::Contents& tally,
               std::span<const std::vector<FrameNames::FrameId>> frames)
       : builder_(builder),
         shaper_(shaper),
         columns_(columns),
-        process_(builder.AddProcess(process)),
+        process_(builder.AddProcess(image.process)),
         tally_(tally),
-        frames_(frames) {}
+        frames_(frames) {
+    for (const auto& [key, value] : image.labels) labels_.push_back({key, value});
+  }
 
   void WriteCount(const Tally::CountKey& key, const amount& sum) {
     const auto& [kind, tid, stack] = key;
@@ -106,7 +109,8 @@ class ImageWriter {
     const ThreadId thread = builder_.AddThread({process_, tid,
                                                 name != tally_.thread_names.end()
                                                     ? name->second
-                                                    : builder_.profile().processes[process_].name});
+                                                    : builder_.profile().processes[process_].name,
+                                                labels_});
     return builder_.AddSample(thread, *stack);
   }
 
@@ -126,19 +130,23 @@ class ImageWriter {
   StackShaper& shaper_;
   const Columns& columns_;
   const ProcessId process_;
+  std::vector<Label> labels_;
   const Tally::Contents& tally_;
   std::span<const std::vector<FrameNames::FrameId>> frames_;
   absl::flat_hash_map<StackId, std::optional<SampleId>> heap_samples_;
 };
 
-void AddMainObject(ProfileBuilder& builder, const Image& image) {
-  const std::vector<Mapping> history = image.space.History();
-  const auto main = std::ranges::find(history, image.executable(), &Mapping::path);
-  if (main != history.end()) builder.AddObject(ObjectOf(main->path, main->file.get()));
+void AddMainObject(ProfileBuilder& builder, const RecordedImage& image) {
+  const auto main = std::ranges::find(image.history, image.executable, &Mapping::path);
+  if (main != image.history.end()) builder.AddObject(ObjectOf(main->path, main->file.get()));
 }
 
 // A cycle has no fixed length, so the processes' CPU time is shared out by cycles.
 void DeriveCpuTime(Profile& profile) {
+  if (const Metric* sampled = FindMetric(profile, kCpu)) {
+    // The kernel's accounts miss a process's last moments.
+    profile.provenance.cpu_time_ns = std::max(profile.provenance.cpu_time_ns, Total(*sampled));
+  }
   const Metric* cycles = FindMetric(profile, kCycles);
   if (cycles == nullptr) return;
   const double per_cycle = static_cast<double>(profile.provenance.cpu_time_ns) /
@@ -146,6 +154,14 @@ void DeriveCpuTime(Profile& profile) {
   Metric cpu{std::string(kCpu), std::string(kNanosecondsUnit), cycles->accuracy, cycles->values};
   for (int64_t& value : cpu.values) value = std::llround(static_cast<double>(value) * per_cycle);
   profile.metrics.insert(profile.metrics.begin(), std::move(cpu));
+}
+
+void StartClocksWithRecording(Profile& profile, int64_t preparation_ns) {
+  const auto lead = static_cast<uint64_t>(preparation_ns / kMillisecond);
+  for (Timeline& timeline : profile.timelines) {
+    if (timeline.options.time_unit != TimeUnit::kMilliseconds) continue;
+    for (Snapshot& snapshot : timeline.snapshots) snapshot.time -= std::min(snapshot.time, lead);
+  }
 }
 
 void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
@@ -165,22 +181,20 @@ void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
 
 Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
   ProfileBuilder builder;
-  AddMainObject(builder, *recorded.images.front());
+  if (!recorded.images.empty()) AddMainObject(builder, recorded.images.front());
   FrameNames names(files, builder);
-  std::vector<Tally::Contents> tallies;
+  const std::vector<Tally::Contents>& tallies = recorded.tallies;
   std::vector<std::vector<std::vector<FrameNames::FrameId>>> frames;
-  for (const auto& image : recorded.images) {
-    tallies.push_back(image->tally.Read());
-    frames.push_back(names.Collect(tallies.back().stacks, image->space.History()));
+  for (size_t i = 0; i < tallies.size(); i++) {
+    frames.push_back(names.Collect(tallies[i].stacks, recorded.images[i].history));
   }
-  Trust trust = Assess(recorded, tallies);
+  Trust trust = Assess(recorded);
   for (const Caveat& caveat : names.Resolve()) trust.Note(caveat);
 
   const Columns columns = AddColumns(builder, recorded.options, trust);
   StackShaper shaper(builder, names, {recorded.options.alloc_fns, recorded.options.ignore_fns});
   for (size_t i = 0; i < tallies.size(); i++) {
-    ImageWriter writer(builder, shaper, columns, recorded.images[i]->process, tallies[i],
-                       frames[i]);
+    ImageWriter writer(builder, shaper, columns, recorded.images[i], tallies[i], frames[i]);
     for (const auto& [key, sum] : tallies[i].counts) writer.WriteCount(key, sum);
     if (columns.inuse_space && tallies[i].ledger) writer.WriteLedger(*tallies[i].ledger);
     for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
@@ -197,6 +211,7 @@ Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
     profile.provenance.sample_bytes = recorded.options.sample_bytes;
   }
   DeriveCpuTime(profile);
+  StartClocksWithRecording(profile, recorded.preparation_ns);
   return profile;
 }
 

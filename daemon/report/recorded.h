@@ -1,18 +1,27 @@
 #pragma once
 
-#include <memory>
+#include <string>
 #include <vector>
 
 #include "daemon/image.h"
 
 namespace profd {
 
+struct RecordedImage {
+  Process process;
+  Labels labels;
+  std::string executable;
+  std::vector<Mapping> history;
+};
+
 // What a recording holds, ready to be named without holding up the recording.
 struct Recorded {
   RecordOptions options;
   Provenance provenance;
-  std::vector<std::shared_ptr<Image>> images;
+  std::vector<RecordedImage> images;
+  std::vector<Tally::Contents> tallies;  // One for each image.
   losses lost{};
+  int64_t preparation_ns = 0;  // The ledgers' clocks began this long before the recording.
 };
 
 // Names the frames, and says how far each figure can be trusted.

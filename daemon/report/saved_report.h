@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -20,14 +21,19 @@ class SavedReport {
     const std::lock_guard lock(mutex_);
     if (recorded_) bytes_ = WritePprof(BuildProfile(*recorded_, files_));
     recorded_.reset();
+    size_ = bytes_.size();
     return bytes_;
   }
+
+  // 0 until it has been made.
+  size_t size() const { return size_; }
 
  private:
   std::mutex mutex_;
   std::optional<Recorded> recorded_;
   CodeFiles& files_;
   std::string bytes_;
+  std::atomic<size_t> size_ = 0;
 };
 
 }  // namespace profd

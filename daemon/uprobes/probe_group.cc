@@ -10,7 +10,7 @@ Probes ProbeGroup::Add(Probes wanted) {
     std::erase_if(wanted, [&](const auto& probe) { return set->probes().contains(probe.first); });
   }
   if (wanted.empty()) return wanted;
-  auto set = std::make_unique<ProbeSet>(services_.programs, pid_, wanted, guarded_);
+  auto set = std::make_unique<ProbeSet>(services_.programs, target_, wanted, guarded_);
   try {
     set->Insert();
     set->Arm();
@@ -63,8 +63,8 @@ bool ProbeGroup::SurviveExit(pid_t thread) {
 void ProbeGroup::ClearFromChildren() {
   if (!services_.programs.has_multi_uprobes()) return;
   for (const auto& set : sets_) {
-    auto twin = std::make_shared<ProbeSet>(services_.programs, pid_, set->probes(), false);
-    services_.probe_remover.Post([twin, pid = pid_] {
+    auto twin = std::make_shared<ProbeSet>(services_.programs, target_, set->probes(), false);
+    services_.probe_remover.Post([twin, pid = static_cast<pid_t>(target_.pid)] {
       if (LiveThread(pid) != 0) twin->Insert();
     });
   }

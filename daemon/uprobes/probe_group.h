@@ -12,8 +12,8 @@ namespace profd {
 // The probes that one process has for one purpose, which grow as it maps more code.
 class ProbeGroup {
  public:
-  ProbeGroup(Services& services, pid_t pid, bool guarded)
-      : services_(services), pid_(pid), guarded_(guarded) {}
+  ProbeGroup(Services& services, target_key target, bool guarded)
+      : services_(services), target_(target), guarded_(guarded) {}
 
   bool guarded() const { return guarded_; }
   bool empty() const { return sets_.empty(); }
@@ -34,7 +34,7 @@ class ProbeGroup {
 
  private:
   Services& services_;
-  const pid_t pid_;
+  const target_key target_;
   const bool guarded_;
   std::vector<std::unique_ptr<ProbeSet>> sets_;
   std::set<ProbeKey> hit_;

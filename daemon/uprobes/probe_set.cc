@@ -52,17 +52,17 @@ UniqueFd OpenUprobe(const Probe& probe, pid_t thread) {
   return event;
 }
 
-pid_t RequireLiveThread(pid_t pid) {
-  const pid_t thread = LiveThread(pid);
+pid_t RequireLiveThread(target_key target) {
+  const pid_t thread = LiveThread(static_cast<pid_t>(target.pid));
   if (thread == 0) ThrowErrno("cannot place a uprobe", ESRCH);
   return thread;
 }
 
 }  // namespace
 
-ProbeSet::ProbeSet(Programs& programs, pid_t pid, Probes probes, bool guarded)
+ProbeSet::ProbeSet(Programs& programs, target_key target, Probes probes, bool guarded)
     : programs_(programs),
-      pid_(pid),
+      target_(target),
       probes_(std::move(probes)),
       guarded_(guarded),
       id_(programs.NewId()) {}
@@ -89,14 +89,15 @@ void ProbeSet::Insert() {
     site.address = probe.point.address;
     site.file = probe.file->id();
     site.set = id_;
+    site.recording = target_.recording;
     if (guarded_) site.trap_ns = probe.point.emulated ? kEmulatedTrapNs : kSteppedTrapNs;
     const uint64_t cookie = installed_[key].cookie = programs_.NewId();
     if (!programs_.probe_sites.Set(cookie, site)) throw Error("too many probes; detach from some");
   }
-  anchor_ = RequireLiveThread(pid_);
+  anchor_ = RequireLiveThread(target_);
   if (programs_.has_multi_uprobes()) {
     LinkEachFile();
-    if (anchor_ != pid_) Reanchor();
+    if (anchor_ != static_cast<pid_t>(target_.pid)) Reanchor();
     return;
   }
   for (auto& [key, probe] : installed_) {
@@ -122,7 +123,7 @@ void ProbeSet::LinkEachFile() {
         .offsets = offsets.data(),
         .cookies = cookies.data(),
         .count = static_cast<uint32_t>(offsets.size()),
-        .pid = static_cast<uint32_t>(pid_),
+        .pid = target_.pid,
     };
     UniqueFd link(static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request))));
     if (!link) ThrowErrno("cannot place uprobes");
@@ -132,7 +133,7 @@ void ProbeSet::LinkEachFile() {
 
 // Events without a program: they only make the kernel keep the breakpoints for the links.
 void ProbeSet::Reanchor() {
-  anchor_ = RequireLiveThread(pid_);
+  anchor_ = RequireLiveThread(target_);
   for (auto& [key, probe] : installed_) {
     UniqueFd keeper = OpenUprobe(probes_.at(key), anchor_);
     if (probe.event) held_.push_back(std::move(probe.event));
@@ -141,7 +142,7 @@ void ProbeSet::Reanchor() {
 }
 
 void ProbeSet::Arm() {
-  if (!programs_.armed_sets.Set(id_, pid_)) throw Error("too many probes; detach from some");
+  if (!programs_.armed_sets.Set(id_, target_.pid)) throw Error("too many probes; detach from some");
 }
 
 void ProbeSet::Disarm() { programs_.armed_sets.Erase(id_); }

@@ -13,7 +13,7 @@ namespace profd {
 class ProbeSet {
  public:
   // With `guarded`, their cost is added to the target's account.
-  ProbeSet(Programs& programs, pid_t pid, Probes probes, bool guarded);
+  ProbeSet(Programs& programs, target_key target, Probes probes, bool guarded);
   ProbeSet(const ProbeSet&) = delete;
   ProbeSet& operator=(const ProbeSet&) = delete;
   ~ProbeSet();
@@ -41,7 +41,7 @@ class ProbeSet {
   void LinkEachFile();
 
   Programs& programs_;
-  const pid_t pid_;
+  const target_key target_;
   const Probes probes_;
   const bool guarded_;
   const uint32_t id_;

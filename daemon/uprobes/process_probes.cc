@@ -28,10 +28,10 @@ bool KeepsLedger(const RecordOptions& options) { return options.heap != HeapMode
 ProcessProbes::ProcessProbes(Services& services, RecordingSettings settings, pid_t pid)
     : services_(services),
       settings_(std::move(settings)),
-      pid_(pid),
-      heap_(services, pid,
+      target_(settings_.KeyOf(pid)),
+      heap_(services, target_,
             HasBudget(settings_.options) && settings_.options.heap == HeapMode::kAuto),
-      calls_(services, pid, HasBudget(settings_.options) && !settings_.launched) {}
+      calls_(services, target_, HasBudget(settings_.options) && !settings_.launched) {}
 
 void ProcessProbes::Cover(const std::shared_ptr<Image>& image, bool with_heap, bool on_time) {
   const std::lock_guard lock(mutex_);
@@ -166,7 +166,7 @@ void ProcessProbes::Watch(const std::stop_token& stop) {
   int64_t children_cleared_at = 0;
   for (; !stop.stop_requested(); std::this_thread::sleep_for(kGuardTick)) {
     std::unique_lock lock(mutex_);
-    const std::optional<target> state = services_.programs.targets.Find(pid_);
+    const std::optional<target> state = services_.programs.targets.Find(target_);
     if (disarmed_ || !state) return;
     if (Now() - children_cleared_at > kChildClearingInterval && std::exchange(has_forked_, false)) {
       heap_.ClearFromChildren();

@@ -38,7 +38,7 @@ class ProcessProbes {
 
   Services& services_;
   const RecordingSettings settings_;
-  const pid_t pid_;
+  const target_key target_;
 
   std::mutex mutex_;
   std::shared_ptr<Image> image_;

@@ -1,0 +1,90 @@
+#pragma once
+
+// How a process that the daemon never named becomes a target.
+
+#include "bpf/target.bpf.h"
+
+#define WITHOUT_COMMAND __builtin_offsetof(struct process_event, command_bytes)
+
+// A process_event that ends before its command, and so fits on a program's stack.
+#define SHORT_EVENT(name)                  \
+  __u64 name##_words[WITHOUT_COMMAND / 8]; \
+  struct process_event* name = (struct process_event*)name##_words
+
+static __always_inline void begin_process_event(struct process_event* event, enum event_type type,
+                                                const struct caller* caller) {
+  fill_header(&event->header, type, caller);
+  struct task_struct* task = current_task();
+  struct task_struct* leader = BPF_CORE_READ(task, group_leader);
+  // The total holds the threads that are gone, and the leader goes last.
+  event->cpu_ns = BPF_CORE_READ(task, signal, sum_sched_runtime) +
+                  BPF_CORE_READ(task, se.sum_exec_runtime) +
+                  (leader == task ? 0 : BPF_CORE_READ(leader, se.sum_exec_runtime));
+  event->cgroup = bpf_get_current_cgroup_id();
+  event->new_image = 0;
+  event->child = 0;
+  bpf_get_current_comm(event->name, PROFD_NAME_BYTES);
+}
+
+static __always_inline __u32 next_image(void) { return __sync_fetch_and_add(&last_image, 2) + 2; }
+
+static __always_inline void lose_process(const struct caller* caller) {
+  struct losses* lost = losses_of(caller);
+  if (lost) __sync_fetch_and_add(&lost->processes, 1);
+}
+
+// Process 0 is the idle task, or one outside the daemon's PID namespace.
+static __always_inline int in_scope(const struct caller* caller) {
+  if (caller->pid == 0 || recording_at(caller->recording)->number != caller->recording) return 0;
+  return !(caller->flags & RECORDING_IN_CGROUP) ||
+         bpf_current_task_under_cgroup(&cgroups, caller->recording % PROFD_MAX_RECORDINGS) == 1;
+}
+
+static __always_inline int is_exiting(void) {
+  struct task_struct* task = current_task();
+  return BPF_CORE_READ(task, flags) & PF_EXITING;
+}
+
+static __always_inline __u64 process_start_time(void) {
+  struct task_struct* task = current_task();
+  return BPF_CORE_READ(task, group_leader, start_time);
+}
+
+// Whether the recording's owner could trace the process after this exec.
+static __always_inline int owner_may_trace(const struct caller* caller, struct linux_binprm* exec) {
+  if (!(caller->flags & RECORDING_UNPRIVILEGED)) return 1;
+  const struct recording* owner = recording_at(caller->recording);
+  struct task_struct* task = current_task();
+  const struct cred* cred = BPF_CORE_READ(task, cred);
+  __u64 capabilities = ~0ULL;
+  bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
+  return !(
+      BPF_CORE_READ_BITFIELD_PROBED(exec, secureexec) | capabilities |
+      (BPF_CORE_READ(exec, interp_flags) & BINPRM_FLAGS_ENFORCE_NONDUMP) |
+      (BPF_CORE_READ(cred, uid.val) ^ owner->uid) | (BPF_CORE_READ(cred, euid.val) ^ owner->uid) |
+      (BPF_CORE_READ(cred, gid.val) ^ owner->gid) | (BPF_CORE_READ(cred, egid.val) ^ owner->gid));
+}
+
+// Makes a target of a caller that is in scope, if the recording takes any. True if it now is one.
+static __always_inline int adopt(struct caller* caller) {
+  if (!(caller->flags & RECORDING_ADOPTS_ANY)) return 0;
+  SHORT_EVENT(event);
+  begin_process_event(event, EVENT_ADOPT, caller);
+  const struct target_key key = key_of(caller);
+  const struct target target = {.image = next_image()};
+  event->new_image = target.image;
+  // Of two threads that race here, one tells the daemon.
+  if (bpf_map_update_elem(&targets, &key, &target, BPF_NOEXIST) == 0 &&
+      send_urgently(event, WITHOUT_COMMAND) != 0) {
+    bpf_map_delete_elem(&targets, &key);
+  }
+  caller->target = bpf_map_lookup_elem(&targets, &key);
+  if (!caller->target) lose_process(caller);
+  return caller->target != NULL;
+}
+
+static __always_inline int find_exited(struct caller* caller) {
+  const struct target_key key = key_of(caller);
+  caller->target = bpf_map_lookup_elem(&exited_targets, &key);
+  return caller->target && caller->target->start_time == process_start_time();
+}

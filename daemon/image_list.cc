@@ -1,0 +1,97 @@
+#include "daemon/image_list.h"
+
+#include "common/clock.h"
+
+namespace profd {
+namespace {
+
+// How long a process may go on being sampled after its exit, as it gives back its memory.
+constexpr int64_t kExitLinger = 3 * kSecond;
+constexpr int kMergedRangeBits = 40;
+
+bool IsBlank(const Tally& tally) {
+  return tally.Total(COUNT_SAMPLES) + tally.Total(COUNT_ALLOCATIONS) + tally.Total(COUNT_CALLS) ==
+             0 &&
+         tally.Caveats().empty();
+}
+
+}  // namespace
+
+std::shared_ptr<Image> ImageList::Add(uint32_t id, Process process, Labels labels) {
+  auto image =
+      std::make_shared<Image>(services_, settings_, id, std::move(process), std::move(labels));
+  live_.try_emplace(id, Live{added_++, image, KernelFeed(image, settings_.began)});
+  return image;
+}
+
+void ImageList::Remove(uint32_t id) { live_.erase(id); }
+
+void ImageList::NoteEnded(uint32_t id) { ending_.emplace_back(Now(), id); }
+
+void ImageList::Retire() {
+  for (; !ending_.empty() && Now() - ending_.front().first > kExitLinger; ending_.pop_front()) {
+    const auto ended = live_.extract(ending_.front().second);
+    if (!ended) continue;
+    const auto& [order, image, feed] = ended.mapped();
+    if (order > 0 && IsBlank(image->tally)) continue;
+    // Heaps cannot be merged: each has its own peak and timeline.
+    if (ended_.size() < kMaxEndedImages || image->tally.Total(COUNT_ALLOCATIONS) > 0) {
+      ended_[order] = image;
+    } else {
+      Merge(*image);
+    }
+  }
+}
+
+void ImageList::Merge(const Image& image) {
+  Merged& into = merged_[{image.process.name, image.labels}];
+  if (!into.image) {
+    const Process all{0, image.process.name, image.process.name};
+    into.image = std::make_shared<Image>(services_, settings_, 0, all, image.labels);
+    into.image->tally.Note({.text = "past the first " + std::to_string(kMaxEndedImages) +
+                                    ", processes that have ended are merged by name, as PID 0"});
+  }
+  const std::vector<Mapping> history = image.space.History();
+  const auto translate = [&](uint64_t address, int64_t time) -> uint64_t {
+    const Mapping* from = FindMapping(history, address, time);
+    if (from == nullptr) return 0;
+    const uint64_t next_base = (into.bases.size() + 1) << kMergedRangeBits;
+    const auto [base, is_new] = into.bases.try_emplace({from->path, from->file.get()}, next_base);
+    if (is_new) {
+      into.image->space.Insert({next_base, next_base + (uint64_t{1} << kMergedRangeBits), next_base,
+                                from->inode, from->path, from->file});
+    }
+    return base->second +
+           (from->file ? (address - from->bias) % (uint64_t{1} << kMergedRangeBits) : 0);
+  };
+
+  const Tally::Contents contents = image.tally.Read();
+  Tally& tally = into.image->tally;
+  for (const auto& [key, sum] : contents.counts) {
+    const auto& [kind, tid, id] = key;
+    RawStack stack = contents.stacks[id];
+    std::vector<uint64_t> user;
+    for (const uint64_t address : stack.user) user.push_back(translate(address, stack.time));
+    stack.user = user;
+    tally.Count(kind, 0, id == Tally::kLostStack ? id : tally.Intern(stack, 0), sum);
+  }
+  for (const Caveat& caveat : contents.caveats) tally.Note(caveat);
+  if (!contents.heap_source.empty()) tally.SetHeapSource(contents.heap_source);
+}
+
+KernelFeed* ImageList::Feed(uint32_t id) {
+  const auto found = live_.find(id);
+  return found == live_.end() ? nullptr : &found->second.feed;
+}
+
+std::vector<std::shared_ptr<Image>> ImageList::All() const {
+  std::map<uint64_t, std::shared_ptr<Image>> in_order = ended_;
+  for (const auto& [id, live] : live_) in_order[live.order] = live.image;
+  std::vector<std::shared_ptr<Image>> images;
+  images.reserve(in_order.size() + merged_.size());
+  for (const auto& [order, image] : in_order) images.push_back(image);
+  for (const auto& [key, merged] : merged_) images.push_back(merged.image);
+  return images;
+}
+
+}  // namespace profd

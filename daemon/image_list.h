@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "daemon/kernel_feed.h"
+
+namespace profd {
+
+// A recording's images, in memory that does not grow with the number of processes that have come
+// and gone: those with nothing recorded are dropped, and past a limit the rest are merged into
+// one for each program and cgroup.
+class ImageList {
+ public:
+  static constexpr size_t kMaxEndedImages = 1000;
+
+  ImageList(Services& services, const RecordingSettings& settings)
+      : services_(services), settings_(settings) {}
+
+  std::shared_ptr<Image> Add(uint32_t id, Process process, Labels labels);
+  void Remove(uint32_t id);
+  // Its last counts may still be on their way.
+  void NoteEnded(uint32_t id);
+  // Call it only just after the counts have been read.
+  void Retire();
+
+  // Null once the image has been retired or removed.
+  KernelFeed* Feed(uint32_t id);
+  // The first is the one that was added first.
+  std::vector<std::shared_ptr<Image>> All() const;
+
+ private:
+  struct Merged {
+    std::shared_ptr<Image> image;
+    // Every file has an address range of its own here.
+    std::map<std::pair<std::string, const CodeFile*>, uint64_t> bases;
+  };
+  struct Live {
+    uint64_t order;
+    std::shared_ptr<Image> image;
+    KernelFeed feed;
+  };
+
+  void Merge(const Image& image);
+
+  Services& services_;
+  const RecordingSettings& settings_;
+  uint64_t added_ = 0;
+  std::map<uint32_t, Live> live_;
+  std::deque<std::pair<int64_t /*time*/, uint32_t>> ending_;
+  std::map<uint64_t /*order*/, std::shared_ptr<Image>> ended_;
+  std::map<std::pair<std::string, Labels>, Merged> merged_;
+};
+
+}  // namespace profd

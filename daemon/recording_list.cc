@@ -1,0 +1,69 @@
+#include "daemon/recording_list.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+bool MaySee(const Peer& peer, const ListedRecording& entry) {
+  return !entry.info.id.empty() && (peer.is_root() || entry.owner.uid == peer.uid);
+}
+
+}  // namespace
+
+RecordingInfo Describe(ListedRecording& entry, const Peer& peer) {
+  if (entry.active) entry.active->Describe(entry.info);
+  RecordingInfo info = entry.info;
+  if (peer.pid_namespace == entry.owner.pid_namespace) info.pids = entry.owner_pids;
+  return info;
+}
+
+ListedRecording& RecordingList::Find(const std::string& name, const Peer& peer) {
+  pid_t pid = 0;
+  const char* end = name.data() + name.size();
+  const bool is_pid = std::from_chars(name.data(), end, pid).ptr == end && pid > 0;
+  const pid_t ours = is_pid ? TranslatePid(peer.pid, pid) : 0;
+  const auto is_named = [&](const ListedRecording& entry) {
+    if (!MaySee(peer, entry)) return false;
+    if (name.empty()) return entry.owner.uid == peer.uid;
+    if (!is_pid) return entry.info.id == name;
+    // A process that is gone can be known only by the PID that it was given as.
+    return (entry.owner.pid_namespace == peer.pid_namespace &&
+            std::ranges::count(entry.owner_pids, pid) > 0) ||
+           std::ranges::count(entry.info.pids, ours) > 0;
+  };
+  const auto found = std::find_if(entries_.rbegin(), entries_.rend(), is_named);
+  if (found != entries_.rend()) return *found;
+  if (name.empty()) throw Error("nothing has been recorded; start with `profctl attach PID`");
+  throw Error(fmt::format("no recording {}{}; `profctl list` shows those there are",
+                          is_pid ? "of process " : "", name));
+}
+
+std::vector<RecordingInfo> RecordingList::DescribeAll(const Peer& peer) {
+  std::vector<RecordingInfo> described;
+  for (ListedRecording& entry : entries_) {
+    if (MaySee(peer, entry)) described.push_back(Describe(entry, peer));
+  }
+  return described;
+}
+
+void RecordingList::Evict() {
+  size_t count = 0;
+  size_t bytes = 0;
+  for (auto entry = entries_.end(); entry != entries_.begin();) {
+    if (!(--entry)->finished || entry->info.id.empty()) continue;
+    // The newest stays, however large.
+    if (count++ >= kMaxStored || bytes > kMaxStoredBytes) {
+      entry = entries_.erase(entry);
+    } else {
+      bytes += entry->finished->size();
+    }
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,40 @@
+#pragma once
+
+// The cgroup v2 tree, wherever it is mounted.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/unique_fd.h"
+
+namespace profd {
+
+using Labels = std::map<std::string, std::string>;
+
+// Takes a directory, or a path from the tree's root. Throws if it is no cgroup.
+std::string FindCgroup(const std::string& path);
+// Throws if the unit has no cgroup, which it has only while it runs.
+std::string FindUnitCgroup(std::string unit);
+// Those of the cgroups below it too.
+std::vector<pid_t> ProcessesIn(const std::string& directory);
+
+// cgroup, and where the path shows them, unit and container.
+Labels LabelsOfCgroupPath(const std::string& path);
+Labels LabelsOfProcess(pid_t pid);
+
+// Labels by a cgroup's ID, for processes that may be gone already.
+class CgroupLabels {
+ public:
+  CgroupLabels();
+  const Labels& Of(uint64_t id);
+
+ private:
+  UniqueFd root_;
+  std::map<uint64_t, Labels> known_;
+};
+
+}  // namespace profd

@@ -90,18 +90,22 @@ function baseName(path) {
   return path.slice(path.lastIndexOf('/') + 1);
 }
 
-const OBJECT_HUES = [26, 205, 150, 255, 48, 180, 330, 95];
+const PROGRAM_HUE = 26;
+const GROUP_HUE = 335;
+const LIBRARY_HUES = [205, 150, 255, 55, 180, 290, 95];
 
 /**
  * @param {number} object
  * @param {number} shade From 0 to 1.
  */
 function objectColor(object, shade = 0.5) {
-  if (object > 0 && ['', '<profd>'].includes(objects.rows[object].object)) {
-    return `hsl(220 14% ${80 + 6 * shade}%)`;
-  }
-  const hue = OBJECT_HUES[object % OBJECT_HUES.length] + 12 * (shade - 0.5);
-  return `hsl(${hue} ${object === 0 ? 96 : 58}% ${74 + 7 * shade}%)`;
+  const color = (/** @type {number} */ hue, /** @type {number} */ saturation) =>
+      `hsl(${hue + 12 * (shade - 0.5)} ${saturation}% ${74 + 7 * shade}%)`;
+  const path = objects.rows[object].object;
+  if (object === 0) return color(PROGRAM_HUE, 96);
+  if (path === '' || path === '<profd>') return color(220, 14);
+  if (path.startsWith('<')) return color(GROUP_HUE, 75);
+  return color(LIBRARY_HUES[(object - 1) % LIBRARY_HUES.length], 58);
 }
 
 /** @param {number} id */

@@ -71,7 +71,7 @@ function drawTable() {
   const sorted = columns.find(({title}) => title === state.sort.column) ?? columns[0];
   const sums = rowSums
       .filter(({total}) => total.now || total.before)
-      .filter(({row}) => state.search?.test(row.name) ?? true)
+      .filter(({row}) => state.byObject || !state.search || state.search.test(row.name))
       .sort((a, b) => state.sort.reversed ? sorted.compare(b, a) : sorted.compare(a, b));
   if (state.selected < 0 && sums.length) state.selected = sums[0].id;
   const [head, body] = Array.from(byId('table').children);

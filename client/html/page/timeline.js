@@ -67,11 +67,11 @@ function drawTimeline() {
   const scales = timelineScales(snapshots);
   const {x, y, end} = scales;
   const peak = peakOf(snapshots);
-  const chosen = snapshots[state.snapshot] ?? nearestSnapshot(x(peak.time), true) ?? peak;
-  const shown = state.snapshot < 0 && peak.holders.length ? peak : chosen;
+  const detailedPeak = peak.holders.length ? peak : nearestSnapshot(x(peak.time), true);
+  const shown = snapshots[state.snapshot] ?? detailedPeak ?? peak;
   const layers = HEAP_LAYERS.slice(snapshots.some(({stack}) => stack) ? 0 : 1);
   const dot = (/** @type {Snapshot} */ s) => ({cx: x(s.time), cy: y(heightOf(s))});
-  const anchor = peak.time > end / 2 ? 'end' : 'start';
+  const side = peak.time > end / 2 ? {'text-anchor': 'end', dx: -6} : {dx: 6};
   byId('timeline').replaceChildren(
       ...timelineAxes(scales),
       ...layers.map(({color, top}) => {
@@ -83,7 +83,7 @@ function drawTimeline() {
       ...snapshots.filter(({holders}) => holders.length)
           .map((s) => svg('circle', {class: 'mark', r: 3, ...dot(s)})),
       svg('circle', {class: 'peak', r: 4.5, ...dot(peak)}),
-      svg('text', {class: 'peak', x: dot(peak).cx, y: dot(peak).cy - 9, 'text-anchor': anchor},
+      svg('text', {class: 'peak', x: dot(peak).cx, y: dot(peak).cy - 9, ...side},
           `peak ${formatBytes(heightOf(peak))}, with overhead`));
   byId('heap-legend').replaceChildren(
       ...layers.reverse().map((l) => legendEntry(l.color, l.label)));

@@ -46,7 +46,8 @@ std::string ProgramHelp(const std::vector<CommandSpec>& commands) {
   for (const CommandSpec& command : commands) {
     text += HelpEntry(command.name, command.summary, kCommandColumn);
   }
-  text += GroupHelp({"General", {SocketOption(), {"--version", "", "Print the version"}, HelpOption()}});
+  text += GroupHelp(
+      {"General", {SocketOption(), {"--version", "", "Print the version"}, HelpOption()}});
   return text +
          "\nExamples:\n"
          "  sudo profctl run -- ./program            Profile a command; needs no daemon\n"

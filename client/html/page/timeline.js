@@ -71,7 +71,8 @@ function drawTimeline() {
   const shown = snapshots[state.snapshot] ?? detailedPeak ?? peak;
   const layers = HEAP_LAYERS.slice(snapshots.some(({stack}) => stack) ? 0 : 1);
   const dot = (/** @type {Snapshot} */ s) => ({cx: x(s.time), cy: y(heightOf(s))});
-  const side = peak.time > end / 2 ? {'text-anchor': 'end', dx: -6} : {dx: 6};
+  const side = peak.time > end / 2 ? {'text-anchor': 'end', dx: -6} :
+                                     {'text-anchor': 'start', dx: 6};
   byId('timeline').replaceChildren(
       ...timelineAxes(scales),
       ...layers.map(({color, top}) => {

@@ -14,6 +14,10 @@ target_include_directories(profd_options INTERFACE ${PROJECT_SOURCE_DIR})
 # Designated initializers leave members at their defaults on purpose.
 target_compile_options(profd_options INTERFACE
   -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+if(CMAKE_UNITY_BUILD)
+  # Every source file then looks like a header to this warning.
+  target_compile_options(profd_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+endif()
 target_compile_definitions(profd_options INTERFACE PROFD_VERSION="${PROJECT_VERSION}")
 if(PROFD_SANITIZE)
   target_compile_options(profd_options INTERFACE

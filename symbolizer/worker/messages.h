@@ -1,7 +1,7 @@
 #pragma once
 
 // What the symbolizer and its worker say to each other. A request is a Question, a file's handle
-// and the arguments; its reply is an Outcome, then the answer or the text of an error.
+// and the arguments; its reply is an ReplyKind, then the answer or the text of an error.
 
 #include <cstdint>
 #include <string>
@@ -27,7 +27,7 @@ enum class Question : uint8_t {
   kFindFunctions,
 };
 
-enum class Outcome : uint8_t { kAnswered, kFailed };
+enum class ReplyKind : uint8_t { kAnswered, kFailed };
 
 // How one file names another. Either may be empty.
 struct DebugLink {

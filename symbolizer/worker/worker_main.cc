@@ -20,7 +20,7 @@ using ServedFiles = std::map<Symbolizer::Handle, ServedFile>;
 
 template <typename... T>
 std::string Answered(const T&... answer) {
-  return wire::Encode(Outcome::kAnswered, answer...);
+  return wire::Encode(ReplyKind::kAnswered, answer...);
 }
 
 std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd attached) {
@@ -56,7 +56,7 @@ std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd
   }
 }
 
-std::string FailedWith(const Error& error) { return wire::Encode(Outcome::kFailed) + error.what(); }
+std::string FailedWith(const Error& error) { return wire::Encode(ReplyKind::kFailed) + error.what(); }
 
 // Anything but an Error, such as running out of memory, ends the worker: a fresh one may succeed.
 [[noreturn]] void ServeRequests(Channel& channel) {

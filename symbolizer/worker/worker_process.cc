@@ -80,9 +80,9 @@ std::string WorkerProcess::Ask(std::string_view request, int attached_fd) {
 
 std::string WorkerProcess::ReceiveAnswer(int64_t deadline) {
   std::string reply = channel_.Receive(deadline);
-  const auto outcome = wire::Decode<Outcome>(reply);
+  const auto outcome = wire::Decode<ReplyKind>(reply);
   reply.erase(0, sizeof outcome);
-  if (outcome != Outcome::kAnswered) throw Error(PrintableLine(reply));
+  if (outcome != ReplyKind::kAnswered) throw Error(PrintableLine(reply));
   return reply;
 }
 

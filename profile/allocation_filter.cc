@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::string_view kEntryPrefixes =
     "(?:(?:__GI_)?__libc_|__GI_|__|je_|_rjem_|_rjem_je_|tc_|mi_)?";
-constexpr std::string_view kRustShimPrefixes = "(?:__rustc(?:\\[\\w+\\])?::)?__(?:rust|rdl|rg)_";
+constexpr std::string_view kRustShimPrefixes =
+    R"re((?:__rustc(?:\[\w+\])?::)?__(?:rust|rdl|rg)_)re";
 
 bool MatchesAnyGlob(const std::vector<std::string>& globs, std::string_view name) {
   return std::ranges::any_of(

@@ -25,7 +25,7 @@ const std::array<AllocatorSigns, 5>& KnownAllocators() {
       {Allocator::kGlibc, "glibc-malloc",
        "^(_int_(malloc|free\\w*|realloc|memalign)|_mid_memalign|malloc_consolidate|sysmalloc|"
        "unlink_chunk|munmap_chunk|__GI___libc_(malloc|free|realloc))$",
-       "(^|/)malloc/(malloc|arena|morecore)\\.c$", "^libc(\\.so\\.6|-2\\.\\d+\\.so)$", true},
+       "(^|/)malloc/(malloc|arena|morecore)\\.c$", R"re(^libc(\.so\.6|-2\.\d+\.so)$)re", true},
       {Allocator::kMusl, "musl-malloc",
        "^(__libc_malloc_impl|__malloc_alloc_meta|nontrivial_free)$",
        "(^|/)src/malloc/(mallocng|oldmalloc)/", "^(ld-musl-|libc\\.musl-)", true},
@@ -37,7 +37,7 @@ const std::array<AllocatorSigns, 5>& KnownAllocators() {
       {Allocator::kTcmalloc, "tcmalloc",
        "^(tcmalloc::|tc_(malloc|calloc|realloc|memalign|posix_memalign|free|free_sized|"
        "(new|delete)(array)?(_sized|_aligned|_nothrow)*)$)",
-       "(^|/)(gperftools(-\\d[^/]*)?/src/|tcmalloc/(internal/|tcmalloc\\.cc$)|src/tcmalloc\\.cc$)",
+       R"re((^|/)(gperftools(-\d[^/]*)?/src/|tcmalloc/(internal/|tcmalloc\.cc$)|src/tcmalloc\.cc$))re",
        "^libtcmalloc[-_.]", false},
       {Allocator::kMimalloc, "mimalloc",
        "^_?mi_((heap_)?(m|z|c|re)alloc(_\\w+)?|free(_generic\\w*|_size\\w*|_block\\w*)?|"

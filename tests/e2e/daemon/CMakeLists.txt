@@ -1,0 +1,3 @@
+profd_e2e_test(daemon_e2e)
+profd_program(obedient)
+profd_program(libdamaged.so SHARED SOURCES damaged.c)

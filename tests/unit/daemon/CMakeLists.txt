@@ -1,0 +1,1 @@
+profd_test(daemon_test profd_daemon)

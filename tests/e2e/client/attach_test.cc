@@ -97,6 +97,7 @@ TEST_CASE("each mistake gives one line with the remedy, and starts no recording"
   CheckRefusal(RunCommand(Alone({"list"})), 1, "systemctl start profd");
   CheckRefusal(daemon.Profctl({"attach", "2147483647"}), 1, "2147483647");
   CheckRefusal(daemon.Profctl({"attach", "redis"}), 2, "pidof");
+  CheckRefusal(daemon.Profctl({"attach"}), 2, "PIDs");
   CheckRefusal(daemon.Profctl({"attach", pid, "--heap", "lots"}), 2, "exact|count");
   CheckRefusal(daemon.Profctl({"attach", pid, "-o", "x.pb.gz"}), 2, "--duration");
   CheckRefusal(daemon.Profctl({"attach", pid, "--duration=1h", "-o", "/nonexistent/x"}), 1, "-o");

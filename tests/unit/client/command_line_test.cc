@@ -99,7 +99,6 @@ TEST_CASE("run keeps any command as typed, with or without --") {
 TEST_CASE("wrong usage is refused") {
   const std::vector<Words> mistakes = {{},
                                        {"atach"},
-                                       {"attach"},
                                        {"run", "--"},
                                        {"diff", "a"},
                                        {"list", "r1"},

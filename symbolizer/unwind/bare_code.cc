@@ -16,6 +16,17 @@ constexpr int64_t kMaxTracedInstructions = 1'000'000;
 // mov $SYS_rt_sigreturn, %rax; syscall
 constexpr std::array<uint8_t, 9> kSignalReturn = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 
+// mov $SYS_clone3, %eax; syscall. glibc's entry ends between the two, with nothing on the stack.
+constexpr std::array<uint8_t, 7> kClone3Call = {0xb8, 0xb3, 0x01, 0, 0, 0x0f, 0x05};
+
+// mov %rbx, %rsp: how glibc's function begins that makecontext's fibers return to.
+constexpr std::array<uint8_t, 3> kFiberReturn = {0x48, 0x89, 0xdc};
+
+bool CodeBeginsWith(const ElfFile& file, uint64_t address, Bytes pattern) {
+  const Bytes code = file.CodeAt(address);
+  return code.size() >= pattern.size() && std::equal(pattern.begin(), pattern.end(), code.begin());
+}
+
 bool IsTrap(ZydisMnemonic mnemonic) {
   return mnemonic == ZYDIS_MNEMONIC_HLT || mnemonic == ZYDIS_MNEMONIC_UD2 ||
          mnemonic == ZYDIS_MNEMONIC_INT3;
@@ -26,6 +37,9 @@ std::vector<uint64_t> KnownFunctionStarts(ElfFile& file) {
   for (const FunctionSymbol& symbol : file.Functions()) {
     // A cold part is entered with its function's frame, and is reached from there.
     if (symbol.name.find(".cold") == std::string_view::npos) starts.push_back(symbol.address);
+  }
+  for (const AddressRange& entry : file.FrameRanges()) {
+    if (CodeBeginsWith(file, entry.end - 5, kClone3Call)) starts.push_back(entry.end);
   }
   for (const ElfSection& section : file.image().sections()) {
     const GElf_Shdr& header = section.header;
@@ -58,6 +72,7 @@ class BareCodeTracer {
     for (const auto& [start, trace] : traces_) {
       if (!AddSignalReturn(start)) AddRules(trace);
     }
+    AddFiberRoots();
     BareCode code{.function_starts = std::move(starts_)};
     for (const auto& [start, range] : rules_) code.rules.push_back(range);
     return code;
@@ -140,14 +155,19 @@ class BareCodeTracer {
   }
 
   bool AddSignalReturn(uint64_t start) {
-    const Bytes code = file_.CodeAt(start);
-    if (code.size() < kSignalReturn.size() ||
-        !std::equal(kSignalReturn.begin(), kSignalReturn.end(), code.begin())) {
-      return false;
-    }
+    if (!CodeBeginsWith(file_, start, kSignalReturn)) return false;
     // A return address is looked up one byte early.
     rules_[start - 1] = {start - 1, start + kSignalReturn.size(), {.kind = UNWIND_SIGNAL}};
     return true;
+  }
+
+  void AddFiberRoots() {
+    for (const AddressRange& entry : file_.FrameRanges()) {
+      const uint64_t before = entry.start - 1;
+      if (CodeBeginsWith(file_, entry.start, kFiberReturn) && IsBare(before)) {
+        rules_[before] = {before, entry.start, {.kind = UNWIND_OUTERMOST}};
+      }
+    }
   }
 
   ElfFile& file_;

@@ -1,4 +1,4 @@
-profd_e2e_test(stacks_test)
+profd_e2e_test(stacks_test profd_common)
 
 profd_program(frames SOURCES frames.c frames.s FLAGS -fno-builtin)
 profd_program(frames_static SOURCES frames.c frames.s FLAGS -fno-builtin -static)

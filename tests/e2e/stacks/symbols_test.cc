@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "common/io.h"
 #include "tests/e2e/stacks/stack_checks.h"
 
 namespace profd::test {
@@ -128,6 +129,18 @@ TEST_CASE("a library loaded where another was unloaded has its own names and row
     CheckPath(folded, "OnLoad", "_start");
     CHECK_MESSAGE(folded.Complete() == folded.total, folded.text);
   }
+}
+
+TEST_CASE("the symbol worker ends when the daemon is killed") {
+  TestDaemon daemon;
+  Child program({Program("sources")});
+  AwaitReady(program);
+  daemon.Attach(program.pid(), CpuOnly());
+  const std::string worker = RunOk({"pgrep", "-P", std::to_string(daemon.pid())}).out;
+  const std::string status = "/proc/" + std::to_string(std::stoi(worker)) + "/status";
+  CHECK(Contains(ReadFile(status), "Uid:\t65534"));
+  daemon.Kill();
+  CHECK(Eventually([&] { return Contains(TryReadFile(status).value_or("zombie"), "zombie"); }));
 }
 
 }  // namespace profd::test

@@ -99,7 +99,16 @@ TEST_CASE("generated code is crossed by its frame pointer") {
   });
 }
 
-TEST_CASE("a stack of 500 frames is whole") {
+TEST_CASE("fibers, and the call that makes a thread, have whole stacks") {
+  ForEachUnwinder("frames", {"fiber", "churn"}, [](const Recorded& run) {
+    const FoldedStacks folded = run.Folded("samples");
+    CHECK(folded.Through("InFiber;Work") >= kEnoughSamples);
+    CHECK_MESSAGE(folded.Complete() >= folded.total * 95 / 100, folded.text);
+    CHECK(folded.Through("Churn;pthread_create") > 0);
+  });
+}
+
+TEST_CASE("a stack of nearly 500 frames is whole") {
   ForEachUnwinder("frames", {"490"}, [](const Recorded& run) {
     CheckPath(run.Folded("samples"), "Work", FromMain(Recursion(490)));
   });

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 
 #include "tests/e2e/stacks/programs/spin.h"
 
@@ -109,6 +110,34 @@ WHOLE void StartThread(void) {
   pthread_join(thread, 0);
 }
 
+#ifdef __GLIBC__
+WHOLE void InFiber(void) {
+  Work();
+  Keep(0);
+}
+
+WHOLE void StartFiber(void) {
+  static char stack[65536];
+  ucontext_t caller;
+  ucontext_t fiber;
+  getcontext(&fiber);
+  fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+  fiber.uc_link = &caller;
+  makecontext(&fiber, InFiber, 0);
+  swapcontext(&caller, &fiber);
+}
+#endif
+
+WHOLE void* Return(void* unused) { return unused; }
+
+WHOLE void Churn(void) {
+  pthread_t thread;
+  REPEAT_FOR(kMilliseconds, 10, {
+    pthread_create(&thread, 0, Return, 0);
+    pthread_join(thread, 0);
+  });
+}
+
 WHOLE _Noreturn void NeverReturns(void) {
   Work();
   _exit(0);
@@ -138,6 +167,10 @@ int main(int argc, char** argv) {
     if (!strcmp(name, "kernel")) Kernel();
     if (!strcmp(name, "generated")) Generated();
     if (!strcmp(name, "thread")) StartThread();
+    if (!strcmp(name, "churn")) Churn();
+#ifdef __GLIBC__
+    if (!strcmp(name, "fiber")) StartFiber();
+#endif
     if (!strcmp(name, "noreturn")) EndsWithCall();
     if (atoi(name) > 0) Recurse(atoi(name));
   }

@@ -59,7 +59,7 @@ std::string QualifiedNames::OfFunction(Dwarf_Die function, int depth) {
   if (!mangled.empty()) return FunctionName(mangled);
   const Dwarf_Die declaration = DeclarationOf(function);
   const std::string prefix = ScopePrefix(declaration, depth);
-  const std::string name(TextOf(function, DW_AT_name));
+  std::string name(TextOf(function, DW_AT_name));
   // Such as main, and whatever is extern "C".
   if (prefix.empty() && FlagOf(function, DW_AT_external)) return name;
   return prefix + name + Parameters(declaration, depth);

@@ -56,7 +56,9 @@ std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd
   }
 }
 
-std::string FailedWith(const Error& error) { return wire::Encode(ReplyKind::kFailed) + error.what(); }
+std::string FailedWith(const Error& error) {
+  return wire::Encode(ReplyKind::kFailed) + error.what();
+}
 
 // Anything but an Error, such as running out of memory, ends the worker: a fresh one may succeed.
 [[noreturn]] void ServeRequests(Channel& channel) {

@@ -27,9 +27,10 @@ inline std::string FromMain(const std::string& frames) {
 inline void CheckPath(const FoldedStacks& folded, const std::string& marker,
                       const std::string& path) {
   int64_t found = 0;
-  for (const auto& [stack, samples] : folded.stacks) {
+  for (const auto& entry : folded.stacks) {
+    const std::string& stack = entry.first;
     if (!Contains(";" + stack + ";", ";" + marker + ";")) continue;
-    found += samples;
+    found += entry.second;
     CHECK_MESSAGE((stack + ";").starts_with(path + ";"), stack, "\n  should begin with ", path);
   }
   CHECK_MESSAGE(found >= kEnoughSamples, found, " samples through ", marker, " in\n", folded.text);

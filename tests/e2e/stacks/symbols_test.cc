@@ -31,7 +31,7 @@ void CheckSourceNames(const Recorded& run) {
   CheckPath(folded, "Overloaded(float)", FromMain("Overloaded(int);Overloaded(float)"));
   CheckPath(folded, "shapes::EndsInCall(long)", FromMain("Host();shapes::EndsInCall(long)"));
   for (const std::string name :
-       {"foo<(kind)0>::bar()", "Split(bool)", "Cloned(long, long const*)"}) {
+       {"Foo<(Kind)0>::Bar()", "Split(bool)", "Cloned(long, long const*)"}) {
     CheckPath(folded, name + ";Spin(long)", FromMain(name + ";Spin(long)"));
   }
 }
@@ -55,7 +55,7 @@ TEST_CASE("overloaded, inlined and split functions have their source's names and
     CHECK(InclusiveOfLine(lines, "next") <= 1);
     for (const std::string format : {"table", "json", "callgrind"}) {
       const std::string text = run.Report({"--format", format, "--limit", "0"});
-      CHECK_MESSAGE(Contains(text, "foo<(kind)0>::bar()"), text);
+      CHECK_MESSAGE(Contains(text, "Foo<(Kind)0>::Bar()"), text);
       CHECK_MESSAGE(Contains(text, "shapes::EndsInCall(long)"), text);
     }
   }

@@ -23,11 +23,11 @@ std::string NameOfMain(Symbolizer& symbolizer, Symbolizer::Handle file) {
 
 // A shell script in the worker's place. It starts well, then goes on with `commands`.
 std::string FakeWorker(const TempDir& dir, const std::string& commands) {
-  const std::string path = dir.Write("worker",
-                                     "#!/bin/sh\n"
-                                     R"(printf '\1\0\0\0\0\0\0\0\0' >&3)"
-                                     "\n" +
-                                         commands + "\n");
+  std::string path = dir.Write("worker",
+                               "#!/bin/sh\n"
+                               R"(printf '\1\0\0\0\0\0\0\0\0' >&3)"
+                               "\n" +
+                                   commands + "\n");
   chmod(path.c_str(), 0700);
   return path;
 }

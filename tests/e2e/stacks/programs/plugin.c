@@ -2,6 +2,11 @@
 
 #include "tests/e2e/stacks/programs/spin.h"
 
+#ifndef WORK
+#define WORK FirstWork
+#define FRAME_BYTES 1000
+#endif
+
 WHOLE void WORK(void) {
   char frame[FRAME_BYTES];
   Keep(frame);

@@ -28,10 +28,10 @@ WHOLE void Host() {
   Keep(nullptr);                     // line: next
 }
 
-enum class kind : char { kFirst };
-template <kind kKind>
-struct foo {
-  WHOLE static void bar() {
+enum class Kind : char { kFirst };
+template <Kind kKind>
+struct Foo {
+  WHOLE static void Bar() {
     Spin(milliseconds);
     Keep(nullptr);
   }
@@ -57,7 +57,7 @@ int main(int argc, char** argv) {
   AwaitGo();
   Overloaded(argc);
   Host();
-  foo<kind::kFirst>::bar();
+  Foo<Kind::kFirst>::Bar();
   Split(true);
   Cloned(1, &milliseconds);
 }

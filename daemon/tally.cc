@@ -4,12 +4,18 @@
 #include <absl/types/span.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 namespace profd {
 namespace {
 
+// For all tallies together: 256 MB.
 constexpr size_t kMaxTalliedFrames = size_t{32} << 20;
+std::atomic<size_t> tallied_frames = 0;
+
+// A server may start threads without end. Past this many, the new ones count as thread 0.
+constexpr size_t kMaxNamedThreads = 16384;
 
 }  // namespace
 
@@ -36,6 +42,8 @@ Tally::Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&
   contents_.stacks.Add({});
 }
 
+Tally::~Tally() { tallied_frames -= contents_.stacks.frame_count(); }
+
 StackId Tally::Intern(const RawStack& stack, uint64_t epoch) {
   const uint64_t hash = absl::HashOf(absl::MakeConstSpan(stack.user),
                                      absl::MakeConstSpan(stack.kernel), stack.complete, epoch);
@@ -43,13 +51,14 @@ StackId Tally::Intern(const RawStack& stack, uint64_t epoch) {
   if (const auto known = stack_by_hash_.find(hash); known != stack_by_hash_.end()) {
     return known->second;
   }
-  if (contents_.stacks.frame_count() >= kMaxTalliedFrames) return kLostStack;
+  if (tallied_frames >= kMaxTalliedFrames) return kLostStack;
+  tallied_frames += stack.user.size() + stack.kernel.size();
   return stack_by_hash_[hash] = contents_.stacks.Add(stack);
 }
 
 void Tally::Count(count_kind kind, int32_t tid, StackId stack, amount gain) {
   const std::lock_guard lock(mutex_);
-  amount& sum = contents_.counts[{kind, tid, stack}];
+  amount& sum = contents_.counts[{kind, AdmitThread(tid), stack}];
   sum.count += gain.count;
   sum.weight += gain.weight;
   totals_[kind] += gain.count;
@@ -57,7 +66,17 @@ void Tally::Count(count_kind kind, int32_t tid, StackId stack, amount gain) {
 
 void Tally::NameThread(int32_t tid, std::string_view name) {
   const std::lock_guard lock(mutex_);
-  contents_.thread_names[tid] = name;
+  if (AdmitThread(tid) != 0) contents_.thread_names[tid] = name;
+}
+
+int32_t Tally::AdmitThread(int32_t tid) {
+  if (threads_.size() < kMaxNamedThreads) threads_.insert(tid);
+  if (threads_.contains(tid)) return tid;
+  if (!std::exchange(merges_threads_, true)) {
+    contents_.caveats.push_back({.text = "past the first " + std::to_string(kMaxNamedThreads) +
+                                         ", a process's threads are merged, as thread 0"});
+  }
+  return 0;
 }
 
 void Tally::Note(const Caveat& caveat) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <array>
 #include <functional>
@@ -65,6 +66,7 @@ class Tally {
 
   // `is_ignored` applies --ignore-fn; it may be empty.
   Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&)> is_ignored);
+  ~Tally();
 
   // Equal addresses are different stacks in different epochs, which an unmapping of code parts.
   StackId Intern(const RawStack& stack, uint64_t epoch);
@@ -84,9 +86,13 @@ class Tally {
   Contents Read() const;
 
  private:
+  int32_t AdmitThread(int32_t tid);
+
   mutable std::mutex mutex_;
   Contents contents_;
   absl::flat_hash_map<uint64_t, StackId> stack_by_hash_;
+  absl::flat_hash_set<int32_t> threads_;
+  bool merges_threads_ = false;
   std::array<uint64_t, COUNT_KINDS> totals_{};
   Ledger ledger_;
   bool ledger_closed_ = false;

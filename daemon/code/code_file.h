@@ -34,6 +34,7 @@ class CodeFile {
   // Puts the unwind table into the kernel.
   void LoadTable();
   bool table_loaded() const { return table_loaded_; }
+  size_t table_bytes() const { return table_loaded_ ? page_starts_.size() * sizeof(row_page) : 0; }
   // These need the table to be loaded.
   bool has_rows() const { return !page_starts_.empty(); }
   uint64_t table_base() const { return table_base_; }

@@ -12,6 +12,8 @@ namespace {
 
 // Keeps a run of short recordings cheap, yet frees deleted files and mounts soon.
 constexpr int64_t kKeepUnused = 60 * kSecond;
+constexpr size_t kMaxUnusedFiles = 512;
+constexpr size_t kMaxUnusedBytes = size_t{64} << 20;
 constexpr std::string_view kVdsoPath = "[vdso]";
 
 // A handle that reads nothing, since the path may lead to a device or a pipe by now.
@@ -86,14 +88,23 @@ void CodeFiles::Sweep() {
   const int64_t now = Now();
   // Modules come and go, so the kernel's symbols are dropped even if they are in use.
   if (now - kernel_read_at_ > kKeepUnused) kernel_.reset();
-  for (auto entry = files_.begin(); entry != files_.end();) {
-    if (entry->second.file.use_count() > 1) entry->second.last_used = now;
-    if (now - entry->second.last_used <= kKeepUnused) {
-      ++entry;
-      continue;
+  std::multimap<int64_t, Identity, std::greater<>> latest_first;
+  for (auto& [identity, entry] : files_) {
+    if (entry.file.use_count() > 1) {
+      entry.last_used = now;
+    } else {
+      latest_first.emplace(entry.last_used, identity);
     }
-    unused.push_back(std::move(entry->second.file));
-    entry = files_.erase(entry);
+  }
+  size_t count = 0;
+  size_t bytes = 0;
+  for (const auto& [last_used, identity] : latest_first) {
+    const std::shared_ptr<CodeFile>& file = files_.at(identity).file;
+    bytes += file ? file->table_bytes() : 0;
+    if (now - last_used <= kKeepUnused && ++count <= kMaxUnusedFiles && bytes <= kMaxUnusedBytes)
+      continue;
+    unused.push_back(file);
+    files_.erase(identity);
   }
 }
 

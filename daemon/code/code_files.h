@@ -21,7 +21,7 @@ class CodeFiles {
 
   std::shared_ptr<const KernelSymbols> Kernel();
 
-  // Lets go of what has not been used for a while.
+  // Lets go of what has not been used for a while, or sooner if there is too much of it.
   void Sweep();
 
  private:

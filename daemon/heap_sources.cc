@@ -6,11 +6,12 @@
 #include "common/library_path.h"
 #include "daemon/library/coverage.h"
 #include "daemon/library/inject/injector.h"
-#include "daemon/library/library_source.h"
 #include "daemon/library/preloading.h"
 
 namespace profd {
 namespace {
+
+using Arrival = LibrarySource::Arrival;
 
 channel::Settings ChannelSettings(const RecordingSettings& settings) {
   const RecordOptions& options = settings.options;
@@ -39,11 +40,11 @@ void InjectInto(Image& image, const RemoteProcess& process) {
 HeapSources::HeapSources(Services& /*services*/, const RecordingSettings& settings)
     : settings_(settings) {}
 
-HeapSources::~HeapSources() = default;
-
 void HeapSources::InheritFrom(const HeapSources& parent) {
   run_lock_ = parent.run_lock_;
-  uprobes_ = parent.uprobes_;
+  // The library holds a program until its session has begun.
+  const bool parent_has_library = parent.library_ && parent.image_->tally.HasHeapSource();
+  uprobes_ = settings_.options.heap != HeapMode::kOff && (parent.uprobes_ || !parent_has_library);
 }
 
 void HeapSources::BeginImage(const std::shared_ptr<Image>& image, Birth birth) {
@@ -58,11 +59,11 @@ void HeapSources::BeginImage(const std::shared_ptr<Image>& image, Birth birth) {
   } else if (birth == Birth::kAttach) {
     settings_.launched ? BeginLaunched() : BeginRunning();
   } else if (birth == Birth::kExec) {
-    StartLibrary(/*ask=*/false, /*check_allocator=*/true);
+    StartLibrary(Arrival::kPreloaded);
   } else if (!uprobes_) {
     // A child that never allocates never offers a session.
     image->tally.SetHeapSource("library");
-    StartLibrary(/*ask=*/false, /*check_allocator=*/false);
+    StartLibrary(Arrival::kInherited);
   }
 }
 
@@ -73,7 +74,7 @@ void HeapSources::BeginLaunched() {
   const bool may_come = HasLibrary(*image_) || !IsPastPreloading(RemoteProcess(pid));
   const std::string objection = may_come ? ObjectionToLibrary(*image_) : WhyNotPreloaded(pid);
   // Despite an objection the library will offer a session, and must be turned down.
-  if (may_come) StartLibrary(/*ask=*/false, /*check_allocator=*/true);
+  if (may_come) StartLibrary(Arrival::kPreloaded);
   if (!objection.empty()) return DoWithoutLibrary(objection, /*attaching=*/true);
   image_->tally.SetHeapSource("library");
 }
@@ -88,10 +89,10 @@ void HeapSources::BeginRunning() {
   const std::string objection = ObjectionToWaking(*image_, process);
   if (!objection.empty()) return DoWithoutLibrary(objection, /*attaching=*/true);
   image_->tally.SetHeapSource("library");
-  StartLibrary(/*ask=*/true, /*check_allocator=*/false);
+  StartLibrary(Arrival::kDormant);
 }
 
-void HeapSources::StartLibrary(bool ask, bool check_allocator) {
+void HeapSources::StartLibrary(Arrival arrival) {
   uprobes_ = false;
   if (settings_.options.heap == HeapMode::kSampled) {
     image_->tally.Note({Caveat::kHeap, Caveat::Effect::kSampled,
@@ -99,13 +100,8 @@ void HeapSources::StartLibrary(bool ask, bool check_allocator) {
                                     "one sample every {} bytes",
                                     settings_.options.sample_bytes)});
   }
-  const auto objection = [image = image_.get(), check_allocator] {
-    if (!check_allocator) return std::string();
-    image->Rescan();
-    return ObjectionToLibrary(*image);
-  };
   library_ = std::make_unique<LibrarySource>(
-      image_, LibrarySource::Plan{ChannelSettings(settings_), settings_.began, ask, objection});
+      image_, LibrarySource::Plan{arrival, ChannelSettings(settings_), settings_.began});
 }
 
 void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {

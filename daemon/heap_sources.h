@@ -5,10 +5,9 @@
 
 #include "common/unique_fd.h"
 #include "daemon/image.h"
+#include "daemon/library/library_source.h"
 
 namespace profd {
-
-class LibrarySource;
 
 // Chooses where one process's heap events come from: the in-process library wherever it sees every
 // allocation, and otherwise uprobes. Never both.
@@ -17,7 +16,6 @@ class HeapSources {
   enum class Birth { kAttach, kFork, kExec };
 
   HeapSources(Services& services, const RecordingSettings& settings);
-  ~HeapSources();
 
   // Call before a forked child's first image begins.
   void InheritFrom(const HeapSources& parent);
@@ -37,7 +35,7 @@ class HeapSources {
  private:
   void BeginLaunched();
   void BeginRunning();
-  void StartLibrary(bool ask, bool check_allocator);
+  void StartLibrary(LibrarySource::Arrival arrival);
   void DoWithoutLibrary(const std::string& reason, bool attaching);
 
   const RecordingSettings& settings_;

@@ -16,7 +16,7 @@ def resident_bytes(pid: int, peak: bool = False) -> int:
     return int(status.split("VmHWM:" if peak else "VmRSS:")[1].split()[0]) * 1024
 
 
-def _family_cpu(pid: int) -> float:
+def family_cpu(pid: int) -> float:
     """The CPU seconds of a process and all its descendants, living or reaped."""
     try:
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
@@ -25,7 +25,7 @@ def _family_cpu(pid: int) -> float:
     except OSError:  # It has just ended.
         return 0
     reaped = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
-    return own + reaped + sum(_family_cpu(int(child)) for child in " ".join(lists).split())
+    return own + reaped + sum(family_cpu(int(child)) for child in " ".join(lists).split())
 
 
 class Daemon:
@@ -44,7 +44,7 @@ class Daemon:
         self._cleanup.close()
 
     def cpu_seconds(self) -> float:
-        return _family_cpu(self.process.pid)
+        return family_cpu(self.process.pid)
 
     def measure(self, command: Command) -> Cost:
         """Runs a command that can reach this daemon, and adds the daemon's CPU time to its own."""

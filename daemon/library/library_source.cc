@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/clock.h"
+#include "daemon/library/coverage.h"
 #include "daemon/library/futex.h"
 #include "daemon/library/preloading.h"
 #include "daemon/proc.h"
@@ -35,7 +36,8 @@ LibrarySource::LibrarySource(std::shared_ptr<Image> image, Plan plan)
   // If the image is over, `process_` may already show the next.
   if (!image_->IsCurrent()) return;
   // Recording must have begun by the time that attach returns.
-  if (const auto control = plan_.ask ? RemoteControl::Find(process_) : std::nullopt) {
+  if (const auto control =
+          plan_.arrival == Arrival::kDormant ? RemoteControl::Find(process_) : std::nullopt) {
     control->AskForSession(true);
   }
   thread_ = std::jthread([this](const std::stop_token& stop) {
@@ -79,6 +81,16 @@ void LibrarySource::Run(const std::stop_token& stop) {
   if (control) AwaitOffer(*control, stop);
 }
 
+// The memory that a vfork child had outlives its exec.
+bool LibrarySource::IsOver() const { return process_.Ended() || !image_->IsCurrent(); }
+
+// A preloaded library makes its offer when all the program's libraries are mapped.
+std::string LibrarySource::Objection() {
+  if (plan_.arrival != Arrival::kPreloaded) return "";
+  image_->Rescan();
+  return ObjectionToLibrary(*image_);
+}
+
 bool LibrarySource::Pause(const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -92,10 +104,11 @@ bool LibrarySource::Pause(const std::stop_token& stop) {
 std::optional<RemoteControl> LibrarySource::AwaitLibrary(const std::stop_token& stop) {
   const int64_t deadline = Now() + kLongestLoad;
   do {
-    const bool too_late = Now() > deadline || IsPastPreloading(process_);
+    const bool too_late =
+        plan_.arrival != Arrival::kInherited && (Now() > deadline || IsPastPreloading(process_));
     if (const auto control = RemoteControl::Find(process_)) return control;
     const std::string reason = too_late ? WhyNotPreloaded(process_.pid()) : "";
-    if (process_.Ended()) break;
+    if (IsOver()) break;
     if (too_late) {
       Fail(reason);
       break;
@@ -107,7 +120,7 @@ std::optional<RemoteControl> LibrarySource::AwaitLibrary(const std::stop_token& 
 void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_token& stop) {
   do {
     const std::optional<ControlState> state = control.Read();
-    if (!state && process_.Ended()) return;
+    if (IsOver()) return;
     if (!state || state->version == 0) continue;
     if (state->half_hooked) {
       image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
@@ -141,16 +154,16 @@ bool LibrarySource::TryOffer(const ControlState& state, const std::stop_token& s
   if (state.region == 0 || state.version != channel::kVersion) return false;
   MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
   // A vfork child shows its parent's session.
-  if (!region || region->owner.load() != 0 || process_.Ended()) return false;
-  const std::string objection = plan_.objection();
+  if (!region || region->owner.load() != 0 || IsOver()) return false;
+  const std::string objection = Objection();
   const bool declines = !objection.empty() || stop.stop_requested();
+  if (!declines) image_->tally.SetHeapSource("library");
   channel::Header& header = *region;
   const Ownership ownership(header, declines ? channel::Settings{} : plan_.settings);
   if (!ownership) return false;
   if (!objection.empty()) Fail(objection);
   if (declines) return true;
 
-  image_->tally.SetHeapSource("library");
   {
     const std::lock_guard lock(mutex_);
     region_ = std::move(region);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -20,13 +19,16 @@ namespace profd {
 // library to offer a session, and then reads it. Destruction ends the session, and drains it.
 class LibrarySource {
  public:
+  enum class Arrival {
+    kDormant,    // It is there, and must be asked for a session.
+    kInherited,  // It is there, and offers one at the first allocation after a fork.
+    kPreloaded,  // It may be about to load, and then offers one at once.
+  };
+
   struct Plan {
+    Arrival arrival = Arrival::kDormant;
     channel::Settings settings;
     int64_t start_ns = 0;
-    // A dormant library must be asked. One under `profctl run` offers a session by itself.
-    bool ask = false;
-    // Given an offer, while the program's libraries are all mapped: why to decline it, if at all.
-    std::function<std::string()> objection;
   };
 
   LibrarySource(std::shared_ptr<Image> image, Plan plan);
@@ -43,6 +45,8 @@ class LibrarySource {
   bool TryOffer(const ControlState& state, const std::stop_token& stop);
   void Withdraw(const RemoteControl& control, const std::stop_token& stop);
   void Read(channel::Header& region, const std::stop_token& stop);
+  bool IsOver() const;
+  std::string Objection();
   bool Pause(const std::stop_token& stop);
   void Fail(std::string reason);
 

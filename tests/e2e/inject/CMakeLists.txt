@@ -1,0 +1,8 @@
+profd_e2e_test(inject_test)
+profd_program(waiter)
+profd_program(waiter_static SOURCES waiter.c FLAGS -static)
+profd_program(waiter_musl SOURCES waiter.c COMPILER musl-gcc)
+profd_program(plugin_a.so SHARED SOURCES plugin.c FLAGS -DALLOCATE=AllocateA -DFRAME=64)
+profd_program(plugin_b.so SHARED SOURCES plugin.c FLAGS -DALLOCATE=AllocateB -DFRAME=96)
+profd_program(hazards)
+profd_program(storm)

@@ -1,0 +1,1 @@
+profd_test(library_test profd_daemon profd_preload_parts)

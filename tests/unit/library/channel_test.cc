@@ -1,0 +1,150 @@
+#include <doctest/doctest.h>
+#include <sys/mman.h>
+
+#include <cmath>
+#include <map>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "common/unique_fd.h"
+#include "daemon/library/channel_reader.h"
+#include "daemon/library/region.h"
+#include "preload/ring_writer.h"
+#include "preload/sampling.h"
+
+namespace profd {
+namespace {
+
+using channel::FirstWord;
+using channel::Record;
+
+struct CollectingSink : ChannelSink {
+  void NoteThread(int32_t /*tid*/) override {}
+  StackId Intern(const RawStack& /*stack*/, uint64_t /*unloads*/) override { return ++stacks; }
+  void Count(int32_t /*tid*/, StackId stack, int64_t more_calls, int64_t more_bytes) override {
+    calls[stack] += more_calls;
+    bytes[stack] += more_bytes;
+  }
+  void Apply(std::span<const HeapEvent> batch) override {
+    events.insert(events.end(), batch.begin(), batch.end());
+  }
+
+  StackId stacks = 0;
+  std::map<StackId, uint64_t> calls;
+  std::map<StackId, uint64_t> bytes;
+  std::vector<HeapEvent> events;
+};
+
+MappedRegion NewRegion(int file = -1) {
+  const int flags = MAP_SHARED | MAP_NORESERVE | (file < 0 ? MAP_ANONYMOUS : 0);
+  return MappedRegion(static_cast<channel::Header*>(
+      mmap(nullptr, channel::kRegionBytes, PROT_READ | PROT_WRITE, flags, file, 0)));
+}
+
+TEST_CASE("events from many lanes arrive in the order in which they depend on each other") {
+  constexpr uint64_t kEvents = 200000;
+  const MappedRegion region = NewRegion();
+  const channel::Settings settings{.mode = channel::Mode::kExact};
+  const Ownership ownership(*region, settings);
+  region->stamp = -1000;
+  CollectingSink sink;
+  ChannelReader reader(*region, settings, 0, sink);
+  std::mutex turn;
+  uint64_t next = 0;
+  std::vector<std::jthread> writers;
+  for (const uint32_t lane : {0, 20, 70, 71}) {
+    writers.emplace_back([&, lane] {
+      preload::RingWriter ring{};
+      ring.Open(region.get(), lane);
+      for (uint64_t i = 0; i < kEvents / 4 && ring.Reserve(2); ++i) {
+        const std::lock_guard lock(turn);
+        ring.Put(FirstWord(Record::kFree, 0, ring.TakeStamp()));
+        ring.Put(next++);
+        ring.Publish();
+      }
+    });
+  }
+  while (sink.events.size() < kEvents && !reader.losses().corrupt) reader.Poll();
+  CHECK(sink.events.size() == kEvents);
+  CHECK(std::ranges::is_sorted(sink.events, {}, &HeapEvent::address));
+}
+
+void Scribble(channel::Header& region, std::mt19937_64& random) {
+  const uint32_t index = std::array{0, 1, 12, 64}[random() % 4];
+  const channel::LaneSpace space = channel::SpaceOf(index);
+  channel::LaneHeader& lane = region.lanes[index];
+  const auto any = [&] { return random() >> (random() % 64); };
+  for (uint64_t words = random() % 40; words > 0; --words) {
+    const uint64_t record =
+        FirstWord(static_cast<Record>(random() % 13), random() % 4, region.stamp++ + random() % 3);
+    channel::At<uint64_t>(&region, space.offset)[lane.head++ % space.ring_words] =
+        random() % 2 == 0 ? record : any();
+  }
+  channel::At<channel::Totals>(&region, space.overflow_offset())[random() % 8].calls = any();
+  lane.totals.bytes = any();
+  lane.stalled = random() % 2;
+  region.lanes_used = random() % 1000 == 0 ? any() : 65;
+  if (random() % 200 == 0) lane.head = any();
+  if (random() % 200 == 0) region.stamp = any();
+  if (random() % 200 == 0) region.homeless.calls = any();
+}
+
+TEST_CASE("nothing in the region can crash or hang the reader, or make it name a false stack") {
+  for (const auto mode : {channel::Mode::kExact, channel::Mode::kCount, channel::Mode::kSampled}) {
+    std::mt19937_64 random(static_cast<uint64_t>(mode));
+    const MappedRegion region = NewRegion();
+    CollectingSink sink;
+    ChannelReader reader(*region, {.mode = mode, .sample_bytes = 1000}, 0, sink);
+    Ledger ledger({}, [](StackId) { return false; });
+    for (int round = 0; round < 3000; ++round) {
+      Scribble(*region, random);
+      reader.Poll();
+      if (round % 16 == 0) reader.FlushCounts();
+    }
+    CHECK(reader.losses().corrupt);
+    CHECK(sink.stacks > 0);
+    CHECK(std::ranges::all_of(sink.events, [&](const HeapEvent& event) {
+      return event.stack <= sink.stacks && event.time_ns >= 0;
+    }));
+    ledger.Apply(sink.events);
+  }
+}
+
+TEST_CASE("memory that its process could shrink is not mapped") {
+  const MappedRegion anonymous = NewRegion();
+  CHECK(MapRegion(getpid(), preload::AddressOf(anonymous.get())) != nullptr);
+  const UniqueFd file(memfd_create("/dev/zero", MFD_CLOEXEC));
+  REQUIRE(ftruncate(file.get(), channel::kRegionBytes) == 0);
+  const MappedRegion shrinkable = NewRegion(file.get());
+  CHECK(MapRegion(getpid(), preload::AddressOf(shrinkable.get())) == nullptr);
+}
+
+TEST_CASE("samples give unbiased estimates that add up to the totals") {
+  constexpr uint64_t kMean = 2000;
+  constexpr uint64_t kRounds = 400000;
+  const std::array<uint64_t, 4> sizes = {48, 700, 2000, 1000000};
+  SampleEstimator estimator(kMean);
+  CollectingSink sink;
+  uint64_t random = 3;
+  int64_t left = preload::DrawSampleDistance(random, kMean);
+  for (uint64_t round = 1; round <= kRounds; ++round) {
+    for (StackId stack = 0; stack < sizes.size(); ++stack) {
+      left -= static_cast<int64_t>(channel::SampledSize(sizes[stack]));
+      if (left >= 0) continue;
+      estimator.Add(1, stack + 100, sizes[stack]);
+      left = preload::DrawSampleDistance(random, kMean);
+    }
+    if (round % 1000 == 0) estimator.Settle(4 * round, 1002748 * round, sink);
+  }
+  uint64_t calls = 0;
+  for (StackId stack = 0; stack < sizes.size(); ++stack) {
+    calls += sink.calls[stack + 100];
+    CHECK(sink.bytes[stack + 100] == doctest::Approx(kRounds * sizes[stack]).epsilon(0.04));
+  }
+  CHECK(calls == 4 * kRounds);
+  CHECK(sink.calls[103] == kRounds);
+}
+
+}  // namespace
+}  // namespace profd

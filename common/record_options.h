@@ -21,6 +21,8 @@ struct TimelineOptions {
   uint32_t heap_admin = 8;
   uint32_t alignment = 16;
   bool stacks = false;
+
+  bool operator==(const TimelineOptions&) const = default;
 };
 
 struct RecordOptions {
@@ -36,6 +38,8 @@ struct RecordOptions {
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;
   TimelineOptions timeline;
+
+  bool operator==(const RecordOptions&) const = default;
 };
 
 // Throws a UsageError that names the first option out of range.

@@ -1,6 +1,8 @@
+pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 
-profd_library(profd_daemon profd_common profd_profile profd_symbolizer profd_bpf spdlog::spdlog PkgConfig::re2
+profd_library(profd_daemon profd_common profd_profile profd_fleet PkgConfig::tomlplusplus
+  profd_symbolizer profd_bpf spdlog::spdlog PkgConfig::re2
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
 
 add_executable(profd main.cc)

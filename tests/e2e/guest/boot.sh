@@ -78,7 +78,8 @@ make_root "$@"
 mke2fs -q -t ext4 -d "$root" "$work/disk" 2G >/dev/null
 echo "Booting after $SECONDS s"
 
-options="root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 mitigations=off"
+# On a loaded host the check of the timer fails, and the kernel panics.
+options="root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"
 timeout --foreground 900 qemu-system-x86_64 -accel tcg -smp 2 -m 2G -nic none -no-reboot \
   -display none -monitor none -serial stdio -kernel "$cache/kernel-$series" \
   -append "$options systemd.unit=suite.service" \

@@ -71,9 +71,27 @@ TEST_CASE_FIXTURE(Service, "run counts them exactly too") {
 }
 
 TEST_CASE_FIXTURE(Service, "a thread stays profiled after main has left by pthread_exit") {
-  const Recorded recorded = AttachAndRun({"--heap", "exact"}, KnownAnswers("orphan"));
+  Child program(KnownAnswers("orphan"));
+  AwaitReady(program);
+  const Recorded recorded = Attach(program.pid(), {"--heap", "exact"});
+  Go(program);
+  AwaitReady(program);
   CheckSpin(recorded, "OutliveMain;Outer;Spin");
-  CHECK(recorded.Json("alloc_objects").Self("Churn") == 500);
+
+  int64_t allocated = 0;
+  const auto churn_once_more = [&] {
+    Go(program);
+    AwaitReady(program);
+    allocated += 500;
+    return recorded.Json("alloc_objects");
+  };
+  // Where probes went silent with the main thread, it takes the daemon a moment to put them back.
+  REQUIRE(Eventually([&] { return churn_once_more().Self("Churn") > 0; }));
+  const int64_t before = churn_once_more().Self("Churn");
+  const JsonReport calls = churn_once_more();
+  INFO(calls.text);
+  CHECK(calls.Self("Churn") == before + 500);
+  CHECK((calls.Self("Churn") == allocated || calls.accuracy == "partial"));
 }
 
 TEST_CASE_FIXTURE(Service, "calls are counted exactly") {

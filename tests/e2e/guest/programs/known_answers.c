@@ -41,9 +41,11 @@ static void* Allocate(void* unused) {
 
 static void* OutliveMain(void* main_thread) {
   pthread_join((pthread_t)main_thread, NULL);
-  // Probes that went silent with the main thread are put back within this time.
   Outer();
-  Allocate(NULL);
+  for (int round = 0; round < 10000; ++round) {
+    AwaitGo();
+    Allocate(NULL);
+  }
   exit(0);
 }
 

@@ -52,10 +52,11 @@ template <size_t kIndex>
   const uint64_t gate = control.process.gate.load(std::memory_order_relaxed);
   const Function original = originals[kIndex];
   if constexpr (kShape <= Shape::kFree) {
-    if (gate == channel::kGateIdle) return original(a, b, c, d, e);
-    if (gate == this_thread.gate && this_thread.mode == channel::Mode::kSampled) {
+    if (gate == this_thread.sampled_gate) [[likely]] {
       return ObserveSampled<kShape>(a, b, c, d, original);
     }
+    if (gate == channel::kGateIdle) [[likely]]
+      return original(a, b, c, d, e);
   }
   if constexpr (kEntryPoints[kIndex].route == Route::kExported) {
     if (!started) [[unlikely]]

@@ -107,23 +107,27 @@ template <Shape kShape>
   }
 }
 
-// Sampled mode's usual case has a function of its own, which saves few registers.
+// Sampled mode's usual case is part of each hook, and saves few registers.
 template <Shape kShape>
-[[gnu::noinline]] uint64_t ObserveSampled(uint64_t a, uint64_t b, uint64_t c, uint64_t d,
-                                          Function original) {
+[[gnu::always_inline]] inline uint64_t ObserveSampled(uint64_t a, uint64_t b, uint64_t c,
+                                                      uint64_t d, Function original) {
   ThreadState& thread = this_thread;
   if constexpr (kShape == Shape::kFree) {
     // An inner free may come here again, and finds nothing either.
     if (!SampledBlocks().MayHold(a)) [[likely]]
       return original(a, b, c, d, 0);
-  } else if constexpr (kShape == Shape::kMalloc) {
-    const bool due = a >= static_cast<uint64_t>(thread.until_sample);
+  } else if constexpr (kShape == Shape::kMalloc || kShape == Shape::kCalloc ||
+                       kShape == Shape::kRealloc) {
+    const uint64_t size = RequestedSize<kShape>({a, b, c, d});
+    const bool due = size >= static_cast<uint64_t>(thread.until_sample) ||
+                     (kShape == Shape::kRealloc && SampledBlocks().MayHold(a));
     if (!due && thread.allocator_frame == 0) [[likely]] {
-      thread.until_sample -= static_cast<int64_t>(channel::SampledSize(a));
+      thread.until_sample -= static_cast<int64_t>(channel::SampledSize(size));
       thread.allocator_frame = AddressOf(__builtin_dwarf_cfa()) - 2 * sizeof(uint64_t);
       const uint64_t block = original(a, b, c, d, 0);
       thread.allocator_frame = 0;
-      if (block != 0) AddAlone(*thread.totals, a);
+      if (block != 0) [[likely]]
+        AddAlone(*thread.totals, size);
       return block;
     }
   }

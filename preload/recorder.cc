@@ -148,6 +148,7 @@ Mode JoinSession() {
     thread.stack_depths = session.settings.stack_depths;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     thread.gate = session.gate;
+    if (thread.mode == Mode::kSampled) thread.sampled_gate = session.gate;
   }
   SetActivity(ThreadState::kOutside);
   return session.settings.mode;

@@ -16,7 +16,8 @@ class Lane;
 
 // Small, since an injected library's thread-local data comes out of a small reserve.
 struct ThreadState {
-  uint64_t gate = ~uint64_t{0};  // The session that the next five fields belong to.
+  uint64_t sampled_gate = ~uint64_t{0};  // The same as `gate`, in sampled mode only.
+  uint64_t gate = ~uint64_t{0};          // The session that the next five fields belong to.
   channel::Mode mode = channel::Mode::kOff;
   channel::Header* region = nullptr;
   Lane* lane = nullptr;

@@ -22,8 +22,11 @@ void RingWriter::Open(channel::Header* region, uint32_t lane) {
 }
 
 void RingWriter::PutTime() {
-  // An odd tick never matches, so that every event of a long sleep has its own time.
-  tick_ = region_->tick.load(std::memory_order_relaxed) & ~uint32_t{1};
+  // While the daemon sleeps long, each event has its own time, unless they come in a flood.
+  constexpr uint32_t kMaxTimesPerSleep = 500;
+  const uint32_t tick = region_->tick.load(std::memory_order_relaxed);
+  times_in_tick_ = tick / 2 == tick_ / 2 ? times_in_tick_ + 1 : 0;
+  tick_ = times_in_tick_ < kMaxTimesPerSleep ? tick & ~uint32_t{1} : tick;
   timed_head_ = head_;
   Put(channel::FirstWord(channel::Record::kTime));
   Put(MonotonicNs());

@@ -57,6 +57,7 @@ class RingWriter {
   uint32_t head_;
   uint32_t limit_;
   uint32_t tick_;
+  uint32_t times_in_tick_;
   uint32_t timed_head_;
   channel::LaneSpace space_;
 };

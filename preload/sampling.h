@@ -29,8 +29,8 @@ class BlockSet {
   static constexpr int kBucketBits = 14;
   using Bucket = std::array<std::atomic<uint64_t>, 16>;
 
-  // Neighbouring blocks share cache lines here too.
-  static size_t FilterIndex(uint64_t block) { return ((block >> 4) ^ (block >> 19)) % kFilterSize; }
+  // Neighbouring blocks share an entry, so that a run of frees touches few cache lines.
+  static size_t FilterIndex(uint64_t block) { return ((block >> 8) ^ (block >> 23)) % kFilterSize; }
   Bucket& BucketOf(uint64_t block) { return buckets_[Scramble(block) >> (64 - kBucketBits)]; }
 
   std::array<std::atomic<uint16_t>, kFilterSize> filter_;

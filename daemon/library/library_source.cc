@@ -180,6 +180,7 @@ void LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
     FutexWake(region.doorbell);
   });
   int64_t flushed_at = Now();
+  int64_t busy_at = flushed_at;
   for (uint32_t pass = 1;; ++pass) {
     const bool rung = region.doorbell.exchange(0) != 0;
     if (stop.stop_requested()) return;
@@ -191,7 +192,8 @@ void LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
     }
     lock.unlock();
 
-    const bool quiet = events < kFewEvents && !rung;
+    if (events >= kFewEvents) busy_at = Now();
+    const bool quiet = Now() - busy_at > kLongSleep;
     region.tick.store(2 * pass + (quiet ? 1 : 0));
     // The lock is not fair. And a process that rings for nothing must not keep a processor busy.
     if (draining_ || (rung && events == 0))

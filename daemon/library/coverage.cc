@@ -70,7 +70,8 @@ CodeKnowledge KnowledgeOf(Image& image) {
     const int64_t now = Now();
     return image.FindMapping(address, now, now - 100 * kMillisecond).value_or(Mapping{});
   };
-  return {.rule_at =
+  return {.is_current = [&image] { return image.IsCurrent(); },
+          .rule_at =
               [find](uint64_t address) {
                 const Mapping mapping = find(address);
                 if (!mapping.file) return unwind_rule{};

@@ -39,6 +39,8 @@ class SampleEstimator::Divider {
 double SampleEstimator::Add(int32_t tid, StackId stack, uint64_t size) {
   const auto span = static_cast<double>(std::max(channel::SampledSize(size), size));
   const double weight = -1 / std::expm1(-span / static_cast<double>(sample_bytes_));
+  constexpr size_t kMaxSharesByThread = size_t{1} << 20;
+  if (shares_.size() >= kMaxSharesByThread) tid = 0;
   for (Shares* shares : {&shares_[{tid, stack}], &all_}) {
     shares->calls.seen += 1;
     shares->bytes.seen += size;

@@ -39,7 +39,7 @@ pid_t TallySink::OurId(int32_t tid) const {
 StackId TallySink::Intern(const RawStack& stack, uint64_t unloads) {
   // Clear of the epochs that the kernel's stacks have.
   constexpr uint64_t kFirstEpoch = uint64_t{1} << 40;
-  return tally_.Intern(stack, kFirstEpoch + unloads);
+  return tally_.Intern(stack, stack.user.empty() ? 0 : kFirstEpoch + unloads);
 }
 
 void TallySink::Count(int32_t tid, StackId stack, int64_t calls, int64_t bytes) {

@@ -88,6 +88,9 @@ bool TryThread(const RemoteProcess& process, pid_t tid, const LibcCode& libc,
     if (state.empty() || state.starts_with('Z') || state.starts_with('X')) return false;
     throw;
   }
+  // Only now can neither the thread's ID nor its program change unseen.
+  if (StatusField(tid, "Tgid") != std::to_string(process.pid())) return false;
+  if (!code.is_current()) throw Error("it has started another program");
   CheckSeccomp(tid);
   if (!IsAtSafePoint(process, areas, code, thread->Registers())) return false;
   Load(process, *thread, libc, library);

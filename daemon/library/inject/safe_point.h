@@ -13,6 +13,7 @@ namespace profd {
 
 // What the daemon knows of a process's code.
 struct CodeKnowledge {
+  std::function<bool()> is_current;  // The process still runs the program that was attached to.
   std::function<unwind_rule(uint64_t address)> rule_at;
   std::function<bool(uint64_t address)> is_in_allocator;
 };

@@ -17,7 +17,7 @@ namespace profd {
 namespace {
 
 // What the accumulator holds on the paths that reach an instruction.
-struct Arrival {
+struct FilterState {
   bool reached = false;
   std::optional<uint32_t> value;
 };
@@ -49,15 +49,15 @@ bool IsMild(const sock_filter& verdict) {
 
 bool IsHarmless(std::span<const sock_filter> filter, int system_call) {
   // Jumps only go forward, so one pass sees every path.
-  std::vector<Arrival> arrivals(filter.size() + 1);
-  arrivals[0].reached = true;
+  std::vector<FilterState> states(filter.size() + 1);
+  states[0].reached = true;
   const auto reach = [&](size_t index, std::optional<uint32_t> value) {
-    Arrival& arrival = arrivals[std::min(index, filter.size())];
-    arrival = {true, arrival.reached && arrival.value != value ? std::nullopt : value};
+    FilterState& state = states[std::min(index, filter.size())];
+    state = {true, state.reached && state.value != value ? std::nullopt : value};
   };
   for (size_t index = 0; index < filter.size(); ++index) {
     const sock_filter& step = filter[index];
-    const auto [reached, value] = arrivals[index];
+    const auto [reached, value] = states[index];
     if (!reached) continue;
     if (BPF_CLASS(step.code) == BPF_RET) {
       if (!IsMild(step)) return false;
@@ -71,7 +71,7 @@ bool IsHarmless(std::span<const sock_filter> filter, int system_call) {
       reach(index + 1, Compute(step, value, system_call));
     }
   }
-  return !arrivals.back().reached;
+  return !states.back().reached;
 }
 
 void CheckSeccomp(pid_t tid) {

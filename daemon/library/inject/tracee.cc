@@ -69,7 +69,7 @@ user_regs_struct RewindCall(user_regs_struct registers) {
 }
 
 Tracee::Tracee(pid_t tid, int64_t deadline_ns) : tid_(tid), deadline_ns_(deadline_ns) {
-  Request(PTRACE_SEIZE, nullptr, AsArgument(PTRACE_O_TRACESYSGOOD));
+  Request(PTRACE_SEIZE, nullptr, AsArgument(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC));
   Request(PTRACE_INTERRUPT, nullptr, nullptr);
   bool signalled = false;
   for (int status = AwaitStop(); status >> 16 != PTRACE_EVENT_STOP; status = AwaitStop()) {
@@ -147,6 +147,8 @@ int Tracee::AwaitStop() {
   for (int tries = 0;; ++tries) {
     int status = 0;
     const pid_t changed = waitpid(tid_, &status, __WALL | WNOHANG);
+    // The new program may be privileged, and is none of our business.
+    if (status >> 16 == PTRACE_EVENT_EXEC) throw Error("it has started another program");
     if (changed > 0 && WIFSTOPPED(status)) return status;
     if (changed != 0) throw Error(fmt::format("thread {} ended", tid_));
     if (Now() > deadline_ns_) throw Error(fmt::format("thread {} did not respond in time", tid_));

@@ -90,3 +90,18 @@ function(profd_program name)
   add_custom_target(${PROFD_SUITE}.${name} DEPENDS ${to}/${name})
   add_dependencies(${PROFD_SUITE} ${PROFD_SUITE}.${name})
 endfunction()
+
+# Like profd_program, for programs/name.go.
+function(profd_go_program name)
+  if(PROFD_PROGRAMS_FROM)
+    return()
+  endif()
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.go)
+  set(program ${PROFD_PROGRAMS_DIR}/${PROFD_SUITE}/${name})
+  add_custom_command(OUTPUT ${program}
+    COMMAND ${CMAKE_COMMAND} -E env GOCACHE=${PROJECT_BINARY_DIR}/go-cache
+      go build -o ${program} ${source}
+    DEPENDS ${source} VERBATIM)
+  add_custom_target(${PROFD_SUITE}.${name} DEPENDS ${program})
+  add_dependencies(${PROFD_SUITE} ${PROFD_SUITE}.${name})
+endfunction()

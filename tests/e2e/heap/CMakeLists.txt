@@ -1,0 +1,31 @@
+profd_e2e_test(heap_test)
+
+foreach(name counts operators books lives hazards busy)
+  profd_program(${name})
+endforeach()
+profd_program(fib FLAGS -O0)
+profd_program(libwrappers.so SHARED SOURCES wrappers.c)
+profd_program(metrics LINK libwrappers.so)
+
+set(with_new -Wl,-u,_Znwm,-u,_ZdlPvm)
+set(static_jemalloc ${with_new} -l:libjemalloc_pic.a -lstdc++ -lm)
+profd_program(books_static SOURCES books.c FLAGS -static ${with_new} -lstdc++)
+profd_program(books_musl SOURCES books.c COMPILER musl-gcc)
+profd_program(books_musl_static SOURCES books.c COMPILER musl-gcc FLAGS -static)
+profd_program(books_jemalloc SOURCES books.c FLAGS -ljemalloc)
+profd_program(books_jemalloc_static SOURCES books.c FLAGS ${static_jemalloc})
+profd_program(books_tcmalloc_static SOURCES books.c FLAGS -l:libtcmalloc_minimal.a -lstdc++ -lm)
+# As in a Rust program: the allocator is private, and the C library keeps its own.
+profd_program(books_jemalloc_prefixed SOURCES books.c
+  FLAGS ${static_jemalloc} -Wl,--exclude-libs,ALL
+  THEN objcopy --redefine-syms=${CMAKE_CURRENT_SOURCE_DIR}/programs/prefixed.symbols
+    books_jemalloc_prefixed)
+profd_program(operators_static SOURCES operators.cc FLAGS -static)
+
+profd_program(busy_static SOURCES busy.c FLAGS -static)
+profd_program(busy_stripped SOURCES busy.c FLAGS -static -s)
+profd_program(busy_musl SOURCES busy.c COMPILER musl-gcc)
+profd_program(busy_jemalloc_static SOURCES busy.c FLAGS -l:libjemalloc_pic.a -lm)
+
+profd_go_program(cgo)
+profd_go_program(pure)

@@ -10,8 +10,8 @@ struct Linking {
   std::string program;
   std::string preload;
 
-  Args Command(const Args& arguments = {}) const {
-    return WithAllocator(preload, Concat({Program(program)}, arguments));
+  Recorded Run(TestDaemon& daemon, const Args& record, const Args& arguments = {}) const {
+    return daemon.Run(record, Concat({Program(program)}, arguments), Preloading(preload));
   }
 };
 
@@ -33,7 +33,7 @@ TEST_CASE("random threaded programs agree with their own books on every allocato
   for (const Linking& linking : linkings) {
     ++seed;
     INFO(linking.program, " ", linking.preload, ", seed ", seed);
-    const Recorded run = daemon.Run(source, linking.Command({std::to_string(seed)}));
+    const Recorded run = linking.Run(daemon, source, {std::to_string(seed)});
     const HeapTables heap(run);
     heap.CheckExact();
     std::istringstream lines(run.outcome.out);
@@ -58,7 +58,7 @@ TEST_CASE("each form of new is one allocation of its caller's, on every allocato
   const Args source = EachHeapSource();
   for (const Linking& linking : linkings) {
     INFO(linking.program, " ", linking.preload);
-    const HeapTables heap(daemon.Run(source, linking.Command()));
+    const HeapTables heap(linking.Run(daemon, source));
     heap.CheckExact();
     int64_t size = 0;
     for (const char* site : {"New", "NewArray", "Nothrow", "NothrowArray", "Aligned",
@@ -89,7 +89,7 @@ TEST_CASE("an allocator's CPU time is one row, and the total stays") {
       {{"busy", kMimalloc}, "<mimalloc>"}};
   TestDaemon daemon;
   for (const auto& [linking, group] : groups) {
-    const Recorded run = daemon.Run({"--heap", "off"}, linking.Command());
+    const Recorded run = linking.Run(daemon, {"--heap", "off"});
     const JsonReport grouped = run.Json("samples");
     const JsonReport plain = run.Json("samples", {"--no-group"});
     INFO(grouped.text, plain.text);

@@ -69,12 +69,12 @@ TEST_CASE("other threads stay traced after main calls pthread_exit") {
 TEST_CASE("exceptions, longjmp and fibers pass through the allocator") {
   TestDaemon daemon;
   const Args source = EachHeapSource();
-  // tcmalloc has an operator new of its own, so the abandoned call is a probed one.
-  for (const std::string& allocator : {std::string(), kTcmalloc}) {
+  // The last two have an operator new of their own, so the abandoned call is a probed one.
+  for (const std::string& allocator : {std::string(), kJemalloc, kTcmalloc}) {
     for (const std::string scenario : {"exceptions", "longjmp", "fibers"}) {
       INFO(scenario, " ", allocator);
       const HeapTables heap(
-          daemon.Run(source, WithAllocator(allocator, {Program("hazards"), scenario})));
+          daemon.Run(source, {Program("hazards"), scenario}, Preloading(allocator)));
       heap.CheckExact();
       heap.Check("Request", {20, 2000, 20, 2000});
       heap.Check("InHandler", {20, 600, 0, 0});

@@ -18,9 +18,8 @@ inline Args EachHeapSource() {
   return options;
 }
 
-// A command that runs another with an allocator preloaded, which profctl itself is spared.
-inline Args WithAllocator(const std::string& library, const Args& command) {
-  return library.empty() ? command : Concat({"env", "LD_PRELOAD=" + library}, command);
+inline ChildOptions Preloading(const std::string& library) {
+  return {.env = {library.empty() ? "LD_PRELOAD" : "LD_PRELOAD=" + library}};
 }
 
 inline const std::string kJemalloc = "libjemalloc.so.2";
@@ -43,7 +42,7 @@ struct HeapTables {
         live_bytes(run.Json("inuse_space")) {}
 
   void CheckExact() const {
-    INFO(calls.text, live_bytes.text);
+    INFO(live_bytes.text.substr(0, live_bytes.text.find('\n')));
     CHECK(calls.accuracy == "exact");
     CHECK(live_bytes.accuracy == "exact");
   }

@@ -6,15 +6,15 @@
 
 #include "site.h"
 
-static inline __attribute__((always_inline)) void Allocate(int count) {
-  for (int i = 0; i < count; ++i) Keep(malloc(100));
-}
+// An inlined function would be a row of its own.
+#define ALLOCATE(count) \
+  for (int i = 0; i < (count); ++i) Keep(malloc(100))
 
-SITE void Before(void) { Allocate(10); }
-SITE void After(void) { Allocate(20); }
-SITE void InChild(void) { Allocate(30); }
-SITE void InNewImage(void) { Allocate(40); }
-SITE void InThread(void) { Allocate(50); }
+SITE void Before(void) { ALLOCATE(10); }
+SITE void After(void) { ALLOCATE(20); }
+SITE void InChild(void) { ALLOCATE(30); }
+SITE void InNewImage(void) { ALLOCATE(40); }
+SITE void InThread(void) { ALLOCATE(50); }
 SITE void* Inherited(void) { return Kept(malloc(5000)); }
 
 static void AwaitChild(pid_t child) {
@@ -67,7 +67,7 @@ static pthread_key_t key;
 
 SITE void AtThreadExit(void* block) {
   free(block);
-  Allocate(1);
+  ALLOCATE(1);
 }
 
 SITE void* ShortLived(void* unused) {

@@ -66,6 +66,23 @@ static __always_inline void tell_ledger(const struct caller* caller, enum event_
   if (send(&event, sizeof(event)) != 0) lose_heap_event(caller);
 }
 
+static __noinline __u64 read_register(const struct hit* hit, __u8 number) {
+  struct unwind_state* state = &hit->scratch->walk.stack.state;
+  load_registers(state, hit->cpu);
+  return state->regs[BOUNDED(number, UNWIND_REGISTER_COUNT - 1)];
+}
+
+static __always_inline __u64 argument(const struct hit* hit, int index) {
+  return read_register(hit, hit->site->arguments[index]);
+}
+
+// False once the call has been left, by an exception say, and its stack slot reused.
+static __always_inline int is_on_stack(const struct pending_call* call) {
+  __u64 return_address = 0;
+  read_word(NULL, call->sp, &return_address);
+  return return_address == call->return_address;
+}
+
 static __always_inline int reallocates(const struct pending_call* call) {
   return (call->role == ENTRY_REALLOC || call->role == ENTRY_REALLOCARRAY) && call->block != 0;
 }
@@ -107,11 +124,11 @@ static __noinline int on_exit(const struct hit* hit, const struct site_exit* exi
     call->handed_off = 1;
     return 0;
   }
+  // Code that allocator functions jump into may have other callers, whose entries were not probed.
+  const int finishes = call->awaits_exit && is_on_stack(call);
   call->sp = 0;
-  if (!call->awaits_exit) return 0;
-  struct unwind_state* state = &hit->scratch->walk.stack.state;
-  load_registers(state, hit->cpu);
-  const __u64 result = state->regs[BOUNDED(exit->result_register, UNWIND_REGISTER_COUNT - 1)];
+  if (!finishes) return 0;
+  const __u64 result = read_register(hit, exit->result_register);
   return finish_call(hit, call, exit->role == EXIT_RETURN_ZERO ? 0 : result);
 }
 
@@ -127,9 +144,7 @@ static __noinline int is_nested(const struct hit* hit, __u64 return_address) {
   }
   const struct inner_return place = {return_address - hit->cpu->ip + hit->site->address,
                                      hit->site->file};
-  __u64 outer_return = 0;
-  return bpf_map_lookup_elem(&inner_returns, &place) &&
-         read_word(NULL, outer->sp, &outer_return) == 0 && outer_return == outer->return_address;
+  return bpf_map_lookup_elem(&inner_returns, &place) && is_on_stack(outer);
 }
 
 // A product that overflows is a size that no call can satisfy.
@@ -139,9 +154,9 @@ static __always_inline __u64 array_bytes(__u64 count, __u64 size) {
 }
 
 static __noinline __u64 requested_bytes(const struct hit* hit) {
-  const __u64 first = first_argument(hit->cpu);
-  const __u64 second = second_argument(hit->cpu);
-  const __u64 third = third_argument(hit->cpu);
+  const __u64 first = argument(hit, 0);
+  const __u64 second = argument(hit, 1);
+  const __u64 third = argument(hit, 2);
   const __u8 role = hit->site->entry;
   if (role == ENTRY_MALLOC) return first;
   if (role == ENTRY_CALLOC) return array_bytes(first, second);
@@ -188,7 +203,7 @@ static __noinline int on_allocator_entry(const struct hit* hit) {
   call->sp = sp;
   call->return_address = return_address;
   call->size = requested_bytes(hit);
-  call->block = first_argument(hit->cpu);
+  call->block = argument(hit, 0);
   call->stack = capture_stack(hit, return_address, slot);
   const struct stack_event* walked = &scratch->walk.stack;
   call->stack_bytes = walked->end == STACK_END_COMPLETE ? walked->state.regs[UNWIND_SP] - sp : 0;
@@ -214,7 +229,6 @@ static __noinline int on_counted_call(const struct hit* hit) {
 
 static __always_inline void serve_hit(struct hit* hit) {
   const struct probe_site* site = hit->site;
-  const __u64 first = first_argument(hit->cpu);
   hit->scratch = bpf_task_storage_get(&probe_scratch, bpf_get_current_task_btf(), NULL,
                                       BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!hit->scratch) {
@@ -229,9 +243,10 @@ static __always_inline void serve_hit(struct hit* hit) {
   }
   if (site->counts_calls) on_counted_call(hit);
   if (site->entry == ENTRY_FREE) {
-    if (first != 0) tell_ledger(&hit->caller, EVENT_FREE, first, NULL);
+    const __u64 block = argument(hit, 0);
+    if (block != 0) tell_ledger(&hit->caller, EVENT_FREE, block, NULL);
   } else if (site->entry == ENTRY_SIZE_HINT) {
-    hit->scratch->hint = (struct size_hint){hit->cpu->sp, first, second_argument(hit->cpu)};
+    hit->scratch->hint = (struct size_hint){hit->cpu->sp, argument(hit, 0), argument(hit, 1)};
   } else if (site->entry != ENTRY_NONE) {
     on_allocator_entry(hit);
   }

@@ -134,6 +134,7 @@ enum entry_role {
 
 enum exit_role { EXIT_NONE, EXIT_RETURN, EXIT_RETURN_ZERO, EXIT_HANDOFF };
 
+#define SITE_ARGUMENTS 3
 #define SITE_EXITS 2  // One for each way of a conditional jump.
 
 struct site_exit {
@@ -155,7 +156,8 @@ struct probe_site {
   __u8 entry;
   __u8 awaits_exit;  // Count the allocation when it has succeeded, and tell the ledger.
   __u8 counts_calls;
-  __u8 unused;
+  __u8 arguments[SITE_ARGUMENTS];  // The unwind_register of each, at an entry.
+  __u8 unused[6];
   struct site_exit exits[SITE_EXITS];
 };
 

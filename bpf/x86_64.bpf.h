@@ -21,9 +21,6 @@ struct sample_context {
 #define SYSTEM_CALL_EXECVE 59
 #define SYSTEM_CALL_EXECVEAT 322
 
-static __always_inline __u64 first_argument(const struct cpu_registers* cpu) { return cpu->di; }
-static __always_inline __u64 second_argument(const struct cpu_registers* cpu) { return cpu->si; }
-static __always_inline __u64 third_argument(const struct cpu_registers* cpu) { return cpu->dx; }
 static __always_inline int in_user_mode(const struct cpu_registers* cpu) { return cpu->cs & 3; }
 
 // After an exec the registers are the new program's, which has made no call.

@@ -1,5 +1,7 @@
 #include "symbolizer/answer_checks.h"
 
+#include <algorithm>
+
 #include "common/error.h"
 
 namespace profd {
@@ -47,6 +49,7 @@ void CheckAnswer(const AllocatorPlan& plan, uint64_t file_size) {
     Require(!function.names.empty() && function.signature <= Signature::kSizeHint &&
                 function.entry.file_offset < file_size,
             "allocator probe");
+    Require(std::ranges::max(function.arguments) < UNWIND_REGISTER_COUNT, "argument register");
     for (const ExitPoint& exit : function.exits) CheckExit(exit, file_size);
     for (const ExitPoint& exit : function.handoffs) CheckExit(exit, file_size);
   }

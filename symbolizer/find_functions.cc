@@ -34,10 +34,10 @@ std::vector<FunctionEntry> FindFunctions(ElfFile& file, std::span<const std::str
   for (const FunctionSymbol& symbol : file.Functions()) {
     if (symbol.address == last_address || !IsWanted(symbol, globs)) continue;
     last_address = symbol.address;
-    if (const std::optional<EntryPoint> entry = FindEntryPoint(file, symbol.address)) {
-      // Named as its samples are, so that calls and CPU time share a row.
-      found.push_back({FunctionName(BestAlias(file.FunctionsAt(symbol.address)).name), *entry});
-    }
+    const std::optional<EntryPoint> entry = FindEntryPoint(file, symbol.address);
+    // Named as its samples are, so that calls and CPU time share a row.
+    found.push_back({FunctionName(BestAlias(file.FunctionsAt(symbol.address)).name),
+                     entry.value_or(EntryPoint()), entry.has_value()});
   }
   return found;
 }

@@ -3,11 +3,13 @@
 // Where uprobes go in one file, as proved by decoding its code. Return probes are never used: they
 // rewrite the stack, which breaks exceptions, fibers and some seccomp filters.
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "common/allocator.h"
+#include "unwind/row.h"
 
 namespace profd {
 
@@ -32,9 +34,13 @@ struct ProbePoint {
   bool emulated = false;  // The kernel need not single-step it.
 };
 
-// At an entry point, SP, FP, BX and the arguments that the signature names are as on entry to the
-// function, and each call passes it once at most. Only a call of free(NULL) may miss it.
+// At an entry point, SP, FP and BX are as on entry to the function, and each call passes it once at
+// most. Only a call of free(NULL) may miss it.
 using EntryPoint = ProbePoint;
+
+// The unwind_register that holds each of the first three arguments.
+using ArgumentRegisters = std::array<uint8_t, 3>;
+inline constexpr ArgumentRegisters kArgumentsOnEntry = {UNWIND_DI, UNWIND_SI, UNWIND_DX};
 
 inline constexpr uint8_t kAlways = 16;
 
@@ -52,6 +58,7 @@ struct AllocatorFunction {
   bool exported = false;           // In the dynamic symbol table, so it can be interposed.
   Signature signature = Signature::kMalloc;
   EntryPoint entry;
+  ArgumentRegisters arguments = kArgumentsOnEntry;  // At `entry`, as far as the signature goes.
   // Every way of returning passes one of the exits. If not, results cannot be known.
   bool exits_complete = false;
   // Also those of the functions that it reaches by tail jumps, allocator functions included.
@@ -71,6 +78,7 @@ struct AllocatorPlan {
 struct FunctionEntry {
   std::string name;  // Demangled.
   EntryPoint entry;
+  bool countable = true;  // If not, no instruction is passed once for each call.
 };
 
 }  // namespace profd

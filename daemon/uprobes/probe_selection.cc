@@ -52,6 +52,7 @@ void AddFunction(HeapProbes& heap, const std::shared_ptr<CodeFile>& file,
   if (role == ENTRY_FREE && !ledger) return;
   probe_site& entry = SiteAt(heap.probes, file, function.entry);
   entry.entry = role;
+  std::ranges::copy(function.arguments, entry.arguments);
   if (role == ENTRY_FREE || role == ENTRY_SIZE_HINT) return;
 
   const auto add_return = [&](const ExitPoint& exit) {
@@ -102,10 +103,15 @@ HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, const std::string
   return heap;
 }
 
-Probes SelectCallProbes(const std::shared_ptr<CodeFile>& file, std::span<const std::string> globs) {
+Probes SelectCallProbes(const std::shared_ptr<CodeFile>& file, std::span<const std::string> globs,
+                        std::vector<std::string>& uncountable) {
   Probes probes;
   for (const FunctionEntry& function : file->FindFunctions(globs)) {
-    SiteAt(probes, file, function.entry).counts_calls = 1;
+    if (function.countable) {
+      SiteAt(probes, file, function.entry).counts_calls = 1;
+    } else {
+      uncountable.push_back(function.name);
+    }
   }
   return probes;
 }

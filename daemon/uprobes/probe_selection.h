@@ -34,7 +34,9 @@ struct HeapProbes {
 HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, const std::string& executable,
                             bool ledger);
 
-Probes SelectCallProbes(const std::shared_ptr<CodeFile>& file, std::span<const std::string> globs);
+// Adds to `uncountable` the matching functions that have no place for such a probe.
+Probes SelectCallProbes(const std::shared_ptr<CodeFile>& file, std::span<const std::string> globs,
+                        std::vector<std::string>& uncountable);
 
 // Whether a hit of this probe can begin an allocation.
 bool CountsAllocations(const Probe& probe);

@@ -76,11 +76,12 @@ void ProcessProbes::CoverHeap(bool on_time) {
 void ProcessProbes::CoverCalls(bool on_time) {
   const std::vector<std::string>& globs = settings_.options.count_calls;
   Probes wanted;
+  std::vector<std::string> uncountable;
   for (const Mapping& mapping : image_->space.Live()) {
     // The vDSO is no file, and so takes no probes.
     if (!mapping.file || mapping.inode == 0 || IsOwnLibrary(*mapping.file)) continue;
     const auto [known, is_new] = call_probes_by_file_.try_emplace(mapping.file->id());
-    if (is_new) known->second = SelectCallProbes(mapping.file, globs);
+    if (is_new) known->second = SelectCallProbes(mapping.file, globs, uncountable);
     wanted.insert(known->second.begin(), known->second.end());
   }
   if (wanted.size() > kMaxCountedFunctions) {
@@ -89,7 +90,10 @@ void ProcessProbes::CoverCalls(bool on_time) {
                     "narrower glob",
                     wanted.size(), kMaxCountedFunctions));
   }
-  if (wanted.empty() && on_time) {
+  if (!uncountable.empty()) {
+    NoteMissed(calls_, fmt::format("no one instruction is passed once by each call of {}",
+                                   fmt::join(uncountable, ", ")));
+  } else if (wanted.empty() && on_time) {
     image_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kNone,
                         fmt::format("--count-calls {} matched no function at the start; one that "
                                     "is inlined or stripped cannot be counted",

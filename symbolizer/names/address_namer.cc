@@ -4,6 +4,7 @@
 
 #include "symbolizer/names/demangle.h"
 #include "symbolizer/names/symbol_names.h"
+#include "symbolizer/probes/planner.h"
 #include "symbolizer/unwind/bare_code.h"
 
 namespace profd {
@@ -88,8 +89,11 @@ void AddressNamer::SetLine(uint64_t address, SourceFrame& frame) {
 }
 
 std::string AddressNamer::PlaceholderName(uint64_t address) {
+  const uint64_t start = FunctionStart(address);
+  if (!allocator_bodies_) allocator_bodies_ = FindAllocatorBodies(file_);
+  if (allocator_bodies_->contains(start)) return FunctionName(allocator_bodies_->at(start));
   const std::string& path = file_.path();
-  return fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), FunctionStart(address));
+  return fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), start);
 }
 
 // Without an unwind entry, the nearest place where a function is known to start or to have ended.

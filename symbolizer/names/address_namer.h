@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -34,6 +35,7 @@ class AddressNamer {
   QualifiedNames qualified_names_;
   std::unordered_map<const void*, SourceFrame> described_;
   std::optional<std::set<uint64_t>> bare_starts_;
+  std::optional<std::map<uint64_t, std::string_view>> allocator_bodies_;
 };
 
 }  // namespace profd

@@ -1,6 +1,7 @@
 #include "symbolizer/probes/entry_point.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace profd {
 namespace {
@@ -8,34 +9,41 @@ namespace {
 constexpr RegisterSet kFrameRegisters = RegisterBit(UNWIND_SP) | RegisterBit(UNWIND_FP);
 constexpr size_t kMaxEntryCandidates = 256;
 
-RegisterSet ArgumentsOf(Signature signature) {
-  constexpr RegisterSet kOne = RegisterBit(UNWIND_DI);
-  constexpr RegisterSet kTwo = kOne | RegisterBit(UNWIND_SI);
-  if (signature == Signature::kMalloc || signature == Signature::kFree) return kOne;
-  if (signature == Signature::kReallocArray || signature == Signature::kPosixMemalign) {
-    return kTwo | RegisterBit(UNWIND_DX);
-  }
-  return kTwo;
+size_t ArgumentCount(Signature signature) {
+  if (signature == Signature::kMalloc || signature == Signature::kFree) return 1;
+  return signature == Signature::kReallocArray || signature == Signature::kPosixMemalign ? 3 : 2;
 }
 
-// The first emulated instruction from `node` on, if the way there is straight, has no other way in
-// and leaves the registers alone.
-std::optional<size_t> EmulatedAhead(const FlowGraph& graph, size_t node, RegisterSet arguments) {
-  const RegisterSet kept = arguments | kFrameRegisters | RegisterBit(UNWIND_BX);
-  while (!graph[node].instruction.emulated) {
-    const FlowNode& here = graph[node];
+// The registers that hold a value after the instruction, given those that held it before.
+RegisterSet HoldersAfter(const Instruction& instruction, RegisterSet holders) {
+  const std::optional<RegisterCopy>& copy = instruction.copy;
+  const RegisterSet untouched = holders & ~instruction.written;
+  const bool copied = copy && copy->from && (holders & RegisterBit(*copy->from)) != 0;
+  return copied ? untouched | RegisterBit(copy->to) : untouched;
+}
+
+// The first emulated instruction from `entry` on, if the way there is straight, has no other way in
+// and loses neither the frame nor an argument.
+std::optional<EntryNode> EmulatedAhead(const FlowGraph& graph, EntryNode entry, size_t arguments) {
+  std::vector<RegisterSet> holders(arguments);
+  std::transform(entry.arguments.begin(), entry.arguments.begin() + arguments, holders.begin(),
+                 RegisterBit);
+  while (!graph[entry.node].instruction.emulated) {
+    const FlowNode& here = graph[entry.node];
     if (here.instruction.flow != Flow::kNext || here.next.empty() ||
-        (here.instruction.written & kept) != 0) {
+        (here.instruction.written & (kFrameRegisters | RegisterBit(UNWIND_BX))) != 0) {
       return std::nullopt;
     }
-    node = here.next.front();
-    if (node == 0 || graph[node].previous.size() != 1) return std::nullopt;
+    for (RegisterSet& set : holders) set = HoldersAfter(here.instruction, set);
+    entry.node = here.next.front();
+    if (entry.node == 0 || graph[entry.node].previous.size() != 1) return std::nullopt;
   }
-  return node;
-}
-
-std::optional<size_t> FirstProbeable(const FlowGraph& graph) {
-  return graph.front().instruction.probeable ? std::optional<size_t>(0) : std::nullopt;
+  for (size_t i = 0; i < arguments; ++i) {
+    if (holders[i] == 0) return std::nullopt;
+    if ((holders[i] & RegisterBit(entry.arguments[i])) != 0) continue;
+    entry.arguments[i] = static_cast<uint8_t>(std::countr_zero(holders[i]));
+  }
+  return entry;
 }
 
 bool IsPassedOnceWithoutFrame(const FlowGraph& graph, size_t candidate) {
@@ -57,16 +65,17 @@ bool IsPassedOnceWithoutFrame(const FlowGraph& graph, size_t candidate) {
 
 }  // namespace
 
-std::optional<size_t> ChooseAllocatorEntry(const FlowGraph& graph, Signature signature) {
-  const RegisterSet arguments = ArgumentsOf(signature);
-  const std::optional<size_t> entry = EmulatedAhead(graph, 0, arguments);
-  if (!entry) return FirstProbeable(graph);
-  const std::optional<size_t> null_edge = NullEdge(graph, *entry);
-  if (signature != Signature::kFree || !null_edge) return entry;
+std::optional<EntryNode> ChooseAllocatorEntry(const FlowGraph& graph, Signature signature) {
+  const std::optional<EntryNode> entry = EmulatedAhead(graph, {}, ArgumentCount(signature));
+  if (!entry) return graph[0].instruction.probeable ? std::optional(EntryNode()) : std::nullopt;
+  const std::optional<size_t> null_edge = NullEdge(graph, entry->node);
+  if (signature != Signature::kFree || !null_edge || entry->arguments != kArgumentsOnEntry) {
+    return entry;
+  }
   // Programs call free(NULL) a great deal, and it need not be seen.
-  const size_t past_test = graph[*entry].next[1 - *null_edge];
+  const size_t past_test = graph[entry->node].next[1 - *null_edge];
   if (graph[past_test].previous.size() != 1) return entry;
-  return EmulatedAhead(graph, past_test, arguments).value_or(*entry);
+  return EmulatedAhead(graph, {past_test}, 1).value_or(*entry);
 }
 
 std::optional<size_t> ChooseCountingEntry(const FlowGraph& graph) {
@@ -74,8 +83,8 @@ std::optional<size_t> ChooseCountingEntry(const FlowGraph& graph) {
     // A jump that could not be followed may land anywhere, but hardly on the first instruction.
     const bool all_known = std::ranges::none_of(
         graph, [](const FlowNode& node) { return node.kind == FlowNode::Kind::kUnknown; });
-    const auto emulated = EmulatedAhead(graph, 0, 0);
-    if (emulated && all_known) return emulated;
+    const auto emulated = EmulatedAhead(graph, {}, 0);
+    if (emulated && all_known) return emulated->node;
   }
   for (size_t node = 0; node < std::min(graph.size(), kMaxEntryCandidates); ++node) {
     if (graph[node].instruction.probeable && IsPassedOnceWithoutFrame(graph, node)) return node;

@@ -7,8 +7,13 @@
 
 namespace profd {
 
-// The cheapest node that each call passes with the arguments that `signature` gives a meaning.
-std::optional<size_t> ChooseAllocatorEntry(const FlowGraph& graph, Signature signature);
+struct EntryNode {
+  size_t node = 0;
+  ArgumentRegisters arguments = kArgumentsOnEntry;
+};
+
+// The cheapest node that each call passes while registers still hold its arguments.
+std::optional<EntryNode> ChooseAllocatorEntry(const FlowGraph& graph, Signature signature);
 
 // The cheapest node that each call passes exactly once, before it makes a frame.
 std::optional<size_t> ChooseCountingEntry(const FlowGraph& graph);

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "symbolizer/probes/outcome.h"
+#include "symbolizer/probes/prospect.h"
 
 namespace profd {
 namespace {
@@ -17,7 +17,7 @@ class ExitCutter {
   using Cut = std::set<Edge>;
 
   ExitCutter(const FlowGraph& graph, bool result_in_memory)
-      : graph_(graph), outcomes_(FindOutcomes(graph, result_in_memory)) {
+      : graph_(graph), prospects_(FindProspects(graph, result_in_memory)) {
     for (size_t node = 0; node < graph.size(); ++node) {
       if (graph[node].kind == FlowNode::Kind::kReturn) returns_.push_back(node);
     }
@@ -27,10 +27,10 @@ class ExitCutter {
     std::optional<Cut> cut = WithoutRedundant(EarliestCut());
     // Where ways join before a shared check, of the stack canary say, one probe serves them all.
     for (size_t node = 0; cut && node < graph_.size(); ++node) {
-      if (!graph_[node].instruction.emulated || !outcomes_[node].settled()) continue;
+      if (!graph_[node].instruction.emulated || !prospects_[node].settled()) continue;
       Cut wider = *cut;
       for (size_t edge = 0; edge < graph_[node].next.size(); ++edge) {
-        if (OutcomeOn({node, edge}).settled()) wider.insert({node, edge});
+        if (ProspectOn({node, edge}).settled()) wider.insert({node, edge});
       }
       std::optional<Cut> trial = WithoutRedundant(wider);
       if (trial && ProbeCount(*trial) < ProbeCount(*cut)) cut = std::move(trial);
@@ -38,13 +38,13 @@ class ExitCutter {
     return cut;
   }
 
-  const Outcome& OutcomeOn(const Edge& edge) const {
+  const Prospect& ProspectOn(const Edge& edge) const {
     const auto [node, way] = edge;
-    return outcomes_[IsBranch(node) ? graph_[node].next[way] : node];
+    return prospects_[IsBranch(node) ? graph_[node].next[way] : node];
   }
 
   bool GoesEitherWayAlike(size_t node) const {
-    return !IsBranch(node) || OutcomeOn({node, 0}) == OutcomeOn({node, 1});
+    return !IsBranch(node) || ProspectOn({node, 0}) == ProspectOn({node, 1});
   }
 
  private:
@@ -68,12 +68,12 @@ class ExitCutter {
   bool IsWorthProbing(const Edge& edge) const {
     const auto [node, way] = edge;
     const Instruction& instruction = graph_[node].instruction;
-    if (!instruction.probeable || !OutcomeOn(edge).settled()) return false;
+    if (!instruction.probeable || !ProspectOn(edge).settled()) return false;
     // A single-stepped probe goes as early as it can, before cheaper ways join this one.
     if (!instruction.emulated) return !HasEmulatedAhead(node);
     // A probe on a check for failure would cost every call that passes the check.
-    return !IsBranch(node) || OutcomeOn(edge).result_register ||
-           OutcomeOn({node, 1 - way}).kind != Outcome::Kind::kOpen;
+    return !IsBranch(node) || ProspectOn(edge).result_register ||
+           ProspectOn({node, 1 - way}).kind != Prospect::Kind::kOpen;
   }
 
   Cut EarliestCut() const {
@@ -117,7 +117,7 @@ class ExitCutter {
   }
 
   const FlowGraph& graph_;
-  std::vector<Outcome> outcomes_;
+  std::vector<Prospect> prospects_;
   std::vector<size_t> returns_;
 };
 
@@ -133,11 +133,11 @@ std::optional<std::vector<ExitPoint>> ChooseExits(const ElfFile& file, const Flo
     const auto [node, way] = edge;
     const bool alike = cutter.GoesEitherWayAlike(node);
     if (alike && way == 1 && cut->contains({node, 0})) continue;
-    const Outcome& outcome = cutter.OutcomeOn(edge);
+    const Prospect& prospect = cutter.ProspectOn(edge);
     exits.push_back({.point = ProbePointAt(file, graph[node].instruction),
-                     .frame_bytes = outcome.frame_bytes,
-                     .result_register = outcome.result_register.value_or(0),
-                     .result_is_zero = !outcome.result_register,
+                     .frame_bytes = prospect.frame_bytes,
+                     .result_register = prospect.result_register.value_or(0),
+                     .result_is_zero = !prospect.result_register,
                      .condition = alike ? kAlways : EdgeCondition(graph[node], way)});
   }
   return exits;

@@ -91,9 +91,10 @@ AllocatorPlan PlanAllocatorProbes(ElfFile& file) {
   InnerCallFinder inner_calls(reader, probed);
   for (auto& [address, function] : functions) {
     const FlowGraph& graph = graphs.at(address);
-    const std::optional<size_t> entry = ChooseAllocatorEntry(graph, function.signature);
+    const std::optional<EntryNode> entry = ChooseAllocatorEntry(graph, function.signature);
     if (!entry) continue;
-    function.entry = ProbePointAt(file, graph[*entry].instruction);
+    function.entry = ProbePointAt(file, graph[entry->node].instruction);
+    function.arguments = entry->arguments;
     if (function.signature == Signature::kFree || function.signature == Signature::kSizeHint) {
       function.exits_complete = true;
     } else {
@@ -107,6 +108,15 @@ AllocatorPlan PlanAllocatorProbes(ElfFile& file) {
   }
   plan.inner_returns.assign(inner_calls.returns().begin(), inner_calls.returns().end());
   return plan;
+}
+
+std::map<uint64_t, std::string_view> FindAllocatorBodies(ElfFile& file) {
+  std::map<uint64_t, std::string_view> bodies;
+  for (const AllocatorSymbol& entry : FindAllocatorSymbols(file)) {
+    const std::optional<Instruction> first = DecodeInstruction(file, entry.symbol.address);
+    if (first && first->flow == Flow::kJump) bodies.emplace(first->target, entry.symbol.name);
+  }
+  return bodies;
 }
 
 std::optional<EntryPoint> FindEntryPoint(ElfFile& file, uint64_t address) {

@@ -57,9 +57,11 @@ PROFD_WIRE_FIELDS(UnwindTable, base, rows);
 PROFD_WIRE_FIELDS(SourceFrame, function, function_file, function_line, file, line);
 PROFD_WIRE_FIELDS(ProbePoint, address, file_offset, emulated);
 PROFD_WIRE_FIELDS(ExitPoint, point, frame_bytes, result_register, result_is_zero, condition);
-PROFD_WIRE_FIELDS(AllocatorFunction, names, exported, signature, entry, complete, exits, handoffs);
+PROFD_WIRE_FIELDS(ArgumentRegisters, first, second, third);
+PROFD_WIRE_FIELDS(AllocatorFunction, names, exported, signature, entry, arguments, complete, exits,
+                  handoffs);
 PROFD_WIRE_FIELDS(AllocatorPlan, allocator, functions, inner_returns);
-PROFD_WIRE_FIELDS(FunctionEntry, name, entry);
+PROFD_WIRE_FIELDS(FunctionEntry, name, entry, countable);
 
 #undef PROFD_WIRE_FIELDS
 

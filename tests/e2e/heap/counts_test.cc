@@ -126,12 +126,21 @@ TEST_CASE("--count-calls shares a probe with the heap's") {
   CHECK(run.Json("calls").Inclusive("Calloc") == 3);
 }
 
+TEST_CASE("--count-calls names a function that it cannot count") {
+  TestDaemon daemon;
+  const JsonReport calls =
+      daemon.Run({"--count-calls", "fib", "--count-calls", "Spin"}, {Program("fib")}).Json("calls");
+  CHECK(calls.Self("fib") == 5 * 465);
+  CHECK(calls.accuracy == "partial");
+  CHECK(calls.Warns("Spin"));
+}
+
 TEST_CASE("--count-calls refuses a glob that matches too much") {
   TestDaemon daemon;
   Child program({Program("fib")});
   AwaitReady(program);
   const Outcome outcome =
-      daemon.Profctl({"attach", std::to_string(program.pid()), "--count-calls", "*"});
+      daemon.Profctl({"attach", std::to_string(program.pid()), "--count-calls", "_IO_*"});
   CHECK(outcome.status != 0);
   CHECK(Contains(outcome.err, "--count-calls"));
 }

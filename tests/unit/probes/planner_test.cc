@@ -63,6 +63,13 @@ TEST_CASE_FIXTURE(Shapes, "entries move to emulated instructions") {
   CHECK_FALSE(Function("memalign").entry.emulated);
 }
 
+TEST_CASE_FIXTURE(Shapes, "an entry follows the arguments to other registers") {
+  const AllocatorFunction& function = Function("rallocx");
+  CHECK(function.entry.address == at.at("rallocx_entry"));
+  CHECK(function.arguments[0] == UNWIND_SI);
+  CHECK(function.arguments[1] == UNWIND_DX);
+}
+
 TEST_CASE_FIXTURE(Shapes, "an exit moves back to a branch, and follows the result's register") {
   const ExitPoint& exit = ExitAt("malloc", "malloc_exit");
   constexpr uint8_t kIfZero = 4;

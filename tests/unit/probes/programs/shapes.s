@@ -79,6 +79,13 @@ function memalign
   add rsi, rdi
   jmp [rdi]
 
+function rallocx
+  mov rdx, rsi
+  mov rsi, rdi
+  xor edi, edi
+rallocx_entry:
+  jmp helper
+
 function posix_memalign
   xor eax, eax
   jmp 1f

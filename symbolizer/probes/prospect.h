@@ -9,7 +9,7 @@
 namespace profd {
 
 // What can be said, just before an instruction runs, of how its function will end.
-struct Outcome {
+struct Prospect {
   enum class Kind : uint8_t {
     kAborts,
     kSettled,  // Unless it aborts, it returns with no further call.
@@ -21,10 +21,10 @@ struct Outcome {
   int32_t frame_bytes = 0;
 
   bool settled() const { return kind == Kind::kSettled; }
-  bool operator==(const Outcome&) const = default;
+  bool operator==(const Prospect&) const = default;
 };
 
 // One for each node. With `result_in_memory`, nothing is settled before the last store.
-std::vector<Outcome> FindOutcomes(const FlowGraph& graph, bool result_in_memory);
+std::vector<Prospect> FindProspects(const FlowGraph& graph, bool result_in_memory);
 
 }  // namespace profd

@@ -157,7 +157,7 @@ struct probe_site {
   __u8 awaits_exit;  // Count the allocation when it has succeeded, and tell the ledger.
   __u8 counts_calls;
   __u8 arguments[SITE_ARGUMENTS];  // The unwind_register of each, at an entry.
-  __u8 unused[6];
+  __u8 unused[2];
   struct site_exit exits[SITE_EXITS];
 };
 

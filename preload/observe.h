@@ -80,7 +80,10 @@ template <Shape kShape>
     if (mode == Mode::kExact && call.a != 0) return ObserveExactRealloc<kShape>(call, size);
     ObserveFree(call, call.a, mode);
   }
-  if (mode == Mode::kCount) RecordAllocation(channel::Record::kAllocate, 0, size, call.frame);
+  if (mode == Mode::kCount) {
+    // A request for more than the address space would only wreck the sum of bytes.
+    RecordAllocation(channel::Record::kAllocate, 0, size >> 47 == 0 ? size : 0, call.frame);
+  }
 
   const uint64_t result = call.RunAllocator();
   uint64_t block = result;

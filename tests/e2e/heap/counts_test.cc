@@ -140,7 +140,7 @@ TEST_CASE("--count-calls refuses a glob that matches too much") {
   Child program({Program("fib")});
   AwaitReady(program);
   const Outcome outcome =
-      daemon.Profctl({"attach", std::to_string(program.pid()), "--count-calls", "_IO_*"});
+      daemon.Profctl({"attach", std::to_string(program.pid()), "--count-calls", "__*_*_*"});
   CHECK(outcome.status != 0);
   CHECK(Contains(outcome.err, "--count-calls"));
 }

@@ -73,8 +73,10 @@ TEST_CASE("exceptions, longjmp and fibers pass through the allocator") {
   for (const std::string& allocator : {std::string(), kJemalloc, kTcmalloc}) {
     for (const std::string scenario : {"exceptions", "longjmp", "fibers"}) {
       INFO(scenario, " ", allocator);
+      // A new handler runs beneath the allocator, whose group would swallow it.
       const HeapTables heap(
-          daemon.Run(source, {Program("hazards"), scenario}, Preloading(allocator)));
+          daemon.Run(source, {Program("hazards"), scenario}, Preloading(allocator)),
+          {"--no-group"});
       heap.CheckExact();
       heap.Check("Request", {20, 2000, 20, 2000});
       heap.Check("InHandler", {20, 600, 0, 0});

@@ -35,11 +35,11 @@ struct Books {
 };
 
 struct HeapTables {
-  explicit HeapTables(const Recorded& run)
-      : calls(run.Json("alloc_objects")),
-        bytes(run.Json("alloc_space")),
-        live_blocks(run.Json("inuse_objects")),
-        live_bytes(run.Json("inuse_space")) {}
+  explicit HeapTables(const Recorded& run, const Args& view = {})
+      : calls(run.Json("alloc_objects", view)),
+        bytes(run.Json("alloc_space", view)),
+        live_blocks(run.Json("inuse_objects", view)),
+        live_bytes(run.Json("inuse_space", view)) {}
 
   void CheckExact() const {
     INFO(live_bytes.text.substr(0, live_bytes.text.find('\n')));

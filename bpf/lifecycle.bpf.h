@@ -95,7 +95,11 @@ static long follow_exit(__u32 slot, struct occasion* unused) {
   SHORT_EVENT(event);
   begin_process_event(event, EVENT_THREAD_EXIT, &caller);
   struct task_struct* task = current_task();
+  __sync_fetch_and_add(&caller.target->ended_threads_ns, BPF_CORE_READ(task, se.sum_exec_runtime));
   if (BPF_CORE_READ(task, signal, live.counter) == 0) {
+    // The kernel's total lacks the threads that are exiting along with this one.
+    const __u64 ended_ns = caller.target->ended_threads_ns;
+    if (ended_ns > event->cpu_ns) event->cpu_ns = ended_ns;
     const struct target_key key = key_of(&caller);
     const struct target exited = {caller.target->image, .start_time = process_start_time()};
     bpf_map_update_elem(&exited_targets, &key, &exited, BPF_ANY);

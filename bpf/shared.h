@@ -45,6 +45,7 @@ struct target {
   __u32 image;  // The daemon gives out odd numbers, and the programs even ones.
   __u32 epoch;  // Counts unmappings of code, after which an address may mean something else.
   __u64 code_pages;
+  __u64 ended_threads_ns;  // The CPU time of the threads that have exited since it became a target.
   union {
     __u64 guarded_ns;  // What the probes under the overhead guard have cost so far.
     __u64 start_time;  // Once it has exited: tells it from the next owner of its PID.

@@ -102,6 +102,7 @@ static __always_inline __u64 deliver_stack(struct walk* walk, const struct calle
   struct stack_event* stack = &walk->stack;
   // Copies are large, and must not crowd out the ledger's events.
   if (stack->end == STACK_END_COPIED && ring_backlog() > PROFD_RING_BYTES / 2) {
+    if (stack->user_depth == 0) return STACK_LOST;
     stack->end = STACK_END_TRUNCATED;
   }
   const __u64 hash = mix(walk->hash, stack->end);

@@ -34,8 +34,7 @@ void ImageList::Retire() {
     if (!ended) continue;
     const auto& [order, image, feed] = ended.mapped();
     if (order > 0 && IsBlank(image->tally)) continue;
-    // Heaps cannot be merged: each has its own peak and timeline.
-    if (ended_.size() < kMaxEndedImages || image->tally.Total(COUNT_ALLOCATIONS) > 0) {
+    if (ended_.size() < kMaxEndedImages) {
       ended_[order] = image;
     } else {
       Merge(*image);
@@ -76,7 +75,10 @@ void ImageList::Merge(const Image& image) {
     tally.Count(kind, 0, id == Tally::kLostStack ? id : tally.Intern(stack, 0), sum);
   }
   for (const Caveat& caveat : contents.caveats) tally.Note(caveat);
-  if (!contents.heap_source.empty()) tally.SetHeapSource(contents.heap_source);
+  if (contents.heap_source.empty()) return;
+  tally.SetHeapSource(contents.heap_source);
+  tally.Note({Caveat::kLedger, Caveat::Effect::kPartial,
+              "merged processes keep their calls and bytes, but not their peaks and leaks"});
 }
 
 KernelFeed* ImageList::Feed(uint32_t id) {

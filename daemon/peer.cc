@@ -31,11 +31,11 @@ bool DescendsFrom(pid_t pid, pid_t ancestor) {
 bool PassesPtraceCheck(const Peer& peer, pid_t thread) {
   const auto check = [&] {
     setfsgid(peer.gid);
-    setfsuid(peer.uid);
+    // The effective ID too, since the owner of a user namespace has every right in it.
+    const bool switched = syscall(SYS_setresuid, -1, peer.uid, -1) == 0;
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-    const bool is_peer = static_cast<uid_t>(setfsuid(-1)) == peer.uid &&
-                         static_cast<gid_t>(setfsgid(-1)) == peer.gid &&
+    const bool is_peer = switched && static_cast<gid_t>(setfsgid(-1)) == peer.gid &&
                          syscall(SYS_capset, &header, none.data()) == 0;
     return is_peer && !ReadExecutablePath(thread).empty();
   };

@@ -28,6 +28,7 @@ Answer Profiler::Serve(const Request& request, const Peer& peer) {
   Answer answer;
   std::shared_ptr<SavedReport> report;
   DoomedProbes probes;  // Removed once the lock is released.
+  if (request.command == Command::kAttach) LoadTablesAhead(request, peer);
   std::unique_lock lock(mutex_);
   CatchUp(/*counts=*/true);
   if (request.command == Command::kStatus) {
@@ -70,18 +71,40 @@ std::string Profiler::RecordFor(const Scope& scope, const RecordOptions& options
   return report->Bytes();
 }
 
+// The slow part of an attach, which needs no lock: the files keep their tables for a while.
+void Profiler::LoadTablesAhead(const Request& request, const Peer& peer) {
+  if (request.pids.size() > kMaxPids) return;
+  for (const pid_t given : request.pids) {
+    const pid_t pid = ResolveProcess(peer, given).pid();
+    AddressSpace space(services_.files, pid);
+    space.Replace(ReadMappedCode(LiveThread(pid)), 0);
+    for (const Mapping& mapping : space.Live()) {
+      if (mapping.file) mapping.file->LoadTable();
+    }
+  }
+}
+
+void Profiler::CheckQuota(const Request& request, const Peer& peer) {
+  size_t recordings = 1;
+  uint32_t frequency = request.options.freq;
+  for (ListedRecording& entry : recordings_.all()) {
+    if (!entry.active || entry.owner.uid != peer.uid) continue;
+    recordings++;
+    frequency += entry.info.freq;
+  }
+  if (recordings > kMaxRecordingsPerUser || frequency > kMaxFrequencyPerUser) {
+    throw Error(fmt::format("a user may have {} recordings, at {} Hz together; detach from some",
+                            kMaxRecordingsPerUser, kMaxFrequencyPerUser));
+  }
+}
+
 ListedRecording& Profiler::Attach(const Request& request, const Peer& peer) {
   Validate(request.options);
   if ((request.scope.kind == Scope::Kind::kPids) == request.pids.empty() ||
       request.pids.size() > kMaxPids) {
     throw Error(fmt::format("give either a scope, or from 1 to {} PIDs", kMaxPids));
   }
-  const size_t own = std::ranges::count_if(recordings_.all(), [&](const ListedRecording& entry) {
-    return entry.active && entry.owner.uid == peer.uid;
-  });
-  if (!peer.is_root() && own >= kMaxRecordingsPerUser) {
-    throw Error(fmt::format("you have {} recordings under way; detach from some", own));
-  }
+  if (!peer.is_root()) CheckQuota(request, peer);
 
   ListedRecording entry{.owner = peer};
   std::vector<HeldProcess> processes;
@@ -158,10 +181,13 @@ void Profiler::DrainEvents(bool counts) {
   const std::vector<Recording*> active = Active();
   pump_.Drain([&](const event_header& event) {
     const auto owner = std::ranges::find(active, event.recording, &Recording::number);
+    if (owner == active.end()) return;
     try {
-      if (owner != active.end()) (*owner)->Handle(event);
-    } catch (const Error& error) {
+      (*owner)->Handle(event);
+    } catch (const std::exception& error) {
       LogWarning(error.what());
+      (*owner)->Note({.effect = Caveat::Effect::kPartial,
+                      .text = std::string("an event was lost: ") + error.what()});
     }
   });
   for (const CountHarvest::Gain& gain : gains) {

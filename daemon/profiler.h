@@ -23,8 +23,9 @@ struct Answer {
 class Profiler {
  public:
   static constexpr size_t kMaxPids = 1024;
-  // So that no user can take every slot.
+  // So that no user can take every slot, or keep every CPU busy with interrupts.
   static constexpr size_t kMaxRecordingsPerUser = 8;
+  static constexpr uint32_t kMaxFrequencyPerUser = 10'000;
 
   Profiler();
 
@@ -41,6 +42,8 @@ class Profiler {
  private:
   using DoomedProbes = std::vector<std::unique_ptr<ProcessProbes>>;
 
+  void LoadTablesAhead(const Request& request, const Peer& peer);
+  void CheckQuota(const Request& request, const Peer& peer);
   ListedRecording& Attach(const Request& request, const Peer& peer);
   DaemonStatus Status(const Peer& peer);
 

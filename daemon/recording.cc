@@ -115,6 +115,13 @@ bool Recording::AddCount(const count_key& key, const count_value& value) {
   return feed != nullptr;
 }
 
+void Recording::Note(const Caveat& caveat) {
+  constexpr size_t kMaxCaveats = 16;
+  if (caveats_.size() < kMaxCaveats && std::ranges::count(caveats_, caveat) == 0) {
+    caveats_.push_back(caveat);
+  }
+}
+
 void Recording::Refresh() {
   mapping_watch_.Poll();
   changed_.merge(mapping_watch_.TakeNews());
@@ -134,6 +141,11 @@ void Recording::Housekeep() {
   // What is this old is about processes that were never taken in.
   mapping_watch_.Expire(std::exchange(last_housekeeping_, Now()) - 5 * kSecond);
   images_.Retire();
+  EndVanishedTargets();
+  if (mapping_watch_.has_lost_reports()) {
+    Note({.text = "some reports of mapped code were lost to a full ring, so short processes may "
+                  "lack names"});
+  }
   if (membership_.cgroup() && membership_.ReopenCgroup()) WatchScope();
 }
 
@@ -175,6 +187,7 @@ Recorded Recording::Read() {
   Recorded recorded{settings_.options, provenance_};
   recorded.provenance.duration_ns = Duration();
   recorded.preparation_ns = started_ - settings_.began;
+  recorded.caveats = caveats_;
   recorded.lost = services_.programs.recording_losses.Find(settings_.number).value_or(losses{});
   for (auto& [pid, target] : targets_) {
     target.Drain();

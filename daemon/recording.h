@@ -33,6 +33,7 @@ class Recording {
   bool IsOver() const { return !membership_.is_open() && targets_.empty(); }
 
   void Handle(const event_header& event);
+  void Note(const Caveat& caveat);
   // False if the image is not one of this recording's.
   bool AddCount(const count_key& key, const count_value& value);
 
@@ -60,6 +61,7 @@ class Recording {
   void OnFork(Target& parent, const process_event& event);
   void OnExec(const process_event& event);
   void OnExit(Target& target, const process_event& event);
+  void EndVanishedTargets();
   int64_t Duration() const;
 
   Services& services_;
@@ -74,7 +76,9 @@ class Recording {
   CgroupLabels cgroup_labels_;
   ImageList images_{services_, settings_};
   std::map<pid_t, Target> targets_;
-  std::set<pid_t> changed_;  // Since the last Refresh.
+  std::set<pid_t> changed_;      // Since the last Refresh.
+  std::set<uint32_t> vanished_;  // Images that the kernel had dropped at the last Housekeep.
+  std::vector<Caveat> caveats_;
   bool stopped_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/clock.h"
 #include "daemon/recording.h"
 
 namespace profd {
@@ -127,6 +128,21 @@ void Recording::OnExec(const process_event& event) {
   if (!Records(pid)) TargetFor(pid).CountCpuTimeFrom(static_cast<int64_t>(event.cpu_ns));
   if (event.replaced_leader != 0) TargetFor(pid).probes().OnLeaderReplaced();
   Begin(image, HeapSources::Birth::kExec);
+}
+
+// Their exits were lost to a full ring.
+void Recording::EndVanishedTargets() {
+  const std::set<uint32_t> before = std::exchange(vanished_, {});
+  for (auto next = targets_.begin(); next != targets_.end();) {
+    auto& [pid, target] = *next++;
+    if (services_.programs.targets.Find(settings_.KeyOf(pid))) continue;
+    vanished_.insert(target.image()->id);
+    if (!before.contains(target.image()->id)) continue;
+    process_event exit{};
+    exit.header.pid = pid;
+    exit.header.time = Now();
+    OnExit(target, exit);
+  }
 }
 
 void Recording::OnExit(Target& target, const process_event& event) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include "common/error.h"
 
@@ -53,16 +54,26 @@ std::vector<RecordingInfo> RecordingList::DescribeAll(const Peer& peer) {
 }
 
 void RecordingList::Evict() {
-  size_t count = 0;
-  size_t bytes = 0;
+  struct Usage {
+    size_t count = 0;
+    size_t bytes = 0;
+  };
+  // Root's have room of their own, so that no user can push them out.
+  std::map<uid_t, Usage> by_user;
+  Usage all_users;
+  const auto is_full = [](const Usage& usage, size_t share) {
+    return usage.count >= kMaxStored / share || usage.bytes > kMaxStoredBytes / share;
+  };
   for (auto entry = entries_.end(); entry != entries_.begin();) {
     if (!(--entry)->finished || entry->info.id.empty()) continue;
-    // The newest stays, however large.
-    if (count++ >= kMaxStored || bytes > kMaxStoredBytes) {
+    const bool is_root = entry->owner.is_root();
+    Usage& own = by_user[entry->owner.uid];
+    if (is_root ? is_full(own, 1) : is_full(own, kUsersSharing) || is_full(all_users, 1)) {
       entry = entries_.erase(entry);
-    } else {
-      bytes += entry->finished->size();
+      continue;
     }
+    own = {own.count + 1, own.bytes + entry->finished->size()};
+    if (!is_root) all_users = {all_users.count + 1, all_users.bytes + entry->finished->size()};
   }
 }
 

@@ -22,9 +22,10 @@ struct ListedRecording {
 // The recordings, oldest first, and who may see which.
 class RecordingList {
  public:
-  // Past either, the oldest finished ones go.
+  // For root, and again for all other users together. Past either, the oldest finished ones go.
   static constexpr size_t kMaxStored = 256;
   static constexpr size_t kMaxStoredBytes = size_t{64} << 20;
+  static constexpr size_t kUsersSharing = 8;  // One user may have this fraction.
 
   std::list<ListedRecording>& all() { return entries_; }
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -96,19 +97,32 @@ void Server::Run(std::span<const int> stop_on) {
   while (true) {
     const int ready = TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
     if (ready != 1 || watched.front().revents == 0) return;
-    Accept();
+    try {
+      Accept();
+    } catch (const std::exception& error) {
+      LogWarning(error.what());
+    }
   }
 }
 
+bool Server::HasRoomFor(const Peer& peer) const {
+  if (peer.is_root()) return connections_.size() < kMaxConnections;
+  const size_t own = std::ranges::count(connections_, peer.uid, &Connection::uid);
+  return own < kMaxConnectionsPerUser &&
+         connections_.size() < kMaxConnections - kConnectionsKeptForRoot;
+}
+
 void Server::Accept() {
-  std::erase_if(connections_, [](const Connection& old) { return old.done.load(); });
+  std::erase_if(connections_,
+                [](const Connection& old) { return old.done || !old.thread.joinable(); });
   UniqueFd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket) {
     LogWarning("cannot accept a connection: " + ErrnoText());
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     return;
   }
-  if (connections_.size() >= kMaxConnections) {
+  const Peer peer = PeerOf(socket.get());
+  if (!HasRoomFor(peer)) {
     return SendFarewell(socket.get(), "profd has too many clients; try again shortly");
   }
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
@@ -116,9 +130,10 @@ void Server::Accept() {
   }
   Connection& connection = connections_.emplace_back();
   connection.socket = std::move(socket);
-  connection.thread = std::jthread([this, &connection] {
+  connection.uid = peer.uid;
+  connection.thread = std::jthread([this, &connection, peer] {
     try {
-      Converse(connection.socket.get());
+      Converse(connection.socket.get(), peer);
     } catch (const std::exception& error) {
       SendFarewell(connection.socket.get(), error.what());
     }
@@ -127,8 +142,7 @@ void Server::Accept() {
   });
 }
 
-void Server::Converse(int socket) {
-  const Peer peer = PeerOf(socket);
+void Server::Converse(int socket, const Peer& peer) {
   std::string buffer;
   while (const std::optional<std::string> line = ReadRequestLine(socket, buffer)) {
     Answer answer;

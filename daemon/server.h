@@ -15,6 +15,8 @@ namespace profd {
 class Server {
  public:
   static constexpr size_t kMaxConnections = 128;
+  static constexpr size_t kMaxConnectionsPerUser = 16;
+  static constexpr size_t kConnectionsKeptForRoot = 32;
   static constexpr size_t kMaxRequestBytes = size_t{1} << 20;
 
   // Takes over a stale socket, but not a live daemon's. Root and the profd group may connect.
@@ -29,12 +31,14 @@ class Server {
  private:
   struct Connection {
     UniqueFd socket;
+    uid_t uid = 0;
     std::atomic<bool> done = false;
     std::jthread thread;
   };
 
+  bool HasRoomFor(const Peer& peer) const;
   void Accept();
-  void Converse(int socket);
+  void Converse(int socket, const Peer& peer);
 
   std::string socket_path_;
   Profiler& profiler_;

@@ -17,6 +17,8 @@ Target::~Target() { services_.probe_remover.Dispose(Stop()); }
 
 bool Target::ClaimProbes() {
   if (!UsesProbes(settings_.options)) return false;
+  // Probes on our own allocator would feed on the events that they cause.
+  if (pid_ == getpid()) return false;
   has_claim_ = has_claim_ || services_.probed_processes.insert(pid_).second;
   if (!has_claim_) {
     image_->tally.Note({static_cast<Caveat::Scope>(Caveat::kHeap | Caveat::kCallCounts),

@@ -22,25 +22,29 @@ std::invoke_result_t<Question> AnswerOrNothing(const std::string& path, Question
   }
 }
 
+UniqueFd Duplicate(const UniqueFd& fd) { return UniqueFd(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
+
 }  // namespace
 
-CodeFile::CodeFile(Programs& programs, Symbolizer& symbolizer, UniqueFd file,
-                   const std::string& path, UniqueFd root)
+CodeFile::CodeFile(Programs& programs, Workers& workers, UniqueFd file, const std::string& path,
+                   UniqueFd root)
     : programs_(programs),
-      symbolizer_(symbolizer),
+      workers_(workers),
       id_(programs.NewId()),
       file_(std::move(file)),
       path_(path),
-      handle_(
-          symbolizer.Add(UniqueFd(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)), path, std::move(root))),
-      summary_(AnswerOrNothing(path, [this] { return symbolizer_.Summarize(handle_); })) {
+      recording_handle_(workers.for_recording.Add(Duplicate(file_), path, Duplicate(root))),
+      naming_handle_(workers.for_naming.Add(Duplicate(file_), path, std::move(root))),
+      summary_(AnswerOrNothing(
+          path, [this] { return workers_.for_recording.Summarize(recording_handle_); })) {
   fstat(file_.get(), &status_);
 }
 
 CodeFile::~CodeFile() {
   DropTable();
   for (const uint64_t address : plan_.inner_returns) programs_.inner_returns.Erase({address, id_});
-  symbolizer_.Remove(handle_);
+  workers_.for_recording.Remove(recording_handle_);
+  workers_.for_naming.Remove(naming_handle_);
 }
 
 std::string CodeFile::ProbePath() const {
@@ -49,7 +53,8 @@ std::string CodeFile::ProbePath() const {
 
 void CodeFile::LoadTable() {
   std::call_once(table_once_, [this] {
-    StoreTable(AnswerOrNothing(path_, [this] { return symbolizer_.BuildUnwindTable(handle_); }));
+    StoreTable(AnswerOrNothing(
+        path_, [this] { return workers_.for_recording.BuildUnwindTable(recording_handle_); }));
     table_loaded_ = true;
   });
 }
@@ -89,17 +94,24 @@ unwind_rule CodeFile::FindRule(uint64_t elf_address) const {
 
 const AllocatorPlan& CodeFile::PlanAllocatorProbes() {
   std::call_once(plan_once_, [this] {
-    plan_ = AnswerOrNothing(path_, [this] { return symbolizer_.PlanAllocatorProbes(handle_); });
+    try {
+      plan_ = workers_.for_recording.PlanAllocatorProbes(recording_handle_);
+    } catch (const Error& error) {
+      plan_failure_ = error.what();
+    }
     for (const uint64_t address : plan_.inner_returns) {
       // Without them, nested calls would count twice.
-      if (!programs_.inner_returns.Set({address, id_}, 1)) plan_.functions.clear();
+      if (!programs_.inner_returns.Set({address, id_}, 1)) plan_failure_ = "too many allocators";
     }
   });
+  if (!plan_failure_.empty()) {
+    throw Error("cannot probe " + path_ + ": " + plan_failure_ + "; record with --heap off");
+  }
   return plan_;
 }
 
 std::vector<FunctionEntry> CodeFile::FindFunctions(std::span<const std::string> globs) {
-  return AnswerOrNothing(path_, [&] { return symbolizer_.FindFunctions(handle_, globs); });
+  return workers_.for_recording.FindFunctions(recording_handle_, globs);
 }
 
 std::vector<SourceFrames> CodeFile::Symbolize(std::span<const uint64_t> elf_addresses) {
@@ -108,13 +120,12 @@ std::vector<SourceFrames> CodeFile::Symbolize(std::span<const uint64_t> elf_addr
       now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
       now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
     // A mere touch leaves the code as it was.
-    const CodeFile reread(programs_, symbolizer_, UniqueFd(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)),
-                          path_, {});
+    const CodeFile reread(programs_, workers_, Duplicate(file_), path_, {});
     if (summary_.build_id.empty() || reread.summary_.build_id != summary_.build_id) {
       throw Error("it was overwritten after it was loaded");
     }
   }
-  return symbolizer_.Symbolize(handle_, elf_addresses);
+  return workers_.for_naming.Symbolize(naming_handle_, elf_addresses);
 }
 
 }  // namespace profd

@@ -16,11 +16,17 @@
 
 namespace profd {
 
+// A long report must not hold up what a recording is waiting for, so each has a worker.
+struct Workers {
+  Symbolizer for_recording;
+  Symbolizer for_naming;
+};
+
 // One ELF file, however many processes map it. Each thing about it is worked out once, when first
-// needed. A file that cannot be read has no table and no probes. Thread-safe.
+// needed. A file that cannot be read has no table. Thread-safe.
 class CodeFile {
  public:
-  CodeFile(Programs& programs, Symbolizer& symbolizer, UniqueFd file, const std::string& path,
+  CodeFile(Programs& programs, Workers& workers, UniqueFd file, const std::string& path,
            UniqueFd root);
   CodeFile(const CodeFile&) = delete;
   CodeFile& operator=(const CodeFile&) = delete;
@@ -40,6 +46,7 @@ class CodeFile {
   uint64_t table_base() const { return table_base_; }
   unwind_rule FindRule(uint64_t elf_address) const;
 
+  // These throw an Error if the file cannot be decoded.
   const AllocatorPlan& PlanAllocatorProbes();
   std::vector<FunctionEntry> FindFunctions(std::span<const std::string> globs);
   // Throws an Error that says why the file gives no names.
@@ -50,12 +57,13 @@ class CodeFile {
   void DropTable();
 
   Programs& programs_;
-  Symbolizer& symbolizer_;
+  Workers& workers_;
   const uint32_t id_;
   const UniqueFd file_;
   const std::string path_;
   struct stat status_ {};
-  Symbolizer::Handle handle_;
+  Symbolizer::Handle recording_handle_;
+  Symbolizer::Handle naming_handle_;
   ElfSummary summary_;
 
   std::once_flag table_once_;
@@ -65,6 +73,7 @@ class CodeFile {
 
   std::once_flag plan_once_;
   AllocatorPlan plan_;
+  std::string plan_failure_;
 };
 
 }  // namespace profd

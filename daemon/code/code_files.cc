@@ -47,11 +47,13 @@ std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code) {
   Entry& entry = files_[identity];
   entry.last_used = Now();
   if (entry.file) return entry.file;
-  UniqueFd file(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
+  // A lease on the file would make a blocking open wait for its holder.
+  UniqueFd file(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(),
+                     O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file) return nullptr;
   UniqueFd root(open(ProcPath(thread, "root").c_str(), O_PATH | O_CLOEXEC));
-  entry.file = std::make_shared<CodeFile>(programs_, symbolizer_, std::move(file), code.path,
-                                          std::move(root));
+  entry.file =
+      std::make_shared<CodeFile>(programs_, workers_, std::move(file), code.path, std::move(root));
   return entry.file;
 }
 
@@ -65,8 +67,7 @@ std::shared_ptr<CodeFile> CodeFiles::Vdso() {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is our own.
     const auto* bytes = reinterpret_cast<const void*>(code.start);
     if (write(copy.get(), bytes, code.end - code.start) < 0) break;
-    vdso_ =
-        std::make_shared<CodeFile>(programs_, symbolizer_, std::move(copy), code.path, UniqueFd());
+    vdso_ = std::make_shared<CodeFile>(programs_, workers_, std::move(copy), code.path, UniqueFd());
   }
   return vdso_;
 }

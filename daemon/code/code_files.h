@@ -34,7 +34,7 @@ class CodeFiles {
   std::shared_ptr<CodeFile> Vdso();
 
   Programs& programs_;
-  Symbolizer symbolizer_;
+  Workers workers_;
   std::mutex mutex_;
   std::map<Identity, Entry> files_;
   std::shared_ptr<CodeFile> vdso_;

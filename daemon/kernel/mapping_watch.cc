@@ -55,7 +55,9 @@ std::string TakeRingBytes(std::byte* pages) {
 
 using ReportsByProcess = std::vector<std::pair<pid_t, MappingWatch::Report>>;
 
-void ParseReports(std::string_view bytes, ReportsByProcess& reports) {
+// False if the kernel says that some were lost.
+bool ParseReports(std::string_view bytes, ReportsByProcess& reports) {
+  bool whole = true;
   while (!bytes.empty()) {
     MmapRecord record{};
     std::memcpy(&record, bytes.data(), std::min(sizeof(record), bytes.size()));
@@ -70,8 +72,10 @@ void ParseReports(std::string_view bytes, ReportsByProcess& reports) {
       report.is_exec = true;
       reports.emplace_back(record.pid, std::move(report));
     }
+    whole &= record.header.type != PERF_RECORD_LOST;
     bytes.remove_prefix(record.header.size);
   }
+  return whole;
 }
 
 }  // namespace
@@ -110,7 +114,9 @@ void MappingWatch::Keep(UniqueFd event, int cpu) {
 
 void MappingWatch::Poll() {
   ReportsByProcess reports;
-  for (auto& [cpu, ring] : rings_) ParseReports(TakeRingBytes(ring.pages.get()), reports);
+  for (auto& [cpu, ring] : rings_) {
+    has_lost_reports_ |= !ParseReports(TakeRingBytes(ring.pages.get()), reports);
+  }
   for (auto& [pid, report] : reports) {
     auto& queue = waiting_[pid];
     const auto place = std::ranges::upper_bound(queue, report.time, {}, &Report::time);

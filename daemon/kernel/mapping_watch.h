@@ -29,6 +29,7 @@ class MappingWatch {
   void WatchScope(const UniqueFd& cgroup);
 
   void Poll();
+  bool has_lost_reports() const { return has_lost_reports_; }
   // The processes of which reports have come since the last call.
   std::set<pid_t> TakeNews() { return std::exchange(news_, {}); }
 
@@ -52,6 +53,7 @@ class MappingWatch {
   std::map<int, Ring> rings_;  // By CPU.
   std::map<pid_t, std::vector<Report>> waiting_;
   std::set<pid_t> news_;
+  bool has_lost_reports_ = false;
 };
 
 }  // namespace profd

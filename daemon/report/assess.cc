@@ -71,6 +71,7 @@ void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
 
 Trust Assess(const Recorded& recorded) {
   Trust trust;
+  for (const Caveat& caveat : recorded.caveats) trust.Note(caveat);
   for (const Tally::Contents& tally : recorded.tallies) {
     for (const Caveat& caveat : tally.caveats) trust.Note(caveat);
   }

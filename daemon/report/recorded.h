@@ -20,6 +20,7 @@ struct Recorded {
   Provenance provenance;
   std::vector<RecordedImage> images;
   std::vector<Tally::Contents> tallies;  // One for each image.
+  std::vector<Caveat> caveats;           // Besides those of the tallies.
   losses lost{};
   int64_t preparation_ns = 0;  // The ledgers' clocks began this long before the recording.
 };

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/error.h"
+#include "daemon/log.h"
+
 namespace profd {
 
 Probes ProbeGroup::Add(Probes wanted) {
@@ -64,8 +67,12 @@ void ProbeGroup::ClearFromChildren() {
   if (!services_.programs.has_multi_uprobes()) return;
   for (const auto& set : sets_) {
     auto twin = std::make_shared<ProbeSet>(services_.programs, target_, set->probes(), false);
-    services_.probe_remover.Post([twin, pid = static_cast<pid_t>(target_.pid)] {
-      if (LiveThread(pid) != 0) twin->Insert();
+    services_.probe_remover.Post([twin] {
+      try {
+        twin->Insert();
+      } catch (const Error& error) {
+        LogDebug(error.what());
+      }
     });
   }
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "common/error.h"
+#include "daemon/log.h"
 #include "daemon/report/own_frames.h"
 
 namespace profd {
@@ -76,6 +78,16 @@ bool MayHoldAllocator(const Mapping& mapping) {
 }
 
 }  // namespace
+
+void PlanHeapProbes(std::span<const Mapping> mappings) {
+  for (const Mapping& mapping : mappings) {
+    try {
+      if (MayHoldAllocator(mapping)) mapping.file->PlanAllocatorProbes();
+    } catch (const Error& error) {
+      LogDebug(error.what());
+    }
+  }
+}
 
 // Every allocator in the process is probed: one that is interposed is never called, and costs
 // nothing. Only an unknown one may pass its calls on, so it hides the later ones' functions.

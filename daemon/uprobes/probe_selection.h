@@ -30,6 +30,9 @@ struct HeapProbes {
   std::vector<std::string> without_exits;
 };
 
+// Does the slow part of the next ahead of it, which also is where a failure shows.
+void PlanHeapProbes(std::span<const Mapping> mappings);
+
 // With `ledger`, results and frees are probed too; otherwise only what counts calls.
 HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, const std::string& executable,
                             bool ledger);

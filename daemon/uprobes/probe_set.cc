@@ -69,10 +69,12 @@ ProbeSet::ProbeSet(Programs& programs, target_key target, Probes probes, bool gu
 
 ProbeSet::~ProbeSet() {
   Disarm();
-  {
+  try {
     // Each link's breakpoints go at once, but closing it then waits for the kernel.
     std::vector<std::jthread> closers;
     for (UniqueFd& link : held_) closers.emplace_back([&link] { link.Reset(); });
+  } catch (const std::system_error&) {
+    held_.clear();  // Out of threads.
   }
   std::multimap<uint64_t, Installed*, std::greater<>> by_hits;
   for (auto& [key, probe] : installed_) by_hits.emplace(Hits(key), &probe);
@@ -84,6 +86,8 @@ ProbeSet::~ProbeSet() {
 }
 
 void ProbeSet::Insert() {
+  // Otherwise the PID may be another process's by now.
+  if (!programs_.targets.Find(target_)) ThrowErrno("cannot place a uprobe", ESRCH);
   for (const auto& [key, probe] : probes_) {
     probe_site site = probe.site;
     site.address = probe.point.address;

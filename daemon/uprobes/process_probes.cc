@@ -34,7 +34,12 @@ ProcessProbes::ProcessProbes(Services& services, RecordingSettings settings, pid
       calls_(services, target_, HasBudget(settings_.options) && !settings_.launched) {}
 
 void ProcessProbes::Cover(const std::shared_ptr<Image>& image, bool with_heap, bool on_time) {
+  // Decoding is slow, and the guard cannot act while the lock is held.
+  if (with_heap) PlanHeapProbes(image->space.Live());
+  std::map<uint32_t, Probes> new_call_probes = FindCallProbes(*image);
+
   const std::lock_guard lock(mutex_);
+  call_probes_by_file_.merge(new_call_probes);
   image_ = image;
   with_heap_ = with_heap;
   if (!with_heap) heap_.RemoveInBackground();
@@ -73,16 +78,41 @@ void ProcessProbes::CoverHeap(bool on_time) {
   }
 }
 
+std::map<uint32_t, Probes> ProcessProbes::FindCallProbes(Image& image) const {
+  std::map<uint32_t, Probes> found;
+  if (settings_.options.count_calls.empty()) return found;
+  for (const Mapping& mapping : image.space.Live()) {
+    // The vDSO is no file, and so takes no probes.
+    if (!mapping.file || mapping.inode == 0 || IsOwnLibrary(*mapping.file) ||
+        mapping.file->summary().code_segments.empty() ||
+        call_probes_by_file_.contains(mapping.file->id())) {
+      continue;
+    }
+    Probes& probes = found[mapping.file->id()];
+    const auto note = [&](const std::string& reason) {
+      image.tally.Note(
+          {Caveat::kCallCounts, Caveat::Effect::kPartial, "some calls were missed: " + reason});
+    };
+    std::vector<std::string> uncountable;
+    try {
+      probes = SelectCallProbes(mapping.file, settings_.options.count_calls, uncountable);
+    } catch (const Error& error) {
+      note(mapping.path + ": " + error.what());
+    }
+    if (uncountable.empty()) continue;
+    note(fmt::format("no one instruction is passed once by each call of {}",
+                     fmt::join(uncountable, ", ")));
+  }
+  return found;
+}
+
 void ProcessProbes::CoverCalls(bool on_time) {
   const std::vector<std::string>& globs = settings_.options.count_calls;
   Probes wanted;
-  std::vector<std::string> uncountable;
   for (const Mapping& mapping : image_->space.Live()) {
-    // The vDSO is no file, and so takes no probes.
-    if (!mapping.file || mapping.inode == 0 || IsOwnLibrary(*mapping.file)) continue;
-    const auto [known, is_new] = call_probes_by_file_.try_emplace(mapping.file->id());
-    if (is_new) known->second = SelectCallProbes(mapping.file, globs, uncountable);
-    wanted.insert(known->second.begin(), known->second.end());
+    const auto known = call_probes_by_file_.find(mapping.file ? mapping.file->id() : 0);
+    if (known != call_probes_by_file_.end())
+      wanted.insert(known->second.begin(), known->second.end());
   }
   if (wanted.size() > kMaxCountedFunctions) {
     throw Error(
@@ -90,10 +120,7 @@ void ProcessProbes::CoverCalls(bool on_time) {
                     "narrower glob",
                     wanted.size(), kMaxCountedFunctions));
   }
-  if (!uncountable.empty()) {
-    NoteMissed(calls_, fmt::format("no one instruction is passed once by each call of {}",
-                                   fmt::join(uncountable, ", ")));
-  } else if (wanted.empty() && on_time) {
+  if (wanted.empty() && on_time) {
     image_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kNone,
                         fmt::format("--count-calls {} matched no function at the start; one that "
                                     "is inlined or stripped cannot be counted",
@@ -185,15 +212,13 @@ void ProcessProbes::Watch(const std::stop_token& stop) {
 
 void ProcessProbes::RemoveGuarded(std::unique_lock<std::mutex>& lock) {
   in_windows_ = true;
-  std::vector<std::jthread> removers;
+  std::vector<std::unique_ptr<ProbeSet>> doomed;
   for (ProbeGroup* group : {&heap_, &calls_}) {
-    if (!group->guarded()) continue;
-    for (auto& set : group->Release()) {
-      removers.emplace_back([doomed = std::move(set)]() mutable { doomed.reset(); });
-    }
+    if (group->guarded()) std::ranges::move(group->Release(), std::back_inserter(doomed));
   }
   NoteWindows();
   lock.unlock();
+  doomed.clear();
 }
 
 void ProcessProbes::OpenWindow() {

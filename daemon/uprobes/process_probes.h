@@ -29,6 +29,8 @@ class ProcessProbes {
 
  private:
   void CoverHeap(bool on_time);
+  // Those of the files that are new to us.
+  std::map<uint32_t, Probes> FindCallProbes(Image& image) const;
   void CoverCalls(bool on_time);
   void NoteMissed(const ProbeGroup& group, const std::string& reason);
   void NoteWindows();

@@ -40,7 +40,8 @@ TEST_CASE("a user may profile only what they could ptrace") {
   const Obedient others({daemon.obedient}, kSecondUser);
   Obedient hidden({daemon.obedient}, kFirstUser);
   hidden.Do("hide");
-  for (const std::string& pid : {roots.id(), others.id(), hidden.id()}) {
+  const Obedient contained({"unshare", "--user", "--map-root-user", daemon.obedient});
+  for (const std::string& pid : {roots.id(), others.id(), hidden.id(), contained.id()}) {
     CHECK(daemon.Refuses(kFirstUser, {"attach", pid}, "permission denied"));
   }
   CHECK(daemon.Refuses(kFirstUser, {"attach", "--all"}, "only root"));
@@ -72,6 +73,24 @@ TEST_CASE("a user sees only their own recordings, and no kernel address") {
       RunOk({"go", "tool", "pprof", "-raw", daemon.dir().Write("dd.pb.gz", saved.out)}).out;
   CHECK(Contains(raw, "vfs_read"));
   CHECK_FALSE(Contains(raw, "0xffff"));
+}
+
+TEST_CASE("one user can take neither every connection nor every CPU") {
+  const SharedDaemon daemon;
+  const std::string hold = R"(
+import socket, sys
+held = [socket.socket(socket.AF_UNIX) for _ in range(130)]
+for connection in held: connection.connect(sys.argv[1])
+print("ready", flush=True)
+sys.stdin.read())";
+  Child hog({"/usr/bin/python3", "-c", hold, daemon.socket()}, kSecondUser);
+  AwaitReady(hog);
+  CHECK(daemon.Refuses(kSecondUser, {"list"}, "too many clients"));
+  CHECK(daemon.Profctl({"list"}).status == 0);
+
+  const Args run = {"--socket", daemon.socket(), "run", "--heap=off", "--freq=6000"};
+  const Obedient first(Concat(Concat({daemon.profctl}, run), {daemon.obedient}), kFirstUser);
+  CHECK(daemon.Refuses(kFirstUser, {"run", "--freq=6000", "true"}, "Hz together"));
 }
 
 TEST_CASE("a user loses a target that starts a setuid program") {

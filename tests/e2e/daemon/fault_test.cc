@@ -123,9 +123,10 @@ TEST_CASE("a damaged file costs only its own names, and a killed worker nothing"
   const Recorded recording = daemon.Attach(program.pid(), {"--freq", "999", "--heap", "off"});
   program.Do("through " + library);
   program.Do("spin 100");
+  recording.Report();
   const std::vector<pid_t> workers = ChildrenOf(daemon.pid());
-  REQUIRE(workers.size() == 1);
-  kill(workers.front(), SIGKILL);
+  REQUIRE_FALSE(workers.empty());
+  for (const pid_t worker : workers) kill(worker, SIGKILL);
 
   const FoldedStacks stacks = recording.Folded("samples");
   INFO(stacks.text);

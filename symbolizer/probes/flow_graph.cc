@@ -50,7 +50,7 @@ class FlowReader::Builder {
     return nodes_[address] = Add({*instruction, kind});
   }
 
-  size_t NodeFor(const Instruction& jump, const Destination& to) {
+  size_t NodeFor(const Instruction& jump, const JumpTarget& to) {
     // Probing memset's own exits would slow all of its callers.
     if (ReturnsFirstArgument(to.name)) {
       return Add({.kind = Kind::kReturn, .result_register = UNWIND_DI});
@@ -74,7 +74,7 @@ class FlowReader::Builder {
     if (instruction.flow == Flow::kCall) return ExpandCall(node);
     if (instruction.flow != Flow::kJump) Link(node, NodeAt(instruction.end()));
     if (instruction.flow == Flow::kNext) return;
-    const Destination to = reader_.Resolve(instruction);
+    const JumpTarget to = reader_.Resolve(instruction);
     if (to.address != 0 || !to.name.empty()) return Link(node, NodeFor(instruction, to));
     for (const uint64_t target : ReadJumpTable(reader_.file_, RunEndingAt(node))) {
       Link(node, NodeAt(target));
@@ -121,8 +121,8 @@ FlowGraph FlowReader::Read(uint64_t address, Extent extent) {
   return graph;
 }
 
-Destination FlowReader::Resolve(const Instruction& instruction) {
-  if (instruction.target == 0) return ResolveSlot(instruction.slot).value_or(Destination{});
+JumpTarget FlowReader::Resolve(const Instruction& instruction) {
+  if (instruction.target == 0) return ResolveSlot(instruction.slot).value_or(JumpTarget{});
   if (const std::string_view name = NameAt(instruction.target); !name.empty()) {
     return {instruction.target, name};
   }
@@ -131,16 +131,16 @@ Destination FlowReader::Resolve(const Instruction& instruction) {
     stub = DecodeInstruction(file_, stub->end());  // Past endbr64.
   }
   const auto resolved = stub && stub->flow == Flow::kJump ? ResolveSlot(stub->slot) : std::nullopt;
-  return resolved.value_or(Destination{instruction.target});
+  return resolved.value_or(JumpTarget{instruction.target});
 }
 
-std::optional<Destination> FlowReader::ResolveSlot(uint64_t slot) {
+std::optional<JumpTarget> FlowReader::ResolveSlot(uint64_t slot) {
   const std::optional<GotSlot> entry = slot == 0 ? std::nullopt : file_.GotSlotAt(slot);
   if (!entry) return std::nullopt;
-  if (entry->indirect) return Destination{0, NameAt(entry->target)};
+  if (entry->indirect) return JumpTarget{0, NameAt(entry->target)};
   // A slot that names no symbol may be a variable, which can change.
   if (entry->name.empty()) return std::nullopt;
-  return Destination{entry->target, entry->name};
+  return JumpTarget{entry->target, entry->name};
 }
 
 std::string_view FlowReader::NameAt(uint64_t address) {

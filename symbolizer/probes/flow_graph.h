@@ -13,7 +13,7 @@
 namespace profd {
 
 // Where a call or jump really goes, past any PLT stub.
-struct Destination {
+struct JumpTarget {
   uint64_t address = 0;   // 0 unless the code is in this file.
   std::string_view name;  // Empty if unknown.
 };
@@ -31,7 +31,7 @@ struct FlowNode {
   Instruction instruction;
   Kind kind = Kind::kPlain;
   uint8_t result_register = UNWIND_AX;
-  Destination destination;   // Of a call, or of kElsewhere.
+  JumpTarget destination;    // Of a call, or of kElsewhere.
   std::vector<size_t> next;  // For a branch: not taken, then taken.
   std::vector<size_t> previous;
 };
@@ -51,8 +51,8 @@ class FlowReader {
  private:
   class Builder;
 
-  Destination Resolve(const Instruction& instruction);
-  std::optional<Destination> ResolveSlot(uint64_t slot);
+  JumpTarget Resolve(const Instruction& instruction);
+  std::optional<JumpTarget> ResolveSlot(uint64_t slot);
   std::string_view NameAt(uint64_t address);
   // What a call does to its caller, judging by the callee's name and the place of the call.
   FlowNode::Kind EffectOfCall(const FlowNode& call);

@@ -1,5 +1,8 @@
 #include "preload/walker.h"
 
+#include <elf.h>
+#include <sys/auxv.h>
+
 #include "preload/eh_frame.h"
 #include "preload/system.h"
 
@@ -75,11 +78,21 @@ inline void Walker::AddRegisterInputs(unwind_rule rule) {
   if (rule.reg == UNWIND_BX) AddInput(bx_slot_);
 }
 
+// The dynamic linker's entry point, from which libraries' constructors run, has no frame entry.
+static unwind_rule RuleWithoutEntry(uint64_t address) {
+  constexpr uint64_t kEntryStubBytes = 96;
+  const uint64_t linker = getauxval(AT_BASE);
+  const bool in_stub =
+      linker != 0 &&
+      address - linker - PointerTo<const Elf64_Ehdr>(linker)->e_entry < kEntryStubBytes;
+  return {.kind = static_cast<uint8_t>(in_stub ? UNWIND_OUTERMOST : UNWIND_NO_ROW)};
+}
+
 inline unwind_rule Walker::RuleFor(uint64_t address) {
   CachedRule& cached = rules_[Scramble(address) >> (64 - kRuleBits)];
   if (cached.address != address) {
     const std::optional<FrameEntry> entry = FindFrameEntry(address);
-    cached = {address, entry ? RuleAt(*entry, address) : unwind_rule{}};
+    cached = {address, entry ? RuleAt(*entry, address) : RuleWithoutEntry(address)};
   }
   return cached.rule;
 }

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from bench.harness import Command, Daemon, measure, print_table, scratch, workloads
 
-# Heaptrack loads libstdc++ into its target, and counts that library's pool for exceptions.
-WITH_LIBSTDCXX = ["env", "LD_PRELOAD=libstdc++.so.6"]
+# Heaptrack loads libstdc++ into its target, counts that library's pool for exceptions, and frees
+# the pool at exit.
+WITH_LIBSTDCXX = {"LD_PRELOAD": "libstdc++.so.6"}
 
 
 def by_heaptrack(work: Command, folder: Path) -> list[int]:
@@ -30,10 +31,11 @@ def by_profd(daemon: Daemon, work: Command, source: str) -> list[int]:
 def main() -> None:
     with scratch() as folder, Daemon() as daemon:
         work = workloads.sqlite(folder, scale=0.05)
+        with_libstdcxx = Command(work.argv, WITH_LIBSTDCXX)
         results = {
             "profd, uprobes": by_profd(daemon, work, "uprobes"),
             "profd, in-process": by_profd(daemon, work, "best"),
-            "profd, with libstdc++ loaded": by_profd(daemon, work.under(*WITH_LIBSTDCXX), "best"),
+            "profd, with libstdc++ loaded": by_profd(daemon, with_libstdcxx, "best"),
             "heaptrack": by_heaptrack(work, folder),
         }
     print_table(["sqlite3", "calls", "peak bytes", "bytes left at exit"],

@@ -5,6 +5,8 @@
 
 #include "unwind/walk.h"
 
+// This is C. NOLINTBEGIN(readability-identifier-naming)
+
 #define PROFD_RING_BYTES (16 << 20)
 #define PROFD_MAX_RECORDINGS 64
 #define PROFD_MAX_COUNTS 65536
@@ -250,3 +252,5 @@ struct process_event {
   __u64 command_bytes;
   char command[PROFD_COMMAND_BYTES];  // Arguments, each ending with a zero.
 };
+
+// NOLINTEND(readability-identifier-naming)

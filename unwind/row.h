@@ -5,6 +5,8 @@
 
 #include <linux/types.h>
 
+// This is C. NOLINTBEGIN(readability-identifier-naming)
+
 // DWARF's numbers.
 enum unwind_register {
   UNWIND_AX = 0,
@@ -49,3 +51,5 @@ struct unwind_row {
   __u32 pc;  // The ELF address less the table's base.
   struct unwind_rule rule;
 };
+
+// NOLINTEND(readability-identifier-naming)

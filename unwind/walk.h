@@ -4,6 +4,8 @@
 
 #include "unwind/row.h"
 
+// This is C. NOLINTBEGIN(readability-identifier-naming, modernize-use-using)
+
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 
 #define UNWIND_MAX_FRAMES 512
@@ -130,3 +132,5 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state* state, struct 
   // Fiber libraries end a stack with a null return address.
   return state->pc == 0 ? UNWIND_COMPLETE : UNWIND_CONTINUE;
 }
+
+// NOLINTEND(readability-identifier-naming, modernize-use-using)

@@ -58,6 +58,7 @@ PrunedTree PruneTree(const Scene& scene, double threshold, size_t depth) {
     pending.pop_back();
     const CallNode& node = tree[id];
     if (id != 0) pruned.lines.push_back({node.row, node.cost, level - 1});
+    // NOLINTNEXTLINE(modernize-loop-convert): it would take a view, which clang-tidy cannot read.
     for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
       if (IsUnder(threshold, tree[*child].cost.inclusive, tree[0].cost.inclusive)) {
         ++pruned.too_small;

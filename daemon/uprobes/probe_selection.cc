@@ -95,7 +95,8 @@ HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, const std::string
                             bool ledger) {
   // Libraries are mapped from the top down, so this is the order in which symbols are bound.
   std::vector<Mapping> ordered(mappings.rbegin(), mappings.rend());
-  std::ranges::stable_partition(ordered, [&](const Mapping& at) { return at.path == executable; });
+  std::stable_partition(ordered.begin(), ordered.end(),
+                        [&](const Mapping& at) { return at.path == executable; });
 
   HeapProbes heap;
   std::set<const CodeFile*> seen;

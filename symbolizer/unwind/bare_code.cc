@@ -149,7 +149,8 @@ class BareCodeTracer {
   void AddRules(const Trace& trace) {
     for (const auto& [address, step] : trace) {
       const unwind_rule rule = step.layout.Rule();
-      RuleRange& range = rules_.try_emplace(address, address, step.end, rule).first->second;
+      RuleRange& range =
+          rules_.try_emplace(address, RuleRange{address, step.end, rule}).first->second;
       if (!SameRule(range.rule, rule)) range.rule = {};  // Two functions claim it.
     }
   }

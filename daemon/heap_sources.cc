@@ -23,6 +23,14 @@ channel::Settings ChannelSettings(const RecordingSettings& settings) {
           .sample_bytes = options.sample_bytes};
 }
 
+// --inject is the way to exact figures, whatever they cost.
+std::optional<double> Budget(const RecordingSettings& settings) {
+  const RecordOptions& options = settings.options;
+  if (options.heap != HeapMode::kAuto || options.inject || options.max_overhead >= 100)
+    return std::nullopt;
+  return options.max_overhead;
+}
+
 void InjectInto(Image& image, const RemoteProcess& process) {
   try {
     const std::string objection = ObjectionToInjecting(image);
@@ -101,7 +109,8 @@ void HeapSources::StartLibrary(Arrival arrival) {
                                     settings_.options.sample_bytes)});
   }
   library_ = std::make_unique<LibrarySource>(
-      image_, LibrarySource::Plan{arrival, ChannelSettings(settings_), settings_.began});
+      image_,
+      LibrarySource::Plan{arrival, ChannelSettings(settings_), settings_.began, Budget(settings_)});
 }
 
 void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {
@@ -127,12 +136,23 @@ bool HeapSources::WantsUprobes() {
 }
 
 void HeapSources::Drain() {
-  if (library_) library_->Drain();
+  if (!library_) return;
+  library_->Drain();
+  NoteLaterAllocator();
+}
+
+void HeapSources::NoteLaterAllocator() {
+  const std::string objection = uprobes_ ? "" : ObjectionToLibrary(*image_);
+  if (objection.empty()) return;
+  image_->tally.Note(
+      {Caveat::kHeap, Caveat::Effect::kPartial,
+       "some allocations were missed: " + objection + "; use --heap-source uprobes"});
 }
 
 void HeapSources::EndImage() {
   if (!library_) return;
   library_.reset();
+  NoteLaterAllocator();
   // The library would have held it up, so it must have run without.
   if (!uprobes_ && !image_->tally.HasHeapSource() && !image_->IsCurrent()) {
     image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,

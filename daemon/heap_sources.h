@@ -36,6 +36,7 @@ class HeapSources {
   void BeginLaunched();
   void BeginRunning();
   void StartLibrary(LibrarySource::Arrival arrival);
+  void NoteLaterAllocator();
   void DoWithoutLibrary(const std::string& reason, bool attaching);
 
   const RecordingSettings& settings_;

@@ -43,8 +43,9 @@ struct Control {
     std::atomic<uint32_t> version;  // 0 until the library has started.
     bool bypassed;                  // The program holds its own allocator.
     bool half_hooked;               // Some references to the allocator could not be redirected.
-    std::atomic<bool> sandboxed;    // The program may have installed a seccomp filter.
-    uint64_t start;                 // The library's extent in memory.
+    bool unsearched;  // It was injected, and the daemon has not ruled out saved pointers.
+    std::atomic<bool> sandboxed;  // The program may have installed a seccomp filter.
+    uint64_t start;               // The library's extent in memory.
     uint64_t end;
     // The functions whose callers were redirected. A pointer to one of them bypasses the library.
     std::array<uint64_t, 160> redirected;

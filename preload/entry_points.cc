@@ -40,6 +40,8 @@ LoadedObject OriginOf(const EntryPoint& entry, const Cast& cast) {
     return {};
   }
   const LoadedObject first = DefinerOf(entry.name);
+  // dlsym and RTLD_DEEPBIND can pass over an exported hook.
+  if (first == cast.own && entry.shape <= Shape::kFree) return DefinerOf(entry.name, cast.own);
   if (first == cast.own || first == cast.program) return {};
   if (entry.route == Route::kRedirected) return first;
   return (first == cast.allocator) == (entry.route == Route::kAllocatorOnly) ? first
@@ -82,11 +84,19 @@ void RedirectTo(std::span<const Function> hooks) {
   if (control.program.bypassed) return;
   static_assert(kEntryPoints.size() <= sizeof(control.program.redirected) / sizeof(uint64_t));
   static std::array<Redirection, kEntryPoints.size()> redirections;
+  const Cast cast = FindCast();
+  // A preloaded library comes before libc.
+  control.program.unsearched = !DefinerOf("malloc", cast.own);
   size_t count = 0;
   bool all = true;
   for (size_t index = 0; index < kEntryPoints.size(); ++index) {
     const EntryPoint& entry = kEntryPoints[index];
     if (entry.route == Route::kExported || originals[index] == nullptr) continue;
+    const LoadedObject origin = OriginOf(entry, cast);
+    if (DefinerOf(entry.name) == cast.own) {
+      all &= RedirectSymbol(origin, entry.name, reinterpret_cast<uintptr_t>(hooks[index]));
+      continue;
+    }
     const auto original = reinterpret_cast<uintptr_t>(originals[index]);
     // Aliases share a hook, so that their addresses stay equal.
     const auto* const end = redirections.begin() + count;
@@ -96,9 +106,8 @@ void RedirectTo(std::span<const Function> hooks) {
       if (entry.shape <= Shape::kFree) control.program.redirected[index] = original;
       redirections[count++] = {original, reinterpret_cast<uintptr_t>(hooks[index])};
     }
-    all &= RedirectSymbol(DefinerOf(entry.name), entry.name, same->to);
+    all &= RedirectSymbol(origin, entry.name, same->to);
   }
-  const Cast cast = FindCast();
   all &= RedirectPointers({redirections.data(), count}, cast.own, cast.first_malloc != cast.own);
   control.program.half_hooked = !all;
 }

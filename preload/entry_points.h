@@ -29,7 +29,7 @@ enum class Shape : uint8_t {
 // How calls come to a hook.
 enum class Route : uint8_t {
   kExported,    // The library defines the name, and passes calls on to the next definition.
-  kRedirected,  // From the first definition, if that is not the library's own.
+  kRedirected,  // From the first definition other than the library's own.
   // The library must not define these, since programs take their presence as a sign.
   kAllocatorOnly,  // Redirected if the allocator has the first definition, and is not glibc.
   kRuntimeOnly,    // Redirected if it has not.

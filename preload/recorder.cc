@@ -123,8 +123,9 @@ template <typename Write>
     if (thread.exiting) GiveUpLane();
     SetActivity(ThreadState::kOutside);
   }
-  if (lane == nullptr) thread.region->lost_events.fetch_add(1);
-  return lane != nullptr;
+  if (lane != nullptr || !channel::IsOwned(*thread.region)) return true;
+  thread.region->lost_events.fetch_add(1);
+  return false;
 }
 
 }  // namespace
@@ -177,9 +178,9 @@ void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
     if (thread.until_sample >= 0) return;
     thread.until_sample = DrawSampleDistance(thread.random, thread.sample_bytes);
     // A block whose free could not be noticed is sent without its address.
-    const bool followed = SampledBlocks().Insert(block);
-    if (!followed) lane.ring().DropEvent();
-    WriteAllocation(lane, Record::kAllocate, followed ? block : 0, size, caller);
+    const bool tracked = SampledBlocks().Insert(block);
+    if (!tracked) lane.ring().DropEvent();
+    WriteAllocation(lane, Record::kAllocate, tracked ? block : 0, size, caller);
   });
   if (!counted) Add(thread.region->homeless, size);
 }

@@ -54,9 +54,13 @@ bool RingWriter::WaitForRoom(uint32_t words) {
   return false;
 }
 
-void RingWriter::DropEvent() { region_->lost_events.fetch_add(1, std::memory_order_relaxed); }
+// What comes after the session's end is no loss.
+void RingWriter::DropEvent() {
+  if (channel::IsOwned(*region_)) region_->lost_events.fetch_add(1, std::memory_order_relaxed);
+}
 
 void RingWriter::DropAllocation(uint32_t site, uint64_t size) {
+  if (!channel::IsOwned(*region_)) return;
   auto* overflow = channel::At<channel::Totals>(region_, space_.overflow_offset());
   Add(overflow[site < space_.overflow_sites() ? site : channel::kUnknownSite], size);
   lane_->stalled.store(1);

@@ -27,7 +27,7 @@ constexpr int64_t kExpectedPatienceNs = 5 * kSecond;
 
 // These change only while the gate is kGateChanging, and a forked child inherits them.
 Session current;
-bool expected;  // The daemon follows new processes, and will come without asking.
+bool followed;  // The daemon follows new processes, and will come without asking.
 uint64_t next_gate = channel::kGateFirstSession;
 // A thread may be anywhere in a hook when a session ends, so regions are blanked, never unmapped.
 // Sessions take turns with two, so that such a thread does not write into the very next.
@@ -89,13 +89,13 @@ void Change(uint64_t gate) {
   }
 
   const bool awaited =
-      fresh && expected && (previous == nullptr || owned || previous->process_ended);
+      fresh && followed && (previous == nullptr || owned || previous->process_ended);
   control.process.region.store(0);
   current = {};
   if (awaited || (gate & kGateAsked) != 0) {
     current = Begin(awaited ? kExpectedPatienceNs : kAskedPatienceNs);
   }
-  expected = current.settings.follow_children;
+  followed = current.settings.follow_children;
   if (current.region == nullptr) {
     control.process.was_idle.store(true);
     if (awaited && previous != nullptr) previous->lost_children.fetch_add(1);
@@ -124,7 +124,7 @@ void PrepareSessions(char** environment, const char* library_path) {
     if (text.size() <= name.size() || !text.starts_with(name) || text[name.size()] != '=') continue;
     off_t offset = 0;
     std::from_chars(text.data() + name.size() + 1, text.data() + text.size(), offset);
-    expected = IsLockedAt(library_path, offset);
+    followed = IsLockedAt(library_path, offset);
   }
 }
 

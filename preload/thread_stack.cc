@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -15,7 +16,8 @@ namespace {
 constexpr uintptr_t kMaxStackBytes = uintptr_t{128} << 20;
 
 AddressRange main_stack;
-uintptr_t main_thread;
+uintptr_t main_thread;  // Stays the same in a forked child.
+long main_thread_id;
 
 }  // namespace
 
@@ -24,6 +26,8 @@ void ThreadStack::LocateMainStack() {
   getrlimit(RLIMIT_STACK, &limit);
   const uintptr_t top = getauxval(AT_RANDOM) & -8UL;
   main_stack = {top - std::min(limit.rlim_cur, kMaxStackBytes), top};
+  main_thread_id = SystemCall(SYS_getpid);
+  if (ThreadId() == main_thread_id) main_thread = pthread_self();
 }
 
 bool ThreadStack::Explore(uintptr_t sp) {
@@ -37,6 +41,7 @@ bool ThreadStack::Explore(uintptr_t sp) {
   // Other threads have their control block at the top of their stack, and a guard page below.
   const uintptr_t top = pthread_self();
   if (found_bottom_ || top == main_thread || top - sp > kMaxStackBytes) return false;
+  if (ThreadId() == main_thread_id) return false;
   if (readable_.end == 0) readable_ = {top & -channel::kPageBytes, top};
   while (sp < readable_.begin && !found_bottom_) {
     found_bottom_ = !IsReadable(readable_.begin - channel::kPageBytes);

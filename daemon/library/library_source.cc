@@ -23,13 +23,14 @@ constexpr int64_t kShortSleep = kMillisecond;
 constexpr int64_t kLongSleep = 50 * kMillisecond;
 constexpr size_t kFewEvents = 64;
 constexpr size_t kManyEvents = 8192;
-constexpr int64_t kFlushInterval = 500 * kMillisecond;
+constexpr int64_t kFlushInterval = kSecond;
+constexpr double kEventCostNs = 50;  // To the target, with stacks as deep as Python's.
 
 }  // namespace
 
 LibrarySource::LibrarySource(std::shared_ptr<Image> image, Plan plan)
     : image_(std::move(image)),
-      plan_(std::move(plan)),
+      plan_(plan),
       process_(image_->process.pid),
       pause_ns_(kFirstPause),
       sink_(image_->tally, image_->process.pid) {
@@ -127,7 +128,7 @@ void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_tok
                           "the process may hold saved pointers to its allocator, and calls through "
                           "those are missed; preload the library, or use --heap-source uprobes"});
     }
-    if (TryOffer(*state, stop)) return;
+    if (TryOffer(control, *state, stop)) return;
     if (state->gate != channel::kGateIdle && state->version == channel::kVersion) continue;
     if (!state->Obstacle().empty()) return Fail(state->Obstacle());
     image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
@@ -144,13 +145,14 @@ void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token
   control.AskForSession(false);
   for (int tries = 0; tries < kTries; ++tries) {
     const std::optional<ControlState> state = control.Read();
-    if (!state || state->gate != channel::kGateChanging || TryOffer(*state, stop)) return;
+    if (!state || state->gate != channel::kGateChanging || TryOffer(control, *state, stop)) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 
 // True once the offer has been declined, or taken and read to its end.
-bool LibrarySource::TryOffer(const ControlState& state, const std::stop_token& stop) {
+bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& state,
+                             const std::stop_token& stop) {
   if (state.region == 0 || state.version != channel::kVersion) return false;
   MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
   // A vfork child shows its parent's session.
@@ -159,38 +161,64 @@ bool LibrarySource::TryOffer(const ControlState& state, const std::stop_token& s
   const bool declines = !objection.empty() || stop.stop_requested();
   if (!declines) image_->tally.SetHeapSource("library");
   channel::Header& header = *region;
-  const Ownership ownership(header, declines ? channel::Settings{} : plan_.settings);
-  if (!ownership) return false;
+  std::optional<Ownership> ownership(std::in_place, header,
+                                     declines ? channel::Settings{} : plan_.settings);
+  if (!*ownership) return false;
   if (!objection.empty()) Fail(objection);
   if (declines) return true;
 
   {
     const std::lock_guard lock(mutex_);
+    reader_.reset();
     region_ = std::move(region);
     reader_.emplace(header, plan_.settings, plan_.start_ns, sink_);
   }
-  Read(header, stop);
-  header.process_ended = !image_->IsCurrent();
-  return true;
+  if (Read(header, stop)) {
+    header.process_ended = !image_->IsCurrent();
+    return true;
+  }
+  ownership.reset();
+  control.AskForSession(true);
+  FallBackToSampling();
+  return false;
 }
 
-void LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
+void LibrarySource::FallBackToSampling() {
+  Drain();
+  const std::string text =
+      "recording every allocation would cost more than --max-overhead, so stacks were sampled and "
+      "what is in use is unknown; attach with --heap exact or --heap sampled";
+  image_->tally.Note({Caveat::kAllocations, Caveat::Effect::kSampled, text});
+  image_->tally.Note({Caveat::kLedger, Caveat::Effect::kWithheld, text});
+  image_->tally.CloseLedger();
+  plan_.settings.mode = channel::Mode::kSampled;
+  plan_.max_overhead.reset();
+  pause_ns_ = kFirstPause;
+}
+
+bool LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
   const std::stop_callback wake(stop, [&] {
     region.doorbell.store(1);
     FutexWake(region.doorbell);
   });
   int64_t flushed_at = Now();
   int64_t busy_at = flushed_at;
+  size_t recent_events = 0;
   for (uint32_t pass = 1;; ++pass) {
     const bool rung = region.doorbell.exchange(0) != 0;
-    if (stop.stop_requested()) return;
+    if (stop.stop_requested()) return true;
     std::unique_lock lock(mutex_);
     const size_t events = reader_->Poll();
     if (Now() - flushed_at > kFlushInterval) {
       reader_->FlushCounts();
       flushed_at = Now();
+      recent_events = 0;
     }
     lock.unlock();
+    recent_events += events;
+    const double overhead =
+        100 * kEventCostNs * static_cast<double>(recent_events) / kFlushInterval;
+    if (plan_.max_overhead && overhead > *plan_.max_overhead) return false;
 
     if (events >= kFewEvents) busy_at = Now();
     const bool quiet = Now() - busy_at > kLongSleep;

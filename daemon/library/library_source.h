@@ -29,6 +29,8 @@ class LibrarySource {
     Arrival arrival = Arrival::kDormant;
     channel::Settings settings;
     int64_t start_ns = 0;
+    // The percentage of a processor above which exact mode gives way to sampled.
+    std::optional<double> max_overhead;
   };
 
   LibrarySource(std::shared_ptr<Image> image, Plan plan);
@@ -42,16 +44,19 @@ class LibrarySource {
   void Run(const std::stop_token& stop);
   std::optional<RemoteControl> AwaitLibrary(const std::stop_token& stop);
   void AwaitOffer(const RemoteControl& control, const std::stop_token& stop);
-  bool TryOffer(const ControlState& state, const std::stop_token& stop);
+  bool TryOffer(const RemoteControl& control, const ControlState& state,
+                const std::stop_token& stop);
   void Withdraw(const RemoteControl& control, const std::stop_token& stop);
-  void Read(channel::Header& region, const std::stop_token& stop);
+  // False if it stopped because the session cost too much.
+  bool Read(channel::Header& region, const std::stop_token& stop);
+  void FallBackToSampling();
   bool IsOver() const;
   std::string Objection();
   bool Pause(const std::stop_token& stop);
   void Fail(std::string reason);
 
   const std::shared_ptr<Image> image_;
-  const Plan plan_;
+  Plan plan_;
   const RemoteProcess process_;
   int64_t pause_ns_;
 

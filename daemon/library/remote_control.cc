@@ -36,7 +36,8 @@ std::optional<ControlState> RemoteControl::Read() const {
   if (!bytes) return std::nullopt;
   ControlState state{.was_idle = (*bytes)[offsetof(Control, process.was_idle)] != 0,
                      .bypassed = (*bytes)[offsetof(Control, program.bypassed)] != 0,
-                     .half_hooked = (*bytes)[offsetof(Control, program.half_hooked)] != 0,
+                     .half_hooked = (*bytes)[offsetof(Control, program.half_hooked)] != 0 ||
+                                    (*bytes)[offsetof(Control, program.unsearched)] != 0,
                      .sandboxed = (*bytes)[offsetof(Control, program.sandboxed)] != 0};
   std::memcpy(&state.version, &(*bytes)[offsetof(Control, program.version)], sizeof(state.version));
   std::memcpy(&state.gate, &(*bytes)[offsetof(Control, process.gate)], sizeof(state.gate));
@@ -65,8 +66,8 @@ void RemoteControl::AskForSession(bool wanted) const {
                        static_cast<uint8_t>(wanted ? channel::kGateAsked : 0));
 }
 
-void RemoteControl::MarkHalfHooked() const {
-  process_->WriteValue(address_ + offsetof(Control, program.half_hooked), true);
+void RemoteControl::MarkSearched() const {
+  process_->WriteValue(address_ + offsetof(Control, program.unsearched), false);
 }
 
 }  // namespace profd

@@ -37,7 +37,7 @@ class RemoteControl {
 
   // The library sees this at its next call.
   void AskForSession(bool wanted) const;
-  void MarkHalfHooked() const;
+  void MarkSearched() const;
 
  private:
   RemoteControl(const RemoteProcess& process, uint64_t address)

@@ -174,7 +174,9 @@ void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
   const bool withheld = trust.EffectOn(Caveat::kLedger) == Caveat::Effect::kWithheld;
   provenance.heap_mode = mode == HeapMode::kAuto && withheld ? "windows" : "exact";
   if (mode == HeapMode::kCount) provenance.heap_mode = "count";
-  if (mode == HeapMode::kSampled) provenance.heap_mode = "sampled";
+  if (mode == HeapMode::kSampled || (withheld && provenance.heap_source == "library")) {
+    provenance.heap_mode = "sampled";
+  }
 }
 
 }  // namespace

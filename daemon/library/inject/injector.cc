@@ -102,12 +102,13 @@ void LoadAtSafePoint(const RemoteProcess& process, const std::string& library,
   CheckTraceable(LiveThread(process.pid()));
   const LibcCode libc = FindLibc(process);
   const int64_t deadline = Now() + kSafePointTimeNs;
-  while (Now() < deadline) {
+  // Each try starts the timeouts of some calls again.
+  for (int64_t pause = kMillisecond; Now() < deadline; pause += pause / 16) {
     if (process.Ended()) throw Error("it has ended");
     for (const pid_t tid : ListThreads(process.pid())) {
       if (TryThread(process, tid, libc, library, code)) return;
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    std::this_thread::sleep_for(std::chrono::nanoseconds(pause));
   }
   throw Error("no thread came to a point where it could safely load a library");
 }
@@ -120,8 +121,8 @@ void Inject(const RemoteProcess& process, const std::string& library, const Code
     LoadAtSafePoint(process, library, code);
     const std::optional<RemoteControl> control = RemoteControl::Find(process);
     if (!control) throw Error("its dlopen refused the library");
-    if (MayHoldPointers(process, control->RedirectedFunctions(), control->Extent())) {
-      control->MarkHalfHooked();
+    if (!MayHoldPointers(process, control->RedirectedFunctions(), control->Extent())) {
+      control->MarkSearched();
     }
   }).get();
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "common/clock.h"
@@ -72,9 +73,12 @@ class PointerSearch {
 
 std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process) {
   std::vector<user_regs_struct> all;
+  const int64_t deadline = Now() + kSecond;
   for (const pid_t tid : ListThreads(process.pid())) {
     try {
-      if (CanBeInterrupted(tid)) all.push_back(Tracee(tid, Now() + kSecond).Registers());
+      if (Now() < deadline && CanBeInterrupted(tid)) {
+        all.push_back(Tracee(tid, Now() + kSecond).Registers());
+      }
     } catch (const Error&) {
       // Its whole stack is searched instead.
     }
@@ -88,10 +92,10 @@ bool MayHoldPointers(const RemoteProcess& process, std::span<const uint64_t> fun
                      const MemoryArea& own_data) {
   if (functions.empty()) return false;
   PointerSearch search(process, functions);
-  std::set<uint64_t> stack_pointers;
+  std::map<uint64_t, uint64_t> thread_pointers;  // By stack pointer.
   for (const user_regs_struct& r : RegistersOfThreads(process)) {
     if (search.In(std::array<uint64_t, 6>{r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15})) return true;
-    stack_pointers.insert(r.rsp);
+    thread_pointers[r.rsp] = r.fs_base;
   }
   for (const MemoryArea& area : process.Areas()) {
     if (area.permissions != "rw-p") continue;
@@ -101,9 +105,12 @@ bool MayHoldPointers(const RemoteProcess& process, std::span<const uint64_t> fun
       if (search.In(start, own_data.start)) return true;
       start = own_data.end;
     }
-    const auto stack_pointer = stack_pointers.lower_bound(start);
-    if (stack_pointer != stack_pointers.end() && area.Contains(*stack_pointer))
-      start = *stack_pointer;
+    // A fiber's stack may lie in the heap, where what is below it is not dead.
+    const auto thread = thread_pointers.lower_bound(start);
+    if (thread != thread_pointers.end() && area.Contains(thread->first) &&
+        (area.path == "[stack]" || area.Contains(thread->second))) {
+      start = thread->first;
+    }
     if (search.In(start, area.end)) return true;
   }
   return false;

@@ -76,25 +76,12 @@ bool IsHarmless(std::span<const sock_filter> filter, int system_call) {
 
 void CheckSeccomp(pid_t tid) {
   // -1 is how a tracer skips a call.
-  static constexpr std::array kNeeded = {SYS_openat,
-                                         SYS_read,
-                                         SYS_pread64,
-                                         SYS_newfstatat,
-                                         SYS_fstat,
-                                         SYS_close,
-                                         SYS_mmap,
-                                         SYS_mprotect,
-                                         SYS_munmap,
-                                         SYS_madvise,
-                                         SYS_brk,
-                                         SYS_futex,
-                                         SYS_fcntl,
-                                         SYS_prlimit64,
-                                         SYS_getrandom,
-                                         SYS_restart_syscall,
-                                         SYS_memfd_create,
-                                         SYS_rt_sigreturn,
-                                         -1};
+  static constexpr std::array kNeeded = {
+      SYS_openat,       SYS_read,      SYS_pread64,      SYS_newfstatat,
+      SYS_fstat,        SYS_close,     SYS_mmap,         SYS_mprotect,
+      SYS_munmap,       SYS_madvise,   SYS_brk,          SYS_futex,
+      SYS_fcntl,        SYS_prlimit64, SYS_getrandom,    SYS_restart_syscall,
+      SYS_memfd_create, SYS_getpid,    SYS_rt_sigreturn, -1};
   const std::string mode = StatusField(tid, "Seccomp");
   if (mode.empty() || mode == "0") return;
   std::vector<sock_filter> filter(BPF_MAXINSNS);

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fmt/core.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <sstream>
 #include <thread>
 
 #include "common/clock.h"
@@ -47,7 +49,14 @@ void* AsArgument(uintptr_t value) { return std::bit_cast<void*>(value); }
 
 bool CanBeInterrupted(pid_t tid) {
   const std::string call = TryReadFile(ProcPath(tid, "syscall")).value_or("");
-  return call.starts_with("running") || (!call.empty() && IsWait(std::stoll(call)));
+  std::istringstream words(call);
+  int64_t number = -1;
+  std::array<uint64_t, 4> arguments{};
+  words >> number >> std::hex >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
+  const uint64_t flags = number == SYS_recvfrom  ? arguments[3]
+                         : number == SYS_recvmsg ? arguments[2]
+                                                 : 0;
+  return words ? IsWait(number) && (flags & MSG_WAITALL) == 0 : call.starts_with("running");
 }
 
 bool WasWaiting(const user_regs_struct& registers) {

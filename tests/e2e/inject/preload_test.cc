@@ -27,6 +27,7 @@ TEST_CASE("the library counts exactly, whatever the program does") {
   CheckExactCount(RunHazard(daemon, {"killed"}, 128 + SIGKILL), "Allocate", 1000);
   CheckExactCount(RunHazard(daemon, {"stripped"}), "Allocate", 1000);
   CheckExactCount(RunHazard(daemon, {"sandboxed"}), "Allocate", 300000);
+  CheckExactCount(RunHazard(daemon, {"lookup"}), "Lookup", 1);
   CheckExactCount(RunHazard(daemon, {"children"}), "Allocate", 1000);
   // More threads than lanes.
   CHECK(CheckExactCount(RunHazard(daemon, {"threads"}), "Allocate", 50000).Self("AllocateLate") ==
@@ -92,6 +93,18 @@ TEST_CASE("without the library, run uses uprobes and says so, and sampling is re
       daemon.Profctl({"run", "--heap", "sampled", "--", Program("waiter_static")});
   CHECK(refusal.status == 1);
   CHECK(Contains(refusal.err, "statically linked"));
+}
+
+TEST_CASE("a plain attach gives way to sampling when the library would cost too much") {
+  const TestDaemon daemon;
+  const Recorded run =
+      daemon.AttachAndRun({"--freq", "0", "--max-overhead", "0.1"}, {Program("hazards"), "flood"},
+                          {.env = {"LD_PRELOAD=" + LibraryUnderTest()}});
+  const JsonReport report = run.Json("alloc_objects");
+  INFO(report.text);
+  CHECK(report.accuracy != "exact");
+  CHECK(report.Warns("--max-overhead"));
+  CHECK(report.Self("Allocate") > 500000);
 }
 
 TEST_CASE("a stopped daemon costs events, but neither the program's progress nor the counts") {

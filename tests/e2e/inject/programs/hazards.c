@@ -129,6 +129,11 @@ static void SignalStack(char** argv) {
   Keep(stack);
 }
 
+static void Lookup(char** argv) {
+  void* (*allocate)(size_t) = dlsym(dlopen("libc.so.6", RTLD_NOW), "malloc");
+  Keep(allocate(strlen(argv[0])));
+}
+
 static void Flood(char** argv) {
   (void)argv;
   AwaitGo();
@@ -145,7 +150,7 @@ int main(int argc, char** argv) {
   } kHazards[] = {{"sites", Sites},         {"killed", Killed},   {"stripped", Stripped},
                   {"sandboxed", Sandboxed}, {"threads", Threads}, {"children", Children},
                   {"short", Short},         {"reload", Reload},   {"fiber", Fiber},
-                  {"signal", SignalStack},  {"flood", Flood}};
+                  {"signal", SignalStack},  {"flood", Flood},     {"lookup", Lookup}};
   for (size_t i = 0; argc > 1 && i < sizeof kHazards / sizeof *kHazards; i++) {
     if (strcmp(argv[1], kHazards[i].name) != 0) continue;
     kHazards[i].run(argv);

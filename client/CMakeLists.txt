@@ -1,4 +1,4 @@
-profd_library(profd_client profd_common profd_profile)
+profd_library(profd_client profd_common profd_profile profd_fleet)
 include(html/embed_page.cmake)
 profd_embed_page(profd_client)
 

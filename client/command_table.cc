@@ -82,17 +82,20 @@ CommandSpec RunSpec() {
 }
 
 CommandSpec ReportSpec() {
-  return {.name = "report",
-          .summary = "Show a recording (by PID or ID; the latest by default) or files, merged",
-          .operands = "[SOURCE...]",
-          .max_operands = kAnyNumber,
-          .groups = {RowGroup(), ViewGroup(), WrapperGroup(false), OutputGroup()},
-          .examples =
-              "  profctl report --by-object\n"
-              "  profctl report r2 --inuse-space --alloc-fn 'zmalloc*' --tree\n"
-              "  profctl report redis.pb.gz -o redis.html\n"
-              "  profctl report -o callgrind.out\n",
-          .function = DoReport};
+  return {
+      .name = "report",
+      .summary = "Show a recording (by PID or ID; the latest by default) or files, merged",
+      .operands = "[SOURCE...]",
+      .max_operands = kAnyNumber,
+      .groups = {RowGroup(), ViewGroup(), WrapperGroup(false), StoredGroup(), OutputGroup()},
+      .examples =
+          "  profctl report --by-object\n"
+          "  profctl report r2 --inuse-space --alloc-fn 'zmalloc*' --tree\n"
+          "  profctl report redis.pb.gz -o redis.html\n"
+          "  profctl report -o callgrind.out\n"
+          "  profctl report --since 1h --where unit=api.service\n"
+          "  profctl report --fleet http://ch:8123 --since yesterday --until today --by-object\n",
+      .function = DoReport};
 }
 
 CommandSpec DiffSpec() {
@@ -101,15 +104,17 @@ CommandSpec DiffSpec() {
       {{"--fail-above", "PCT", "Exit with 1 on growth above this, beyond sampling noise",
         [](auto& to, auto& text) { to.view.fail_above = ParsePercent(text); }}}};
   return {.name = "diff",
-          .summary = "Show what changed between two recordings or files",
+          .summary = "Show what changed between two recordings, files, time ranges or label values",
           .operands = "OLD NEW",
           .min_operands = 2,
           .max_operands = 2,
-          .groups = {own, RowGroup(), WrapperGroup(false), OutputGroup()},
+          .groups = {own, RowGroup(), WrapperGroup(false), StoredGroup(), OutputGroup()},
           .examples =
               "  profctl diff r1 r2\n"
               "  profctl diff old.pb.gz new.pb.gz --alloc-objects --fail-above 5\n"
-              "  profctl diff old.pb.gz new.pb.gz -o diff.html\n",
+              "  profctl diff old.pb.gz new.pb.gz -o diff.html\n"
+              "  profctl diff 2h..1h 1h..now --where unit=api.service\n"
+              "  profctl diff --fleet http://ch:8123 --since 7d release=41 release=42\n",
           .function = DoDiff};
 }
 
@@ -158,7 +163,8 @@ std::vector<CommandSpec> CommandTable() {
            .summary = "Describe the daemon",
            .groups = {ListingGroup()},
            .examples = "  profctl status\n",
-           .function = DoStatus}};
+           .function = DoStatus},
+          FleetSpec()};
 }
 
 }  // namespace profd

@@ -5,6 +5,7 @@
 
 #include "client/commands.h"
 #include "client/connection.h"
+#include "client/fleet/collection_status.h"
 #include "client/terminal.h"
 #include "common/clock.h"
 #include "profile/text.h"
@@ -42,15 +43,17 @@ std::string ListTable(const Reply& reply) {
 
 std::string StatusTable(const DaemonStatus& status, const std::string& socket) {
   return fmt::format(
-      "profd          {}, PID {}, up {}\n"
-      "socket         {}\n"
-      "kernel         {}\n"
-      "cycle counter  {}\n"
-      "memory         {} MiB\n"
-      "recordings     {} active, {} stored\n",
-      Printable(status.version), status.pid, ClockTime(status.uptime_ns), Printable(socket),
-      Printable(status.kernel), status.has_cycle_counter ? "yes" : "none; cpu-clock is sampled",
-      status.resident_bytes >> 20, status.active_recordings, status.stored_recordings);
+             "profd          {}, PID {}, up {}\n"
+             "socket         {}\n"
+             "kernel         {}\n"
+             "cycle counter  {}\n"
+             "memory         {} MiB\n"
+             "recordings     {} active, {} stored\n",
+             Printable(status.version), status.pid, ClockTime(status.uptime_ns), Printable(socket),
+             Printable(status.kernel),
+             status.has_cycle_counter ? "yes" : "none; cpu-clock is sampled",
+             status.resident_bytes >> 20, status.active_recordings, status.stored_recordings) +
+         CollectionLines(status.collection.value_or(CollectionStatus{}));
 }
 
 }  // namespace

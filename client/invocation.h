@@ -9,6 +9,8 @@
 #include "common/clock.h"
 #include "common/protocol.h"
 #include "common/record_options.h"
+#include "fleet/http.h"
+#include "fleet/selection.h"
 
 namespace profd {
 
@@ -25,6 +27,10 @@ struct Invocation {
   RecordOptions record;
   bool heap_given = false;
   std::optional<int64_t> duration_ns;
+
+  std::optional<Selection> selection;  // Of stored profiles.
+  Endpoint fleet;
+  std::string cluster;
 
   ViewOptions view;              // Its format is for the commands to fill in.
   std::optional<Format> format;  // As given.

@@ -45,6 +45,8 @@ OptionGroup WrapperGroup(bool when_recording);
 OptionGroup RowGroup();
 OptionGroup ViewGroup();
 OptionGroup OutputGroup();
+OptionGroup StoredGroup();
+CommandSpec FleetSpec();
 
 std::vector<CommandSpec> CommandTable();
 

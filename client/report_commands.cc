@@ -3,6 +3,7 @@
 #include "client/arguments.h"
 #include "client/commands.h"
 #include "client/connection.h"
+#include "client/fleet/stored_profiles.h"
 #include "client/output_file.h"
 #include "client/progress.h"
 #include "client/report/report.h"
@@ -18,7 +19,8 @@ Profile LoadSource(const std::string& socket, const std::string& source) {
   return ReadPprof(FetchSavedProfile(socket, source));
 }
 
-Profile LoadSources(const Invocation& invocation) {
+Profile LoadSources(const Invocation& invocation, const ViewOptions& view) {
+  if (auto stored = LoadStored(invocation, view)) return std::move(*stored);
   if (invocation.operands.empty()) return ReadPprof(FetchSavedProfile(invocation.socket, ""));
   std::vector<Profile> profiles;
   profiles.reserve(invocation.operands.size());
@@ -26,6 +28,12 @@ Profile LoadSources(const Invocation& invocation) {
     profiles.push_back(LoadSource(invocation.socket, source));
   }
   return MergeProfiles(std::move(profiles));
+}
+
+std::pair<Profile, Profile> LoadSides(const Invocation& invocation, const ViewOptions& view) {
+  if (auto stored = LoadStoredPair(invocation, view)) return std::move(*stored);
+  return {LoadSource(invocation.socket, invocation.operands[0]),
+          LoadSource(invocation.socket, invocation.operands[1])};
 }
 
 // Finds every mistake that it can before any work is done.
@@ -60,7 +68,7 @@ int DoReport(const Invocation& invocation) {
   const ViewOptions view = CheckedView(invocation);
   const std::string report = [&] {
     const Progress progress("Making the report");
-    return RenderReport(LoadSources(invocation), view, DestinationTerminal(invocation));
+    return RenderReport(LoadSources(invocation, view), view, DestinationTerminal(invocation));
   }();
   Deliver(invocation, report);
   return 0;
@@ -70,8 +78,7 @@ int DoDiff(const Invocation& invocation) {
   const ViewOptions view = CheckedView(invocation);
   const DiffReport diff = [&] {
     const Progress progress("Comparing");
-    Profile before = LoadSource(invocation.socket, invocation.operands[0]);
-    Profile after = LoadSource(invocation.socket, invocation.operands[1]);
+    auto [before, after] = LoadSides(invocation, view);
     return RenderDiff(std::move(before), std::move(after), view, DestinationTerminal(invocation));
   }();
   Deliver(invocation, diff.text);

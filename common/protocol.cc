@@ -15,7 +15,7 @@ using Json = nlohmann::json;
 
 // Each enumeration's spellings, in the order of its values.
 constexpr auto Spellings(Command) {
-  return std::array{"attach", "detach", "list", "status", "report"};
+  return std::array{"attach", "detach", "list", "status", "report", "stored"};
 }
 constexpr auto Spellings(RecordingState) { return std::array{"recording", "detached", "exited"}; }
 constexpr auto Spellings(CpuEvent) {
@@ -62,6 +62,48 @@ void Fields(Scope& scope, auto field) {
   field("value", scope.value);
 }
 
+void Fields(StoreRange& range, auto field) {
+  field("since_ns", range.since_ns);
+  field("until_ns", range.until_ns);
+  field("after", range.after);
+}
+
+void Fields(StoredFile& file, auto field) {
+  field("path", file.path);
+  field("bytes", file.bytes);
+}
+
+void Fields(ScheduleStatus& status, auto field) {
+  field("name", status.name);
+  field("running", status.running);
+  field("last_start_ns", status.last_start_ns);
+  field("next_start_ns", status.next_start_ns);
+  field("stored", status.stored);
+  field("empty", status.empty);
+  field("failed", status.failed);
+  field("skipped", status.skipped);
+  field("error", status.error);
+}
+
+void Fields(ShippingStatus& status, auto field) {
+  field("name", status.name);
+  field("url", status.url);
+  field("backlog", status.backlog);
+  field("backlog_bytes", status.backlog_bytes);
+  field("shipped", status.shipped);
+  field("dropped", status.dropped);
+  field("error", status.error);
+}
+
+void Fields(CollectionStatus& status, auto field) {
+  field("config_error", status.config_error);
+  field("schedules", status.schedules);
+  field("profiles", status.profiles);
+  field("bytes", status.bytes);
+  field("store_error", status.store_error);
+  field("shipping", status.shipping);
+}
+
 void Fields(Request& request, auto field) {
   field("command", request.command);
   field("pids", request.pids);
@@ -69,6 +111,7 @@ void Fields(Request& request, auto field) {
   field("options", request.options);
   field("launched", request.launched);
   field("recording", request.recording);
+  field("range", request.range);
 }
 
 void Fields(RecordingInfo& info, auto field) {
@@ -94,6 +137,7 @@ void Fields(DaemonStatus& status, auto field) {
   field("resident_bytes", status.resident_bytes);
   field("active_recordings", status.active_recordings);
   field("stored_recordings", status.stored_recordings);
+  field("collection", status.collection);
 }
 
 void Fields(Reply& reply, auto field) {
@@ -101,6 +145,7 @@ void Fields(Reply& reply, auto field) {
   field("recordings", reply.recordings);
   field("status", reply.status);
   field("profile_bytes", reply.profile_bytes);
+  field("stored", reply.stored);
 }
 
 template <typename T>

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/collection.h"
 #include "common/record_options.h"
 #include "common/scope.h"
 
@@ -16,7 +17,7 @@ namespace profd {
 inline constexpr int kProtocolVersion = 1;
 inline constexpr const char* kDefaultSocket = "/run/profd/profd.sock";
 
-enum class Command { kAttach, kDetach, kList, kStatus, kReport };
+enum class Command { kAttach, kDetach, kList, kStatus, kReport, kStored };
 
 struct Request {
   Command command = Command::kStatus;
@@ -31,6 +32,8 @@ struct Request {
 
   // For detach and report: a recording's ID, a PID, or empty for the caller's latest recording.
   std::string recording;
+
+  StoreRange range;  // For stored.
 };
 
 enum class RecordingState { kRecording, kDetached, kExited };
@@ -58,6 +61,7 @@ struct DaemonStatus {
   uint64_t resident_bytes = 0;
   uint32_t active_recordings = 0;
   uint32_t stored_recordings = 0;
+  std::optional<CollectionStatus> collection;  // For root.
 };
 
 struct Reply {
@@ -66,6 +70,7 @@ struct Reply {
   std::optional<DaemonStatus> status;
   // For report: so many bytes of a saved profile follow the reply's line.
   uint64_t profile_bytes = 0;
+  std::vector<StoredFile> stored;  // For stored: the files that those bytes are. None at the end.
 };
 
 // Each message is one line of JSON, with its newline. Decoding throws an Error on a bad one.

@@ -17,19 +17,22 @@ namespace {
 struct DaemonOptions {
   std::string socket = kDefaultSocket;
   std::string state_dir = "/var/lib/profd";
+  std::string config;
+  bool check_config = false;
   std::string log_level = "info";
   bool exit_with_stdin = false;
 };
 
 // Before any thread starts, so that all inherit the mask.
-UniqueFd CatchStopSignals() {
+UniqueFd CatchSignals() {
   sigset_t signals;
   sigemptyset(&signals);
+  sigaddset(&signals, SIGHUP);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  return UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC));
+  return UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
 // Every probe, sampler and mapped file takes a descriptor.
@@ -40,9 +43,26 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void RunDaemon(const DaemonOptions& options) {
+bool IsReloadAsked(int signals) {
+  signalfd_siginfo signal{};
+  return read(signals, &signal, sizeof(signal)) > 0 && signal.ssi_signo == SIGHUP;
+}
+
+void Reload(const std::string& path, Collector& collector) {
+  sd_notify(0, ("RELOADING=1\nMONOTONIC_USEC=" + std::to_string(Now() / 1000)).c_str());
+  try {
+    collector.Configure(LoadConfig(path));
+    LogInfo("reloaded the config");
+  } catch (const Error& error) {
+    LogWarning(std::string("keeping the old config: ") + error.what());
+    collector.NoteBadReload(error.what());
+  }
+  sd_notify(0, "READY=1");
+}
+
+void RunDaemon(const DaemonOptions& options, const Config& config) {
   StartLogging(options.log_level);
-  const UniqueFd signals = CatchStopSignals();
+  const UniqueFd signals = CatchSignals();
   RaiseDescriptorLimit();
   EnsureOwnProc();
   Profiler profiler;
@@ -52,13 +72,17 @@ void RunDaemon(const DaemonOptions& options) {
     throw Error("cannot create " + options.state_dir + ": " + error.message() +
                 "; choose another --state-dir");
   }
-  Server server(options.socket, profiler);
+  Collector collector(options.state_dir, std::bind_front(&Profiler::RecordFor, &profiler));
+  Server server(options.socket, profiler, collector);
+  collector.Configure(config);
   LogInfo("listening on " + options.socket);
   sd_notify(0, "READY=1");
 
   std::vector<int> stop_on{signals.get()};
   if (options.exit_with_stdin) stop_on.push_back(STDIN_FILENO);
-  server.Run(stop_on);
+  for (server.Run(stop_on); IsReloadAsked(signals.get()); server.Run(stop_on)) {
+    Reload(options.config, collector);
+  }
   sd_notify(0, "STOPPING=1");
 }
 
@@ -69,6 +93,9 @@ int DaemonMain(int argc, char** argv) {
   app.set_version_flag("--version", "profd " PROFD_VERSION);
   app.add_option("--socket", options.socket, "Where to listen")->envname("PROFD_SOCKET");
   app.add_option("--state-dir", options.state_dir, "The daemon's own directory");
+  app.add_option("--config", options.config,
+                 std::string("Schedules and shipping; ") + kDefaultConfig + " if it exists");
+  app.add_flag("--check-config", options.check_config, "Only check the config");
   app.add_option("--log-level", options.log_level, "The least severe messages to log")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
   app.add_flag("--exit-with-stdin", options.exit_with_stdin, "Stop when standard input closes");
@@ -79,7 +106,13 @@ int DaemonMain(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(std::string(error.what()) + "; see `profd --help`");
   }
-  RunDaemon(options);
+  const Config config =
+      LoadConfig(options.check_config && options.config.empty() ? kDefaultConfig : options.config);
+  if (options.check_config) {
+    std::cout << "the config is valid; schedules: " << config.schedules.size() << '\n';
+  } else {
+    RunDaemon(options, config);
+  }
   return 0;
 }
 

@@ -83,8 +83,11 @@ void SendFarewell(int socket, const std::string& error) {
 
 }  // namespace
 
-Server::Server(std::string socket_path, Profiler& profiler)
-    : socket_path_(std::move(socket_path)), profiler_(profiler), listener_(Listen(socket_path_)) {}
+Server::Server(std::string socket_path, Profiler& profiler, const Collector& collector)
+    : socket_path_(std::move(socket_path)),
+      profiler_(profiler),
+      collector_(collector),
+      listener_(Listen(socket_path_)) {}
 
 Server::~Server() {
   unlink(socket_path_.c_str());
@@ -142,12 +145,25 @@ void Server::Accept() {
   });
 }
 
+// Schedules record everyone's processes, so what they collect is root's alone.
+Answer Server::Serve(const Request& request, const Peer& peer) {
+  Answer answer;
+  if (request.command == Command::kStored) {
+    if (!peer.is_root()) throw Error("only root may read the store; run profctl with sudo");
+    answer.profile = collector_.ReadStored(request.range, answer.reply);
+    return answer;
+  }
+  answer = profiler_.Serve(request, peer);
+  if (answer.reply.status && peer.is_root()) answer.reply.status->collection = collector_.Status();
+  return answer;
+}
+
 void Server::Converse(int socket, const Peer& peer) {
   std::string buffer;
   while (const std::optional<std::string> line = ReadRequestLine(socket, buffer)) {
     Answer answer;
     try {
-      answer = profiler_.Serve(DecodeRequest(*line), peer);
+      answer = Serve(DecodeRequest(*line), peer);
     } catch (const Error& error) {
       answer.reply.error = error.what();
     }

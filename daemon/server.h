@@ -8,6 +8,7 @@
 
 #include "common/unique_fd.h"
 #include "daemon/profiler.h"
+#include "daemon/schedules/collector.h"
 
 namespace profd {
 
@@ -20,7 +21,7 @@ class Server {
   static constexpr size_t kMaxRequestBytes = size_t{1} << 20;
 
   // Takes over a stale socket, but not a live daemon's. Root and the profd group may connect.
-  Server(std::string socket_path, Profiler& profiler);
+  Server(std::string socket_path, Profiler& profiler, const Collector& collector);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
@@ -39,9 +40,11 @@ class Server {
   bool HasRoomFor(const Peer& peer) const;
   void Accept();
   void Converse(int socket, const Peer& peer);
+  Answer Serve(const Request& request, const Peer& peer);
 
   std::string socket_path_;
   Profiler& profiler_;
+  const Collector& collector_;
   UniqueFd listener_;
   std::list<Connection> connections_;
 };

@@ -21,10 +21,40 @@ void AddTime(int64_t& sum, int64_t time) {
   sum = std::min(kMaxTotal, sum + std::clamp<int64_t>(time, 0, kMaxTotal));
 }
 
-class Merger {
+}  // namespace
+
+void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
+  if (first) {
+    sum = part;
+    sum.duration_ns = sum.cpu_time_ns = 0;
+  }
+  JoinDistinct(sum.command, part.command);
+  JoinDistinct(sum.event, part.event);
+  JoinDistinct(sum.heap_mode, part.heap_mode);
+  JoinDistinct(sum.heap_source, part.heap_source);
+  AddTime(sum.duration_ns, part.duration_ns);
+  AddTime(sum.cpu_time_ns, part.cpu_time_ns);
+  if (part.start_unix_ns != 0) sum.start_unix_ns = std::min(sum.start_unix_ns, part.start_unix_ns);
+  if (sum.requested_freq != part.requested_freq) sum.requested_freq = 0;
+  sum.sample_bytes = std::max(sum.sample_bytes, part.sample_bytes);
+}
+
+void NoteMerged(Metric& metric, size_t having, size_t parts, std::vector<Warning>& warnings) {
+  if (having < parts) {
+    metric.accuracy = Accuracy::kPartial;
+    warnings.push_back({"only " + std::to_string(having) + " of the " + std::to_string(parts) +
+                            " merged profiles have " + metric.name,
+                        {metric.name}});
+  }
+  if (metric.name == kPeakSpace && having > 1) {
+    warnings.push_back({"the peak is the sum of the merged profiles' peaks", {metric.name}});
+  }
+}
+
+class ProfileMerger::Sum {
  public:
   void Add(Profile part) {
-    AddProvenance(part.provenance);
+    AddProvenance(part.provenance, parts_ == 0, builder_.profile().provenance);
     const std::vector<ProcessId> processes = AddProcesses(part);
     const std::vector<SampleId> samples = AddSamples(part, processes);
     for (const Metric& metric : part.metrics) AddMetric(metric, samples);
@@ -47,17 +77,7 @@ class Merger {
   Profile Finish() {
     Profile sum = builder_.Finish();
     for (Metric& metric : sum.metrics) {
-      const size_t parts = tallies_[metric.name].parts;
-      if (parts < parts_) {
-        metric.accuracy = Accuracy::kPartial;
-        sum.warnings.push_back({"only " + std::to_string(parts) + " of the " +
-                                    std::to_string(parts_) + " merged profiles have " + metric.name,
-                                {metric.name}});
-      }
-      if (metric.name == kPeakSpace && parts > 1) {
-        sum.warnings.push_back(
-            {"the peak is the sum of the merged profiles' peaks", {metric.name}});
-      }
+      NoteMerged(metric, tallies_[metric.name].parts, parts_, sum.warnings);
     }
     return sum;
   }
@@ -67,24 +87,6 @@ class Merger {
     size_t parts = 0;
     int64_t magnitude = 0;
   };
-
-  void AddProvenance(const Provenance& part) {
-    Provenance& sum = builder_.profile().provenance;
-    if (parts_ == 0) {
-      sum = part;
-      sum.duration_ns = sum.cpu_time_ns = 0;
-    }
-    JoinDistinct(sum.command, part.command);
-    JoinDistinct(sum.event, part.event);
-    JoinDistinct(sum.heap_mode, part.heap_mode);
-    JoinDistinct(sum.heap_source, part.heap_source);
-    AddTime(sum.duration_ns, part.duration_ns);
-    AddTime(sum.cpu_time_ns, part.cpu_time_ns);
-    if (part.start_unix_ns != 0)
-      sum.start_unix_ns = std::min(sum.start_unix_ns, part.start_unix_ns);
-    if (sum.requested_freq != part.requested_freq) sum.requested_freq = 0;
-    sum.sample_bytes = std::max(sum.sample_bytes, part.sample_bytes);
-  }
 
   std::vector<ProcessId> AddProcesses(const Profile& part) {
     std::vector<ProcessId> ids;
@@ -150,11 +152,14 @@ class Merger {
   std::map<std::string, Tally> tallies_;
 };
 
-}  // namespace
+ProfileMerger::ProfileMerger() : sum_(std::make_unique<Sum>()) {}
+ProfileMerger::~ProfileMerger() = default;
+void ProfileMerger::Add(Profile part) { sum_->Add(std::move(part)); }
+Profile ProfileMerger::Finish() { return sum_->Finish(); }
 
 Profile MergeProfiles(std::vector<Profile> profiles) {
   if (profiles.size() == 1) return std::move(profiles.front());
-  Merger merger;
+  ProfileMerger merger;
   for (Profile& profile : profiles) merger.Add(std::move(profile));
   return merger.Finish();
 }

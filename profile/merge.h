@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "profile/profile.h"
@@ -8,5 +9,24 @@ namespace profd {
 
 // The sum of one or more profiles. A metric that only some of them have is partial.
 Profile MergeProfiles(std::vector<Profile> profiles);
+
+// The same, for more profiles than memory holds at once.
+class ProfileMerger {
+ public:
+  ProfileMerger();
+  ~ProfileMerger();
+
+  void Add(Profile part);
+  // The merger must not be used afterwards.
+  Profile Finish();
+
+ private:
+  class Sum;
+  std::unique_ptr<Sum> sum_;
+};
+
+// For sums that are made elsewhere. `having` of the `parts` profiles had the metric.
+void AddProvenance(const Provenance& part, bool first, Provenance& sum);
+void NoteMerged(Metric& metric, size_t having, size_t parts, std::vector<Warning>& warnings);
 
 }  // namespace profd

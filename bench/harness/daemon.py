@@ -35,7 +35,8 @@ class Daemon:
         with ExitStack() as stack:
             self.folder = stack.enter_context(scratch())
             self.socket = self.folder / "profd.sock"
-            command = Command([PROFD, "--socket", self.socket, "--state-dir", self.folder / "state"])
+            command = Command([PROFD, "--socket", self.socket, "--state-dir", self.folder / "state",
+                               "--config", os.devnull])
             self.process = stack.enter_context(serving(command, self.socket))
             self._cleanup = stack.pop_all()
         return self

@@ -28,6 +28,7 @@ _profctl_operand() {
     _profctl_offer "$1" -c
     return
   fi
+  [[ $2 == *'init URL'* ]] && _profctl_offer "$1" -W init
   [[ $2 == *PID* ]] && _profctl_offer "$1" -W "$(cd /proc && echo [0-9]*)"
   [[ $2 =~ \|ID|SOURCE|OLD ]] &&
     _profctl_offer "$1" -W "$("${@:3}" list 2>/dev/null | grep -o '^r[0-9]*')"

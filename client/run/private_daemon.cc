@@ -80,7 +80,7 @@ PrivateDaemon::PrivateDaemon() {
   keeper_ = fork();
   if (keeper_ == 0) {
     KeepDaemon({program, "--socket", socket_path(), "--state-dir", folder_, "--exit-with-stdin",
-                "--log-level", "warn"},
+                "--log-level", "warn", "--config", "/dev/null"},
                folder_, input.reader.get(), log.get());
   }
   if (keeper_ < 0) {

@@ -63,7 +63,8 @@ class Writer {
     out.add_uint64(sample::kThread, item.thread);
     // For pprof's -tagfocus and its kin; our own reader takes the thread from the field above.
     const Thread& thread = profile_->threads[item.thread];
-    if (profile_->processes.size() > 1) {
+    if (profile_->processes.size() > 1 &&
+        std::ranges::count(thread.labels, "process", &Label::key) == 0) {
       WriteLabel(out, "process", profile_->processes[thread.process].name);
     }
     if (profile_->threads.size() > 1) WriteLabel(out, "thread", thread.name);

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "common/error.h"
@@ -21,6 +22,12 @@ bool Accepts(const std::string& path) {
 
 void CheckSanitizersAreSilent(const std::string& output) {
   if (Contains(output, "Sanitizer") || Contains(output, ": runtime error: ")) FAIL_CHECK(output);
+}
+
+// The machine's schedules are not for a test's daemon to run.
+Args WithOwnConfig(const Args& arguments) {
+  if (std::ranges::count(arguments, "--config") > 0) return arguments;
+  return Concat({"--config", "/dev/null"}, arguments);
 }
 
 Args ProfctlAt(const std::string& socket, const Args& arguments) {
@@ -43,7 +50,7 @@ FoldedStacks Recorded::Folded(const std::string& metric, const Args& view) const
 
 TestDaemon::TestDaemon(const Args& arguments, const ChildOptions& options)
     : process_(Concat({ProfdPath(), "--socket", socket(), "--state-dir", dir().File("state")},
-                      arguments),
+                      WithOwnConfig(arguments)),
                options) {
   if (!Eventually([&] { return !process_.Running() || Accepts(socket()); }) ||
       !process_.Running()) {

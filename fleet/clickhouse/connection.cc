@@ -1,0 +1,55 @@
+#include "fleet/clickhouse/connection.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include "profile/formats/gzip.h"
+
+namespace profd {
+
+std::string SqlString(std::string_view text) {
+  std::string literal = "'";
+  for (const unsigned char byte : text) {
+    literal += absl::ascii_isalnum(byte) ? std::string(1, byte) : fmt::format("\\x{:02x}", byte);
+  }
+  return literal + "'";
+}
+
+void ClickHouse::Execute(const std::string& statement) { Ask({.body = statement}); }
+
+RowReader ClickHouse::Select(const std::string& query) {
+  // A row of samples may hold thousands of stacks, so the usual block would be huge.
+  return RowReader(
+      Ask({.parameters = {{"max_block_size", "1024"}}, .body = query + " FORMAT RowBinary"}));
+}
+
+RowReader ClickHouse::SelectWithIds(const std::string& query, std::span<const uint64_t> ids) {
+  if (ids.empty()) return RowReader("");
+  return RowReader(Ask({.parameters = {{"query", query + " FORMAT RowBinary"},
+                                       {"ids_structure", "id UInt64"},
+                                       {"ids_format", "RowBinary"}},
+                        .body = {reinterpret_cast<const char*>(ids.data()), ids.size_bytes()},
+                        .form_file = "ids"}));
+}
+
+void ClickHouse::Insert(const std::string& table, std::string_view rows) {
+  if (rows.empty()) return;
+  Ask({.parameters = {{"query", "INSERT INTO profd." + table + " FORMAT RowBinary"},
+                      {"insert_distributed_sync", "1"}},
+       .headers = {"Content-Encoding: gzip"},
+       .body = Gzip(rows)});
+}
+
+std::string ClickHouse::Ask(HttpRequest request) {
+  request.path = "/";
+  // Otherwise a failure halfway through comes as a success with a short answer.
+  request.parameters.emplace_back("wait_end_of_query", "1");
+  if (request.form_file.empty()) request.headers.emplace_back("Content-Type: text/plain");
+  HttpResponse response = http_.Post(request);
+  if (response.status == 200) return std::move(response.body);
+  const bool refused = response.status == 401 || response.status == 403;
+  throw Error(url() + " answers " + DescribeRefusal(response) +
+              (refused ? "; check the credentials file" : ""));
+}
+
+}  // namespace profd

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "fleet/clickhouse/row_binary.h"
+#include "fleet/http.h"
+
+namespace profd {
+
+// A string literal with every byte but letters and digits in hexadecimal.
+std::string SqlString(std::string_view text);
+
+// ClickHouse's HTTP interface. Each call throws an Error with the server's reason.
+class ClickHouse {
+ public:
+  explicit ClickHouse(HttpClient http) : http_(std::move(http)) {}
+
+  void Execute(const std::string& statement);
+  RowReader Select(const std::string& query);
+  // The query may name the table `ids`, which holds these.
+  RowReader SelectWithIds(const std::string& query, std::span<const uint64_t> ids);
+  // Returns once the shards have the rows.
+  void Insert(const std::string& table, std::string_view rows);
+
+  const std::string& url() const { return http_.url(); }
+
+ private:
+  std::string Ask(HttpRequest request);
+
+  HttpClient http_;
+};
+
+}  // namespace profd

@@ -1,0 +1,232 @@
+#include "fleet/clickhouse/query.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include "common/clock.h"
+#include "fleet/clickhouse/schema.h"
+#include "fleet/clickhouse/stack_lookup.h"
+#include "fleet/labels.h"
+#include "profile/limits.h"
+#include "profile/merge.h"
+
+namespace profd {
+namespace {
+
+constexpr size_t kMaxFleetRows = 2'000'000;
+
+std::string LabelColumn(const std::string& key) {
+  return key == kHostLabel ? "host" : "label_values[indexOf(label_keys, " + SqlString(key) + ")]";
+}
+
+std::string SqlTime(int64_t unix_ns) {
+  return fmt::format("toDateTime({})", std::min<int64_t>(unix_ns / kSecond, INT32_MAX));
+}
+
+// FINAL drops the copies of a repeated upload that have not been merged away yet.
+std::string SelectedRows(const Selection& selection) {
+  std::string text = fmt::format(
+      "FROM profd.samples FINAL WHERE time >= {} AND time <= {} AND start_ns >= {} AND start_ns < "
+      "{}",
+      SqlTime(selection.since), SqlTime(selection.until), selection.since, selection.until);
+  for (const auto& [key, values] : selection.where) {
+    std::vector<std::string> literals;
+    literals.reserve(values.size());
+    for (const std::string& value : values) literals.push_back(SqlString(value));
+    text += fmt::format(" AND {} IN ({})", LabelColumn(key), fmt::join(literals, ", "));
+  }
+  return text;
+}
+
+class FleetQuery {
+ public:
+  FleetQuery(ClickHouse& server, const Selection& selection, const FleetDetail& detail)
+      : server_(server), selection_(selection), detail_(detail), from_(SelectedRows(selection)) {}
+
+  Profile Run() {
+    ReadCensus();
+    if (census_.profiles > 0) {
+      ReadKinds();
+      ReadWarnings();
+      ReadSums();
+    }
+    Profile sum = builder_.Finish();
+    for (Metric& metric : sum.metrics) {
+      NoteMerged(metric, having_[metric.name], counted_, sum.warnings);
+    }
+    DescribeSum(selection_, census_, sum);
+    if (missing_ == 0) return sum;
+    MarkIncomplete(fmt::format("the server lacks {} stacks or frames, shown as {}; keep those "
+                               "tables' rows as long as the samples",
+                               missing_, kUnknownFrame),
+                   sum);
+    return sum;
+  }
+
+ private:
+  void ReadCensus() {
+    RowReader row = server_.Select(
+        "SELECT uniqExact(profile), uniqExact(host), min(start_ns), max(start_ns) " + from_);
+    if (row.More())
+      row.Into(census_.profiles, census_.hosts, census_.first_start, census_.last_start);
+  }
+
+  // A row for each way in which profiles were recorded.
+  void ReadKinds() {
+    RowReader rows = server_.Select(fmt::format(
+        "SELECT {0}, count(), sum(duration_ns), sum(cpu_time_ns) FROM (SELECT DISTINCT profile, "
+        "{0}, duration_ns, cpu_time_ns {1}) GROUP BY {0} ORDER BY event, heap_mode",
+        "event, freq, heap_mode, heap_source, sample_bytes, metrics, accuracies", from_));
+    while (rows.More()) {
+      Provenance made;
+      std::vector<std::string> metrics;
+      std::vector<uint8_t> accuracies;
+      uint64_t profiles = 0;
+      rows.Into(made.event, made.requested_freq, made.heap_mode, made.heap_source,
+                made.sample_bytes, metrics, accuracies, profiles, made.duration_ns,
+                made.cpu_time_ns);
+      RowReader::Require(metrics.size() == accuracies.size());
+      AddProvenance(made, counted_ == 0, builder_.profile().provenance);
+      counted_ += profiles;
+      for (size_t i = 0; i < metrics.size(); ++i) {
+        if (std::ranges::count(kFleetMetrics, metrics[i]) == 0) continue;
+        builder_.AddMetric(metrics[i], std::min(Accuracy{accuracies[i]}, Accuracy::kPartial));
+        having_[metrics[i]] += profiles;
+      }
+    }
+  }
+
+  void ReadWarnings() {
+    RowReader rows = server_.Select(
+        fmt::format("SELECT text, about FROM (SELECT profile, warnings, warning_metrics {}) "
+                    "ARRAY JOIN warnings AS text, warning_metrics AS about GROUP BY text, about "
+                    "ORDER BY uniqExact(profile) DESC, text LIMIT {}",
+                    from_, kMaxSelectionWarnings + 1));
+    while (rows.More()) {
+      Warning& warning = builder_.profile().warnings.emplace_back();
+      rows.Into(warning.text);
+      warning.metrics = absl::StrSplit(rows.Read<std::string>(), ',', absl::SkipEmpty());
+    }
+  }
+
+  // Sums the arrays `values` by owner and by the arrays `keys`, of which the first holds stacks.
+  RowReader SumArrays(const std::vector<std::string>& keys,
+                      const std::vector<std::string>& values) {
+    std::vector<std::string> inner, joined, groups, sums;
+    const auto add = [&](const std::string& expression) {
+      const std::string name = fmt::format("c{}", inner.size());
+      inner.push_back(expression + " AS " + name);
+      return name;
+    };
+    const RowKind kind = detail_.rows.kind;
+    if (kind == RowKind::kLabel) groups = {add(LabelColumn(detail_.rows.label))};
+    if (kind == RowKind::kProcess) groups = {add("pid"), add("process")};
+    if (kind == RowKind::kThread) groups = {add("pid"), add("process"), add("tid"), add("thread")};
+    for (const std::string& key : keys) {
+      const std::string& name = joined.emplace_back(add(key));
+      groups.push_back(detail_.stacks ? name : fmt::format("bitAnd({}, {})", name, kStackRootMask));
+    }
+    for (const std::string& value : values) {
+      joined.push_back(add(fmt::format("arrayResize({}, length({}))", value, keys.front())));
+      sums.push_back(", sum(" + joined.back() + ")");
+    }
+    return server_.Select(fmt::format(
+        "SELECT {0}{1} FROM (SELECT {2} {3}) ARRAY JOIN {4} GROUP BY {0} ORDER BY {0} LIMIT {5}",
+        fmt::join(groups, ", "), fmt::join(sums, ""), fmt::join(inner, ", "), from_,
+        fmt::join(joined, ", "), kMaxFleetRows + 1));
+  }
+
+  ThreadId ReadOwner(RowReader& row) {
+    const RowKind kind = detail_.rows.kind;
+    Process process;
+    Thread thread;
+    if (kind == RowKind::kProcess || kind == RowKind::kThread) row.Into(process.pid, process.name);
+    if (kind == RowKind::kThread) row.Into(thread.tid, thread.name);
+    if (kind == RowKind::kLabel) {
+      const auto value = row.Read<std::string>();
+      if (!value.empty()) thread.labels.push_back({detail_.rows.label, value});
+    }
+    const auto [entry, added] = processes_.try_emplace({process.pid, process.name});
+    if (added) entry->second = builder_.AddProcess(process);
+    thread.process = entry->second;
+    return builder_.AddThread(thread);
+  }
+
+  struct Sums {
+    ThreadId thread = 0;
+    uint64_t stack = 0;
+    std::vector<int64_t> values;
+  };
+
+  std::vector<Sums> Fetch(const std::vector<std::string>& keys,
+                          const std::vector<std::string>& values) {
+    std::vector<Sums> all;
+    for (RowReader rows = SumArrays(keys, values); rows.More();) {
+      if (all.size() == kMaxFleetRows) {
+        throw Error("the answer has over 2 million stacks; narrow it with --since or --where");
+      }
+      Sums& sums = all.emplace_back(Sums{ReadOwner(rows), rows.Read<uint64_t>()});
+      sums.values.resize(keys.size() - 1 + values.size());
+      for (int64_t& value : sums.values) rows.Into(value);
+      stacks_.try_emplace(sums.stack);
+    }
+    return all;
+  }
+
+  void NameStacks() {
+    if (detail_.stacks) {
+      missing_ = LookUpStacks(server_, stacks_, builder_);
+      return;
+    }
+    for (auto& [root, stack] : stacks_) {
+      RowReader::Require(root < kStackRoots.size());
+      stack = {builder_.AddNamedFrame(kStackRoots[root])};
+    }
+  }
+
+  void ReadSums() {
+    std::vector<std::string> metrics;
+    for (const Metric& metric : builder_.profile().metrics) metrics.push_back(metric.name);
+    const std::vector<Sums> samples = Fetch({"stack"}, metrics);
+    std::vector<Sums> sizes;
+    if (detail_.sizes && detail_.stacks && having_.contains(std::string(kAllocObjects))) {
+      sizes = Fetch({"size_stack", "size_max"}, {"size_objects", "size_bytes"});
+    }
+    NameStacks();
+    std::vector<int64_t> magnitudes(metrics.size());
+    for (const Sums& row : samples) {
+      const SampleId sample = builder_.AddSample(row.thread, stacks_[row.stack]);
+      for (MetricId metric = 0; metric < metrics.size(); ++metric) {
+        AddMagnitude(row.values[metric], magnitudes[metric]);
+        builder_.AddValue(metric, sample, row.values[metric]);
+      }
+    }
+    for (const Sums& row : sizes) {
+      builder_.profile().sizes.push_back({builder_.AddSample(row.thread, stacks_[row.stack]),
+                                          uint64_t(row.values[0]), uint64_t(row.values[1]),
+                                          uint64_t(row.values[2])});
+    }
+  }
+
+  ClickHouse& server_;
+  const Selection& selection_;
+  const FleetDetail& detail_;
+  const std::string from_;
+  ProfileBuilder builder_;
+  Census census_;
+  uint64_t counted_ = 0;                    // Profiles; more may have come since the census.
+  std::map<std::string, uint64_t> having_;  // Of those, how many have each metric.
+  std::map<std::pair<int32_t, std::string>, ProcessId> processes_;
+  FleetStacks stacks_;
+  size_t missing_ = 0;
+};
+
+}  // namespace
+
+Profile QueryFleet(ClickHouse& server, const Selection& selection, const FleetDetail& detail) {
+  CheckSchema(server);
+  CheckShards(server);
+  return FleetQuery(server, selection, detail).Run();
+}
+
+}  // namespace profd

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "fleet/clickhouse/connection.h"
+#include "profile/builder.h"
+
+namespace profd {
+
+// By stack ID; leaf first.
+using FleetStacks = std::unordered_map<uint64_t, std::vector<LocationId>>;
+
+// Fills in every stack, adding its frames to the builder. Returns the number of stacks and frames
+// that the server lacks, which become [unknown].
+size_t LookUpStacks(ClickHouse& server, FleetStacks& stacks, ProfileBuilder& builder);
+
+}  // namespace profd

@@ -1,0 +1,88 @@
+#include "fleet/excerpt.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "profile/builder.h"
+
+namespace profd {
+namespace {
+
+class Excerpter {
+ public:
+  explicit Excerpter(const Profile& whole) : whole_(whole) {
+    for (const Metric& metric : whole.metrics) {
+      builder_.AddMetric(metric.name, metric.accuracy, metric.unit);
+    }
+  }
+
+  void Add(SampleId id) {
+    const Sample& sample = whole_.samples[id];
+    std::vector<LocationId> stack;
+    for (const LocationId frame : whole_.Stack(sample)) stack.push_back(CopyLocation(frame));
+    const SampleId copy = samples_[id] = builder_.AddSample(CopyThread(sample.thread), stack);
+    for (MetricId metric = 0; metric < whole_.metrics.size(); ++metric) {
+      builder_.AddValue(metric, copy, whole_.metrics[metric].values[id]);
+    }
+  }
+
+  Profile Finish() {
+    Profile part = builder_.Finish();
+    part.provenance = whole_.provenance;
+    part.warnings = whole_.warnings;
+    part.sizes = OfCopiedSamples(whole_.sizes);
+    for (Timeline timeline : whole_.timelines) {
+      if (!processes_.contains(timeline.process)) continue;
+      timeline.process = processes_[timeline.process];
+      for (Snapshot& at : timeline.snapshots) at.holdings = OfCopiedSamples(at.holdings);
+      part.timelines.push_back(std::move(timeline));
+    }
+    return part;
+  }
+
+ private:
+  template <typename T>
+  std::vector<T> OfCopiedSamples(std::vector<T> items) {
+    std::erase_if(items, [&](const T& item) { return !samples_.contains(item.sample); });
+    for (T& item : items) item.sample = samples_[item.sample];
+    return items;
+  }
+
+  LocationId CopyLocation(LocationId id) {
+    const auto [entry, added] = locations_.try_emplace(id);
+    if (!added) return entry->second;
+    Location location = whole_.locations[id];
+    for (Line& line : location.lines) {
+      Function function = whole_.functions[line.function];
+      function.object = builder_.AddObject(whole_.objects[function.object]);
+      function.file = builder_.AddFile(whole_.files[function.file]);
+      line = {builder_.AddFunction(function), builder_.AddFile(whole_.files[line.file]), line.line};
+    }
+    return entry->second = builder_.AddLocation(location);
+  }
+
+  ThreadId CopyThread(ThreadId id) {
+    const auto [entry, added] = threads_.try_emplace(id);
+    if (!added) return entry->second;
+    Thread thread = whole_.threads[id];
+    const auto [process, first] = processes_.try_emplace(thread.process);
+    if (first) process->second = builder_.AddProcess(whole_.processes[thread.process]);
+    thread.process = process->second;
+    return entry->second = builder_.AddThread(thread);
+  }
+
+  const Profile& whole_;
+  ProfileBuilder builder_;
+  // Each from the whole's IDs to the excerpt's.
+  std::unordered_map<uint32_t, uint32_t> locations_, threads_, processes_, samples_;
+};
+
+}  // namespace
+
+Profile Excerpt(const Profile& whole, std::span<const SampleId> samples) {
+  Excerpter excerpter(whole);
+  for (const SampleId id : samples) excerpter.Add(id);
+  return excerpter.Finish();
+}
+
+}  // namespace profd

@@ -1,0 +1,55 @@
+#pragma once
+
+// Which scheduled profiles a report is of. The local store and the fleet's answer it alike.
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "profile/profile.h"
+
+namespace profd {
+
+inline constexpr int64_t kEndOfTime = std::numeric_limits<int64_t>::max();
+inline constexpr size_t kMaxSelectionWarnings = 20;
+
+struct Selection {
+  // The profiles that started in [since, until), in Unix nanoseconds.
+  int64_t since = 0;
+  int64_t until = kEndOfTime;
+  // The samples with one of the values for every key. A missing label has the empty value.
+  std::map<std::string, std::set<std::string>> where;
+};
+
+// "90m" before `now`, "now", "today", "yesterday", "2025-03-01", "2025-03-01T14:30" (local, or with
+// Z or an offset), or "@SECONDS". Throws a UsageError.
+int64_t ParseMoment(std::string_view text, int64_t now);
+
+// Local time, to the second.
+std::string ShowMoment(int64_t unix_ns);
+
+// For LABEL=VALUE. Throws a UsageError.
+void AddCondition(std::string_view text, Selection& selection);
+
+// The samples that meet the selection's conditions; nothing if none does.
+std::optional<Profile> SelectSamples(Profile profile, const Selection& selection);
+
+// What the sum of a selection was made of.
+struct Census {
+  uint64_t profiles = 0;
+  uint64_t hosts = 0;
+  int64_t first_start = kEndOfTime;
+  int64_t last_start = 0;
+};
+
+// Gives the sum its title, and says what summing has done to it. Throws an Error for no profiles.
+void DescribeSum(const Selection& selection, const Census& census, Profile& sum);
+
+// For stored data that cannot be read: no total is whole without it.
+void MarkIncomplete(const std::string& why, Profile& sum);
+
+}  // namespace profd

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "common/error.h"
+#include "profile/profile.h"
+
+namespace profd {
+
+struct Shipment {
+  uint64_t id = 0;  // The same whenever this profile is sent.
+  Profile profile;
+};
+
+// The server will never take this, so it must not hold up the rest.
+class Rejected : public Error {
+ public:
+  using Error::Error;
+};
+
+// The server asks for a pause.
+class Throttled : public Error {
+ public:
+  Throttled(const std::string& what, std::chrono::seconds wait) : Error(what), pause(wait) {}
+  std::chrono::seconds pause;
+};
+
+// A server that profiles are shipped to.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // The most profiles that one Send takes.
+  virtual size_t batch_size() const = 0;
+  // Returns once the server has them. After any Error but Rejected, send them again.
+  virtual void Send(std::span<const Shipment> batch) = 0;
+};
+
+}  // namespace profd

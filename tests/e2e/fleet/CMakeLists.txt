@@ -1,0 +1,2 @@
+profd_e2e_test(fleet_test profd_fleet)
+profd_program(worker FLAGS -static)

@@ -1,0 +1,34 @@
+<!-- One of two shards on loopback. @NAME@ is filled in by whoever starts it. -->
+<yandex>
+  <logger><level>error</level><console>1</console></logger>
+  <listen_host>127.0.0.1</listen_host>
+  <http_port>@HTTP@</http_port>
+  <tcp_port>@TCP@</tcp_port>
+  <path>@DIR@/</path>
+  <tmp_path>@DIR@/tmp/</tmp_path>
+  <timezone>UTC</timezone>
+  <mark_cache_size>536870912</mark_cache_size>
+  <remote_servers>
+    <pair>
+      <shard><replica><host>127.0.0.1</host><port>@FIRST@</port></replica></shard>
+      <shard><replica><host>127.0.0.1</host><port>@SECOND@</port></replica></shard>
+    </pair>
+  </remote_servers>
+  <users_config>@DIR@/config.xml</users_config>
+  <profiles><default><connect_timeout_with_failover_ms>10000</connect_timeout_with_failover_ms></default></profiles>
+  <quotas><default/></quotas>
+  <users>
+    <default>
+      <password/>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>default</profile>
+      <quota>default</quota>
+    </default>
+    <shipper>
+      <password>open sesame</password>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>default</profile>
+      <quota>default</quota>
+    </shipper>
+  </users>
+</yandex>

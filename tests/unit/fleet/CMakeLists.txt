@@ -1,0 +1,1 @@
+profd_test(collection_test profd_daemon profd_test_support)

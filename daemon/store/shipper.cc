@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kFirstBackoff{500};
 constexpr std::chrono::milliseconds kLongestBackoff = std::chrono::minutes(5);
-constexpr std::chrono::seconds kLongestPause = std::chrono::hours(1);
+constexpr std::chrono::seconds kLongestRetryAfter = std::chrono::hours(1);
 constexpr uint64_t kBatchBytes = uint64_t{1} << 20;
 
 // So that a fleet does not return to a recovering server all at once.
@@ -66,7 +66,7 @@ void Shipper::Run(const std::stop_token& stop, Sink& sink) {
       if (!stop.stop_requested()) NoteFailure(error.what());
       wait = Jittered(std::exchange(backoff, std::min(2 * backoff, kLongestBackoff)));
       if (const auto* throttled = dynamic_cast<const Throttled*>(&error)) {
-        wait += std::clamp<std::chrono::seconds>(throttled->pause, {}, kLongestPause);
+        wait += std::clamp<std::chrono::seconds>(throttled->pause, {}, kLongestRetryAfter);
       }
     }
     lock.lock();

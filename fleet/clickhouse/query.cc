@@ -114,7 +114,7 @@ class FleetQuery {
                       const std::vector<std::string>& values) {
     std::vector<std::string> inner, joined, groups, sums;
     const auto add = [&](const std::string& expression) {
-      const std::string name = fmt::format("c{}", inner.size());
+      std::string name = fmt::format("c{}", inner.size());
       inner.push_back(expression + " AS " + name);
       return name;
     };

@@ -31,22 +31,19 @@ std::optional<double> Budget(const RecordingSettings& settings) {
   return options.max_overhead;
 }
 
-void InjectInto(Image& image, const RemoteProcess& process) {
+}  // namespace
+
+void InjectLibrary(Image& image) {
+  if (HasLibrary(image)) return;
   try {
     const std::string objection = ObjectionToInjecting(image);
     if (!objection.empty()) throw Error(objection);
-    Inject(process, LibraryPath(), KnowledgeOf(image));
-    image.Rescan();
+    Inject(RemoteProcess(image.process.pid), LibraryPath(), KnowledgeOf(image));
   } catch (const Error& error) {
     throw Error(fmt::format("cannot inject into {}: {}; attach without --inject to use uprobes",
                             image.process.name, error.what()));
   }
 }
-
-}  // namespace
-
-HeapSources::HeapSources(Services& /*services*/, const RecordingSettings& settings)
-    : settings_(settings) {}
 
 void HeapSources::InheritFrom(const HeapSources& parent) {
   run_lock_ = parent.run_lock_;
@@ -60,9 +57,6 @@ void HeapSources::BeginImage(const std::shared_ptr<Image>& image, Birth birth) {
   image_ = image;
   if (options.heap == HeapMode::kOff) return;
   if (options.heap_source == HeapSource::kUprobes) {
-    if (options.inject || options.heap == HeapMode::kSampled) {
-      throw UsageError("--inject and --heap sampled cannot go with --heap-source uprobes");
-    }
     uprobes_ = true;
   } else if (birth == Birth::kAttach) {
     settings_.launched ? BeginLaunched() : BeginRunning();
@@ -89,8 +83,8 @@ void HeapSources::BeginLaunched() {
 
 void HeapSources::BeginRunning() {
   const RemoteProcess process(image_->process.pid);
-  if (settings_.options.inject && !HasLibrary(*image_)) InjectInto(*image_, process);
-  if (!HasLibrary(*image_) && settings_.options.heap != HeapMode::kSampled) {
+  if (!HasLibrary(*image_) && settings_.options.heap != HeapMode::kSampled &&
+      !settings_.options.inject) {
     uprobes_ = true;
     return;
   }

@@ -9,13 +9,16 @@
 
 namespace profd {
 
+// Loads the in-process library, dormant, unless it is there. Takes up to seconds, and throws.
+void InjectLibrary(Image& image);
+
 // Chooses where one process's heap events come from: the in-process library wherever it sees every
 // allocation, and otherwise uprobes. Never both.
 class HeapSources {
  public:
   enum class Birth { kAttach, kFork, kExec };
 
-  HeapSources(Services& services, const RecordingSettings& settings);
+  explicit HeapSources(const RecordingSettings& settings) : settings_(settings) {}
 
   // Call before a forked child's first image begins.
   void InheritFrom(const HeapSources& parent);

@@ -1,5 +1,6 @@
 #include "daemon/profiler.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,7 +29,7 @@ Answer Profiler::Serve(const Request& request, const Peer& peer) {
   Answer answer;
   std::shared_ptr<SavedReport> report;
   DoomedProbes probes;  // Removed once the lock is released.
-  if (request.command == Command::kAttach) LoadTablesAhead(request, peer);
+  if (request.command == Command::kAttach) Prepare(request, peer);
   std::unique_lock lock(mutex_);
   CatchUp(/*counts=*/true);
   if (request.command == Command::kStatus) {
@@ -71,17 +72,31 @@ std::string Profiler::RecordFor(const Scope& scope, const RecordOptions& options
   return report->Bytes();
 }
 
-// The slow part of an attach, which needs no lock: the files keep their tables for a while.
-void Profiler::LoadTablesAhead(const Request& request, const Peer& peer) {
+// The slow parts of an attach, which hold up nobody. The files keep their tables for a while.
+void Profiler::Prepare(const Request& request, const Peer& peer) {
+  Validate(request.options);
   if (request.pids.size() > kMaxPids) return;
   for (const pid_t given : request.pids) {
-    const pid_t pid = ResolveProcess(peer, given).pid();
-    AddressSpace space(services_.files, pid);
-    space.Replace(ReadMappedCode(LiveThread(pid)), 0);
+    const HeldProcess process = ResolveProcess(peer, given);
+    AddressSpace space(services_.files, process.pid());
+    space.Replace(ReadMappedCode(LiveThread(process.pid())), 0);
     for (const Mapping& mapping : space.Live()) {
       if (mapping.file) mapping.file->LoadTable();
     }
+    if (request.options.inject && !request.launched) Inject(process, peer);
   }
+}
+
+// Under a recording of nothing, by which the BPF programs tell of an exec or a gain of privilege.
+void Profiler::Inject(const HeldProcess& process, const Peer& peer) {
+  std::unique_lock lock(mutex_);
+  // The attach will be refused.
+  if (services_.probed_processes.contains(process.pid())) return;
+  Recording watch(services_, {.options = {.freq = 0, .heap = HeapMode::kOff}}, peer);
+  watch.Start({&process, 1});
+  lock.unlock();
+  const absl::Cleanup relock = [&lock] { lock.lock(); };
+  InjectLibrary(*watch.ImageOf(process.pid()));
 }
 
 void Profiler::CheckQuota(const Request& request, const Peer& peer) {

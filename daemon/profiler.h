@@ -42,7 +42,8 @@ class Profiler {
  private:
   using DoomedProbes = std::vector<std::unique_ptr<ProcessProbes>>;
 
-  void LoadTablesAhead(const Request& request, const Peer& peer);
+  void Prepare(const Request& request, const Peer& peer);
+  void Inject(const HeldProcess& process, const Peer& peer);
   void CheckQuota(const Request& request, const Peer& peer);
   ListedRecording& Attach(const Request& request, const Peer& peer);
   DaemonStatus Status(const Peer& peer);

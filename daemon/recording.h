@@ -30,6 +30,7 @@ class Recording {
 
   uint32_t number() const { return settings_.number; }
   bool Records(pid_t pid) const { return targets_.contains(pid); }
+  const std::shared_ptr<Image>& ImageOf(pid_t pid) const { return targets_.at(pid).image(); }
   bool IsOver() const { return !membership_.is_open() && targets_.empty(); }
 
   void Handle(const event_header& event);

@@ -10,7 +10,7 @@ Target::Target(Services& services, const RecordingSettings& settings, pid_t pid)
     : services_(services),
       settings_(settings),
       pid_(pid),
-      heap_sources_(services, settings),
+      heap_sources_(settings),
       probes_(std::make_unique<ProcessProbes>(services, settings, pid)) {}
 
 Target::~Target() { services_.probe_remover.Dispose(Stop()); }

@@ -29,6 +29,32 @@ long Futex(uintptr_t word, int operation, uint32_t value, uintptr_t fourth = 0,
   return SystemCall(SYS_futex, word, operation, value, fourth, other_word, last);
 }
 
+long MapAnonymous(size_t bytes, int protection, int flags, void* address = nullptr) {
+  return SystemCall(SYS_mmap, AddressOf(address), bytes, protection,
+                    flags | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+}
+
+// As after mlockall(MCL_FUTURE). The kernel refuses to drop a locked page.
+bool LocksNewPages() {
+  const long page = MapAnonymous(1, PROT_NONE, MAP_PRIVATE);
+  if (page < 0) return false;
+  const bool locked = SystemCall(SYS_madvise, page, 1, MADV_DONTNEED) == -EINVAL;
+  SystemCall(SYS_munmap, page, 1);
+  return locked;
+}
+
+// Our mappings are large and mostly unused, and a locked one is filled as soon as it can be read.
+long MapUnlocked(size_t bytes, int flags, void* address) {
+  const long pages = MapAnonymous(bytes, PROT_NONE, flags & ~MAP_FIXED);
+  if (pages < 0) return pages;
+  SystemCall(SYS_munlock, pages, bytes);
+  const long opened = SystemCall(SYS_mprotect, pages, bytes, PROT_READ | PROT_WRITE);
+  if (opened < 0) return opened;
+  if (address == nullptr) return pages;
+  return SystemCall(SYS_mremap, pages, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
+                    AddressOf(address));
+}
+
 }  // namespace
 
 long SystemCall(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e,
@@ -44,8 +70,9 @@ long SystemCall(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
 }
 
 void* MapPages(size_t bytes, int flags, void* address) {
-  const long pages = SystemCall(SYS_mmap, AddressOf(address), bytes, PROT_READ | PROT_WRITE,
-                                flags | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+  const long pages = !IsSandboxed() && LocksNewPages()
+                         ? MapUnlocked(bytes, flags, address)
+                         : MapAnonymous(bytes, PROT_READ | PROT_WRITE, flags, address);
   if (pages < 0) return nullptr;
   if (!IsSandboxed()) SystemCall(SYS_madvise, pages, bytes, MADV_DONTDUMP);
   return PointerTo<void>(pages);

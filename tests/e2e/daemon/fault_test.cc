@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <list>
 #include <sstream>
 
 #include "common/io.h"
@@ -81,7 +82,7 @@ TEST_CASE("malformed, huge, slow and idle clients hold up nobody") {
 
 TEST_CASE("connections past the limit are told so, and room comes back") {
   const TestDaemon daemon;
-  std::vector<RawClient> idle;
+  std::list<RawClient> idle;
   for (int i = 0; i < 128; i++) idle.emplace_back(daemon);
   CHECK(Contains(RawClient(daemon).Ask(""), "too many clients"));
   idle.clear();
@@ -111,6 +112,21 @@ TEST_CASE("probes leave a process on detach, on the daemon's death, and in a for
   daemon.Kill();
   CHECK(program.ReadLine() == "done");
   CHECK(Eventually([&] { return program.Do("probed") == "no"; }));
+}
+
+TEST_CASE("injection does not fill the memory of a process that locks its pages") {
+  const TestDaemon daemon;
+  Obedient program;
+  REQUIRE(program.Do("lock") == "done");
+  for (int round = 0; round < 3; round++) {
+    const Recorded recording = daemon.Attach(program.pid(), {"--inject"});
+    program.Do("allocate 10");
+    daemon.ProfctlOk({"detach"});
+    program.Do("allocate 10");
+    CHECK(recording.Json("alloc_objects").Self("Often") == 30);
+  }
+  const std::string status = ReadFile("/proc/" + program.id() + "/status");
+  CHECK(std::stol(status.substr(status.find("VmHWM:") + 6)) < 20'000);
 }
 
 TEST_CASE("a damaged file costs only its own names, and a killed worker nothing") {

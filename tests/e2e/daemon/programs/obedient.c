@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -75,6 +76,7 @@ static const char* Obey(const char* order, const char* argument) {
     void (*call_back)(void (*)(long), long) = dlsym(dlopen(argument, RTLD_NOW), "CallBack");
     call_back(Spin, 100);
   }
+  if (strcmp(order, "lock") == 0 && mlockall(MCL_FUTURE) != 0) return "failed";
   if (strcmp(order, "hide") == 0) prctl(PR_SET_DUMPABLE, 0);
   if (strcmp(order, "exec") == 0) execl(argument, argument, NULL);
   if (strcmp(order, "probed") == 0) return IsProbed() ? "yes" : "no";

@@ -36,7 +36,7 @@ void ReceiveMore(int fd, std::string& received) {
   received.append(buffer.data(), count);
 }
 
-Answer ReceiveAnswer(int fd) {
+ReceivedReply ReceiveReply(int fd) {
   std::string received;
   size_t newline = std::string::npos;
   while (newline == std::string::npos) {
@@ -58,14 +58,18 @@ bool DaemonListens(const std::string& socket_path) {
   return static_cast<bool>(ConnectToDaemon(socket_path));
 }
 
-Answer Ask(const std::string& socket_path, const Request& request) {
+ReceivedReply Ask(const std::string& socket_path, const Request& request) {
   const UniqueFd fd = ConnectToDaemon(socket_path);
   if (!fd) {
     throw Error("no daemon listens on " + socket_path +
                 "; start one with 'sudo systemctl start profd', or give its --socket");
   }
-  SendAll(fd.get(), Encode(request));
-  return ReceiveAnswer(fd.get());
+  try {
+    SendAll(fd.get(), Encode(request));
+  } catch (const Error&) {
+    // A daemon that turns a client away says why before it hangs up.
+  }
+  return ReceiveReply(fd.get());
 }
 
 RecordingInfo AskAboutRecording(const std::string& socket_path, const Request& request) {

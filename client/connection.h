@@ -6,7 +6,7 @@
 
 namespace profd {
 
-struct Answer {
+struct ReceivedReply {
   Reply reply;
   std::string saved_profile;  // For a report.
 };
@@ -15,7 +15,7 @@ struct Answer {
 bool DaemonListens(const std::string& socket_path);
 
 // One request on a connection of its own. The daemon's refusal is thrown as an Error.
-Answer Ask(const std::string& socket_path, const Request& request);
+ReceivedReply Ask(const std::string& socket_path, const Request& request);
 
 // For the requests whose reply describes one recording.
 RecordingInfo AskAboutRecording(const std::string& socket_path, const Request& request);

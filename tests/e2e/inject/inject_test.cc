@@ -45,7 +45,7 @@ TEST_CASE("injection reaches another allocator, user and mount namespace") {
   const std::string copy = daemon.dir().File("waiter");
   RunOk({"cp", Program("waiter"), copy});
   Child hidden({"unshare", "--mount", "sh", "-c",
-                "mount -t tmpfs none \"$0\" && exec setpriv --reuid 65534 \"$1\"", BuildPath("lib"),
+                R"(mount -t tmpfs none "$0" && exec setpriv --reuid 65534 "$1")", BuildPath("lib"),
                 copy});
   CheckExactRound(InjectAndCount(daemon, hidden));
 }

@@ -24,7 +24,7 @@ static long follow_fork(__u32 slot, struct occasion* fork) {
   struct task_struct* child = (struct task_struct*)fork->second;
   if (BPF_CORE_READ(child, group_leader) != child) return 0;
 
-  SHORT_EVENT(event);
+  struct process_event* event = SHORT_EVENT();
   begin_process_event(event, EVENT_FORK, &caller);
   const struct target_key key = {visible_id((__u64)child), caller.recording};
   event->child = key.pid;
@@ -43,7 +43,7 @@ static long follow_fork(__u32 slot, struct occasion* fork) {
 }
 
 static __always_inline void revoke(const struct caller* caller) {
-  SHORT_EVENT(event);
+  struct process_event* event = SHORT_EVENT();
   begin_process_event(event, EVENT_EXIT, caller);
   event->revoked = 1;
   const struct target_key key = key_of(caller);
@@ -92,7 +92,7 @@ static long follow_exec(__u32 slot, struct occasion* exec) {
 static long follow_exit(__u32 slot, struct occasion* unused) {
   struct caller caller;
   if (!find_caller_at(&caller, slot) || !caller.target) return 0;
-  SHORT_EVENT(event);
+  struct process_event* event = SHORT_EVENT();
   begin_process_event(event, EVENT_THREAD_EXIT, &caller);
   struct task_struct* task = current_task();
   __sync_fetch_and_add(&caller.target->ended_threads_ns, BPF_CORE_READ(task, se.sum_exec_runtime));

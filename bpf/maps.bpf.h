@@ -4,7 +4,7 @@
 #include "bpf/shared.h"
 
 // The daemon's PID namespace; 0 for the initial one.
-const volatile __u32 daemon_pid_namespace = 0;
+const volatile __u32 daemon_pid_namespace = 0;  // NOLINT(readability-identifier-naming)
 
 struct recording recordings[PROFD_MAX_RECORDINGS];
 __u32 recording_slots = 0;  // None from here on is in use.

@@ -7,9 +7,7 @@
 #define WITHOUT_COMMAND __builtin_offsetof(struct process_event, command_bytes)
 
 // A process_event that ends before its command, and so fits on a program's stack.
-#define SHORT_EVENT(name)                  \
-  __u64 name##_words[WITHOUT_COMMAND / 8]; \
-  struct process_event* name = (struct process_event*)name##_words
+#define SHORT_EVENT() ((struct process_event*)(__u64[WITHOUT_COMMAND / 8]){})
 
 static __always_inline void begin_process_event(struct process_event* event, enum event_type type,
                                                 const struct caller* caller) {
@@ -68,7 +66,7 @@ static __always_inline int owner_may_trace(const struct caller* caller, struct l
 // Makes a target of a caller that is in scope, if the recording takes any. True if it now is one.
 static __always_inline int adopt(struct caller* caller) {
   if (!(caller->flags & RECORDING_ADOPTS_ANY)) return 0;
-  SHORT_EVENT(event);
+  struct process_event* event = SHORT_EVENT();
   begin_process_event(event, EVENT_ADOPT, caller);
   const struct target_key key = key_of(caller);
   const struct target target = {.image = next_image()};

@@ -7,7 +7,7 @@
 #include "preload/observe.h"
 #include "preload/session.h"
 
-extern "C" char** environ;
+extern "C" char** environ;  // NOLINT(readability-redundant-declaration): only in a unity build.
 
 namespace profd::preload {
 namespace {

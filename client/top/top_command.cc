@@ -70,7 +70,8 @@ class TopSession {
   bool IsLive() const { return !settings_.paused && !ended_; }
 
   void TakeReading() {
-    const Answer answer = Ask(invocation_.socket, {.command = Command::kReport, .recording = id_});
+    const ReceivedReply answer =
+        Ask(invocation_.socket, {.command = Command::kReport, .recording = id_});
     readings_.push_back(ApplyView(ReadPprof(answer.saved_profile), invocation_.view));
     if (readings_.size() > kRefreshesInWindow + 1) readings_.pop_front();
     ended_ = std::ranges::any_of(answer.reply.recordings, [](const RecordingInfo& recording) {

@@ -164,6 +164,10 @@ std::vector<CommandSpec> CommandTable() {
            .groups = {ListingGroup()},
            .examples = "  profctl status\n",
            .function = DoStatus},
+          {.name = "doctor",
+           .summary = "Check that this machine can profile, and say how to mend it",
+           .examples = "  profctl doctor\n",
+           .function = DoDoctor},
           FleetSpec()};
 }
 

@@ -11,6 +11,7 @@ int DoRun(const Invocation& invocation);
 int DoDetach(const Invocation& invocation);
 int DoList(const Invocation& invocation);
 int DoStatus(const Invocation& invocation);
+int DoDoctor(const Invocation& invocation);
 int DoReport(const Invocation& invocation);
 int DoDiff(const Invocation& invocation);
 int DoTop(const Invocation& invocation);

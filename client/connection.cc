@@ -25,7 +25,10 @@ UniqueFd ConnectToDaemon(const std::string& path) {
   if (!fd) ThrowErrno("cannot create a socket");
   if (connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0) return fd;
   if (errno == ENOENT || errno == ECONNREFUSED) return {};
-  if (errno == EACCES) throw Error("no permission to use " + path + "; run profctl with sudo");
+  if (errno == EACCES)
+    throw Error(
+        "no permission to use " + path +
+        "; run profctl with sudo, or join the group: `sudo adduser $USER profd`, and log in again");
   ThrowErrno("cannot connect to " + path);
 }
 

@@ -75,6 +75,26 @@ std::optional<Mapping> Image::FindMapping(uint64_t address, int64_t time, int64_
   return space.Find(address, time);
 }
 
+void Image::LocatePerfMap() {
+  const std::lock_guard lock(scan_mutex_);
+  if (perf_map_ || !space.HasGeneratedCode()) return;
+  perf_map_ = PerfMap::Locate(process.pid);
+  if (!IsCurrent()) perf_map_.reset();
+  if (perf_map_) perf_map_->NoteStart(exec_time_);
+}
+
+std::optional<PerfMap> Image::OpenPerfMap() {
+  const std::lock_guard lock(scan_mutex_);
+  return perf_map_ ? perf_map_->Opened() : std::nullopt;
+}
+
+void Image::NoteEnd(int64_t time) {
+  space.ForgetRoot();
+  const std::lock_guard lock(scan_mutex_);
+  if (perf_map_) perf_map_ = perf_map_->Opened();
+  if (perf_map_) perf_map_->NoteEnd(time);
+}
+
 std::string Image::executable() const {
   const std::lock_guard lock(scan_mutex_);
   return executable_;

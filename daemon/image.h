@@ -7,6 +7,7 @@
 
 #include "common/record_options.h"
 #include "daemon/code/address_space.h"
+#include "daemon/code/perf_map.h"
 #include "daemon/scope/cgroups.h"
 #include "daemon/services.h"
 #include "daemon/tally.h"
@@ -52,6 +53,15 @@ class Image {
   // Has no effect once it is known.
   void SetExecutable(const std::string& path);
 
+  // Once there is generated code, learns where its names will be: that needs the process alive.
+  void LocatePerfMap();
+  std::optional<PerfMap> OpenPerfMap();
+
+  // These times are by Now().
+  void NoteExec(int64_t time) { exec_time_ = time; }
+  // Lets go of all that ties it to the process's mounts.
+  void NoteEnd(int64_t time);
+
   const uint32_t id;
   const Process process;
   const Labels labels;
@@ -63,6 +73,8 @@ class Image {
   const target_key key_;
   mutable std::mutex scan_mutex_;
   std::string executable_;
+  std::optional<PerfMap> perf_map_;
+  std::atomic<int64_t> exec_time_ = 0;
   std::atomic<int64_t> scanned_at_ = 0;
   std::atomic<int64_t> unmapped_at_ = 0;
   std::atomic<uint32_t> scanned_epoch_ = 0;

@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
+#include "daemon/watchdog.h"
 
 namespace profd {
 namespace {
@@ -48,10 +49,11 @@ bool IsReloadAsked(int signals) {
   return read(signals, &signal, sizeof(signal)) > 0 && signal.ssi_signo == SIGHUP;
 }
 
-void Reload(const std::string& path, Collector& collector) {
+void Reload(const std::string& path, Collector& collector,
+            const std::function<void(const Config&)>& configure) {
   sd_notify(0, ("RELOADING=1\nMONOTONIC_USEC=" + std::to_string(Now() / 1000)).c_str());
   try {
-    collector.Configure(LoadConfig(path));
+    configure(LoadConfig(path));
     LogInfo("reloaded the config");
   } catch (const Error& error) {
     LogWarning(std::string("keeping the old config: ") + error.what());
@@ -74,14 +76,19 @@ void RunDaemon(const DaemonOptions& options, const Config& config) {
   }
   Collector collector(options.state_dir, std::bind_front(&Profiler::RecordFor, &profiler));
   Server server(options.socket, profiler, collector);
-  collector.Configure(config);
+  const auto configure = [&](const Config& to) {
+    collector.Configure(to);
+    profiler.files().debuginfod().Configure(to.debuginfod_url, options.state_dir + "/debuginfod");
+  };
+  configure(config);
+  const std::jthread watchdog = FeedWatchdog([&] { return profiler.last_progress(); });
   LogInfo("listening on " + options.socket);
   sd_notify(0, "READY=1");
 
   std::vector<int> stop_on{signals.get()};
   if (options.exit_with_stdin) stop_on.push_back(STDIN_FILENO);
   for (server.Run(stop_on); IsReloadAsked(signals.get()); server.Run(stop_on)) {
-    Reload(options.config, collector);
+    Reload(options.config, collector, configure);
   }
   sd_notify(0, "STOPPING=1");
 }

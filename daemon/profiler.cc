@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/kernel.h"
 #include "daemon/kernel/sampler.h"
 #include "daemon/log.h"
 

@@ -49,9 +49,7 @@ void Recording::Start(std::span<const HeldProcess> processes) {
     mapping_watch_.Watch(process.pid(), settings_.launched);
     Attach(process);
   }
-  // Where samples can bring processes in, the idle ones cost nothing.
-  const bool samples_suffice = (flags & RECORDING_ADOPTS_ANY) != 0 && !UsesProbes(options);
-  if (membership_.is_open() && !samples_suffice) AttachMembers();
+  if (membership_.is_open()) AttachMembers();
   if (options.freq > 0) {
     samplers_ = StartSampling(services_.programs, settings_.number, options.event, options.freq);
   }
@@ -62,6 +60,10 @@ void Recording::Start(std::span<const HeldProcess> processes) {
 }
 
 void Recording::AttachMembers() {
+  // Where samples can bring processes in, the idle ones cost nothing.
+  if ((membership_.KernelFlags() & RECORDING_ADOPTS_ANY) != 0 && !UsesProbes(settings_.options)) {
+    return;
+  }
   for (const HeldProcess& process : membership_.Present()) {
     try {
       if (process.pid() != getpid()) Attach(process);
@@ -123,6 +125,7 @@ void Recording::Note(const Caveat& caveat) {
 }
 
 void Recording::Refresh() {
+  FollowCgroup();
   mapping_watch_.Poll();
   changed_.merge(mapping_watch_.TakeNews());
   // A source of heap events can fail at any time, and another must then take over.
@@ -146,7 +149,16 @@ void Recording::Housekeep() {
     Note({.text = "some reports of mapped code were lost to a full ring, so short processes may "
                   "lack names"});
   }
-  if (membership_.cgroup() && membership_.ReopenCgroup()) WatchScope();
+}
+
+// A unit's restart replaces its cgroup.
+void Recording::FollowCgroup() {
+  constexpr int64_t kInterval = 40 * kMillisecond;
+  if (!membership_.cgroup() || Now() - cgroup_checked_ < kInterval) return;
+  cgroup_checked_ = Now();
+  if (!membership_.ReopenCgroup()) return;
+  WatchScope();
+  AttachMembers();
 }
 
 std::vector<std::unique_ptr<ProcessProbes>> Recording::Stop() {
@@ -194,8 +206,8 @@ Recorded Recording::Read() {
     recorded.provenance.cpu_time_ns += target.CpuTime();
   }
   for (const auto& image : images_.All()) {
-    recorded.images.push_back(
-        {image->process, image->labels, image->executable(), image->space.History()});
+    recorded.images.push_back({image->process, image->labels, image->executable(),
+                               image->space.History(), image->OpenPerfMap()});
     recorded.tallies.push_back(image->tally.Read());
   }
   return recorded;

@@ -55,6 +55,7 @@ class Recording {
   void Attach(const HeldProcess& process);
   void AttachMembers();
   void WatchScope();
+  void FollowCgroup();
   void TakeMappings(Target& target);
   Target& TargetFor(pid_t pid);
   void Begin(const std::shared_ptr<Image>& image, HeapSources::Birth birth);
@@ -72,6 +73,7 @@ class Recording {
   int64_t started_ = 0;  // When all was in place.
   int64_t ended_ = 0;
   int64_t last_housekeeping_ = 0;
+  int64_t cgroup_checked_ = 0;
   std::vector<UniqueFd> samplers_;
   MappingWatch mapping_watch_;
   CgroupLabels cgroup_labels_;

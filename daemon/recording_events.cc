@@ -114,6 +114,9 @@ void Recording::OnExec(const process_event& event) {
   const std::shared_ptr<Image> image = images_.Add(
       event.new_image, {pid, NameIn(event), JoinArguments({event.command, event.command_bytes})},
       cgroup_labels_.Of(event.cgroup));
+  image->NoteExec(TimeOf(event.header));
+  const std::shared_ptr<Image> previous = Records(pid) ? TargetFor(pid).image() : nullptr;
+  if (previous) image->space.InheritRoot(previous->space);
   // The executable is the first thing that an exec maps.
   std::vector<MappingWatch::Report> reports;
   if (mapping_watch_.PassExec(pid, TimeOf(event.header))) reports = mapping_watch_.Take(pid);
@@ -128,6 +131,7 @@ void Recording::OnExec(const process_event& event) {
   if (!Records(pid)) TargetFor(pid).CountCpuTimeFrom(static_cast<int64_t>(event.cpu_ns));
   if (event.replaced_leader != 0) TargetFor(pid).probes().OnLeaderReplaced();
   Begin(image, HeapSources::Birth::kExec);
+  if (previous) previous->NoteEnd(TimeOf(event.header));
 }
 
 // Their exits were lost to a full ring.
@@ -153,6 +157,7 @@ void Recording::OnExit(Target& target, const process_event& event) {
   mapping_watch_.Forget(pid, TimeOf(event.header));
   targets_.erase(pid);
   image->tally.CloseLedger();
+  image->NoteEnd(TimeOf(event.header));
   images_.NoteEnded(image->id);
   if (event.revoked != 0) {
     image->tally.Note({Caveat::kEverything, Caveat::Effect::kPartial,

@@ -93,6 +93,7 @@ void Target::Publish() {
 
 void Target::Cover(bool on_time) {
   covered_version_ = image_->space.version();
+  image_->LocatePerfMap();
   covered_heap_ = heap_sources_.WantsUprobes();
   if (has_claim_) probes_->Cover(image_, covered_heap_, on_time);
 }

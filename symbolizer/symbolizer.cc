@@ -24,6 +24,9 @@ struct AddedFile {
   UniqueFd root;
   // Questions that ended a worker are not asked again. Guarded by worker_mutex.
   std::map<Question, std::string> fatal;
+  // Debug files by build ID, and the ID of one that was not found. Guarded likewise.
+  std::map<std::string, UniqueFd> supplied;
+  std::string missing;
 
   uint64_t Size() const {
     struct stat status {};
@@ -33,25 +36,27 @@ struct AddedFile {
 
 // Offers the worker each candidate, below the file's root and then below ours. Returns the path of
 // the one that it takes, or else `linking_path`.
-std::string OfferLinkedFile(WorkerProcess& worker, const AddedFile& file, Question offer,
+std::string OfferLinkedFile(WorkerProcess& worker, AddedFile& file, Question offer,
                             const DebugLink& link, const std::string& linking_path) {
+  const auto takes = [&](const UniqueFd& candidate) {
+    return candidate &&
+           wire::Decode<bool>(worker.Ask(wire::Encode(offer, file.handle), candidate.get()));
+  };
   std::vector<int> roots = {file.root.get()};
   if (file.root) roots.push_back(-1);
   for (const int root : roots) {
     // Another root's files may name ours by build ID alone.
     const DebugLink allowed = root == file.root.get() ? link : DebugLink{link.build_id};
     for (const std::string& path : DebugFilePaths(allowed, linking_path)) {
-      const UniqueFd candidate = OpenElfBelow(root, path);
-      if (candidate &&
-          wire::Decode<bool>(worker.Ask(wire::Encode(offer, file.handle), candidate.get()))) {
-        return path;
-      }
+      if (takes(OpenElfBelow(root, path))) return path;
     }
   }
+  if (file.missing.empty() && !takes(file.supplied[link.build_id])) file.missing = link.build_id;
   return linking_path;
 }
 
-void OpenInWorker(WorkerProcess& worker, const AddedFile& file) {
+void OpenInWorker(WorkerProcess& worker, AddedFile& file) {
+  file.missing.clear();
   const auto debug_link = wire::Decode<DebugLink>(
       worker.Ask(wire::Encode(Question::kOpen, file.handle, file.path), file.fd.get()));
   const std::string dwarf_path =
@@ -161,6 +166,24 @@ void Symbolizer::Remove(Handle file) {
   }
   const std::unique_lock lock(state_->worker_mutex, std::try_to_lock);
   if (lock) state_->CloseRemovedFiles();
+}
+
+std::string Symbolizer::MissingDebugFile(Handle file) {
+  // Any question has the worker open the file, and this is the cheapest.
+  state_->Ask<DebugLink>(file, Question::kSharedLink);
+  const std::lock_guard lock(state_->worker_mutex);
+  return state_->Find(file)->missing;
+}
+
+bool Symbolizer::SupplyDebugFile(Handle file, UniqueFd candidate) {
+  const std::string wanted = MissingDebugFile(file);
+  if (wanted.empty()) return true;
+  {
+    const std::lock_guard lock(state_->worker_mutex);
+    state_->Find(file)->supplied[wanted] = std::move(candidate);
+    state_->opened.erase(file);
+  }
+  return MissingDebugFile(file) != wanted;
 }
 
 ElfSummary Symbolizer::Summarize(Handle file) {

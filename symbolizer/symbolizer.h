@@ -64,6 +64,11 @@ class Symbolizer {
   Handle Add(UniqueFd file, std::string path, UniqueFd root = {});
   void Remove(Handle file);
 
+  // The build ID of a debug file that the file links to and that was not found, or else empty.
+  std::string MissingDebugFile(Handle file);
+  // False unless the candidate is that file. Another may then turn out to be missing.
+  bool SupplyDebugFile(Handle file, UniqueFd candidate);
+
   ElfSummary Summarize(Handle file);
   UnwindTable BuildUnwindTable(Handle file);
   // Addresses are as in the ELF headers, and are looked up as they are.

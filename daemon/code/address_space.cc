@@ -1,5 +1,7 @@
 #include "daemon/code/address_space.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 namespace profd {
@@ -57,7 +59,7 @@ void AddressSpace::AddLocked(const MappedCode& code, int64_t time) {
   version_++;
   for (Mapping& old : history_) old.live &= !Overlaps(old, code);
   // A file that was unmapped may have been rewritten since, under the same inode.
-  std::shared_ptr<CodeFile> file = files_.Open(pid_, code);
+  std::shared_ptr<CodeFile> file = files_.Open(pid_, code, Root());
   if (same != nullptr && (!file || file == same->file)) {
     same->start = std::min(same->start, code.start);
     same->end = std::max(same->end, code.end);
@@ -66,6 +68,25 @@ void AddressSpace::AddLocked(const MappedCode& code, int64_t time) {
   }
   const uint64_t bias = BiasOf(file.get(), code);
   history_.push_back({code.start, code.end, bias, code.inode, PathOf(code), std::move(file), time});
+}
+
+int AddressSpace::Root() {
+  if (!std::exchange(sought_root_, true)) {
+    UniqueFd own(open(ProcPath(pid_, "root").c_str(), O_PATH | O_CLOEXEC));
+    if (own) root_ = std::make_shared<UniqueFd>(std::move(own));
+  }
+  return root_ ? root_->get() : -1;
+}
+
+void AddressSpace::InheritRoot(const AddressSpace& previous) {
+  const std::scoped_lock lock(mutex_, previous.mutex_);
+  root_ = previous.root_;
+}
+
+void AddressSpace::ForgetRoot() {
+  const std::lock_guard lock(mutex_);
+  root_.reset();
+  sought_root_ = true;
 }
 
 void AddressSpace::Replace(std::span<const MappedCode> present, int64_t unmapped_at) {
@@ -87,6 +108,7 @@ void AddressSpace::Insert(Mapping mapping) {
 
 void AddressSpace::Inherit(const AddressSpace& parent, int64_t forked_at) {
   const std::scoped_lock lock(mutex_, parent.mutex_);
+  root_ = parent.root_;
   for (const Mapping& mapping : parent.history_) {
     if (mapping.since <= forked_at) history_.push_back(mapping);
   }
@@ -109,6 +131,11 @@ std::vector<Mapping> AddressSpace::Live() const {
   std::erase_if(live, [](const Mapping& mapping) { return !mapping.live; });
   std::ranges::sort(live, {}, &Mapping::start);
   return live;
+}
+
+bool AddressSpace::HasGeneratedCode() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(history_, &Mapping::IsGenerated);
 }
 
 uint64_t AddressSpace::version() const {

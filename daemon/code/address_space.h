@@ -23,6 +23,8 @@ struct Mapping {
   bool live = true;
 
   bool Contains(uint64_t address) const { return start <= address && address < end; }
+  // The kernel's half has one page of code without a file, which is no compiler's.
+  bool IsGenerated() const { return path.empty() && static_cast<int64_t>(start) >= 0; }
 };
 
 // The mapping that held the address at that time, or null.
@@ -40,22 +42,29 @@ class AddressSpace {
   // As it is, with no look at any process.
   void Insert(Mapping mapping);
   void Inherit(const AddressSpace& parent, int64_t forked_at);
+  // The root directory leads to the files of a process that is gone by the time we hear of them.
+  void InheritRoot(const AddressSpace& previous);
+  void ForgetRoot();
 
   std::optional<Mapping> Find(uint64_t address, int64_t time) const;
   std::vector<Mapping> History() const;
   // In the order of their addresses.
   std::vector<Mapping> Live() const;
+  bool HasGeneratedCode() const;
   // Grows with every change.
   uint64_t version() const;
 
  private:
   void AddLocked(const MappedCode& code, int64_t time);
+  int Root();
 
   CodeFiles& files_;
   const pid_t pid_;
   mutable std::mutex mutex_;
   std::vector<Mapping> history_;  // Of two that overlap, the later comes later.
   uint64_t version_ = 0;
+  std::shared_ptr<const UniqueFd> root_;
+  bool sought_root_ = false;
 };
 
 }  // namespace profd

@@ -114,6 +114,11 @@ std::vector<FunctionEntry> CodeFile::FindFunctions(std::span<const std::string> 
   return workers_.for_recording.FindFunctions(recording_handle_, globs);
 }
 
+std::string CodeFile::MissingDebugFile() {
+  return AnswerOrNothing(path_,
+                         [this] { return workers_.for_naming.MissingDebugFile(naming_handle_); });
+}
+
 std::vector<SourceFrames> CodeFile::Symbolize(std::span<const uint64_t> elf_addresses) {
   struct stat now {};
   if (fstat(file_.get(), &now) != 0 || now.st_size != status_.st_size ||

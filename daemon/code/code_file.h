@@ -49,6 +49,11 @@ class CodeFile {
   // These throw an Error if the file cannot be decoded.
   const AllocatorPlan& PlanAllocatorProbes();
   std::vector<FunctionEntry> FindFunctions(std::span<const std::string> globs);
+  // See Symbolizer. A bad file misses nothing.
+  std::string MissingDebugFile();
+  bool SupplyDebugFile(UniqueFd candidate) {
+    return workers_.for_naming.SupplyDebugFile(naming_handle_, std::move(candidate));
+  }
   // Throws an Error that says why the file gives no names.
   std::vector<SourceFrames> Symbolize(std::span<const uint64_t> elf_addresses);
 

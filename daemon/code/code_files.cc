@@ -17,10 +17,11 @@ constexpr size_t kMaxUnusedBytes = size_t{64} << 20;
 constexpr std::string_view kVdsoPath = "[vdso]";
 
 // A handle that reads nothing, since the path may lead to a device or a pipe by now.
-UniqueFd LocateMappedFile(pid_t thread, const MappedCode& code, struct stat& status) {
+UniqueFd LocateMappedFile(pid_t thread, const std::string& root, const MappedCode& code,
+                          struct stat& status) {
   for (const std::string& path :
        {ProcPath(thread, fmt::format("map_files/{:x}-{:x}", code.start, code.end)),
-        ProcPath(thread, "root" + code.path), code.path}) {
+        root + code.path, code.path}) {
     UniqueFd handle(open(path.c_str(), O_PATH | O_CLOEXEC));
     // Overlay file systems change the device, and may change the inode's high bits.
     if (handle && fstat(handle.get(), &status) == 0 && S_ISREG(status.st_mode) &&
@@ -33,12 +34,15 @@ UniqueFd LocateMappedFile(pid_t thread, const MappedCode& code, struct stat& sta
 
 }  // namespace
 
-std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code) {
+std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code, int last_root) {
   if (code.path == kVdsoPath) return Vdso();
   if (code.inode == 0) return nullptr;
   const pid_t thread = LiveThread(pid);
   struct stat status {};
-  const UniqueFd handle = LocateMappedFile(thread, code, status);
+  UniqueFd root(open(ProcPath(thread, "root").c_str(), O_PATH | O_CLOEXEC));
+  if (!root) root.Reset(fcntl(last_root, F_DUPFD_CLOEXEC, 0));
+  const UniqueFd handle =
+      LocateMappedFile(thread, fmt::format("/proc/self/fd/{}", root.get()), code, status);
   if (!handle) return nullptr;
 
   const Identity identity{status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
@@ -51,7 +55,6 @@ std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code) {
   UniqueFd file(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(),
                      O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file) return nullptr;
-  UniqueFd root(open(ProcPath(thread, "root").c_str(), O_PATH | O_CLOEXEC));
   entry.file =
       std::make_shared<CodeFile>(programs_, workers_, std::move(file), code.path, std::move(root));
   return entry.file;

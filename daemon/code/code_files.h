@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "daemon/code/code_file.h"
+#include "daemon/code/debuginfod.h"
 #include "daemon/proc.h"
 #include "symbolizer/kernel_symbols.h"
 
@@ -16,8 +17,11 @@ class CodeFiles {
  public:
   explicit CodeFiles(Programs& programs) : programs_(programs) {}
 
-  // Null for code without a file, and for a file that can no longer be had.
-  std::shared_ptr<CodeFile> Open(pid_t pid, const MappedCode& code);
+  // Null for code without a file, and for a file that can no longer be had. `last_root` is the
+  // process's root directory as last seen, or negative.
+  std::shared_ptr<CodeFile> Open(pid_t pid, const MappedCode& code, int last_root);
+
+  Debuginfod& debuginfod() { return debuginfod_; }
 
   std::shared_ptr<const KernelSymbols> Kernel();
 
@@ -35,6 +39,7 @@ class CodeFiles {
 
   Programs& programs_;
   Workers workers_;
+  Debuginfod debuginfod_;
   std::mutex mutex_;
   std::map<Identity, Entry> files_;
   std::shared_ptr<CodeFile> vdso_;

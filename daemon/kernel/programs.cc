@@ -1,7 +1,6 @@
 #include "daemon/kernel/programs.h"
 
 #include <profd.skel.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "common/error.h"
+#include "common/kernel.h"
 #include "daemon/log.h"
 #include "daemon/proc.h"
 
@@ -16,14 +16,6 @@ namespace profd {
 namespace {
 
 constexpr uint64_t kInitialPidNamespace = 0xeffffffc;
-
-bool KernelIsAtLeast(int major, int minor) {
-  std::istringstream release(KernelRelease());
-  std::pair<int, int> version;
-  char dot = 0;
-  release >> version.first >> dot >> version.second;
-  return version >= std::pair(major, minor);
-}
 
 int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
   if (level == LIBBPF_DEBUG) return 0;
@@ -33,17 +25,6 @@ int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
   free(text);
   for (std::string line; std::getline(lines, line);) LogDebug(line);
   return 0;
-}
-
-void CheckKernel() {
-  if (!KernelIsAtLeast(6, 1)) {
-    throw Error("Linux " + KernelRelease() + " is too old; boot Linux 6.1 or later");
-  }
-  if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
-    throw Error(
-        "/sys/kernel/btf/vmlinux is missing; mount /sys, or boot a kernel built with "
-        "CONFIG_DEBUG_INFO_BTF=y");
-  }
 }
 
 void CheckLoadStep(int result) {
@@ -59,16 +40,11 @@ void CheckLoadStep(int result) {
 
 }  // namespace
 
-std::string KernelRelease() {
-  utsname names{};
-  uname(&names);
-  return names.release;
-}
-
 // Before 6.10, a multi-uprobe link for a process served only its first thread.
 Programs::Programs()
     : skeleton_(nullptr, profd_bpf__destroy), has_multi_uprobes_(KernelIsAtLeast(6, 10)) {
-  CheckKernel();
+  CheckKernelVersion();
+  CheckKernelTypes();
   libbpf_set_print(LogLibbpf);
   skeleton_.reset(profd_bpf__open());
   if (!skeleton_) CheckLoadStep(-errno);

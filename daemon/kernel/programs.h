@@ -12,8 +12,6 @@ struct profd_bpf;
 
 namespace profd {
 
-std::string KernelRelease();
-
 // The BPF programs, loaded, with their maps. Nothing is pinned: all goes when the daemon does.
 class Programs {
  public:

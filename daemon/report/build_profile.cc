@@ -188,7 +188,7 @@ Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
   const std::vector<Tally::Contents>& tallies = recorded.tallies;
   std::vector<std::vector<std::vector<FrameNames::FrameId>>> frames;
   for (size_t i = 0; i < tallies.size(); i++) {
-    frames.push_back(names.Collect(tallies[i].stacks, recorded.images[i].history));
+    frames.push_back(names.Collect(tallies[i].stacks, recorded.images[i]));
   }
   Trust trust = Assess(recorded);
   for (const Caveat& caveat : names.Resolve()) trust.Note(caveat);

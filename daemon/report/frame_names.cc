@@ -6,6 +6,12 @@
 #include "daemon/report/own_frames.h"
 
 namespace profd {
+namespace {
+
+constexpr const char* kAnonymousObject = "[anonymous]";
+constexpr const char* kJitObject = "[jit]";
+
+}  // namespace
 
 Object ObjectOf(const std::string& path, const CodeFile* file) {
   if (file == nullptr) return {path};
@@ -21,17 +27,22 @@ FrameNames::FrameId FrameNames::Want(Wanted& wanted, uint64_t address) {
 // Code without a file is one frame for each path, rather than one for each address.
 FrameNames::FrameId FrameNames::WantUserFrame(const Mapping* mapping, uint64_t address) {
   if (mapping == nullptr) return Want(wanted_[{std::string(kUnknownFrame), nullptr}], 0);
-  const Source source{mapping->path.empty() ? "[anonymous]" : mapping->path, mapping->file};
+  const Source source{mapping->path.empty() ? kAnonymousObject : mapping->path, mapping->file};
   return Want(wanted_[source], mapping->file ? address - mapping->bias : 0);
 }
 
-std::vector<std::vector<FrameNames::FrameId>> FrameNames::Collect(
-    const RawStacks& stacks, const std::vector<Mapping>& history) {
+std::vector<std::vector<FrameNames::FrameId>> FrameNames::Collect(const RawStacks& stacks,
+                                                                  const RecordedImage& image) {
+  const std::vector<Mapping>& history = image.history;
+  Wanted generated;
   // Most addresses have meant only one thing, whatever the time.
   absl::flat_hash_map<uint64_t, FrameId> timeless;
   const auto user_frame = [&](uint64_t address, int64_t time) {
     if (const auto known = timeless.find(address); known != timeless.end()) return known->second;
-    const FrameId frame = WantUserFrame(FindMapping(history, address, time), address);
+    const Mapping* found = FindMapping(history, address, time);
+    const FrameId frame = image.perf_map && found != nullptr && found->IsGenerated()
+                              ? Want(generated, address)
+                              : WantUserFrame(found, address);
     const auto holds = [address](const Mapping& mapping) { return mapping.Contains(address); };
     if (std::ranges::count_if(history, holds) <= 1) timeless[address] = frame;
     return frame;
@@ -48,12 +59,18 @@ std::vector<std::vector<FrameNames::FrameId>> FrameNames::Collect(
     }
     for (const uint64_t address : stack.user) frames.push_back(user_frame(address, stack.time));
   }
+  if (!generated.empty()) generated_.emplace_back(*image.perf_map, std::move(generated));
   return collected;
 }
 
 std::vector<Caveat> FrameNames::Resolve() {
-  std::vector<Caveat> caveats;
+  std::vector<CodeFile*> files;
+  for (const auto& [source, wanted] : wanted_) {
+    if (source.second) files.push_back(source.second.get());
+  }
+  std::vector<Caveat> caveats = files_.debuginfod().Complete(files);
   for (const auto& [source, wanted] : wanted_) ResolveFile(source, wanted, caveats);
+  for (const auto& [map, wanted] : generated_) ResolveGenerated(map, wanted, caveats);
   if (!kernel_.empty()) ResolveKernel();
   return caveats;
 }
@@ -78,6 +95,25 @@ void FrameNames::ResolveFile(const Source& source, const Wanted& wanted,
   for (size_t i = 0; i < addresses.size(); i++) {
     frames_[wanted.at(addresses[i])] = {AddLocation(object, addresses[i], names[i]),
                                         file && IsOwnLibrary(*file)};
+  }
+}
+
+void FrameNames::ResolveGenerated(const PerfMap& map, const Wanted& wanted,
+                                  std::vector<Caveat>& caveats) {
+  std::set<uint64_t> addresses;
+  for (const auto& [address, frame] : wanted) addresses.insert(address);
+  JitNames names;
+  try {
+    names = map.Read(addresses);
+  } catch (const Error& error) {
+    caveats.push_back({.text = "no names from " + map.path() + ": " + error.what()});
+  }
+  for (const uint64_t address : addresses) {
+    const auto name = names.find(address);
+    const bool named = name != names.end();
+    const ObjectId object = builder_.AddObject({named ? kJitObject : kAnonymousObject});
+    const SourceFrame source{.function = named ? name->second : std::string(kUnknownFrame)};
+    frames_[wanted.at(address)] = {AddLocation(object, 0, {source})};
   }
 }
 

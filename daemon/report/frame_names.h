@@ -8,6 +8,7 @@
 
 #include "daemon/caveat.h"
 #include "daemon/code/address_space.h"
+#include "daemon/report/recorded.h"
 #include "daemon/tally.h"
 #include "profile/builder.h"
 
@@ -25,8 +26,7 @@ class FrameNames {
   FrameNames(CodeFiles& files, ProfileBuilder& builder) : files_(files), builder_(builder) {}
 
   // The frames of each stack: the kernel's, then the program's, leaf first.
-  std::vector<std::vector<FrameId>> Collect(const RawStacks& stacks,
-                                            const std::vector<Mapping>& history);
+  std::vector<std::vector<FrameId>> Collect(const RawStacks& stacks, const RecordedImage& image);
 
   // Names all that was collected. Returns what could not be named.
   std::vector<Caveat> Resolve();
@@ -42,6 +42,7 @@ class FrameNames {
   FrameId Want(Wanted& wanted, uint64_t address);
   FrameId WantUserFrame(const Mapping* mapping, uint64_t address);
   void ResolveFile(const Source& source, const Wanted& wanted, std::vector<Caveat>& caveats);
+  void ResolveGenerated(const PerfMap& map, const Wanted& wanted, std::vector<Caveat>& caveats);
   void ResolveKernel();
   LocationId AddLocation(ObjectId object, uint64_t address, const SourceFrames& frames);
 
@@ -49,6 +50,7 @@ class FrameNames {
   ProfileBuilder& builder_;
   std::vector<Frame> frames_;
   std::map<Source, Wanted> wanted_;
+  std::vector<std::pair<PerfMap, Wanted>> generated_;
   Wanted kernel_;
 };
 

@@ -12,6 +12,7 @@ struct RecordedImage {
   Labels labels;
   std::string executable;
   std::vector<Mapping> history;
+  std::optional<PerfMap> perf_map;
 };
 
 // What a recording holds, ready to be named without holding up the recording.

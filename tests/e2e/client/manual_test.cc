@@ -69,7 +69,7 @@ TEST_CASE("the docs mention every option") {
 
 TEST_CASE("bash completes commands, options, their values and files") {
   CHECK(BashOffers("''") == ProfctlCommands());
-  CHECK(BashOffers("--socket x d") == Words{"detach", "diff"});
+  CHECK(BashOffers("--socket x d") == Words{"detach", "diff", "doctor"});
   CHECK(BashOffers("diff --") == OptionsInHelp("diff"));
   CHECK(BashOffers("run --unwind ''") == Words{"copy", "kernel"});
   CHECK(BashOffers("run --freq ''").empty());

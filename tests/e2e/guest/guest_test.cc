@@ -1,31 +1,9 @@
 // Runs inside the guest, against the installed service. See boot.sh.
 
-#include <doctest/doctest.h>
-
-#include <cstdlib>
-#include <filesystem>
-
-#include "tests/support/daemon.h"
-#include "tests/support/failure_notes.h"
+#include "tests/e2e/guest/service.h"
 
 namespace profd::test {
 namespace {
-
-constexpr const char* kServiceSocket = "/run/profd/profd.sock";
-
-struct Service : DaemonClient {
-  Service() : DaemonClient(kServiceSocket) {
-    REQUIRE_MESSAGE(getenv("PROFD_GUEST_KERNEL"), "this suite is for the guest: use boot.sh");
-    REQUIRE_MESSAGE(RunCommand({"systemctl", "start", "profd"}).status == 0, Journal());
-  }
-  ~Service() { ShowOnFailure(Journal()); }
-
-  static std::string Journal() {
-    return RunCommand({"journalctl", "-n200", "-ocat", "-uprofd"}).out;
-  }
-};
-
-Args KnownAnswers(const std::string& work) { return {Program("known_answers"), work}; }
 
 void CheckSpin(const Recorded& recorded, const std::string& stack) {
   const FoldedStacks samples = recorded.Folded("samples");
@@ -97,13 +75,6 @@ TEST_CASE_FIXTURE(Service, "a thread stays profiled after main has left by pthre
 TEST_CASE_FIXTURE(Service, "calls are counted exactly") {
   const Args record = {"--freq", "0", "--heap", "off", "--count-calls", "Counted"};
   CHECK(Run(record, KnownAnswers("calls")).Folded("calls").EndingIn("main;Counted") == 1234);
-}
-
-TEST_CASE_FIXTURE(Service, "the service never crashed, and stops cleanly") {
-  CHECK(RunOk({"systemctl", "show", "-PNRestarts", "profd"}).out == "0\n");
-  RunOk({"systemctl", "stop", "profd"});
-  CHECK(RunOk({"systemctl", "show", "-PResult", "profd"}).out == "success\n");
-  CHECK_FALSE(std::filesystem::exists(kServiceSocket));
 }
 
 }  // namespace profd::test

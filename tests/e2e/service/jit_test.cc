@@ -1,0 +1,115 @@
+// Every process here has a /tmp of its own, and PID 1 or 2 in a namespace of its own.
+
+#include "tests/e2e/service/sandbox.h"
+
+namespace profd::test {
+namespace {
+
+constexpr const char* kWriteMap = "echo '10000000 b Compiled' >";
+
+struct JitDaemon : TestDaemon {
+  // Attaches to the container's first process at its handshake, and reports once it is gone.
+  Recorded Record(const std::string& script) {
+    Child container(InContainer(script), BesidePrograms());
+    AwaitReady(container);
+    Recorded recorded = Attach(OnlyChildOf(container.pid()), kCpuOnly);
+    Go(container);
+    REQUIRE_MESSAGE(container.Wait().status == 0, container.Describe());
+    return recorded;
+  }
+
+  void CheckRefused(const std::string& preparation, const std::string& reason) {
+    const JsonReport report = Record(preparation + "; exec ./jit").Json("samples");
+    INFO(preparation, report.text);
+    CHECK(report.Self("[unknown]") > report.total / 2);
+    CHECK_FALSE(report.Has("Compiled"));
+    CHECK((reason.empty() || report.Warns(reason)));
+  }
+
+  Recorded RunAlone(const std::string& command) {
+    return Run(kCpuOnly, InContainer("exec " + command), {.directory = dir().path()});
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(JitDaemon, "generated code is named by the last line that covers it") {
+  const Recorded recorded = Record(
+      "exec ./jit $'10000000 1000 Old\\nrubbish\\n\\n0x10000000 0xB Hot loop(int)\\r\\n"
+      "1000000b 20 Neighbour\\nfffffff 1 Before\\n10000000 0 Empty\\n10000000 b\\n'");
+  const FoldedStacks samples = recorded.Folded("samples");
+  INFO(samples.text);
+  CHECK(samples.EndingIn("Hot loop(int)") > samples.total / 2);
+  CHECK(samples.Through("main;Hot loop(int)") > samples.total / 2);
+  CHECK(samples.Through("Old") + samples.Through("Neighbour") + samples.Through("Before") == 0);
+  CHECK(recorded.Json("samples", {"--by-object"}).Has("[jit]"));
+}
+
+TEST_CASE_FIXTURE(JitDaemon, "a user's process is named by that user's map") {
+  const std::string as_user = "exec setpriv --reuid 4321 --regid 4321 --clear-groups ";
+  CHECK(
+      Record("cp jit /tmp; " + as_user + "/tmp/jit '10000000 b Mine'").Json("samples").Has("Mine"));
+}
+
+TEST_CASE_FIXTURE(JitDaemon, "a map that cannot be trusted gives no names") {
+  const std::string own = kWriteMap + std::string("/tmp/perf-1.map; ");
+  const std::string other = kWriteMap + std::string("/tmp/other; ");
+  CheckRefused(own + "chown 4321 /tmp/perf-1.map", "another user");
+  CheckRefused(own + "truncate -s 1T /tmp/perf-1.map", "128 MiB");
+  CheckRefused(own + "touch -d '1 minute ago' /tmp/perf-1.map", "another process");
+  CheckRefused(other + "ln -s other /tmp/perf-1.map", "a link");
+  CheckRefused(other + "ln /tmp/other /tmp/perf-1.map", "a link");
+  CheckRefused(other + own + "mount --bind /tmp/other /tmp/perf-1.map", "");
+  CheckRefused("mkfifo /tmp/perf-1.map", "no file");
+}
+
+TEST_CASE_FIXTURE(JitDaemon, "a reused PID is not named by its previous owner's map") {
+  const Recorded recorded = Run(kCpuOnly, InContainer(R"(
+      again() { echo 99 >/proc/sys/kernel/ns_last_pid; "$@"; }
+      again ./jit '10000000 b First'
+      sleep 0.1
+      again ./jit
+      test -f /tmp/perf-100.map)"),
+                                BesidePrograms());
+  const JsonReport report = recorded.Json("samples");
+  INFO(report.text);
+  CHECK(report.Self("First") > report.total / 5);
+  CHECK(report.Self("[unknown]") > report.total / 5);
+  CHECK(report.Warns("another process"));
+}
+
+TEST_CASE_FIXTURE(JitDaemon, "Node.js") {
+  dir().Write("hot.js", ReadFile(ProgramSource("hot.js")));
+  const FoldedStacks samples =
+      RunAlone("/usr/bin/node --perf-basic-prof --no-logfile-per-isolate - <hot.js")
+          .Folded("samples");
+  int64_t hot = 0;
+  for (const auto& [stack, count] : samples.stacks) {
+    if (stack.starts_with("_start;") && Contains(stack, "hotLoop")) hot += count;
+  }
+  CHECK_MESSAGE(hot > 50, samples.text);
+}
+
+TEST_CASE_FIXTURE(JitDaemon, "Java") {
+  RunOk({"javac", "-J-XX:TieredStopAtLevel=1", "-d", dir().path(), ProgramSource("Hot.java")});
+  const Recorded recorded = RunAlone(
+      "/usr/bin/java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+      "-XX:+DumpPerfMapAtExit -XX:-Inline -cp /proc/1/cwd Hot");
+  const FoldedStacks samples = recorded.Folded("samples", {"--focus", "hotLoop"});
+  INFO(samples.text);
+  CHECK(samples.Through("int Hot.hotLoop(int)") > 50);
+  CHECK(samples.Through("JavaMain") > samples.total * 9 / 10);
+}
+
+TEST_CASE_FIXTURE(JitDaemon, "Rust") {
+  const std::string program = dir().File("hot");
+  RunOk({"/usr/bin/rustc", "-O", "-o", program, ProgramSource("hot.rs")});
+  const Recorded recorded = Run({}, {program});
+  const FoldedStacks samples = recorded.Folded("samples");
+  INFO(samples.text);
+  CHECK(samples.Through("hot::main;hot::work::spin") > samples.total / 2);
+  CHECK(samples.Complete() > samples.total * 9 / 10);
+  CHECK(recorded.Json("alloc_objects").Inclusive("hot::work::hoard") == 1001);
+}
+
+}  // namespace profd::test

@@ -1,0 +1,28 @@
+// usage: jit [MAP]
+// Spins in code that it has generated at 0x10000000, after writing MAP as its /tmp/perf-PID.map.
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "tests/support/handshake.h"
+
+// push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret
+static const unsigned char kCountDown[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
+                                           0xcf, 0x75, 0xfb, 0x5d, 0xc3};
+
+int main(int argc, char** argv) {
+  void* code = mmap((void*)0x10000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+  memcpy(code, kCountDown, sizeof kCountDown);
+  AwaitGo();
+  if (argc > 1) {
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    FILE* map = fopen(path, "w");
+    if (!map || fputs(argv[1], map) < 0 || fclose(map) != 0) return 1;
+  }
+  while (clock() < CLOCKS_PER_SEC / 5) ((void (*)(long))code)(5000000);
+  return 0;
+}

@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,12 @@ from bench.harness.commands import PROFCTL, PROFD, Command, Cost, Word, measure,
 def resident_bytes(pid: int, peak: bool = False) -> int:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.split("VmHWM:" if peak else "VmRSS:")[1].split()[0]) * 1024
+
+
+def _mapped_bpf_bytes(pid: int) -> int:
+    """The ring is mapped twice over, and is one of the BPF maps besides."""
+    areas = Path(f"/proc/{pid}/smaps").read_text()
+    return 1024 * sum(map(int, re.findall(r"anon_inode:bpf-map\n(?:.*\n)*?Rss: *(\d+)", areas)))
 
 
 def family_cpu(pid: int) -> float:
@@ -46,6 +53,29 @@ class Daemon:
 
     def cpu_seconds(self) -> float:
         return family_cpu(self.process.pid)
+
+    def _bpf_total(self, field: str, id_field: str) -> int:
+        values = {}
+        for descriptor in Path(f"/proc/{self.process.pid}/fdinfo").iterdir():
+            with suppress(OSError, KeyError):  # It has just been closed, or is of another kind.
+                fields = dict(re.findall(r"(\w+):\s*(\d+)\n", descriptor.read_text()))
+                values[fields[id_field]] = int(fields[field])
+        return sum(values.values())
+
+    def bpf_seconds(self) -> float:
+        """Counted only while the kernel keeps BPF statistics."""
+        return self._bpf_total("run_time_ns", "prog_id") / 1e9
+
+    def memory(self) -> dict[str, int]:
+        """Bytes in use. Pages of the targets' files, which the worker maps, count too."""
+        process = Path(f"/proc/{self.process.pid}")
+        workers = " ".join(path.read_text() for path in process.glob("task/*/children")).split()
+        return {"daemon": resident_bytes(self.process.pid) - _mapped_bpf_bytes(self.process.pid),
+                "worker": sum(resident_bytes(int(worker)) for worker in workers),
+                "BPF maps": self._bpf_total("memlock", "map_id")}
+
+    def descriptors(self) -> int:
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
     def measure(self, command: Command) -> Cost:
         """Runs a command that can reach this daemon, and adds the daemon's CPU time to its own."""

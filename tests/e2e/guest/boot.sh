@@ -107,11 +107,13 @@ make_root "$@"
 mke2fs -q -t ext4 -d "$root" "$work/disk" 2G >/dev/null
 echo "Booting after $SECONDS s"
 
+# --inject saves registers by XSAVE, which the default processor lacks.
 # On a loaded host the check of the timer fails, and the kernel panics.
 options="root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"
 limit=900
 [[ -z ${PROFD_GUEST_FULL:-} ]] || limit=7200
 timeout --foreground "$limit" qemu-system-x86_64 -accel tcg -smp 2 -m 2G -nic none -no-reboot \
+  -cpu qemu64,+xsave,+xsaveopt \
   -display none -monitor none -serial stdio -kernel "$cache/kernel-$series" \
   -append "$options systemd.unit=suite.service" \
   -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -77,9 +78,13 @@ def memory(folder: Path, group: Cgroup) -> None:
             (group.directory / "cgroup.procs").write_text(str(redis.pid))
             for work in [workloads.clang(folder), workloads.python_json(folder), redis.load()]:
                 measure(group.around(work))
-            uses = {"recording": daemon.memory()}
+            uses = {"just after loading the tables": daemon.memory()}
+            time.sleep(4)
+            uses["recording"] = daemon.memory()
             daemon.report("samples")
-            uses["after a report"] = daemon.memory()
+            uses["just after a report"] = daemon.memory()
+            time.sleep(22)
+            uses["22 s after a report"] = daemon.memory()
     print_table(["memory (MB)", *uses["recording"], "total"],
                 ([when, *(part / MB for part in use.values()), sum(use.values()) / MB]
                  for when, use in uses.items()))

@@ -43,19 +43,21 @@ __noinline __u64 search_page(__u32 table, __u32 index, __u32 pc) {
   return packed.bits;
 }
 
-__noinline int page_starts_by(__u32 table, __u32 index, __u32 pc) {
+__noinline int page_starts_by(__u64 table, __u32 index, __u32 pc) {
+  if (index >= table >> 32) return 0;
   const struct item_key key = {table, index};
   const struct row_page* page = bpf_map_lookup_elem(&row_pages, &key);
   return page && page->rows[0].pc <= pc;
 }
 
-__noinline int mapping_starts_by(__u32 list, __u32 index, __u64 address) {
+__noinline int mapping_starts_by(__u64 list, __u32 index, __u64 address) {
+  if (index >= list >> 32) return 0;
   const struct item_key key = {list, index};
   const struct code_mapping* mapping = bpf_map_lookup_elem(&code_mappings, &key);
   return mapping && mapping->start <= address;
 }
 
-__noinline __u64 search_layout(__u32 list, __u64 address) {
+__noinline __u64 search_layout(__u64 list, __u64 address) {
   struct item_key key = {list, 0};
   for (__u32 step = 1 << (PROFD_MAPPING_INDEX_BITS - 1); step > 0; step /= 2) {
     key.index += step * BOUNDED(mapping_starts_by(list, key.index + step, address), 1);
@@ -63,7 +65,7 @@ __noinline __u64 search_layout(__u32 list, __u64 address) {
   const struct code_mapping* mapping = bpf_map_lookup_elem(&code_mappings, &key);
   if (!mapping || address < mapping->start || address >= mapping->end) return RULE_NOT_LOADED;
   const __u64 pc = address - mapping->base;
-  const __u32 table = mapping->table;
+  const __u64 table = mapping->table;
   if (table == 0 || pc >> 32 != 0) return 0;
 
   __u32 page = 0;
@@ -73,7 +75,7 @@ __noinline __u64 search_layout(__u32 list, __u64 address) {
   return search_page(table, page, pc);
 }
 
-static __always_inline union packed_rule find_rule(__u32 list, __u64 address) {
+static __always_inline union packed_rule find_rule(__u64 list, __u64 address) {
   const __u64 key = mix(mix(0, list), address);
   struct cached_rule* cached = &rule_cache[BOUNDED(key >> 40, RULE_CACHE_SIZE - 1)];
   union packed_rule packed = {.bits = *(volatile __u64*)&cached->bits};

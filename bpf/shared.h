@@ -56,13 +56,16 @@ struct target {
 
 // ---- Code
 
+// A sequence of items in a map goes by its ID and its length, which spares a search many misses.
+#define SEQUENCE(id, length) ((__u64)(length) << 32 | (id))
+
 // In place of a list: the image is not the recording's business, so nothing of it is read.
 #define LAYOUT_MUTED 0xffffffff
 
 // By image: the list of its executable mappings, good for one epoch. Lists never change.
 struct layout {
-  __u32 list;
-  __u32 epoch;
+  __u64 list;  // A sequence, as is a table.
+  __u64 epoch;
 };
 
 // The key of a list's mapping, or of a table's page.

@@ -17,7 +17,7 @@ struct walk {
   struct stack_event stack;
   __u64 hash;
   __u64 copy_from;
-  __u32 list;  // 0 if the daemon has yet to catch up with the process's mappings.
+  __u64 list;  // 0 if the daemon has yet to catch up with the process's mappings.
 };
 
 static __always_inline long read_word(void* unused, __u64 address, __u64* word) {

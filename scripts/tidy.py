@@ -26,7 +26,7 @@ def sources_of(unit: Path) -> set[Path]:
 
 def standalone_arguments(source: Path) -> list[str]:
     """For the sources that CMake compiles by commands of their own."""
-    flags = [f"-I{ROOT}", *(["-std=c++20"] if source.suffix == ".cc" else [])]
+    flags = [f"-I{ROOT}", *(["-std=c++20", "-fsized-deallocation"] if source.suffix == ".cc" else [])]
     checks = [f"--checks={PROGRAM_CHECKS}"] if "programs" in source.relative_to(ROOT).parts else []
     if source.name.endswith(".bpf.c"):
         flags += ["--target=bpf", "-O2", "-I/usr/include/x86_64-linux-gnu"]

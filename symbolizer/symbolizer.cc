@@ -1,5 +1,6 @@
 #include "symbolizer/symbolizer.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <sys/stat.h>
 
 #include <map>
@@ -84,6 +85,7 @@ struct Symbolizer::State {
 
   std::string Exchange(AddedFile& file, Question question, const std::string& request) {
     const std::lock_guard lock(worker_mutex);
+    const absl::Cleanup note_use = [this] { last_used = Now(); };
     CloseRemovedFiles();
     while (!file.fatal.contains(question)) {
       // A used worker may have died of something else: only a fresh one proves the file guilty.
@@ -140,6 +142,7 @@ struct Symbolizer::State {
   std::mutex worker_mutex;
   std::unique_ptr<WorkerProcess> worker;
   std::set<Handle> opened;
+  int64_t last_used = 0;
 };
 
 Symbolizer::Symbolizer(std::string program, int64_t patience_ns)
@@ -166,6 +169,11 @@ void Symbolizer::Remove(Handle file) {
   }
   const std::unique_lock lock(state_->worker_mutex, std::try_to_lock);
   if (lock) state_->CloseRemovedFiles();
+}
+
+void Symbolizer::StopIfIdle(int64_t idle_ns) {
+  const std::unique_lock lock(state_->worker_mutex, std::try_to_lock);
+  if (lock && Now() - state_->last_used >= idle_ns) state_->StopWorker();
 }
 
 std::string Symbolizer::MissingDebugFile(Handle file) {

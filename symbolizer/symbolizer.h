@@ -63,6 +63,8 @@ class Symbolizer {
   // root), where separate debug files are sought too.
   Handle Add(UniqueFd file, std::string path, UniqueFd root = {});
   void Remove(Handle file);
+  // Gives back the worker's memory if nothing was asked for so long. The next question starts one.
+  void StopIfIdle(int64_t idle_ns);
 
   // The build ID of a debug file that the file links to and that was not found, or else empty.
   std::string MissingDebugFile(Handle file);

@@ -42,7 +42,7 @@ class CodeFile {
   bool table_loaded() const { return table_loaded_; }
   size_t table_bytes() const { return table_loaded_ ? page_starts_.size() * sizeof(row_page) : 0; }
   // These need the table to be loaded.
-  bool has_rows() const { return !page_starts_.empty(); }
+  size_t page_count() const { return page_starts_.size(); }
   uint64_t table_base() const { return table_base_; }
   unwind_rule FindRule(uint64_t elf_address) const;
 

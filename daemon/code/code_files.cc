@@ -12,6 +12,9 @@ namespace {
 
 // Keeps a run of short recordings cheap, yet frees deleted files and mounts soon.
 constexpr int64_t kKeepUnused = 60 * kSecond;
+// A worker that has read a large library holds over 100 MB. Reports tend to come in runs.
+constexpr int64_t kKeepRecordingWorker = 2 * kSecond;
+constexpr int64_t kKeepNamingWorker = 20 * kSecond;
 constexpr size_t kMaxUnusedFiles = 512;
 constexpr size_t kMaxUnusedBytes = size_t{64} << 20;
 constexpr std::string_view kVdsoPath = "[vdso]";
@@ -87,6 +90,8 @@ std::shared_ptr<const KernelSymbols> CodeFiles::Kernel() {
 }
 
 void CodeFiles::Sweep() {
+  workers_.for_recording.StopIfIdle(kKeepRecordingWorker);
+  workers_.for_naming.StopIfIdle(kKeepNamingWorker);
   std::vector<std::shared_ptr<CodeFile>> unused;  // Destroyed outside the lock.
   const std::lock_guard lock(mutex_);
   const int64_t now = Now();

@@ -14,9 +14,9 @@ std::vector<code_mapping> LayoutEntries(std::span<const Mapping> live) {
     const CodeFile* file = mapping.file.get();
     if (file != nullptr && !file->table_loaded()) continue;
     code_mapping& entry = entries.emplace_back(code_mapping{mapping.start, mapping.end});
-    if (file == nullptr || !file->has_rows()) continue;
+    if (file == nullptr || file->page_count() == 0) continue;
     entry.base = mapping.bias + file->table_base();
-    entry.table = file->id();
+    entry.table = SEQUENCE(file->id(), file->page_count());
   }
   return entries;
 }
@@ -35,7 +35,8 @@ void PublishedLayout::Publish(std::span<const Mapping> live, uint32_t epoch) {
   for (uint32_t i = 0; changed && i < entries.size(); i++) {
     if (!programs_.code_mappings.Set({list, i}, entries[i])) entries.resize(i);
   }
-  if (!programs_.layouts.Set(image_, {list, epoch})) programs_.layouts.Erase(image_);
+  if (!programs_.layouts.Set(image_, {SEQUENCE(list, entries.size()), epoch}))
+    programs_.layouts.Erase(image_);
   if (!changed) return;
   EraseList();
   list_ = list;

@@ -1,5 +1,9 @@
 #include <stdlib.h>
 
+#ifndef FRAME
+#define FRAME 64
+#endif
+
 #include "tests/support/handshake.h"
 
 // Two builds of this differ in their frame's size, and load at the same address.

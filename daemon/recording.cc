@@ -158,6 +158,8 @@ void Recording::FollowCgroup() {
   cgroup_checked_ = Now();
   if (!membership_.ReopenCgroup()) return;
   WatchScope();
+  Note({.effect = Caveat::Effect::kPartial,
+        .text = "the cgroup was made anew, and what ran before that was noticed is missing"});
   AttachMembers();
 }
 

@@ -79,6 +79,7 @@ TEST_CASE("a cgroup that is made anew, as when its unit restarts, stays recorded
     restarted.Do("spin 50");
     return recording.Json("samples").Inclusive("Spin") > 0;
   }));
+  CHECK(recording.Json("samples").Warns("made anew"));
 }
 
 TEST_CASE("a process can be in several recordings, and probed by one") {

@@ -22,7 +22,9 @@ target_compile_definitions(profd_options INTERFACE PROFD_VERSION="${PROJECT_VERS
 if(PROFD_SANITIZE)
   target_compile_options(profd_options INTERFACE
     -fsanitize=address,undefined -fno-sanitize-recover=all -g1)
-  target_link_options(profd_options INTERFACE -fsanitize=address,undefined)
+  # Tests preload allocators, which may not come before a shared runtime.
+  target_link_options(profd_options INTERFACE -fsanitize=address,undefined -static-libasan
+    -static-libubsan)
 endif()
 
 # A static library of every source file below the current folder, less its main.cc.

@@ -132,9 +132,11 @@ TEST_CASE("inside a PID namespace, profctl's own PIDs are understood") {
     read ready <&4
     "$1" list | grep -q "recording $! " || exit 1
     "$1" report $! --alloc-objects --format json)";
+  // LeakSanitizer cannot work with another namespace's /proc.
   const Outcome outcome =
       RunOk({"unshare", "--pid", "--fork", "sh", "-ec", script, Program("busy"), ProfctlPath()},
-            {.env = {"PROFD_SOCKET=" + daemon.socket()}, .directory = daemon.dir().path()});
+            {.env = {"PROFD_SOCKET=" + daemon.socket(), "ASAN_OPTIONS=detect_leaks=0"},
+             .directory = daemon.dir().path()});
   CHECK(JsonReport::Parse(outcome.out).Self("Allocate") == 100);
 }
 

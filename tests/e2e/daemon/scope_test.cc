@@ -55,7 +55,8 @@ TEST_CASE("processes that live for a few milliseconds have whole, named stacks")
   CHECK(stacks.Through("[unknown]") <= stacks.total * 3 / 100);
 }
 
-TEST_CASE("many ended processes are merged by name, with nothing lost") {
+TEST_CASE("many ended processes are merged by name, with nothing lost" *
+          doctest::test_suite("long")) {
   const TestDaemon daemon;
   const TestCgroup cgroup;
   const Recorded recording = AttachTo(daemon, {"--cgroup", cgroup.path(), "--freq", "1999"});

@@ -15,7 +15,8 @@ struct Linking {
   }
 };
 
-TEST_CASE("random threaded programs agree with their own books on every allocator") {
+TEST_CASE("random threaded programs agree with their own books on every allocator" *
+          doctest::test_suite("long")) {
   const std::vector<Linking> linkings = {{"books"},
                                          {"books_static"},
                                          {"books_musl"},
@@ -48,7 +49,8 @@ TEST_CASE("random threaded programs agree with their own books on every allocato
   }
 }
 
-TEST_CASE("each form of new is one allocation of its caller's, on every allocator") {
+TEST_CASE("each form of new is one allocation of its caller's, on every allocator" *
+          doctest::test_suite("long")) {
   const std::vector<Linking> linkings = {{"operators"},
                                          {"operators_static"},
                                          {"operators", kJemalloc},

@@ -75,7 +75,7 @@ TEST_CASE("blocks from before the attach are ignored") {
   CHECK(heap.live_bytes.total == 3000);
 }
 
-TEST_CASE("16,384 distinct stacks are all kept") {
+TEST_CASE("16,384 distinct stacks are all kept" * doctest::test_suite("long")) {
   TestDaemon daemon;
   const Recorded run = daemon.Run(EachHeapSource(), {Program("counts"), "many_stacks"});
   const FoldedStacks stacks = run.Folded("alloc_objects");

@@ -110,7 +110,8 @@ TEST_CASE("a thread restores itself if the daemon dies while it loads the librar
   }
 }
 
-TEST_CASE("200 rounds of inject and detach leave a busy program right") {
+TEST_CASE("200 rounds of inject and detach leave a busy program right" *
+          doctest::test_suite("long")) {
   const TestDaemon daemon;
   // The library stays loaded, so only a process's first round goes through dlopen.
   for (int process = 0; process < 40; ++process) {

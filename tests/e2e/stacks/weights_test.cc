@@ -50,7 +50,7 @@ TEST_CASE("threads are covered, present and future, also after the main thread's
   }
 }
 
-TEST_CASE("16,384 different stacks are all kept") {
+TEST_CASE("16,384 different stacks are all kept" * doctest::test_suite("long")) {
   const TestDaemon daemon;
   const Recorded run =
       daemon.AttachAndRun({"--heap", "count", "--freq", "0"}, {Program("weights"), "paths"});

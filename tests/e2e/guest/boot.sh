@@ -31,10 +31,12 @@ make_base() {
   mirror=$(apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' \
     'Created-By: Packages' 'Label: Debian' 'Component: main' | sed -n 1p)
   eval "$(apt-config shell proxy Acquire::http::Proxy)"
-  mmdebstrap --quiet --variant=essential --include="systemd,systemd-sysv,$depends" \
+  mmdebstrap --quiet --variant=essential --include="systemd,systemd-sysv,libc6-dbg,$depends" \
     --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/doc/*' \
     ${proxy:+--aptopt="Acquire::http::Proxy \"$proxy\""} \
     "$(cut -d' ' -f3 <<<"$mirror")" "$work/base" "$mirror"
+  # The stack tests know libc's own functions by name. Its lines would take long to read here.
+  find "$work/base/usr/lib/debug" -name '*.debug' -size +400k -exec strip -g {} +
   tar -C "$work/base" -cf "$work/base.tar" .
   mv "$work/base.tar" "$base"
 }
@@ -57,7 +59,7 @@ add_usual_suites() {
   add_suite guest_test
   if [[ -z ${PROFD_GUEST_FULL:-} ]]; then
     add_suite stacks_test -tc='*signal frames*,*vDSO*'
-    add_suite heap_test -tc='*exec is followed*'
+    add_suite heap_test -tc='*vfork*'
     return
   fi
   local tools

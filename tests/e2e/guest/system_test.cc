@@ -132,9 +132,13 @@ TEST_CASE_FIXTURE(System, "a reload takes a good config, refuses a bad one, and 
   const std::string pid = Property("MainPID");
   const Recorded recorded = AttachScope({"--name", "^nothing$"});
   std::ofstream(kConfigFile)
-      << "[[schedule]]\nname = 'all'\nevery = '2s'\nduration = '1s'\nall = true\n";
+      << "[[schedule]]\nname = 'us'\nevery = '4s'\nduration = '2s'\nunit = 'suite.service'\n";
   RunOk({"systemctl", "reload", "profd"});
-  CHECK(Eventually([&] { return Profctl({"report", "--since", "1h"}).status == 0; }));
+  CHECK(Eventually(
+      [&] {
+        return Profctl({"report", "--since", "1h"}).status == 0;
+      },
+      3 * kPatience));
   std::ofstream(kConfigFile) << "rubbish";
   CHECK(RunCommand({"systemctl", "reload", "profd"}).status != 0);
   std::ofstream(kConfigFile) << example;

@@ -84,7 +84,10 @@ TEST_CASE("samples in the vDSO and in the kernel have their user stacks") {
   ForEachUnwinder("frames", {"clock", "kernel"}, [](const Recorded& run) {
     const FoldedStacks folded = run.Folded("samples");
     CheckPath(folded, "Clock", FromMain("Clock"));
-    CheckPath(folded, "vfs_read", FromMain("Kernel;read"));
+    // The handshake reads too, and may be sampled.
+    CheckPath(folded, "Kernel;read", FromMain("Kernel;read"));
+    CHECK(folded.Through("vfs_read") >= kEnoughSamples);
+    CHECK(folded.Through("read") >= folded.Through("vfs_read"));
     CHECK(folded.Through("do_syscall_64") >= folded.Through("vfs_read"));
     CHECK_MESSAGE(folded.Complete() == folded.total, folded.text);
     const JsonReport objects = run.Json("samples", {"--by-object"});

@@ -66,6 +66,9 @@ static __always_inline int owner_may_trace(const struct caller* caller, struct l
 // Makes a target of a caller that is in scope, if the recording takes any. True if it now is one.
 static __always_inline int adopt(struct caller* caller) {
   if (!(caller->flags & RECORDING_ADOPTS_ANY)) return 0;
+  // Taken in now, it would be given the next program's mappings. The exec's end takes it in.
+  struct task_struct* task = current_task();
+  if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve)) return 0;
   struct process_event* event = SHORT_EVENT();
   begin_process_event(event, EVENT_ADOPT, caller);
   const struct target_key key = key_of(caller);

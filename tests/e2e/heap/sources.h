@@ -19,7 +19,9 @@ inline Args EachHeapSource() {
 }
 
 inline ChildOptions Preloading(const std::string& library) {
-  return {.env = {library.empty() ? "LD_PRELOAD" : "LD_PRELOAD=" + library}};
+  return {.env = {library.empty() ? "LD_PRELOAD" : "LD_PRELOAD=" + library,
+                  "LSAN_OPTIONS=print_suppressions=0:suppressions=" +
+                      SourcePath("tests/e2e/heap/leaks.supp")}};
 }
 
 inline const std::string kJemalloc = "libjemalloc.so.2";

@@ -78,5 +78,6 @@ def main() -> None:
             f"{' '.join(view)}, {hosts} hosts":
                 partial(measure, Command([PROFCTL, "report", "--fleet", url, *view]))
             for view in VIEWS for hosts, (url, _) in fleets.items()})
-    print_table(["report --fleet", "wall (s)", "client CPU (s)", "client peak RSS (MiB)"],
-                ([name, cost.wall, cost.cpu, cost.peak_rss >> 20] for name, cost in costs.items()))
+        print_table(["report --fleet", "wall (s)", "client CPU (s)", "client peak RSS (MiB)"],
+                    ([name, cost.wall, cost.cpu, cost.peak_rss >> 20]
+                     for name, cost in costs.items()))

@@ -74,6 +74,7 @@ int on_sample(struct sample_context* context) {
   struct walk* walk = &scratch->walk;
   const int has_user_stack = runs_a_program() && !is_exiting();
   if (has_user_stack) check_for_unmapping(&caller);
+  walk->window_bytes = 0;
   begin_stack(walk, &caller);
   if (has_user_stack) {
     bpf_probe_read_kernel(&scratch->user, sizeof(scratch->user),

@@ -35,6 +35,7 @@ struct size_hint {
 // Per thread, as a probe's program can be preempted.
 struct probe_scratch {
   struct walk walk;
+  struct unwind_state registers;  // At the probe. The context cannot be indexed.
   struct pending_call calls[PENDING_CALLS];
   struct size_hint hint;
   __u32 last_slot;
@@ -66,10 +67,8 @@ static __always_inline void tell_ledger(const struct caller* caller, enum event_
   if (send(&event, sizeof(event)) != 0) lose_heap_event(caller);
 }
 
-static __noinline __u64 read_register(const struct hit* hit, __u8 number) {
-  struct unwind_state* state = &hit->scratch->walk.stack.state;
-  load_registers(state, hit->cpu);
-  return state->regs[BOUNDED(number, UNWIND_REGISTER_COUNT - 1)];
+static __always_inline __u64 read_register(const struct hit* hit, __u8 number) {
+  return hit->scratch->registers.regs[BOUNDED(number, UNWIND_REGISTER_COUNT - 1)];
 }
 
 static __always_inline __u64 argument(const struct hit* hit, int index) {
@@ -88,8 +87,8 @@ static __always_inline int reallocates(const struct pending_call* call) {
 }
 
 // The slot of the call that was entered at `sp`, or PENDING_CALLS.
-__noinline __u32 find_pending(const struct probe_scratch* scratch, __u64 sp) {
-  for (__u32 slot = 0; scratch && slot < PENDING_CALLS; slot++) {
+static __always_inline __u32 find_pending(const struct probe_scratch* scratch, __u64 sp) {
+  for (__u32 slot = 0; slot < PENDING_CALLS; slot++) {
     if (scratch->calls[slot].sp == sp) return slot;
   }
   return PENDING_CALLS;
@@ -99,7 +98,8 @@ static __always_inline struct pending_call* call_at(struct probe_scratch* scratc
   return &scratch->calls[BOUNDED(slot, PENDING_CALLS - 1)];
 }
 
-static __noinline int finish_call(const struct hit* hit, struct pending_call* call, __u64 result) {
+static __always_inline int finish_call(const struct hit* hit, struct pending_call* call,
+                                       __u64 result) {
   if (call->role == ENTRY_POSIX_MEMALIGN) {
     const int succeeded = (__u32)result == 0;
     result = 0;
@@ -116,7 +116,6 @@ static __noinline int finish_call(const struct hit* hit, struct pending_call* ca
 }
 
 static __noinline int on_exit(const struct hit* hit, const struct site_exit* exit) {
-  if (exit->role == EXIT_NONE || !condition_holds(exit->condition, hit->cpu->flags)) return 0;
   const __u32 slot = find_pending(hit->scratch, hit->cpu->sp + exit->frame_bytes);
   struct pending_call* call = call_at(hit->scratch, slot);
   if (slot == PENDING_CALLS || call->image != hit->caller.target->image) return 0;
@@ -133,7 +132,7 @@ static __noinline int on_exit(const struct hit* hit, const struct site_exit* exi
 }
 
 // Whether this entry only serves the latest call, which reached it by a tail jump or a call.
-static __noinline int is_nested(const struct hit* hit, __u64 return_address) {
+static __always_inline int is_nested(const struct hit* hit, __u64 return_address) {
   struct pending_call* outer = call_at(hit->scratch, hit->scratch->last_slot);
   if (outer->sp < hit->cpu->sp || outer->image != hit->caller.target->image) return 0;
   if (outer->sp == hit->cpu->sp) {
@@ -153,7 +152,7 @@ static __always_inline __u64 array_bytes(__u64 count, __u64 size) {
   return (count >> 32 && size >> 32) || high >> 31 ? ~0ULL : count * size;
 }
 
-static __noinline __u64 requested_bytes(const struct hit* hit) {
+static __always_inline __u64 requested_bytes(const struct hit* hit) {
   const __u64 first = argument(hit, 0);
   const __u64 second = argument(hit, 1);
   const __u64 third = argument(hit, 2);
@@ -184,9 +183,10 @@ static __noinline __u64 capture_stack(const struct hit* hit, __u64 return_addres
 
 // The slot of an abandoned call at this depth, or else a free one, or else the next.
 __noinline __u32 choose_slot(const struct probe_scratch* scratch, __u64 sp) {
+  if (!scratch) return 0;
   __u32 slot = find_pending(scratch, sp);
   if (slot == PENDING_CALLS) slot = find_pending(scratch, 0);
-  if (slot == PENDING_CALLS && scratch) slot = (scratch->last_slot + 1) % PENDING_CALLS;
+  if (slot == PENDING_CALLS) slot = (scratch->last_slot + 1) % PENDING_CALLS;
   return slot;
 }
 
@@ -194,7 +194,7 @@ static __noinline int on_allocator_entry(const struct hit* hit) {
   struct probe_scratch* scratch = hit->scratch;
   const __u64 sp = hit->cpu->sp;
   __u64 return_address = 0;
-  read_word(NULL, sp, &return_address);
+  read_stack_word(&scratch->walk, sp, &return_address);
   if (is_nested(hit, return_address)) return 0;
 
   const __u32 slot = choose_slot(scratch, sp);
@@ -241,6 +241,8 @@ static __always_inline void serve_hit(struct hit* hit) {
     }
     return;
   }
+  load_registers(&hit->scratch->registers, hit->cpu);
+  hit->scratch->walk.window_bytes = 0;
   if (site->counts_calls) on_counted_call(hit);
   if (site->entry == ENTRY_FREE) {
     const __u64 block = argument(hit, 0);
@@ -250,8 +252,12 @@ static __always_inline void serve_hit(struct hit* hit) {
   } else if (site->entry != ENTRY_NONE) {
     on_allocator_entry(hit);
   }
-  on_exit(hit, &site->exits[0]);
-  on_exit(hit, &site->exits[1]);
+  for (int way = 0; way < SITE_EXITS; way++) {
+    const struct site_exit* exit = &site->exits[way];
+    if (exit->role != EXIT_NONE && condition_holds(exit->condition, hit->cpu->flags)) {
+      on_exit(hit, exit);
+    }
+  }
 }
 
 SEC("uprobe")

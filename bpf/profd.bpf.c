@@ -2,6 +2,7 @@
 
 #include "bpf/cpu.bpf.h"
 #include "bpf/heap.bpf.h"
+#include "bpf/kernel_names.bpf.h"
 #include "bpf/lifecycle.bpf.h"
 
 // The kernel lets only programs under a GPL-compatible licence read memory.

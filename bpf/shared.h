@@ -16,6 +16,7 @@
 #define PROFD_ROWS_PER_PAGE 256
 #define PROFD_PAGE_BYTES 4096
 #define PROFD_NAME_BYTES 16
+#define PROFD_KERNEL_NAME_BYTES 256
 #define PROFD_COMMAND_BYTES 1024
 
 // ---- Targets
@@ -84,6 +85,11 @@ struct code_mapping {
 // A table's last page is filled up with copies of its last row.
 struct row_page {
   struct unwind_row rows[PROFD_ROWS_PER_PAGE];
+};
+
+struct kernel_name {
+  __u64 address;
+  char name[PROFD_KERNEL_NAME_BYTES];  // "NAME", "NAME [MODULE]", or the address if it has none.
 };
 
 // ---- Counts

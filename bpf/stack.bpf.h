@@ -8,6 +8,10 @@
 
 #define SENT_STACKS_SIZE 131072
 #define MAX_COPIED_PAGES 128
+#define FRAMES_PER_TURN 8
+#define WINDOW_WORDS 128
+// A frame's saved registers lie below its return address, and are read after it.
+#define WINDOW_LEAD_BYTES 64
 
 // The stacks that the daemon has been sent. One that is pushed out is merely sent again.
 static __u64 sent_stacks[SENT_STACKS_SIZE];
@@ -18,10 +22,42 @@ struct walk {
   __u64 hash;
   __u64 copy_from;
   __u64 list;  // 0 if the daemon has yet to catch up with the process's mappings.
+  // A copy of part of the stack: reading a kilobyte costs little more than reading a word.
+  __u64 window_start;
+  __u64 window_bytes;
+  __u64 window[WINDOW_WORDS];
 };
 
 static __always_inline long read_word(void* unused, __u64 address, __u64* word) {
   return bpf_probe_read_user(word, sizeof(*word), (const void*)address);
+}
+
+static __always_inline __u64 window_word(const struct walk* walk, __u64 address) {
+  return walk->window[BOUNDED((address - walk->window_start) / sizeof(__u64), WINDOW_WORDS - 1)];
+}
+
+// The window stays within the address's page, since its neighbours may be absent.
+__noinline int read_beyond_window(struct walk* walk, __u64 address, __u64* word) {
+  if (!walk || !word) return 1;
+  if (address % sizeof(*word) != 0) return read_word(NULL, address, word) != 0;
+  const __u64 in_page = address % PROFD_PAGE_BYTES;
+  const __u64 start = address - (in_page < WINDOW_LEAD_BYTES ? in_page : WINDOW_LEAD_BYTES);
+  __u64 bytes = BOUNDED(PROFD_PAGE_BYTES - start % PROFD_PAGE_BYTES, 2 * PROFD_PAGE_BYTES - 1);
+  if (bytes > sizeof(walk->window)) bytes = sizeof(walk->window);
+  const int failed = bpf_probe_read_user(walk->window, bytes, (const void*)start) != 0;
+  walk->window_start = start;
+  walk->window_bytes = failed ? 0 : bytes;
+  *word = window_word(walk, address);
+  return failed;
+}
+
+static __always_inline long read_stack_word(void* memory, __u64 address, __u64* word) {
+  struct walk* walk = memory;
+  if (address - walk->window_start >= walk->window_bytes || address % sizeof(*word) != 0) {
+    return read_beyond_window(walk, address, word);
+  }
+  *word = window_word(walk, address);
+  return 0;
 }
 
 static __always_inline void begin_stack(struct walk* walk, const struct caller* caller) {
@@ -36,8 +72,14 @@ static __always_inline void begin_stack(struct walk* walk, const struct caller* 
   walk->hash = mix(mix(0, image), epoch);
 }
 
-static long walk_frame(__u32 depth, struct walk** context) {
-  struct walk* walk = *context;
+__noinline int step_by_rare_rule(struct walk* walk, __u64 bits) {
+  if (!walk) return UNWIND_BROKEN;
+  const union packed_rule packed = {.bits = bits};
+  return unwind_step(&walk->stack.state, packed.rule, read_stack_word, walk);
+}
+
+// Returns 1 at the end of the walk.
+static __always_inline long walk_frame(struct walk* walk) {
   struct stack_event* stack = &walk->stack;
   const union packed_rule found = find_rule(walk->list, unwind_lookup_address(&stack->state));
   if (found.bits == RULE_NOT_LOADED) {
@@ -45,16 +87,26 @@ static long walk_frame(__u32 depth, struct walk** context) {
     return 1;
   }
   const __u64 address = unwind_frame_address(&stack->state, found.rule);
-  stack->frames[BOUNDED(depth, UNWIND_MAX_FRAMES - 1)] = address;
-  stack->user_depth = depth + 1;
+  stack->frames[BOUNDED(stack->user_depth++, UNWIND_MAX_FRAMES - 1)] = address;
   walk->hash = mix(walk->hash, address);
-  const enum unwind_result result = unwind_step(&stack->state, found.rule, read_word, NULL);
+  const int result = found.rule.kind == UNWIND_OFFSET
+                         ? unwind_step(&stack->state, found.rule, read_stack_word, walk)
+                         : step_by_rare_rule(walk, found.bits);
   if (result == UNWIND_CONTINUE) return 0;
   if (result == UNWIND_COMPLETE) stack->end = STACK_END_COMPLETE;
   return 1;
 }
 
-// Begins at walk->stack.state.
+// Several at once: under the kernel's guards against speculation, a call costs more than a frame.
+static long walk_frames(__u32 unused, struct walk** context) {
+#pragma nounroll
+  for (int frame = 0; frame < FRAMES_PER_TURN; frame++) {
+    if (walk_frame(*context)) return 1;
+  }
+  return 0;
+}
+
+// Begins at walk->stack.state. The window must hold nothing of an earlier moment.
 __noinline int walk_user_stack(struct walk* walk, __u32 recording_flags) {
   if (!walk) return 0;
   if (walk->list == 0 || (recording_flags & RECORDING_COPIES_STACKS)) {
@@ -62,19 +114,23 @@ __noinline int walk_user_stack(struct walk* walk, __u32 recording_flags) {
     return 0;
   }
   walk->stack.end = STACK_END_TRUNCATED;
-  bpf_loop(UNWIND_MAX_FRAMES, walk_frame, &walk, 0);
+  bpf_loop(UNWIND_MAX_FRAMES / FRAMES_PER_TURN, walk_frames, &walk, 0);
   return 0;
 }
 
 // Page by page, since any one may be absent.
 static long copy_page(__u32 index, struct walk** context) {
   const struct walk* walk = *context;
+  const __u64 address = walk->copy_from + (__u64)index * PROFD_PAGE_BYTES;
+  // A discarded record would still fill the ring.
+  __u64 word = 0;
+  if (read_word(NULL, address, &word) != 0) return 0;
   struct stack_page_event* page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
   if (!page) return 1;
   page->header = walk->stack.header;
   page->header.type = EVENT_STACK_PAGE;
   page->stack = walk->stack.id;
-  page->address = walk->copy_from + (__u64)index * PROFD_PAGE_BYTES;
+  page->address = address;
   if (bpf_probe_read_user(page->bytes, PROFD_PAGE_BYTES, (const void*)page->address) == 0) {
     bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
   } else {

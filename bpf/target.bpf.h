@@ -95,10 +95,10 @@ static __always_inline long send(void* event, __u64 size) {
 
 // Starts a new epoch if the process has less code than when we last looked.
 static __always_inline void check_for_unmapping(const struct caller* caller) {
-  struct task_struct* task = current_task();
+  const struct task_struct* task = bpf_get_current_task_btf();
   struct target* target = caller->target;
   const __u64 before = target->code_pages;
-  const __u64 now = BPF_CORE_READ(task, mm, exec_vm);
+  const __u64 now = task->mm->exec_vm;
   if (now == before) return;
   target->code_pages = now;
   if (now > before) return;

@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "preload/dwarf_cursor.h"
+#include "preload/system.h"
 
 namespace profd::preload {
 namespace {
@@ -44,10 +44,10 @@ uintptr_t SearchIndex(uintptr_t index, uintptr_t address) {
 }
 
 // Only entries with a "z" augmentation are understood, and compilers write no others.
-bool ReadCommonEntry(uintptr_t address, FrameEntry& entry) {
+bool ReadCommonEntry(uintptr_t address, FrameEntry& entry, uint8_t& pointer_encoding) {
   DwarfCursor cursor(address);
   const auto length = cursor.Fixed<uint32_t>();
-  entry.common_program.end = cursor.position() + length;
+  const uintptr_t end = cursor.position() + length;
   cursor.Skip(sizeof(uint32_t) + 1);
   const char* augmentation = PointerTo<const char>(cursor.position());
   if (length == kLongFormat || augmentation[0] != 'z') return false;
@@ -56,9 +56,9 @@ bool ReadCommonEntry(uintptr_t address, FrameEntry& entry) {
   entry.data_alignment = cursor.Signed();
   cursor.Unsigned();  // The return address's column.
   const uint64_t data_bytes = cursor.Unsigned();
-  entry.common_program.begin = cursor.position() + data_bytes;
+  entry.common_program = DwarfCursor(cursor.position() + data_bytes, end);
   for (const char* letter = augmentation + 1; *letter != '\0'; ++letter) {
-    if (*letter == 'R') entry.pointer_encoding = cursor.Byte();
+    if (*letter == 'R') pointer_encoding = cursor.Byte();
     if (*letter == 'P') cursor.Pointer(cursor.Byte());
     if (*letter == 'L') cursor.Byte();
     if (*letter == 'S') entry.is_signal_frame = true;
@@ -74,18 +74,20 @@ std::optional<FrameEntry> FindFrameEntry(uintptr_t address) {
   if (start == 0) return std::nullopt;
 
   FrameEntry entry;
+  uint8_t pointer_encoding = 0;
   DwarfCursor cursor(start);
   const auto length = cursor.Fixed<uint32_t>();
   const uintptr_t body = cursor.position();
-  if (length == kLongFormat || !ReadCommonEntry(body - cursor.Fixed<uint32_t>(), entry)) {
+  if (length == kLongFormat ||
+      !ReadCommonEntry(body - cursor.Fixed<uint32_t>(), entry, pointer_encoding)) {
     return std::nullopt;
   }
-  entry.function = cursor.Pointer(entry.pointer_encoding);
-  if (address - entry.function >= cursor.Pointer(entry.pointer_encoding & 0x0f)) {
+  entry.function = cursor.Pointer(pointer_encoding);
+  if (address - entry.function >= cursor.Pointer(pointer_encoding & 0x0f)) {
     return std::nullopt;
   }
   cursor.Skip(cursor.Unsigned());
-  entry.program = {cursor.position(), body + length};
+  entry.program = DwarfCursor(cursor.position(), body + length);
   return entry;
 }
 

@@ -7,24 +7,11 @@
 #include <optional>
 
 #include "preload/objects.h"
-#include "unwind/row.h"
+#include "unwind/frame_program.h"
 
 namespace profd::preload {
 
-// One function's entry, with what it takes from the entry common to many.
-struct FrameEntry {
-  uintptr_t function = 0;
-  AddressRange common_program;
-  AddressRange program;
-  uint64_t code_alignment = 0;
-  int64_t data_alignment = 0;
-  uint8_t pointer_encoding = 0;
-  bool is_signal_frame = false;
-};
-
+// The data is trusted as the C++ runtime trusts it.
 std::optional<FrameEntry> FindFrameEntry(uintptr_t address);
-
-// Runs the entry's programs as far as `address`.
-unwind_rule RuleAt(const FrameEntry& entry, uintptr_t address);
 
 }  // namespace profd::preload

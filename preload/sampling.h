@@ -30,7 +30,9 @@ class BlockSet {
   using Bucket = std::array<std::atomic<uint64_t>, 16>;
 
   // Neighbouring blocks share an entry, so that a run of frees touches few cache lines.
-  static size_t FilterIndex(uint64_t block) { return ((block >> 8) ^ (block >> 23)) % kFilterSize; }
+  static size_t FilterIndex(uint64_t block) {
+    return ((block >> 10) ^ (block >> 25)) % kFilterSize;
+  }
   Bucket& BucketOf(uint64_t block) { return buckets_[Scramble(block) >> (64 - kBucketBits)]; }
 
   std::array<std::atomic<uint16_t>, kFilterSize> filter_;

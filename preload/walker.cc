@@ -92,7 +92,7 @@ inline unwind_rule Walker::RuleFor(uint64_t address) {
   CachedRule& cached = rules_[Scramble(address) >> (64 - kRuleBits)];
   if (cached.address != address) {
     const std::optional<FrameEntry> entry = FindFrameEntry(address);
-    cached = {address, entry ? RuleAt(*entry, address) : RuleWithoutEntry(address)};
+    cached = {address, entry ? FrameMachine(*entry).RuleAt(address) : RuleWithoutEntry(address)};
   }
   return cached.rule;
 }

@@ -28,8 +28,9 @@ const Range* FindRange(const std::vector<Range>& ranges, uint64_t address) {
 
 template <typename Range>
 void SortByStart(std::vector<Range>& ranges) {
-  std::stable_sort(ranges.begin(), ranges.end(),
-                   [](const Range& a, const Range& b) { return a.start < b.start; });
+  const auto earlier = [](const Range& a, const Range& b) { return a.start < b.start; };
+  if (std::is_sorted(ranges.begin(), ranges.end(), earlier)) return;
+  std::stable_sort(ranges.begin(), ranges.end(), earlier);
 }
 
 }  // namespace profd

@@ -29,13 +29,13 @@ void CheckAnswer(const ElfSummary& summary) {
   }
 }
 
-void CheckAnswer(const UnwindTable& table) {
-  Require(!table.rows.empty() && table.rows.back().rule.kind == UNWIND_NO_ROW, "unwind table");
-  int64_t previous = -1;
+void CheckAnswer(const UnwindTable& table, std::optional<unwind_row> previous, bool is_last) {
   for (const unwind_row& row : table.rows) {
-    Require(row.pc > previous && row.rule.kind <= UNWIND_UNSUPPORTED, "unwind row");
-    previous = row.pc;
+    Require((!previous || row.pc > previous->pc) && row.rule.kind <= UNWIND_UNSUPPORTED,
+            "unwind row");
+    previous = row;
   }
+  Require(previous && (!is_last || previous->rule.kind == UNWIND_NO_ROW), "unwind table");
 }
 
 void CheckAnswer(const std::vector<SourceFrames>& answers, size_t addresses) {

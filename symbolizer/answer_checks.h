@@ -3,6 +3,7 @@
 // The worker reads untrusted files, so its answers are untrusted too. Each of these throws an
 // Error if an answer breaks a promise of symbolizer.h that its users rely on.
 
+#include <optional>
 #include <vector>
 
 #include "symbolizer/symbolizer.h"
@@ -10,7 +11,9 @@
 namespace profd {
 
 void CheckAnswer(const ElfSummary& summary);
-void CheckAnswer(const UnwindTable& table);
+// Of a whole table, or of a piece that follows the row `previous`.
+void CheckAnswer(const UnwindTable& table, std::optional<unwind_row> previous = {},
+                 bool is_last = true);
 void CheckAnswer(const std::vector<SourceFrames>& answers, size_t addresses);
 void CheckAnswer(const AllocatorPlan& plan, uint64_t file_size);
 void CheckAnswer(const std::vector<FunctionEntry>& functions, uint64_t file_size);

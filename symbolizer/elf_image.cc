@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -125,6 +126,11 @@ Dwarf* ElfImage::dwarf() const {
     dwarf_.reset(dwarf_begin_elf(elf(), DWARF_C_READ, nullptr));
   }
   return dwarf_.get();
+}
+
+// The mapping is read-only, so nothing is lost.
+void ElfImage::ReleasePages() const {
+  madvise(const_cast<uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
 }
 
 std::string ToHex(Bytes bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }

@@ -47,6 +47,8 @@ class ElfImage {
   std::string BuildId() const;  // Hexadecimal.
   // Null if there is none. The first call decompresses the debug sections.
   Dwarf* dwarf() const;
+  // Lets go of the file's pages, which come back when they are next read.
+  void ReleasePages() const;
 
  private:
   void ReadSections();

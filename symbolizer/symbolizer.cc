@@ -200,10 +200,17 @@ ElfSummary Symbolizer::Summarize(Handle file) {
   return summary;
 }
 
-UnwindTable Symbolizer::BuildUnwindTable(Handle file) {
-  auto table = state_->Ask<UnwindTable>(file, Question::kUnwindTable);
-  CheckAnswer(table);
-  return table;
+void Symbolizer::ReadUnwindTable(Handle file,
+                                 const std::function<void(const UnwindTable&)>& take_piece) {
+  std::optional<unwind_row> previous;
+  for (uint64_t first_row = 0;; first_row += kRowsPerPiece) {
+    const auto piece = state_->Ask<UnwindTable>(file, Question::kUnwindTable, first_row);
+    const bool is_last = piece.rows.size() != kRowsPerPiece;
+    CheckAnswer(piece, previous, is_last);
+    take_piece(piece);
+    if (is_last) return;
+    previous = piece.rows.back();
+  }
 }
 
 std::vector<SourceFrames> Symbolizer::Symbolize(Handle file, std::span<const uint64_t> addresses) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -34,6 +35,8 @@ struct UnwindTable {
   uint64_t base = 0;  // The ELF address that the rows count from.
   std::vector<unwind_row> rows;
 };
+
+inline constexpr size_t kRowsPerPiece = 16384;
 
 struct SourceFrame {
   std::string function;  // Demangled; `libfoo.so+0xSTART` for one without a symbol.
@@ -72,7 +75,8 @@ class Symbolizer {
   bool SupplyDebugFile(Handle file, UniqueFd candidate);
 
   ElfSummary Summarize(Handle file);
-  UnwindTable BuildUnwindTable(Handle file);
+  // In pieces of kRowsPerPiece rows and a shorter last one, as a table may take tens of megabytes.
+  void ReadUnwindTable(Handle file, const std::function<void(const UnwindTable&)>& take_piece);
   // Addresses are as in the ELF headers, and are looked up as they are.
   std::vector<SourceFrames> Symbolize(Handle file, std::span<const uint64_t> addresses);
   AllocatorPlan PlanAllocatorProbes(Handle file);

@@ -53,13 +53,19 @@ std::string CodeFile::ProbePath() const {
 
 void CodeFile::LoadTable() {
   std::call_once(table_once_, [this] {
-    StoreTable(AnswerOrNothing(
-        path_, [this] { return workers_.for_recording.BuildUnwindTable(recording_handle_); }));
+    try {
+      workers_.for_recording.ReadUnwindTable(
+          recording_handle_, [this](const UnwindTable& piece) { StoreRows(piece); });
+    } catch (const Error& error) {
+      LogWarning(path_ + " gets no unwind table: " + error.what());
+      DropTable();
+    }
     table_loaded_ = true;
   });
 }
 
-void CodeFile::StoreTable(const UnwindTable& table) {
+void CodeFile::StoreRows(const UnwindTable& table) {
+  static_assert(kRowsPerPiece % PROFD_ROWS_PER_PAGE == 0);
   table_base_ = table.base;
   for (size_t first = 0; first < table.rows.size(); first += PROFD_ROWS_PER_PAGE) {
     row_page page;
@@ -67,9 +73,7 @@ void CodeFile::StoreTable(const UnwindTable& table) {
       page.rows[i] = table.rows[std::min(first + i, table.rows.size() - 1)];
     }
     if (!programs_.row_pages.Set({id_, static_cast<uint32_t>(page_starts_.size())}, page)) {
-      LogWarning(path_ + ": no room for its unwind table; stacks through it will be truncated");
-      DropTable();
-      return;
+      throw Error("the kernel has no room for it");
     }
     page_starts_.push_back(page.rows[0].pc);
   }
@@ -82,7 +86,23 @@ void CodeFile::DropTable() {
   page_starts_.clear();
 }
 
+// Stacks have most of their frames in common, and a search copies a page out of the kernel.
 unwind_rule CodeFile::FindRule(uint64_t elf_address) const {
+  struct Known {
+    uint64_t address = 0;
+    uint32_t file = 0;
+    unwind_rule rule{};
+  };
+  constexpr size_t kKnownRules = 4093;
+  thread_local std::vector<Known> known_rules(kKnownRules);
+  Known& known = known_rules[elf_address % kKnownRules];
+  if (known.file != id_ || known.address != elf_address) {
+    known = {elf_address, id_, SearchTable(elf_address)};
+  }
+  return known.rule;
+}
+
+unwind_rule CodeFile::SearchTable(uint64_t elf_address) const {
   const uint64_t pc = elf_address - table_base_;
   const auto next_page = std::ranges::upper_bound(page_starts_, pc);
   if (next_page == page_starts_.begin()) return {};

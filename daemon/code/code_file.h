@@ -58,7 +58,8 @@ class CodeFile {
   std::vector<SourceFrames> Symbolize(std::span<const uint64_t> elf_addresses);
 
  private:
-  void StoreTable(const UnwindTable& table);
+  unwind_rule SearchTable(uint64_t elf_address) const;
+  void StoreRows(const UnwindTable& table);
   void DropTable();
 
   Programs& programs_;

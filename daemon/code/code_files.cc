@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "common/clock.h"
-#include "common/io.h"
+#include "symbolizer/names/demangle.h"
 
 namespace profd {
 namespace {
@@ -78,15 +78,8 @@ std::shared_ptr<CodeFile> CodeFiles::Vdso() {
   return vdso_;
 }
 
-std::shared_ptr<const KernelSymbols> CodeFiles::Kernel() {
-  std::unique_lock lock(mutex_);
-  if (kernel_) return kernel_;
-  lock.unlock();
-  auto symbols = std::make_shared<KernelSymbols>(TryReadFile("/proc/kallsyms").value_or(""));
-  lock.lock();
-  kernel_ = std::move(symbols);
-  kernel_read_at_ = Now();
-  return kernel_;
+std::string CodeFiles::KernelFunctionAt(uint64_t address) const {
+  return std::string(WithoutCloneSuffix(programs_.KernelSymbolAt(address)));
 }
 
 void CodeFiles::Sweep() {
@@ -95,8 +88,6 @@ void CodeFiles::Sweep() {
   std::vector<std::shared_ptr<CodeFile>> unused;  // Destroyed outside the lock.
   const std::lock_guard lock(mutex_);
   const int64_t now = Now();
-  // Modules come and go, so the kernel's symbols are dropped even if they are in use.
-  if (now - kernel_read_at_ > kKeepUnused) kernel_.reset();
   std::multimap<int64_t, Identity, std::greater<>> latest_first;
   for (auto& [identity, entry] : files_) {
     if (entry.file.use_count() > 1) {

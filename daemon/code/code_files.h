@@ -8,7 +8,6 @@
 #include "daemon/code/code_file.h"
 #include "daemon/code/debuginfod.h"
 #include "daemon/proc.h"
-#include "symbolizer/kernel_symbols.h"
 
 namespace profd {
 
@@ -23,7 +22,8 @@ class CodeFiles {
 
   Debuginfod& debuginfod() { return debuginfod_; }
 
-  std::shared_ptr<const KernelSymbols> Kernel();
+  // Empty if unknown.
+  std::string KernelFunctionAt(uint64_t address) const;
 
   // Lets go of what has not been used for a while, or sooner if there is too much of it.
   void Sweep();
@@ -43,8 +43,6 @@ class CodeFiles {
   std::mutex mutex_;
   std::map<Identity, Entry> files_;
   std::shared_ptr<CodeFile> vdso_;
-  std::shared_ptr<const KernelSymbols> kernel_;
-  int64_t kernel_read_at_ = 0;
 };
 
 }  // namespace profd

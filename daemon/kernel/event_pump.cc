@@ -30,6 +30,11 @@ EventPump::EventPump(int ring)
                                      PROT_READ)),
       thread_([this](const std::stop_token& stop) { Pump(stop); }) {}
 
+bool EventPump::HasEvents() {
+  const std::lock_guard lock(mutex_);
+  return !queue_.empty();
+}
+
 void EventPump::Wait(std::chrono::milliseconds longest) {
   std::unique_lock lock(mutex_);
   queued_.wait_for(lock, longest, [this] { return !queue_.empty(); });
@@ -49,14 +54,14 @@ void EventPump::Drain(const std::function<void(const event_header&)>& visit) {
 void EventPump::Pump(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     pollfd ring{.fd = ring_, .events = POLLIN};
-    poll(&ring, 1, kPumpIntervalMs);
+    const bool woken = poll(&ring, 1, kPumpIntervalMs) != 0;
     {
       const std::lock_guard lock(mutex_);
       if (queue_.size() < kMaxQueuedWords) MoveToQueue(Produced());
       if (!queue_.empty()) queued_.notify_one();
     }
     // A steady stream then comes in batches.
-    std::this_thread::sleep_for(kPumpPause);
+    if (woken) std::this_thread::sleep_for(kPumpPause);
   }
 }
 

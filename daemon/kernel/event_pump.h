@@ -18,6 +18,7 @@ class EventPump {
  public:
   explicit EventPump(int ring);
 
+  bool HasEvents();
   // Returns early if there are events.
   void Wait(std::chrono::milliseconds longest);
 

@@ -121,6 +121,14 @@ void Programs::CloseRecording(uint32_t number) {
   }
 }
 
+std::string Programs::KernelSymbolAt(uint64_t address) const {
+  kernel_name request{.address = address};
+  bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &request, .ctx_size_in = sizeof(request)};
+  bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.name_kernel_address), &run);
+  const std::string_view text = request.name;
+  return std::string(text.starts_with("0x") ? "" : text.substr(0, text.find(' ')));
+}
+
 void Programs::SetCountGeneration(uint32_t generation) {
   std::atomic_ref(skeleton_->bss->count_generation).store(generation);
 }

@@ -30,6 +30,9 @@ class Programs {
   void Configure(const recording& description);
   void CloseRecording(uint32_t number);
 
+  // Empty if the address is in no function.
+  std::string KernelSymbolAt(uint64_t address) const;
+
   void SetCountGeneration(uint32_t generation);
   // A number for a list, table, probe set or site, different from all the others.
   uint32_t NewId() { return ++last_id_; }

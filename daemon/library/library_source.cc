@@ -220,7 +220,9 @@ bool LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
         100 * kEventCostNs * static_cast<double>(recent_events) / kFlushInterval;
     if (plan_.max_overhead && overhead > *plan_.max_overhead) return false;
 
-    if (events >= kFewEvents) busy_at = Now();
+    // Samples come so slowly that short sleeps would cost more than reading them does.
+    const bool sampled = plan_.settings.mode == channel::Mode::kSampled;
+    if (events >= (sampled ? kManyEvents : kFewEvents)) busy_at = Now();
     const bool quiet = Now() - busy_at > kLongSleep;
     region.tick.store(2 * pass + (quiet ? 1 : 0));
     // The lock is not fair. And a process that rings for nothing must not keep a processor busy.

@@ -119,11 +119,10 @@ void FrameNames::ResolveGenerated(const PerfMap& map, const Wanted& wanted,
 
 // The addresses are left out: they would tell where the kernel was loaded.
 void FrameNames::ResolveKernel() {
-  const std::shared_ptr<const KernelSymbols> symbols = files_.Kernel();
   const ObjectId object = builder_.AddObject({std::string(kKernelObject)});
   for (const auto& [address, frame] : kernel_) {
-    const std::string_view name = symbols->Find(address);
-    const SourceFrame source{.function = std::string(name.empty() ? kUnknownFrame : name)};
+    const std::string name = files_.KernelFunctionAt(address);
+    const SourceFrame source{.function = name.empty() ? std::string(kUnknownFrame) : name};
     frames_[frame] = {AddLocation(object, 0, {source}), ServesUprobe(name)};
   }
 }

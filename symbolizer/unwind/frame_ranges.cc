@@ -62,30 +62,54 @@ uint64_t AddressEncoding(const Dwarf_CIE& cie) {
   return DW_EH_PE_absptr;
 }
 
-std::vector<AddressRange> ReadFrameRanges(const ElfImage& image, const LoadedBytes& section,
-                                          bool is_eh_frame) {
-  if (section.bytes.empty()) return {};
+DwarfCursor CursorOver(const uint8_t* begin, const uint8_t* end) {
+  return DwarfCursor(reinterpret_cast<uintptr_t>(begin), reinterpret_cast<uintptr_t>(end));
+}
+
+// Compilers write only "z" augmentations. Without one, an entry is given no program.
+FrameEntry EntryFrom(const Dwarf_CIE& cie, uint64_t function, Bytes rest) {
+  if (cie.augmentation[0] != 'z') return {function};
+  DwarfCursor program = CursorOver(rest.data(), rest.data() + rest.size());
+  program.Skip(program.Unsigned());
+  return {.function = function,
+          .common_program = CursorOver(cie.initial_instructions, cie.initial_instructions_end),
+          .program = program,
+          .code_alignment = cie.code_alignment_factor,
+          .data_alignment = cie.data_alignment_factor,
+          .is_signal_frame = std::strchr(cie.augmentation, 'S') != nullptr};
+}
+
+// Gives `visit` each entry's range, its common entry, and its bytes after the range.
+void VisitEntries(const ElfImage& image, const LoadedBytes& section, bool is_eh_frame, auto visit) {
+  if (section.bytes.empty()) return;
   Elf_Data data{.d_buf = const_cast<uint8_t*>(section.bytes.data()),
                 .d_size = section.bytes.size()};
-  std::unordered_map<Dwarf_Off, uint64_t> encodings;
-  std::vector<AddressRange> ranges;
+  std::unordered_map<Dwarf_Off, std::pair<Dwarf_CIE, uint64_t>> common_entries;
   Dwarf_CFI_Entry entry;
   for (Dwarf_Off offset = 0, next = 0;
        dwarf_next_cfi(image.bytes().data(), &data, is_eh_frame, offset, &next, &entry) == 0 &&
        next > offset;
        offset = next) {
     if (dwarf_cfi_cie_p(&entry)) {
-      encodings[offset] = AddressEncoding(entry.cie);
+      common_entries[offset] = {entry.cie, AddressEncoding(entry.cie)};
       continue;
     }
-    const auto encoding = encodings.find(entry.fde.CIE_pointer);
-    if (encoding == encodings.end() || entry.fde.start > entry.fde.end) continue;
+    const auto common = common_entries.find(entry.fde.CIE_pointer);
+    if (common == common_entries.end() || entry.fde.start > entry.fde.end) continue;
+    const auto& [cie, encoding] = common->second;
     LoadedBytes fields{.bytes = {entry.fde.start, entry.fde.end},
                        .address = section.address + (entry.fde.start - section.bytes.data())};
-    const std::optional<uint64_t> start = TakeEncoded(fields, encoding->second);
-    const std::optional<uint64_t> size = TakeEncoded(fields, encoding->second & 0x0f);
-    if (start && size) ranges.push_back({*start, *start + *size});
+    const std::optional<uint64_t> start = TakeEncoded(fields, encoding);
+    const std::optional<uint64_t> size = TakeEncoded(fields, encoding & 0x0f);
+    if (start && size) visit(AddressRange{*start, *start + *size}, cie, fields.bytes);
   }
+}
+
+std::vector<AddressRange> ReadFrameRanges(const ElfImage& image, const LoadedBytes& section,
+                                          bool is_eh_frame) {
+  std::vector<AddressRange> ranges;
+  VisitEntries(image, section, is_eh_frame,
+               [&](AddressRange range, const Dwarf_CIE&, Bytes) { ranges.push_back(range); });
   return ranges;
 }
 
@@ -107,11 +131,28 @@ LoadedBytes EhFrameFromSegment(const ElfImage& image) {
   return address ? LoadedBytes{image.BytesAt(*address), *address} : LoadedBytes{};
 }
 
+LoadedBytes EhFrameBytes(const ElfImage& image) {
+  const ElfSection* section = image.FindSection(".eh_frame");
+  return section ? SectionBytes(section) : EhFrameFromSegment(image);
+}
+
 }  // namespace
 
 std::vector<AddressRange> EhFrameRanges(const ElfImage& image) {
-  const ElfSection* section = image.FindSection(".eh_frame");
-  return ReadFrameRanges(image, section ? SectionBytes(section) : EhFrameFromSegment(image), true);
+  return ReadFrameRanges(image, EhFrameBytes(image), true);
+}
+
+std::vector<FrameEntry> EhFrameEntries(const ElfImage& image,
+                                       const std::vector<AddressRange>& ranges) {
+  std::vector<FrameEntry> entries(ranges.size());
+  VisitEntries(image, EhFrameBytes(image), true,
+               [&](AddressRange range, const Dwarf_CIE& cie, Bytes rest) {
+                 const AddressRange* wanted = FindRange(ranges, range.start);
+                 if (wanted == nullptr || wanted->start != range.start || wanted->end != range.end)
+                   return;
+                 entries[wanted - ranges.data()] = EntryFrom(cie, range.start, rest);
+               });
+  return entries;
 }
 
 std::vector<AddressRange> DebugFrameRanges(const ElfImage& image) {

@@ -6,26 +6,27 @@
 #include "symbolizer/plt.h"
 #include "symbolizer/unwind/bare_code.h"
 #include "symbolizer/unwind/call_frames.h"
+#include "symbolizer/unwind/frame_ranges.h"
 
 namespace profd {
 namespace {
 
+constexpr size_t kAmpleRowsPerEntry = 24;
+
 // Turns ranges, given in order, into rows. Where two overlap, the later one holds.
 class RowWriter {
  public:
+  // Room that is never touched costs nothing, and growing would copy all the rows.
+  explicit RowWriter(size_t entries) { table_.rows.reserve(entries * kAmpleRowsPerEntry); }
+
   void Add(const RuleRange& range) {
-    if (table_.rows.empty()) table_.base = range.start;
     Append(range.start, range.rule);
     Append(range.end, {});
   }
 
-  UnwindTable Finish() {
-    if (table_.rows.empty()) table_.rows.emplace_back();
-    return std::move(table_);
-  }
-
- private:
+  // The rule holds until the next is appended.
   void Append(uint64_t address, unwind_rule rule) {
+    if (table_.rows.empty()) table_.base = address;
     const uint64_t pc = address - table_.base;
     if (!std::in_range<uint32_t>(pc)) throw Error("its code spans more than 4 GiB");
     std::vector<unwind_row>& rows = table_.rows;
@@ -35,6 +36,12 @@ class RowWriter {
     }
   }
 
+  UnwindTable Finish() {
+    if (table_.rows.empty()) table_.rows.emplace_back();
+    return std::move(table_);
+  }
+
+ private:
   UnwindTable table_;
 };
 
@@ -50,21 +57,39 @@ std::vector<RuleRange> InferredRules(ElfFile& file) {
   return rules;
 }
 
+bool IsUsual(unwind_rule rule) {
+  return (rule.kind == UNWIND_OFFSET || rule.kind == UNWIND_PLT) &&
+         rule.fp_slot != UNWIND_SLOT_LOST && rule.bx_slot != UNWIND_SLOT_LOST;
+}
+
+// libdw runs an entry's program afresh for each row, so it is asked only about the unusual ones.
+void AddRowsOfEntry(ElfFile& file, const AddressRange& code, const FrameEntry& entry,
+                    RowWriter& writer) {
+  FrameMachine machine(entry);
+  for (uint64_t address = code.start; address < code.end;) {
+    RuleRange range{.start = address, .rule = machine.RuleAt(address)};
+    range.end = machine.EndOfRule(address);
+    if (!IsUsual(range.rule)) range = file.Frames().RuleFrom(address, code);
+    writer.Append(address, range.rule);
+    address = range.end;
+  }
+  writer.Append(code.end, {});
+}
+
 }  // namespace
 
 UnwindTable BuildUnwindTable(ElfFile& file) {
-  RowWriter writer;
+  RowWriter writer(file.FrameRanges().size());
   const std::vector<RuleRange> inferred = InferredRules(file);
   auto next_inferred = inferred.begin();
-  for (const AddressRange& entry : file.FrameRanges()) {
-    for (; next_inferred != inferred.end() && next_inferred->start < entry.start; ++next_inferred) {
+  const std::vector<AddressRange>& ranges = file.FrameRanges();
+  const std::vector<FrameEntry> entries = EhFrameEntries(file.image(), ranges);
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    for (; next_inferred != inferred.end() && next_inferred->start < ranges[i].start;
+         ++next_inferred) {
       writer.Add(*next_inferred);
     }
-    for (uint64_t address = entry.start; address < entry.end;) {
-      const RuleRange range = file.Frames().RuleFrom(address, entry);
-      writer.Add(range);
-      address = range.end;
-    }
+    AddRowsOfEntry(file, ranges[i], entries[i], writer);
   }
   for (; next_inferred != inferred.end(); ++next_inferred) writer.Add(*next_inferred);
   return writer.Finish();

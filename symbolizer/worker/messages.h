@@ -21,7 +21,7 @@ enum class Question : uint8_t {
   kOfferSharedFile,
   kClose,
   kSummarize,
-  kUnwindTable,
+  kUnwindTable,  // The first row wanted -> a piece.
   kSymbolize,
   kPlanProbes,
   kFindFunctions,

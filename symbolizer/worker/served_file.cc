@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "symbolizer/probes/planner.h"
+#include "symbolizer/unwind/unwind_table.h"
 
 namespace profd {
 namespace {
@@ -84,6 +85,15 @@ ElfSummary ServedFile::Summarize() {
   return summary;
 }
 
+UnwindTable ServedFile::UnwindTableFrom(size_t first_row) {
+  if (table_.rows.empty()) table_ = BuildUnwindTable(elf_);
+  const auto rest = std::span(table_.rows).subspan(std::min(first_row, table_.rows.size()));
+  const auto rows = rest.first(std::min(rest.size(), kRowsPerPiece));
+  UnwindTable piece{table_.base, {rows.begin(), rows.end()}};
+  if (piece.rows.size() < kRowsPerPiece) table_ = {};
+  return piece;
+}
+
 std::vector<SourceFrames> ServedFile::Symbolize(std::span<const uint64_t> addresses) {
   if (!namer_) {
     Dwarf* dwarf = DwarfImage().dwarf();
@@ -96,6 +106,12 @@ std::vector<SourceFrames> ServedFile::Symbolize(std::span<const uint64_t> addres
   frames.reserve(addresses.size());
   for (const uint64_t address : addresses) frames.push_back(namer_->FramesAt(address));
   return frames;
+}
+
+void ServedFile::ReleasePages() const {
+  for (const ElfImage* image : {&elf_.image(), elf_.debug_image()}) {
+    if (image != nullptr) image->ReleasePages();
+  }
 }
 
 const ElfImage& ServedFile::DwarfImage() const {

@@ -22,7 +22,9 @@ class ServedFile {
 
   ElfFile& elf() { return elf_; }
   ElfSummary Summarize();
+  UnwindTable UnwindTableFrom(size_t first_row);
   std::vector<SourceFrames> Symbolize(std::span<const uint64_t> addresses);
+  void ReleasePages() const;
 
  private:
   const ElfImage& DwarfImage() const;
@@ -30,6 +32,7 @@ class ServedFile {
   std::unique_ptr<ElfImage> shared_image_;
   ElfFile elf_;
   std::unique_ptr<AddressNamer> namer_;
+  UnwindTable table_;  // Kept until its last piece has been asked for.
 };
 
 }  // namespace profd

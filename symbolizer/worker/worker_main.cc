@@ -1,5 +1,7 @@
 // The unprivileged side: answers one request at a time until its socket closes.
 
+#include <absl/cleanup/cleanup.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -7,7 +9,6 @@
 
 #include "symbolizer/find_functions.h"
 #include "symbolizer/probes/planner.h"
-#include "symbolizer/unwind/unwind_table.h"
 #include "symbolizer/worker/channel.h"
 #include "symbolizer/worker/messages.h"
 #include "symbolizer/worker/sandbox.h"
@@ -31,7 +32,9 @@ std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd
     files.try_emplace(handle, std::move(attached), wire::Take<std::string>(request));
     return Answered(files.at(handle).LinkToDebugFile());
   }
+  if (question == Question::kClose) return Answered(files.erase(handle) > 0);
   ServedFile& file = files.at(handle);
+  const absl::Cleanup release = [&file] { file.ReleasePages(); };
   switch (question) {
     case Question::kOfferDebugFile:
       return Answered(file.OfferDebugFile(std::move(attached)));
@@ -39,12 +42,10 @@ std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd
       return Answered(file.LinkToSharedFile());
     case Question::kOfferSharedFile:
       return Answered(file.OfferSharedFile(std::move(attached)));
-    case Question::kClose:
-      return Answered(files.erase(handle) > 0);
     case Question::kSummarize:
       return Answered(file.Summarize());
     case Question::kUnwindTable:
-      return Answered(BuildUnwindTable(file.elf()));
+      return Answered(file.UnwindTableFrom(wire::Take<uint64_t>(request)));
     case Question::kSymbolize:
       return Answered(file.Symbolize(wire::Take<std::vector<uint64_t>>(request)));
     case Question::kPlanProbes:
@@ -84,6 +85,8 @@ std::string FailedWith(const Error& error) {
 void RunWorkerIfAsked(int argc, char** argv) {
   if (argc != 2 || std::string_view(argv[1]) != kWorkerArgument) return;
   prctl(PR_SET_NAME, argv[0]);
+  // Tables then go back to the kernel when they are freed: by default this threshold rises.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
   Channel channel{UniqueFd(kWorkerSocket)};
   try {
     try {

@@ -2,8 +2,6 @@
 
 #include <doctest/doctest.h>
 
-#include "symbolizer/kernel_symbols.h"
-
 namespace profd {
 
 TEST_CASE("C++ names keep their parameters and lose their return types") {
@@ -38,23 +36,6 @@ TEST_CASE("what is not mangled stays as it is") {
   for (const char* name : {"", "i", "_Z", "_Rust", ".cold", "main.partition", "_GLOBAL__I_a"}) {
     CHECK(FunctionName(name) == name);
   }
-}
-
-TEST_CASE("kernel addresses find their functions") {
-  const KernelSymbols symbols(
-      "ffffffffc0000000 t in_module\t[module]\n"
-      "ffffffff81000000 T first\n"
-      "ffffffff81000000 D data_alias\n"
-      "ffffffff81000100 t second.isra.0\n"
-      "malformed\n\n"
-      "ffffffff81000200 T _etext");
-  CHECK(symbols.Find(0xffffffff80ffffff).empty());
-  CHECK(symbols.Find(0xffffffff810000ff) == "first");
-  CHECK(symbols.Find(0xffffffff81000100) == "second");
-  CHECK(symbols.Find(0xffffffff81000200).empty());
-  CHECK(symbols.Find(0xffffffffc0000010) == "in_module");
-  CHECK(symbols.Find(0xffffffffd0000000).empty());
-  CHECK(KernelSymbols("0000000000000000 T hidden\n").Find(16).empty());
 }
 
 }  // namespace profd

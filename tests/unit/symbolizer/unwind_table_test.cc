@@ -98,16 +98,28 @@ TEST_CASE("start-up code has rules without call frame information") {
   CHECK(TableOf("/lib/ld-musl-x86_64.so.1").Count(UNWIND_SIGNAL) == 1);
 }
 
-TEST_CASE("glibc's rows are merged, and say what its entries say") {
+TEST_CASE("glibc's rows are merged") {
   TableOf libc(kLibc);
   CHECK(libc.Count(UNWIND_SIGNAL) == 1);
   const std::vector<unwind_row>& rows = libc.table.rows;
   CHECK(std::adjacent_find(rows.begin(), rows.end(),
                            [](auto a, auto b) { return SameRule(a.rule, b.rule); }) == rows.end());
-  std::mt19937 random(1);
-  for (const AddressRange& entry : libc.file.FrameRanges()) {
-    const uint64_t address = entry.start + random() % (entry.end - entry.start);
-    REQUIRE(SameRule(libc.At(address), libc.file.RuleAt(address)));
+}
+
+TEST_CASE("every row of real libraries is what libdw finds") {
+  for (const char* path : {kLibc, "/usr/lib/x86_64-linux-gnu/libstdc++.so.6"}) {
+    TableOf library(path);
+    size_t rows = 0;
+    for (const AddressRange& entry : library.file.FrameRanges()) {
+      for (uint64_t address = entry.start; address < entry.end; ++rows) {
+        const RuleRange expected = library.file.Frames().RuleFrom(address);
+        const bool same = SameRule(library.At(address), expected.rule) &&
+                          SameRule(library.At(expected.end - 1), expected.rule);
+        if (!same) FAIL(path, " differs at ", address);
+        address = expected.end;
+      }
+    }
+    CHECK(rows > 10'000);
   }
 }
 

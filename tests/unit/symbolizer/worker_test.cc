@@ -8,6 +8,8 @@
 #include <random>
 
 #include "symbolizer/answer_checks.h"
+#include "symbolizer/unwind/call_frames.h"
+#include "symbolizer/unwind/unwind_table.h"
 #include "symbolizer/worker/messages.h"
 #include "tests/unit/symbolizer/helpers.h"
 
@@ -30,6 +32,14 @@ std::string FakeWorker(const TempDir& dir, const std::string& commands) {
                                    commands + "\n");
   chmod(path.c_str(), 0700);
   return path;
+}
+
+std::vector<unwind_row> RowsOf(Symbolizer& symbolizer, Symbolizer::Handle file) {
+  std::vector<unwind_row> rows;
+  symbolizer.ReadUnwindTable(file, [&](const UnwindTable& piece) {
+    rows.insert(rows.end(), piece.rows.begin(), piece.rows.end());
+  });
+  return rows;
 }
 
 }  // namespace
@@ -116,7 +126,7 @@ TEST_CASE("a corrupt or truncated file costs its own names and nothing else") {
     const auto mutant = AddPath(symbolizer, dir.Write("mutant", bytes));
     try {
       symbolizer.Summarize(mutant);
-      symbolizer.BuildUnwindTable(mutant);
+      RowsOf(symbolizer, mutant);
       answered += symbolizer.Symbolize(mutant, addresses).size() == addresses.size();
     } catch (const Error& error) {
       CHECK_FALSE_MESSAGE(Contains(error.what(), "took too long"), "round ", round);
@@ -155,7 +165,18 @@ TEST_CASE("the vDSO is read from a copy in memory") {
   Symbolizer symbolizer(WorkerPath());
   const auto file = symbolizer.Add(std::move(copy), "[vdso]");
   CHECK(symbolizer.Symbolize(file, addresses).front().back().function == "clock_gettime");
-  CHECK(symbolizer.BuildUnwindTable(file).rows.size() > 10);
+  CHECK(RowsOf(symbolizer, file).size() > 10);
+}
+
+TEST_CASE("a long table arrives whole, in pieces") {
+  Symbolizer symbolizer(WorkerPath());
+  ElfFile libc(kLibc);
+  const std::vector<unwind_row> expected = BuildUnwindTable(libc).rows;
+  REQUIRE(expected.size() > kRowsPerPiece);
+  const auto same = [](unwind_row a, unwind_row b) {
+    return a.pc == b.pc && SameRule(a.rule, b.rule);
+  };
+  CHECK(std::ranges::equal(RowsOf(symbolizer, AddPath(symbolizer, kLibc)), expected, same));
 }
 
 }  // namespace profd::test

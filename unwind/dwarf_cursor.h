@@ -2,26 +2,36 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
-#include "preload/system.h"
+namespace profd {
 
-namespace profd::preload {
-
-// Reads the encodings of .eh_frame in place. The data is trusted as the C++ runtime trusts it.
+// Reads the encodings of .eh_frame in place. Past its end, all is zero.
 class DwarfCursor {
  public:
-  explicit DwarfCursor(uintptr_t position) : position_(position) {}
+  DwarfCursor() = default;
+  explicit DwarfCursor(uintptr_t position, uintptr_t end = UINTPTR_MAX)
+      : position_(position), end_(std::max(position, end)) {}
 
   uintptr_t position() const { return position_; }
-  void Skip(uint64_t bytes) { position_ += bytes; }
+  bool done() const { return position_ == end_; }
+  void Skip(uint64_t bytes) { position_ += std::min(bytes, end_ - position_); }
+  // A cursor for the next so many bytes, which this one skips.
+  DwarfCursor Take(uint64_t bytes) {
+    const uintptr_t start = position_;
+    Skip(bytes);
+    return DwarfCursor(start, position_);
+  }
 
   template <typename T>
   T Fixed() {
-    T value;
-    std::memcpy(&value, PointerTo<const void>(position_), sizeof(T));
-    position_ += sizeof(T);
+    T value{};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): DWARF's pointers are relative to the position.
+    const auto* bytes = reinterpret_cast<const void*>(position_);
+    if (end_ - position_ >= sizeof(T)) std::memcpy(&value, bytes, sizeof(T));
+    Skip(sizeof(T));
     return value;
   }
   uint8_t Byte() { return Fixed<uint8_t>(); }
@@ -61,7 +71,8 @@ class DwarfCursor {
     return value;
   }
 
-  uintptr_t position_;
+  uintptr_t position_ = 0;
+  uintptr_t end_ = 0;
 };
 
-}  // namespace profd::preload
+}  // namespace profd

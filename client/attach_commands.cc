@@ -18,22 +18,15 @@ namespace {
 
 constexpr int64_t kExitCheckInterval = 250 * kMillisecond;
 
-bool IsStillRecording(const std::string& socket, const std::string& id) {
-  return std::ranges::any_of(Ask(socket, {.command = Command::kList}).reply.recordings,
-                             [&](const RecordingInfo& recording) {
-                               return recording.id == id &&
-                                      recording.state == RecordingState::kRecording;
-                             });
-}
-
 // Ends early on a signal, or when the recording does.
-void AwaitDuration(const Invocation& invocation, const std::string& id, const SignalWatch& stop) {
+void AwaitDuration(const Invocation& invocation, const RecordingInfo& recording,
+                   const SignalWatch& stop) {
   const int64_t end = Now() + invocation.duration_ns.value_or(0);
   const Progress progress("Recording; Ctrl-C reports now");
   for (int64_t left = end - Now(); left > 0; left = end - Now()) {
     const int64_t wait = std::min(left, kExitCheckInterval) + kMillisecond - 1;
     if (stop.Take(static_cast<int>(wait / kMillisecond)) != 0) return;
-    if (!IsStillRecording(invocation.socket, id)) return;
+    if (StateOf(invocation.socket, recording) != RecordingState::kRecording) return;
   }
 }
 
@@ -47,17 +40,23 @@ void RecordForDuration(const Invocation& invocation) {
   const bool saves_to_stdout = IsStandardOutput(invocation.output);
   const bool prints_data =
       invocation.output.empty() && invocation.format.value_or(Format::kTable) != Format::kTable;
-  std::string id;
+  RecordingInfo recording;
   {
-    const SignalWatch stop({SIGINT, SIGTERM, SIGHUP});
-    const RecordingInfo recording = AttachToOperands(invocation);
-    id = recording.id;
-    AnnounceRecording(recording, saves_to_stdout || prints_data ? STDERR_FILENO : STDOUT_FILENO);
-    AwaitDuration(invocation, id, stop);
+    const SignalWatch stop({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
+    recording = AttachToOperands(invocation);
+    try {
+      AnnounceRecording(recording, saves_to_stdout || prints_data ? STDERR_FILENO : STDOUT_FILENO);
+      AwaitDuration(invocation, recording, stop);
+    } catch (const Error&) {
+      if (StateOf(invocation.socket, recording) == RecordingState::kRecording) {
+        Detach(invocation.socket, recording.id);
+      }
+      throw;
+    }
     // `timeout` and some shells signal both the process and its group.
     while (stop.Take() != 0) continue;
   }
-  const std::string saved = FinishRecording(invocation.socket, id);
+  const std::string saved = FinishRecording(invocation.socket, recording);
   SaveRecording(invocation, saved);
   PrintRecording(invocation, saved, saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
 }

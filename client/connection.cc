@@ -1,5 +1,6 @@
 #include "client/connection.h"
 
+#include <grp.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -25,10 +26,14 @@ UniqueFd ConnectToDaemon(const std::string& path) {
   if (!fd) ThrowErrno("cannot create a socket");
   if (connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0) return fd;
   if (errno == ENOENT || errno == ECONNREFUSED) return {};
-  if (errno == EACCES)
-    throw Error(
-        "no permission to use " + path +
-        "; run profctl with sudo, or join the group: `sudo adduser $USER profd`, and log in again");
+  if (errno == EACCES) {
+    const std::string make_group =
+        getgrnam("profd") != nullptr
+            ? ""
+            : "`sudo addgroup --system profd`, `sudo systemctl restart profd`, ";
+    throw Error("no permission to use " + path + "; run profctl with sudo, or join the group: " +
+                make_group + "`sudo adduser $USER profd`, and log in again");
+  }
   ThrowErrno("cannot connect to " + path);
 }
 

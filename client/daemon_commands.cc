@@ -60,16 +60,17 @@ std::string StatusTable(const DaemonStatus& status, const std::string& socket) {
 
 int DoList(const Invocation& invocation) {
   const Reply reply = Ask(invocation.socket, {.command = Command::kList}).reply;
-  Print(STDOUT_FILENO, invocation.format == Format::kJson
-                           ? WireForm(reply, "recordings").dump(2) + "\n"
-                           : ListTable(reply));
+  Print(STDOUT_FILENO,
+        invocation.format == Format::kJson
+            ? WireForm(reply, "recordings").dump(2, ' ', /*ensure_ascii=*/true) + "\n"
+            : ListTable(reply));
   return 0;
 }
 
 int DoStatus(const Invocation& invocation) {
   const Reply reply = Ask(invocation.socket, {.command = Command::kStatus}).reply;
   Print(STDOUT_FILENO, invocation.format == Format::kJson
-                           ? WireForm(reply, "status").dump(2) + "\n"
+                           ? WireForm(reply, "status").dump(2, ' ', /*ensure_ascii=*/true) + "\n"
                            : StatusTable(reply.status.value_or(DaemonStatus{}), invocation.socket));
   return 0;
 }

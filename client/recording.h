@@ -17,8 +17,11 @@ RecordingInfo AttachToOperands(const Invocation& invocation);
 
 RecordingInfo Detach(const std::string& socket, const std::string& recording);
 
+// Throws if the daemon no longer has it.
+RecordingState StateOf(const std::string& socket, const RecordingInfo& recording);
+
 // Stops the recording, and returns its saved form.
-std::string FinishRecording(const std::string& socket, const std::string& id);
+std::string FinishRecording(const std::string& socket, const RecordingInfo& recording);
 
 // Writes the -o file, if there is one.
 void SaveRecording(const Invocation& invocation, const std::string& saved);

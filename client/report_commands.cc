@@ -39,8 +39,8 @@ std::pair<Profile, Profile> LoadSides(const Invocation& invocation, const ViewOp
 // Finds every mistake that it can before any work is done.
 ViewOptions CheckedView(const Invocation& invocation) {
   ViewOptions view = invocation.view;
-  view.format =
-      invocation.format.value_or(FormatOfFileName(invocation.output).value_or(view.format));
+  view.format = invocation.format ? *invocation.format
+                                  : FormatOfFileName(invocation.output).value_or(view.format);
   Validate(view);
   if (!invocation.output.empty()) {
     CheckWritable(invocation.output);

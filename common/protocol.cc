@@ -122,6 +122,7 @@ void Fields(RecordingInfo& info, auto field) {
   field("event", info.event);
   field("freq", info.freq);
   field("heap", info.heap);
+  field("start_unix_ns", info.start_unix_ns);
   field("duration_ns", info.duration_ns);
   field("samples", info.samples);
   field("allocations", info.allocations);

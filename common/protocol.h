@@ -46,6 +46,7 @@ struct RecordingInfo {
   std::string event;  // Empty without CPU sampling.
   uint32_t freq = 0;
   HeapMode heap = HeapMode::kOff;
+  int64_t start_unix_ns = 0;
   int64_t duration_ns = 0;
   uint64_t samples = 0;
   uint64_t allocations = 0;

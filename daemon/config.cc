@@ -70,7 +70,12 @@ std::string TextWithUnit(const toml::node& node, const std::string& example) {
   return joined;
 }
 
-int64_t ReadTime(const toml::node& node) { return ParseDuration(TextWithUnit(node, "10m")); }
+int64_t ReadTime(const toml::node& node) {
+  const std::string text = TextWithUnit(node, "10m");
+  // As a store's age, months read as minutes would empty it.
+  RequireConfig(!text.ends_with('M'), R"(M may mean minutes or months; write "30m" or "90d")");
+  return ParseDuration(text);
+}
 
 ConfigKey ScopeKey(const std::string& name, Scope::Kind kind, Scope& scope) {
   return {name, [=, &scope](const toml::node& node) {

@@ -43,7 +43,7 @@ Answer Profiler::Serve(const Request& request, const Peer& peer) {
     answer.reply.recordings.push_back(Describe(entry, peer));
     LogInfo(fmt::format("{}: user {} records {}", entry.info.id, peer.uid, entry.info.command));
   } else {
-    ListedRecording& entry = recordings_.Find(request.recording, peer);
+    ListedRecording& entry = recordings_.Find(request, peer);
     if (request.command == Command::kDetach && entry.active) {
       probes = Finish(entry, RecordingState::kDetached);
     }
@@ -138,6 +138,8 @@ ListedRecording& Profiler::Attach(const Request& request, const Peer& peer) {
 
 DaemonStatus Profiler::Status(const Peer& peer) {
   const std::vector<RecordingInfo> visible = recordings_.DescribeAll(peer);
+  const auto active = static_cast<uint32_t>(
+      std::ranges::count(visible, RecordingState::kRecording, &RecordingInfo::state));
   return {
       .version = PROFD_VERSION,
       .pid = getpid(),
@@ -145,15 +147,16 @@ DaemonStatus Profiler::Status(const Peer& peer) {
       .uptime_ns = Now() - started_,
       .has_cycle_counter = HasCycleCounter(),
       .resident_bytes = std::stoull(StatusField(getpid(), "VmRSS")) * 1024,
-      .active_recordings = static_cast<uint32_t>(
-          std::ranges::count(visible, RecordingState::kRecording, &RecordingInfo::state)),
-      .stored_recordings = static_cast<uint32_t>(visible.size()),
+      .active_recordings = active,
+      .stored_recordings = static_cast<uint32_t>(visible.size()) - active,
   };
 }
 
 void Profiler::Run(const std::stop_token& stop) {
   int64_t last_housekeeping = Now();
   while (!stop.stop_requested()) {
+    // The lock is not fair: this lets a waiting request in.
+    if (pump_.HasEvents()) std::this_thread::sleep_for(std::chrono::microseconds(200));
     pump_.Wait(kLongestWait);
     const bool housekeeping = Now() - last_housekeeping >= kHousekeepingInterval;
     try {
@@ -169,8 +172,6 @@ void Profiler::Run(const std::stop_token& stop) {
       LogWarning(error.what());
     }
     last_progress_ = Now();
-    // The lock is not fair: this lets a waiting request in.
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
 }
 
@@ -218,6 +219,7 @@ Profiler::DoomedProbes Profiler::Finish(ListedRecording& entry, RecordingState s
   DrainEvents(/*counts=*/true);
   entry.active->Describe(entry.info);
   entry.info.state = state;
+  entry.finished_at = Now();
   entry.finished = std::make_shared<SavedReport>(entry.active->Read(), services_.files);
   entry.active.reset();
   services_.archiver.Post([report = entry.finished] { report->Bytes(); });

@@ -184,6 +184,7 @@ void Recording::Describe(RecordingInfo& info) const {
   info.event = provenance_.event;
   info.freq = settings_.options.freq;
   info.heap = settings_.options.heap;
+  info.start_unix_ns = provenance_.start_unix_ns;
   info.duration_ns = Duration();
   info.samples = 0;
   info.allocations = 0;

@@ -24,7 +24,8 @@ RecordingInfo Describe(ListedRecording& entry, const Peer& peer) {
   return info;
 }
 
-ListedRecording& RecordingList::Find(const std::string& name, const Peer& peer) {
+ListedRecording& RecordingList::Find(const Request& request, const Peer& peer) {
+  const std::string& name = request.recording;
   pid_t pid = 0;
   const char* end = name.data() + name.size();
   const bool is_pid = std::from_chars(name.data(), end, pid).ptr == end && pid > 0;
@@ -38,8 +39,11 @@ ListedRecording& RecordingList::Find(const std::string& name, const Peer& peer) 
             std::ranges::count(entry.owner_pids, pid) > 0) ||
            std::ranges::count(entry.info.pids, ours) > 0;
   };
-  const auto found = std::find_if(entries_.rbegin(), entries_.rend(), is_named);
-  if (found != entries_.rend()) return *found;
+  const auto preference = [&](const ListedRecording& entry) {
+    return std::pair(is_named(entry), request.command == Command::kDetach && entry.active);
+  };
+  const auto found = std::ranges::max_element(entries_.rbegin(), entries_.rend(), {}, preference);
+  if (found != entries_.rend() && is_named(*found)) return *found;
   if (name.empty()) throw Error("nothing has been recorded; start with `profctl attach PID`");
   throw Error(fmt::format("no recording {}{}; `profctl list` shows those there are",
                           is_pid ? "of process " : "", name));
@@ -64,12 +68,16 @@ void RecordingList::Evict() {
   const auto is_full = [](const Usage& usage, size_t share) {
     return usage.count >= kMaxStored / share || usage.bytes > kMaxStoredBytes / share;
   };
-  for (auto entry = entries_.end(); entry != entries_.begin();) {
-    if (!(--entry)->finished || entry->info.id.empty()) continue;
+  std::vector<std::list<ListedRecording>::iterator> stored;
+  for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+    if (entry->finished && !entry->info.id.empty()) stored.push_back(entry);
+  }
+  std::ranges::sort(stored, std::greater(), [](auto entry) { return entry->finished_at; });
+  for (const auto& entry : stored) {
     const bool is_root = entry->owner.is_root();
     Usage& own = by_user[entry->owner.uid];
     if (is_root ? is_full(own, 1) : is_full(own, kUsersSharing) || is_full(all_users, 1)) {
-      entry = entries_.erase(entry);
+      entries_.erase(entry);
       continue;
     }
     own = {own.count + 1, own.bytes + entry->finished->size()};

@@ -44,9 +44,10 @@ std::string FullUrl(const std::string& base, const HttpRequest& request) {
 }
 
 std::string ReadCredentials(const std::string& path) {
+  constexpr const char* kByteOrderMark = "\xef\xbb\xbf";
   const std::optional<std::string> text = TryReadFile(path);
   if (!text) ThrowErrno("cannot read the credentials in " + path);
-  std::string line(absl::StripAsciiWhitespace(*text));
+  std::string line(absl::StripAsciiWhitespace(absl::StripPrefix(*text, kByteOrderMark)));
   if (line.find(':') == std::string::npos || line.find('\n') != std::string::npos) {
     throw Error(path + " must hold one line, USER:PASSWORD");
   }

@@ -63,7 +63,10 @@ Profile BareProfile(Profile profile, const std::vector<std::string_view>& metric
 void AddPieces(const Profile& bare, std::span<const SampleId> samples,
                std::vector<std::string>& pieces) {
   if (samples.size() <= kMaxPushSamples) {
-    std::string piece = WritePprof(Excerpt(bare, samples));
+    Profile part = Excerpt(bare, samples);
+    // Pyroscope takes a series' profiles of one millisecond for replicas, and keeps only one.
+    part.provenance.start_unix_ns += static_cast<int64_t>(pieces.size()) * kMillisecond;
+    std::string piece = WritePprof(part);
     if (Gunzip(piece).size() <= kMaxPushBytes) return pieces.push_back(std::move(piece));
   }
   if (samples.size() == 1) throw Rejected("one stack's names are over Pyroscope's 4 MiB");

@@ -10,6 +10,7 @@
 #include "common/units.h"
 #include "fleet/excerpt.h"
 #include "fleet/labels.h"
+#include "profile/merge.h"
 #include "profile/metrics.h"
 #include "profile/text.h"
 
@@ -50,10 +51,12 @@ std::string ShowConditions(const Selection& selection) {
 // Keeps the commonest, each once: every run of a schedule may give the same.
 void CondenseWarnings(std::vector<Warning>& warnings) {
   std::map<std::pair<std::string, std::vector<std::string>>, int64_t> counts;
-  for (const Warning& warning : warnings) ++counts[{warning.text, warning.metrics}];
-  warnings.clear();
-  for (const auto& entry : counts) warnings.push_back({entry.first.first, entry.first.second});
-  std::ranges::stable_sort(warnings, {}, [&](auto& it) { return -counts[{it.text, it.metrics}]; });
+  std::erase_if(warnings, [&](const Warning& it) { return ++counts[{it.text, it.metrics}] > 1; });
+  // What the merge itself says is said once, and explains why a metric is partial.
+  std::ranges::stable_sort(warnings, {}, [&](const Warning& it) {
+    return std::pair(it.text.find(kMergedProfiles) == std::string::npos,
+                     -counts[{it.text, it.metrics}]);
+  });
   if (warnings.size() <= kMaxSelectionWarnings) return;
   warnings.resize(kMaxSelectionWarnings);
   warnings.push_back({"the profiles have more warnings; select fewer of them to see those"});

@@ -19,6 +19,8 @@ namespace {
 constexpr double kCpuDrift = 0.05;
 // Values with a common factor this large are multiples of a sampling period, not counts.
 constexpr int64_t kSmallestPeriod = 10'000;
+// A single value is its own factor, and so says less.
+constexpr int64_t kSmallestLonePeriod = 1'000'000;
 
 Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
   const bool inuse = metric.name == kInuseObjects || metric.name == kInuseSpace;
@@ -37,17 +39,21 @@ Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
 // How many random draws lie behind each value; nothing for a metric that was counted.
 std::optional<Metric> CountDraws(const Profile& profile, const Metric& metric) {
   if (IsHeapMetric(metric.name)) {
-    const bool sampled =
-        metric.accuracy == Accuracy::kSampled ||
-        (metric.accuracy == Accuracy::kPartial && profile.provenance.sample_bytes > 0);
+    const bool has_sampled_part = profile.provenance.sample_bytes > 0 ||
+                                  profile.provenance.heap_mode.find("windows") != std::string::npos;
+    const bool sampled = metric.accuracy == Accuracy::kSampled ||
+                         (metric.accuracy == Accuracy::kPartial && has_sampled_part);
     return sampled ? std::optional(CountHeapSamples(profile, metric)) : std::nullopt;
   }
   if (!IsCpuMetric(metric.name) && metric.accuracy != Accuracy::kSampled) return std::nullopt;
   const Metric* samples = FindMetric(profile, kSamples);
-  Metric draws = samples != nullptr && IsCpuMetric(metric.name) ? *samples : metric;
+  const bool by_samples = samples != nullptr && IsCpuMetric(metric.name);
+  Metric draws = by_samples ? *samples : metric;
+  // Beside a time, samples are counts. Alone they are a folded file's values, which may be times.
+  if (by_samples && FindMetric(profile, kCpu) != nullptr) return draws;
   int64_t period = 0;
   for (const int64_t value : draws.values) period = std::gcd(period, value);
-  if (period >= kSmallestPeriod) {
+  if (period >= (period == Total(draws) ? kSmallestLonePeriod : kSmallestPeriod)) {
     for (int64_t& value : draws.values) value /= period;
   }
   return draws;
@@ -99,6 +105,16 @@ Change CompareEstimates(const Estimate& before, const Estimate& after, size_t ro
 }
 
 std::string ChooseSharedMetric(const Profile& before, const Profile& after) {
+  const auto has_only_samples = [](const Profile& profile) {
+    return profile.metrics.size() == 1 && FindMetric(profile, kSamples) != nullptr;
+  };
+  const auto is_timed = [](const Profile& profile) { return FindMetric(profile, kCpu) != nullptr; };
+  if ((has_only_samples(before) && is_timed(after)) ||
+      (has_only_samples(after) && is_timed(before))) {
+    throw Error(
+        "a folded file names no unit, and may hold times; compare two of a kind, or give --samples "
+        "if it holds counts of samples");
+  }
   const std::string& best = ChooseMetric(after, "").name;
   if (FindMetric(before, best) != nullptr) return best;
   for (const Metric& metric : after.metrics) {

@@ -33,7 +33,8 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
   JoinDistinct(sum.heap_mode, part.heap_mode);
   JoinDistinct(sum.heap_source, part.heap_source);
   AddTime(sum.duration_ns, part.duration_ns);
-  AddTime(sum.cpu_time_ns, part.cpu_time_ns);
+  // It serves to find the real sampling rate.
+  if (!part.event.empty()) AddTime(sum.cpu_time_ns, part.cpu_time_ns);
   if (part.start_unix_ns != 0) sum.start_unix_ns = std::min(sum.start_unix_ns, part.start_unix_ns);
   if (sum.requested_freq != part.requested_freq) sum.requested_freq = 0;
   sum.sample_bytes = std::max(sum.sample_bytes, part.sample_bytes);
@@ -43,7 +44,7 @@ void NoteMerged(Metric& metric, size_t having, size_t parts, std::vector<Warning
   if (having < parts) {
     metric.accuracy = Accuracy::kPartial;
     warnings.push_back({"only " + std::to_string(having) + " of the " + std::to_string(parts) +
-                            " merged profiles have " + metric.name,
+                            " " + kMergedProfiles + " have " + metric.name,
                         {metric.name}});
   }
   if (metric.name == kPeakSpace && having > 1) {

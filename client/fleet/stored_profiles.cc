@@ -18,9 +18,14 @@ namespace {
 
 constexpr double kUnequalTimes = 0.1;
 
+bool IsText(const ViewOptions& view) {
+  return view.format == Format::kTable || view.format == Format::kJson;
+}
+
 class StoreSum {
  public:
-  explicit StoreSum(const Selection& selection) : selection_(selection) {}
+  StoreSum(const Selection& selection, const ViewOptions& view)
+      : selection_(selection), view_(view) {}
 
   void Add(const std::string& path, std::string_view bytes) {
     std::optional<Profile> part;
@@ -35,6 +40,9 @@ class StoreSum {
     ++census_.profiles;
     census_.first_start = std::min(census_.first_start, part->provenance.start_unix_ns);
     census_.last_start = std::max(census_.last_start, part->provenance.start_unix_ns);
+    // These are never summed, so they would pile up.
+    if (IsText(view_) && view_.view != View::kTimeline) part->timelines.clear();
+    if (IsText(view_) && view_.view != View::kSizes) part->sizes.clear();
     merger_.Add(std::move(*part));
   }
 
@@ -53,13 +61,14 @@ class StoreSum {
 
  private:
   const Selection& selection_;
+  const ViewOptions& view_;
   ProfileMerger merger_;
   Census census_;
   std::vector<std::string> damaged_;
 };
 
-Profile SumStore(const std::string& socket, const Selection& selection) {
-  StoreSum sum(selection);
+Profile SumStore(const std::string& socket, const Selection& selection, const ViewOptions& view) {
+  StoreSum sum(selection, view);
   Request request{.command = Command::kStored, .range = {selection.since, selection.until}};
   while (true) {
     const auto [reply, all] = Ask(socket, request);
@@ -77,14 +86,13 @@ FleetDetail DetailFor(const ViewOptions& view) {
   if (view.view == View::kTimeline || view.format == Format::kMassif) {
     throw UsageError("heap timelines stay on their hosts; ask there, without --fleet");
   }
-  const bool text = view.format == Format::kTable || view.format == Format::kJson;
   const RowKind kind = view.rows.kind;
   const bool owners =
       kind == RowKind::kLabel || kind == RowKind::kProcess || kind == RowKind::kThread;
   const bool filtered = !view.focus.empty() || !view.ignore.empty() || !view.ignore_fns.empty() ||
                         !view.alloc_fns.empty() || !view.alloc_in.empty();
   return {.rows = view.rows,
-          .stacks = !text || !owners || filtered || view.view != View::kRows,
+          .stacks = !IsText(view) || !owners || filtered || view.view != View::kRows,
           .sizes = view.view == View::kSizes || view.format != Format::kTable};
 }
 
@@ -96,7 +104,7 @@ Profile SumSelection(const Invocation& invocation, const Selection& selection,
   if (invocation.fleet.url.empty()) {
     if (invocation.fleet != Endpoint{})
       throw UsageError("--credentials and --ca-file need --fleet");
-    return SumStore(invocation.socket, selection);
+    return SumStore(invocation.socket, selection, view);
   }
   ClickHouse server(HttpClient(invocation.fleet));
   return QueryFleet(server, selection, DetailFor(view));

@@ -103,6 +103,10 @@ std::optional<Format> FormatOfFileName(std::string_view path) {
       if (name.ends_with("." + std::string(extension))) return format;
     }
   }
+  for (const char* image : {".svg", ".png", ".pdf"}) {
+    if (name.ends_with(image))
+      throw UsageError("for a flame graph, give a name that ends in .html");
+  }
   if (name.find("callgrind") != std::string::npos || name.ends_with(".kcg"))
     return Format::kCallgrind;
   if (name.find("massif") != std::string::npos) return Format::kMassif;

@@ -43,7 +43,7 @@ void AddCompleteShare(const Profile& profile, const Metric& metric,
 
 std::vector<std::string> DescribeCpu(const Profile& profile) {
   const Metric* cpu = FindMetric(profile, kCpu);
-  if (cpu == nullptr) return {};
+  if (cpu == nullptr || cpu->unit != kNanosecondsUnit) return {};
   std::vector<std::string> facts{"CPU: " + ShowTime(Total(*cpu))};
   const Metric* samples = FindMetric(profile, kSamples);
   if (samples == nullptr) return facts;

@@ -13,7 +13,7 @@ namespace {
 std::string ShowScaled(int64_t value, double step, std::initializer_list<const char*> units) {
   auto scaled = static_cast<double>(value);
   const auto* unit = units.begin();
-  for (; std::abs(scaled) >= step && unit + 1 != units.end(); ++unit) scaled /= step;
+  for (; std::round(std::abs(scaled)) >= step && unit + 1 != units.end(); ++unit) scaled /= step;
   const double size = std::abs(scaled);
   if (unit == units.begin() || size >= 99.95) return fmt::format("{:.0f} {}", scaled, *unit);
   return fmt::format("{:.{}f} {}", scaled, size >= 9.995 ? 1 : 2, *unit);

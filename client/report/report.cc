@@ -47,6 +47,10 @@ std::string_view MetricName(const Profile& profile, const ViewOptions& options) 
 
 void Refilter(Profile& profile, const ViewOptions& options) {
   if (options.alloc_fns.empty() && options.ignore_fns.empty() && options.alloc_in.empty()) return;
+  // An object that no stack has reached is then one without allocations.
+  if (options.objects_may_be_absent) {
+    for (const std::string& name : options.alloc_in) profile.objects.push_back({name});
+  }
   RefilterAllocations(profile, {options.alloc_fns, options.ignore_fns}, options.alloc_in);
   if (options.alloc_fns.empty() && options.ignore_fns.empty()) return;
   Warning warning{
@@ -56,6 +60,14 @@ void Refilter(Profile& profile, const ViewOptions& options) {
     if (IsHeapMetric(metric.name)) warning.metrics.push_back(metric.name);
   }
   if (!warning.metrics.empty()) profile.warnings.push_back(std::move(warning));
+}
+
+// Only an exact heap has sizes, and other profiles may have been merged with it.
+void NoteMissingSizes(Profile& profile) {
+  if (profile.provenance.heap_mode.find(',') == std::string::npos) return;
+  for (Metric& metric : profile.metrics) metric.accuracy = Accuracy::kPartial;
+  profile.warnings.insert(profile.warnings.begin(),
+                          Warning{"only the profiles with an exact heap have sizes"});
 }
 
 std::string RenderView(const Scene& scene, size_t lines) {
@@ -123,6 +135,7 @@ void Validate(const ViewOptions& options) {
 
 Profile ApplyView(Profile profile, const ViewOptions& options) {
   Refilter(profile, options);
+  if (options.view == View::kSizes) NoteMissingSizes(profile);
   std::vector<bool> focused(profile.samples.size(), options.focus.empty());
   std::vector<bool> dropped(profile.samples.size());
   const auto mark = [&] {
@@ -177,7 +190,10 @@ DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,
   RequireOption(options.format == Format::kTable || options.format == Format::kJson ||
                     options.format == Format::kHtml,
                 "diff has no such format: use --format table, json or html");
-  before = ApplyView(std::move(before), options);
+  // The new profile must have the objects, so that a slip of the keys is told.
+  ViewOptions old_options = options;
+  old_options.objects_may_be_absent = true;
+  before = ApplyView(std::move(before), old_options);
   after = ApplyView(std::move(after), options);
   const Diff diff = DiffProfiles(before, after, options.rows, options.metric, options.cum);
   std::vector<std::string> warnings;

@@ -17,7 +17,8 @@ Profile LoadProfile(const std::string& path);
 // For --format. Throws a UsageError that lists the formats.
 Format ParseFormat(std::string_view name);
 
-// What a file's name asks for, if anything: callgrind.out.1, cpu.folded, heap.pb.gz.
+// What a file's name asks for, if anything: callgrind.out.1, cpu.folded, heap.pb.gz. Throws a
+// UsageError if that is a picture.
 std::optional<Format> FormatOfFileName(std::string_view path);
 
 // Throws the UsageError that rendering would, so that no recording is made in vain.

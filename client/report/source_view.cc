@@ -20,10 +20,11 @@ constexpr size_t kUsualListings = 5;
 constexpr uint64_t kContextLines = 3;
 constexpr uintmax_t kLargestSource = uintmax_t{64} << 20;
 
-// The path is the profile's word, and may name a pipe or a device.
+// The path is the profile's word, and may name a pipe, a device or an endless file in /proc.
 std::vector<std::string> ReadSourceLines(const std::string& path) {
   std::error_code error;
-  if (std::filesystem::file_size(path, error) > kLargestSource || error) return {};
+  const uintmax_t bytes = std::filesystem::file_size(path, error);
+  if (error || bytes == 0 || bytes > kLargestSource) return {};
   std::istringstream text(TryReadFile(path).value_or(""));
   std::vector<std::string> lines;
   for (std::string raw; std::getline(text, raw);) {

@@ -32,7 +32,8 @@ struct ViewOptions {
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;
   std::vector<std::string> alloc_in;
-  double threshold = 1.0;  // Percent.
+  bool objects_may_be_absent = false;  // Those of alloc_in, in one of several profiles.
+  double threshold = 1.0;              // Percent.
   size_t depth = 30;
 
   std::optional<double> fail_above;  // Percent; diff only.

@@ -29,20 +29,19 @@ std::string DescribeResources(const Ending& ending) {
                      static_cast<double>(ending.usage.ru_maxrss) / 1024);
 }
 
-std::string AttachToHeld(const Invocation& invocation, const HeldCommand& command) {
+RecordingInfo AttachToHeld(const Invocation& invocation, const HeldCommand& command) {
   const Progress progress("Attaching");
   return AskAboutRecording(invocation.socket, {.command = Command::kAttach,
                                                .pids = {command.pid()},
                                                .options = invocation.record,
-                                               .launched = true})
-      .id;
+                                               .launched = true});
 }
 
 // Leaves the recording's ID empty if the command never started.
-Ending RunRecorded(const Invocation& invocation, std::string& id) {
+Ending RunRecorded(const Invocation& invocation, RecordingInfo& recording) {
   HeldCommand command(invocation.operands,
                       WithPreloadedLibrary(CurrentEnvironment(), invocation.record));
-  if (!command.ended_early()) id = AttachToHeld(invocation, command);
+  if (!command.ended_early()) recording = AttachToHeld(invocation, command);
   return command.RunToEnd();
 }
 
@@ -61,15 +60,17 @@ bool Attempt(const std::function<void()>& step) {
 int RunAndReport(Invocation invocation) {
   std::optional<PrivateDaemon> daemon;
   if (!DaemonListens(invocation.socket)) invocation.socket = daemon.emplace().socket_path();
-  std::string id;
-  const Ending ending = RunRecorded(invocation, id);
-  if (id.empty()) return ending.wait_status;
+  RecordingInfo recording;
+  const Ending ending = RunRecorded(invocation, recording);
+  if (recording.id.empty()) return ending.wait_status;
   std::string saved;
-  const bool kept = Attempt([&] {
-    saved = FinishRecording(invocation.socket, id);
+  bool kept = Attempt([&] {
+    saved = FinishRecording(invocation.socket, recording);
     SaveRecording(invocation, saved);
   });
-  if (!saved.empty()) Attempt([&] { PrintRecording(invocation, saved, STDERR_FILENO); });
+  const bool printed =
+      !saved.empty() && Attempt([&] { PrintRecording(invocation, saved, STDERR_FILENO); });
+  if (invocation.output.empty()) kept = printed;
   Attempt([&] { Print(STDERR_FILENO, DescribeResources(ending)); });
   // The command's own failure is the greater news.
   return kept || ending.wait_status != 0 ? ending.wait_status : W_EXITCODE(1, 0);

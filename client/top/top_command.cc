@@ -72,7 +72,9 @@ class TopSession {
   void TakeReading() {
     const ReceivedReply answer =
         Ask(invocation_.socket, {.command = Command::kReport, .recording = id_});
-    readings_.push_back(ApplyView(ReadPprof(answer.saved_profile), invocation_.view));
+    ViewOptions view = invocation_.view;
+    view.objects_may_be_absent = true;
+    readings_.push_back(ApplyView(ReadPprof(answer.saved_profile), view));
     if (readings_.size() > kRefreshesInWindow + 1) readings_.pop_front();
     ended_ = std::ranges::any_of(answer.reply.recordings, [](const RecordingInfo& recording) {
       return recording.state != RecordingState::kRecording;

@@ -35,6 +35,10 @@ bool IsPartOf(const MappedCode& code, const Mapping& mapping) {
   return mapping.bias == BiasOf(mapping.file.get(), code);
 }
 
+UniqueFd OpenRoot(pid_t pid) {
+  return UniqueFd(open(ProcPath(pid, "root").c_str(), O_PATH | O_CLOEXEC));
+}
+
 }  // namespace
 
 const Mapping* FindMapping(std::span<const Mapping> history, uint64_t address, int64_t time) {
@@ -47,14 +51,19 @@ const Mapping* FindMapping(std::span<const Mapping> history, uint64_t address, i
 
 void AddressSpace::Add(const MappedCode& code, int64_t time) {
   const std::lock_guard lock(mutex_);
-  AddLocked(code, time);
+  AddLocked(code, time, /*reported=*/true);
 }
 
-void AddressSpace::AddLocked(const MappedCode& code, int64_t time) {
+void AddressSpace::AddLocked(const MappedCode& code, int64_t time, bool reported) {
   const auto latest = std::find_if(history_.rbegin(), history_.rend(),
                                    [&](const Mapping& old) { return Overlaps(old, code); });
   Mapping* same = latest != history_.rend() && IsPartOf(code, *latest) ? &*latest : nullptr;
-  if (same != nullptr && same->live && same->start <= code.start && code.end <= same->end) return;
+  if (same != nullptr && same->live && same->start <= code.start && code.end <= same->end) {
+    // A scan may find a mapping just before its report is read, and can only guess its time.
+    const bool whole = same->start == code.start && same->end == code.end;
+    if (reported && whole && !std::exchange(same->reported, true)) same->since = time;
+    return;
+  }
 
   version_++;
   for (Mapping& old : history_) old.live &= !Overlaps(old, code);
@@ -67,12 +76,13 @@ void AddressSpace::AddLocked(const MappedCode& code, int64_t time) {
     return;
   }
   const uint64_t bias = BiasOf(file.get(), code);
-  history_.push_back({code.start, code.end, bias, code.inode, PathOf(code), std::move(file), time});
+  history_.push_back(
+      {code.start, code.end, bias, code.inode, PathOf(code), std::move(file), time, reported});
 }
 
 int AddressSpace::Root() {
   if (!std::exchange(sought_root_, true)) {
-    UniqueFd own(open(ProcPath(pid_, "root").c_str(), O_PATH | O_CLOEXEC));
+    UniqueFd own = OpenRoot(pid_);
     if (own) root_ = std::make_shared<UniqueFd>(std::move(own));
   }
   return root_ ? root_->get() : -1;
@@ -97,7 +107,7 @@ void AddressSpace::Replace(std::span<const MappedCode> present, int64_t unmapped
     old.live = false;
     version_++;
   }
-  for (const MappedCode& code : present) AddLocked(code, unmapped_at);
+  for (const MappedCode& code : present) AddLocked(code, unmapped_at, /*reported=*/false);
 }
 
 void AddressSpace::Insert(Mapping mapping) {
@@ -108,7 +118,9 @@ void AddressSpace::Insert(Mapping mapping) {
 
 void AddressSpace::Inherit(const AddressSpace& parent, int64_t forked_at) {
   const std::scoped_lock lock(mutex_, parent.mutex_);
-  root_ = parent.root_;
+  // A container's first process changes its root after we have first seen it.
+  UniqueFd present = OpenRoot(parent.pid_);
+  root_ = present ? std::make_shared<UniqueFd>(std::move(present)) : parent.root_;
   for (const Mapping& mapping : parent.history_) {
     if (mapping.since <= forked_at) history_.push_back(mapping);
   }

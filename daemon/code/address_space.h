@@ -20,6 +20,7 @@ struct Mapping {
   std::string path;                // Empty for anonymous code.
   std::shared_ptr<CodeFile> file;  // May be null.
   int64_t since = 0;
+  bool reported = true;  // By the kernel, so that `since` is exact.
   bool live = true;
 
   bool Contains(uint64_t address) const { return start <= address && address < end; }
@@ -55,7 +56,7 @@ class AddressSpace {
   uint64_t version() const;
 
  private:
-  void AddLocked(const MappedCode& code, int64_t time);
+  void AddLocked(const MappedCode& code, int64_t time, bool reported);
   int Root();
 
   CodeFiles& files_;

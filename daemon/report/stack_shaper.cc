@@ -7,7 +7,7 @@ namespace profd {
 namespace {
 
 // The C library keeps what is allocated below these until the process ends.
-constexpr std::array<std::string_view, 12> kKeepingFunctions = {
+constexpr auto kKeepingFunctions = std::to_array<std::string_view>({
     "_IO_file_doallocate",
     "_IO_wfile_doallocate",
     "_dl_allocate_tls",
@@ -18,9 +18,17 @@ constexpr std::array<std::string_view, 12> kKeepingFunctions = {
     "tzset",
     "tzset_internal",
     "__tz_convert",
+    "getpwuid",
+    "getpwuid_r",
+    "getpwnam",
+    "getpwnam_r",
+    "getgrgid",
+    "getgrgid_r",
+    "getgrnam",
+    "getgrnam_r",
     "__new_exitfn",
     "_GLOBAL__sub_I_eh_alloc.cc",
-};
+});
 
 std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 

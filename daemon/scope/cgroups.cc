@@ -71,7 +71,11 @@ std::string PathOfCgroup(const UniqueFd& root, uint64_t id) {
 
 std::string FindCgroup(const std::string& path) {
   for (const std::string& candidate : {path, CgroupRoot() + "/" + path}) {
-    if (candidate.starts_with('/') && IsCgroup(candidate)) return candidate;
+    // The path is opened again later, so no part of it may be a link that its giver could change.
+    std::error_code absent;
+    std::string real = std::filesystem::canonical(candidate, absent);
+    const bool in_tree = (real + "/").starts_with(CgroupRoot() + "/");
+    if (candidate.starts_with('/') && in_tree && IsCgroup(real)) return real;
   }
   throw Error(path + " is not a cgroup v2 directory; " +
               (CgroupRoot().empty() ? "mount cgroup2 first" : "give one below " + CgroupRoot()));

@@ -81,7 +81,9 @@ void Store::Trim() {
 }
 
 void Store::Evict(const std::string& name) {
-  if (unlink(PathOf(name).c_str()) != 0) ThrowErrno("cannot remove " + PathOf(name));
+  if (unlink(PathOf(name).c_str()) != 0) {
+    return LogWarning("cannot remove " + PathOf(name) + ": " + ErrnoText());
+  }
   for (const std::string& sink : sinks_) {
     if (!IsShipped(sink, name)) {
       ++overruns_[sink];
@@ -99,7 +101,10 @@ std::vector<StoreEntry> Store::List() const {
     StoreEntry entry{.name = file.path().filename(), .bytes = file.file_size(gone)};
     const char* text = entry.name.c_str();
     const char* end = std::from_chars(text, text + entry.name.size(), entry.start_ns).ptr;
-    if (!gone && end - text == kStartDigits && entry.name.ends_with(".pb.gz")) {
+    // One that cannot be examined is listed, so that reports tell of it.
+    if (gone) entry.bytes = 0;
+    if (gone != std::errc::no_such_file_or_directory && end - text == kStartDigits &&
+        entry.name.ends_with(".pb.gz")) {
       entries.push_back(std::move(entry));
     }
   }
@@ -117,7 +122,9 @@ std::vector<StoreEntry> Store::Unshipped(const std::string& sink) const {
 std::optional<std::string> Store::Read(const std::string& name) const {
   std::optional<std::string> bytes = TryReadFile(PathOf(name));
   if (bytes || errno == ENOENT) return bytes;
-  if (errno != EIO) ThrowErrno("cannot read " + PathOf(name));
+  // The last two are how ext4 and XFS tell of damage.
+  if (errno != EIO && errno != EUCLEAN && errno != EBADMSG)
+    ThrowErrno("cannot read " + PathOf(name));
   return "";
 }
 

@@ -6,6 +6,8 @@ namespace profd {
 namespace {
 
 constexpr int64_t kRateSpan = 30 * kMillisecond;
+// The first tick may come at once, and find a cost that arose earlier.
+constexpr int64_t kShortestRateSpan = 10 * kMillisecond;
 constexpr int64_t kWindowsPerBudget = 10;
 // Windows aim below the budget, since a probe costs more than can be measured: caches, locks.
 constexpr double kWindowShare = 0.6;
@@ -29,7 +31,7 @@ OverheadGuard::Action OverheadGuard::Tick(int64_t now, int64_t cost) {
   const int64_t spent = cost - readings_.front().cost;
   const Reading recent = ReadingAt(now - kRateSpan);
   const double rate = static_cast<double>(cost - recent.cost) /
-                      static_cast<double>(std::max<int64_t>(now - recent.time, 1));
+                      static_cast<double>(std::max(now - recent.time, kShortestRateSpan));
   readings_.push_back({now, cost});
   const auto yet_to_come = static_cast<int64_t>(rate * static_cast<double>(reaction_));
 

@@ -30,7 +30,7 @@ struct HeapProbes {
   std::vector<std::string> without_exits;
 };
 
-// Does the slow part of the next ahead of it, which also is where a failure shows.
+// Decodes the allocators, so that SelectHeapProbes is quick. Failures are left for that to report.
 void PlanHeapProbes(std::span<const Mapping> mappings);
 
 // With `ledger`, results and frees are probed too; otherwise only what counts calls.

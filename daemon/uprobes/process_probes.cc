@@ -145,7 +145,7 @@ void ProcessProbes::NoteWindows() {
   if (heap_.guarded() && with_heap_) {
     const std::string text = cause +
                              "allocations are those seen in short windows, and what is in use is "
-                             "unknown; attach with --inject for exact figures";
+                             "unknown; for exact figures, detach, then attach with --inject";
     image_->tally.Note({Caveat::kAllocations, Caveat::Effect::kSampled, text});
     image_->tally.Note({Caveat::kLedger, Caveat::Effect::kWithheld, text});
     image_->tally.CloseLedger();

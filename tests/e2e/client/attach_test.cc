@@ -30,7 +30,7 @@ TEST_CASE("several recordings are listed, read, detached and merged on their own
   CHECK(daemon.ProfctlOk({"attach", "--heap=exact", ReadyPid(second)}) == "r2\n");
   DoRound(first);
   DoRound(second);
-  CHECK(HasLine(daemon.ProfctlOk({"status"}), "recordings", "2 active"));
+  CHECK(HasLine(daemon.ProfctlOk({"status"}), "recordings", "2 active, 0 stored"));
   CHECK(daemon.ProfctlOk({"detach", first_pid}) == "r1\n");
   DoRound(first);
   CHECK(second.Wait().status == 0);
@@ -48,6 +48,25 @@ TEST_CASE("several recordings are listed, read, detached and merged on their own
   CHECK(gate.status == 1);
   CHECK(Contains(gate.out, "Allocate"));
   CHECK(daemon.Profctl({"diff", "r2", "r1", "--alloc_objects", "--fail-above=50"}).status == 0);
+}
+
+TEST_CASE("detach stops what still records, though a later recording has ended") {
+  const TestDaemon daemon;
+  Child program({Program("busy")});
+  const std::string pid = ReadyPid(program);
+  for (int i = 0; i < 3; ++i) daemon.ProfctlOk({"attach", pid, "--heap", "off"});
+  CHECK(daemon.ProfctlOk({"detach"}) == "r3\n");
+  CHECK(daemon.ProfctlOk({"detach", pid}) == "r2\n");
+  CHECK(daemon.ProfctlOk({"detach"}) == "r1\n");
+  CHECK(daemon.ProfctlOk({"detach"}) == "r3\n");
+}
+
+TEST_CASE("attach --duration detaches when it cannot print") {
+  const TestDaemon daemon;
+  Child program({Program("busy")});
+  const Args attach = daemon.ProfctlCommand({"attach", ReadyPid(program), "--duration=1h"});
+  CHECK(RunCommand(Concat({"sh", "-c", R"("$@" >/dev/full)", "sh"}, attach)).status == 1);
+  CHECK(HasLine(daemon.ProfctlOk({"list"}), "r1", "detached"));
 }
 
 TEST_CASE("one recording takes several processes, and reads back from a file with no daemon") {
@@ -102,6 +121,9 @@ TEST_CASE("each mistake gives one line with the remedy, and starts no recording"
   CheckRefusal(daemon.Profctl({"attach", pid, "-o", "x.pb.gz"}), 2, "--duration");
   CheckRefusal(daemon.Profctl({"attach", pid, "--duration=1h", "-o", "/nonexistent/x"}), 1, "-o");
   CheckRefusal(daemon.Profctl({"attach", pid, "--duration=1h", "--focus", "("}), 2, "--focus");
+  CheckRefusal(daemon.Profctl({"attach", "--name", "("}), 2, "--name");
+  CheckRefusal(daemon.Profctl({"attach", "--unit", "none", "--inject"}), 2, "by PID");
+  CheckRefusal(daemon.Profctl({"run", "--heap=count", "--leaks", "true"}), 2, "--heap exact");
   CheckRefusal(daemon.Profctl({"report"}), 1, "attach");
   CheckRefusal(daemon.Profctl({"report", "r9"}), 1, "r9");
   CheckRefusal(daemon.Profctl({"detach", "everything"}), 2, "profctl list");

@@ -128,5 +128,27 @@ TEST_CASE("a daemon's death costs the report, not the command") {
   CHECK(Contains(outcome.err, "no daemon listens"));
 }
 
+TEST_CASE("after a daemon's restart, run leaves alone the new recording with its ID") {
+  TestDaemon daemon;
+  Child run(RunShell(daemon, "echo ready; read line; true"));
+  AwaitReady(run);
+  daemon.Kill();
+  Child restarted({ProfdPath(), "--socket", daemon.socket(), "--state-dir", daemon.dir().path(),
+                   "--config", "/dev/null"});
+  REQUIRE(Eventually([&] { return daemon.Profctl({"list"}).status == 0; }));
+  Child other({Program("busy")});
+  AwaitReady(other);
+  CHECK(daemon.Attach(other.pid(), {"--heap", "off"}).source == "r1");
+  const Outcome outcome = run.Wait();
+  CHECK(outcome.status == 1);
+  CHECK(Contains(outcome.err, "restart"));
+  CHECK(HasLine(daemon.ProfctlOk({"list"}), "r1", "recording"));
+}
+
+TEST_CASE("run fails if its only report cannot be made") {
+  const TestDaemon daemon;
+  CHECK(daemon.Profctl({"run", "--heap=off", "--metric", "absent", "true"}).status == 1);
+}
+
 }  // namespace
 }  // namespace profd::test

@@ -77,7 +77,8 @@ TEST_CASE("a schedule labels what it records, and a bad reload leaves it running
   CHECK_MESSAGE(Contains(status, "profd.toml:2: the file has no 'schedules'"), status);
   CHECK_MESSAGE(Contains(status, "schedule       work: "), status);
   CHECK(host.Status("/schedules/0/stored") >= 3);
-  CHECK(host.Status("/schedules/0/next_start_ns") > host.Status("/schedules/0/last_start_ns"));
+  const auto last_start = host.Status("/schedules/0/last_start_ns");
+  CHECK(host.Status("/schedules/0/next_start_ns") > last_start);
 
   const Args labelled = {"report",        "--format", "json",          "--where",
                          "release=7",     "--where",  "host=host1",    "--where",

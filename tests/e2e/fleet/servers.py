@@ -59,11 +59,11 @@ def varint(data: Iterator[int], byte: int) -> int:
 
 
 def fields(message: bytes, wanted: int) -> list[bytes]:
-    """The length-delimited fields of that number, in a message of only those and varints."""
+    """The fields of that number, in a message of only length-delimited ones and varints."""
     found, data = [], iter(message)
     for byte in data:
         key, value = varint(data, byte), varint(data, next(data))
-        content = bytes(itertools.islice(data, value)) if key & 7 == 2 else b""
+        content = bytes(itertools.islice(data, value)) if key & 7 == 2 else value.to_bytes(8, "big")
         if key >> 3 == wanted:
             found.append(content)
     return found
@@ -80,6 +80,7 @@ def check_profile(packed: bytes) -> None:
 
 class Pyroscope(Handler):
     not_before: float | None = None
+    moments: set[tuple[str, int]] = set()
 
     def accept(self, body: bytes) -> None:
         assert self.path == "/push.v1.PusherService/Push", "wrong path"
@@ -94,6 +95,11 @@ class Pyroscope(Handler):
             for sample in series["samples"]:
                 packed = base64.b64decode(sample["rawProfile"], validate=True)
                 check_profile(packed)
+                # The real server would silently keep only one of the two.
+                start_ns = int.from_bytes(fields(gzip.decompress(packed), 9)[0], "big")
+                moment = (repr(sorted(labels.items())), start_ns // 1_000_000)
+                assert moment not in Pyroscope.moments, "two profiles of a series at one time"
+                Pyroscope.moments.add(moment)
                 name = f"{labels['__name__']}-{labels['service_name']}-{uuid.UUID(sample['ID'])}"
                 with (Path(sys.argv[2]) / f"{name}.pb.gz").open("xb") as file:
                     file.write(packed)

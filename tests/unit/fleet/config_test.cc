@@ -49,6 +49,7 @@ TEST_CASE("each mistake is named with its line") {
       {start + "all = true\n" + start + "all = true", "p.toml:7: another schedule"},
       {"[[schedule]]\nname = 'a'\nevery = '1s'\nduration = '2s'", "p.toml:4: duration: "},
       {"[[schedule]]\nname = 'a'\nevery = 10", "p.toml:3: every: give it a unit"},
+      {"[store]\nmax_age = '3M'", "p.toml:2: max_age: M may mean minutes or months"},
       {"[labels]\na = 'x'\n'b-c' = 'y'", "p.toml:3: label 'b-c'"},
       {"[labels]\nunit = 'x'", "p.toml:2: label 'unit': profd sets it"},
       {"[clickhouse]\nurl = 'ch:8123'", "p.toml:2: url: "},

@@ -48,6 +48,19 @@ TEST_CASE("exact metrics have no noise, and rows match across rebuilds") {
                     doctest::Contains("no metric in common"));
 }
 
+TEST_CASE("a lone count is no sampling period") {
+  const auto folded = [](int64_t count) { return ProfileOf("samples", {{"main;hot", count}}); };
+  CHECK(DiffProfiles(folded(20'011), folded(60'107), {}, "").total.significant());
+}
+
+TEST_CASE("values without a unit are compared with a recording only when asked") {
+  std::mt19937 random(1);
+  const Profile folded = ProfileOf("samples", {{"main;f1", 5'000'000'000}});
+  CHECK_THROWS_WITH(DiffProfiles(folded, SampledRun(random, 1), {}, ""),
+                    doctest::Contains("names no unit"));
+  CHECK(DiffProfiles(folded, SampledRun(random, 1), {}, "samples").metric == "samples");
+}
+
 TEST_CASE("a sampled heap's noise follows the samples, not the bytes") {
   const auto sampled = [](int64_t mebibytes) {
     Profile profile = ProfileOf("alloc_space", {{"f", mebibytes << 20}});

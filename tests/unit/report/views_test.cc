@@ -167,10 +167,12 @@ TEST_CASE("a file's name gives its format") {
   CHECK(FormatOfFileName("massif.out") == Format::kMassif);
   CHECK(FormatOfFileName("massif.JSON") == Format::kJson);
   CHECK(FormatOfFileName("a.pb.gz") == Format::kPprof);
+  CHECK_THROWS_WITH(FormatOfFileName("flame.svg"), doctest::Contains(".html"));
   CHECK_FALSE(FormatOfFileName("callgrind/notes").has_value());
 }
 
 TEST_CASE("names and numbers are shortened without misleading") {
+  CHECK(ShowTime(999'999'990) == "1.00 s");
   const std::string name = "void ns::Box<std::pair<int, int>, long>::put<char>(char const*)";
   CHECK(ShortenName(name, 56) == "ns::Box<std::pair<...>, long>::put<char>(char const*)");
   CHECK(ShortenName(name, 30) == "ns::Box<...>::put<...>(...)");

@@ -1,5 +1,7 @@
 // A heap whose peak, leaks, temporaries and sizes are known.
 
+#include <pwd.h>
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -38,6 +40,7 @@ SITE void Render() {
 int main() {
   // The C library keeps a buffer for this, and the C++ library a pool for exceptions.
   std::puts("started");
+  Keep(getpwuid(0));  // And its tables of name services.
   Leak();
   Churn();
   Spike();

@@ -33,7 +33,11 @@ TEST_CASE("a plain attach falls back to windows on a flood, and says what it no 
     });
   };
   REQUIRE(flood_until([&] { return calls.accuracy == "sampled"; }));
-  CHECK(Eventually([&] { return program.Do("probed") == "no"; }));
+  // A window stays open until it has been paid for.
+  CHECK(Eventually([&] {
+    program.Do("flood 50");
+    return program.Do("probed") == "no";
+  }));
   const int64_t before_windows = recording.Json("alloc_objects").total;
   CHECK(flood_until([&] { return calls.total > before_windows; }));
 

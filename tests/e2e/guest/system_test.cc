@@ -56,11 +56,14 @@ TEST_CASE_FIXTURE(System, "--all, --name and --unit see what starts later, also 
     REQUIRE(Eventually([&] { return std::filesystem::remove(dir().File("spun")); }));
   };
   restart_and_spin();
-  Child earlier({Copy("wanted_earlier"), "spin"});
+  Child earlier({Copy("wanted_earlier"), "spin_and_stay"});
   AwaitReady(earlier);
   const Recorded all = AttachScope({"--all"});
   const Recorded name = AttachScope({"--name", "^wanted"});
   const Recorded unit = AttachScope({"--unit", "spinner"});
+  Go(earlier);
+  AwaitReady(earlier);
+  ProfctlOk({"status"});
   earlier.Wait();
   RunOk({Copy("wanted_later"), "spin"});
   restart_and_spin();

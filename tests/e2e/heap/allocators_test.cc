@@ -91,7 +91,7 @@ TEST_CASE("an allocator's CPU time is one row, and the total stays") {
       {{"busy", kMimalloc}, "<mimalloc>"}};
   TestDaemon daemon;
   for (const auto& [linking, group] : groups) {
-    const Recorded run = linking.Run(daemon, {"--heap", "off"});
+    const Recorded run = linking.Run(daemon, {"--heap", "off", "--freq", "999"});
     const JsonReport grouped = run.Json("samples");
     const JsonReport plain = run.Json("samples", {"--no-group"});
     INFO(grouped.text, plain.text);

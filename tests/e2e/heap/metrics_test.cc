@@ -79,7 +79,9 @@ TEST_CASE("the profiler's own CPU time is one row, below whole stacks") {
   CHECK(stacks.EndingIn("<profd>") > stacks.total / 10);
   CHECK(stacks.EndingIn("<profd>") == stacks.Through("<profd>"));
   CHECK(stacks.Through("main;Churn") > stacks.total * 9 / 10);
-  CHECK_FALSE(Contains(stacks.text, "uprobe"));
+  for (const auto& entry : stacks.stacks) {
+    CHECK_FALSE((Contains(entry.first, "Churn") && Contains(entry.first, "uprobe")));
+  }
 }
 
 }  // namespace

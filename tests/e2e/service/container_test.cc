@@ -41,10 +41,14 @@ TEST_CASE_FIXTURE(TestDaemon, "a container's short processes have names and its 
   const TestCgroup parent;
   const TestCgroup cgroup(parent, "docker-" + id + ".scope");
   ProfctlOk(Concat({"attach", "--cgroup", parent.path()}, kCpuOnly));
-  RunOk(cgroup.Around(
-            InOverlay("sleep 0.2; for i in {1..100}; do ./spinner 3 /app/libspin.so; done")),
-        BesidePrograms());
+  Child container(
+      cgroup.Around(InOverlay(
+          "for i in {1..100}; do ./spinner 3 /app/libspin.so <&-; done; echo spun; read || true")),
+      BesidePrograms());
+  container.AwaitLine("spun");
+  // The daemon finds their files through the shell's root, so it catches up while that lives.
   ProfctlOk({"detach"});
+  REQUIRE(container.Wait().status == 0);
   const Recorded recorded{socket(), "r1"};
   const FoldedStacks samples = recorded.Folded("samples");
   INFO(samples.text);

@@ -26,8 +26,21 @@ struct JitDaemon : TestDaemon {
     CHECK((reason.empty() || report.Warns(reason)));
   }
 
+  // The daemon must see a process alive to learn where its map is, and a request has it catch up.
+  Recorded RunWatched(const std::string& script, const ChildOptions& options, int processes = 1) {
+    const Args run_in = Concat(Concat({"run"}, kCpuOnly), {"--"});
+    Child run(ProfctlCommand(Concat(run_in, InContainer(script))), options);
+    for (int process = 0; process < processes; ++process) {
+      AwaitReady(run);
+      ProfctlOk({"status"});
+      Go(run);
+    }
+    REQUIRE_MESSAGE(run.Wait().status == 0, run.Describe());
+    return {socket(), "r1"};
+  }
+
   Recorded RunAlone(const std::string& command) {
-    return Run(kCpuOnly, InContainer("exec " + command), {.directory = dir().path()});
+    return RunWatched("exec " + command, {.directory = dir().path()});
   }
 };
 
@@ -59,18 +72,18 @@ TEST_CASE_FIXTURE(JitDaemon, "a map that cannot be trusted gives no names") {
   CheckRefused(own + "touch -d '1 minute ago' /tmp/perf-1.map", "another process");
   CheckRefused(other + "ln -s other /tmp/perf-1.map", "a link");
   CheckRefused(other + "ln /tmp/other /tmp/perf-1.map", "a link");
-  CheckRefused(other + own + "mount --bind /tmp/other /tmp/perf-1.map", "");
+  CheckRefused(other + "touch /tmp/perf-1.map; mount --bind /tmp/other /tmp/perf-1.map", "");
   CheckRefused("mkfifo /tmp/perf-1.map", "no file");
 }
 
 TEST_CASE_FIXTURE(JitDaemon, "a reused PID is not named by its previous owner's map") {
-  const Recorded recorded = Run(kCpuOnly, InContainer(R"(
+  const Recorded recorded = RunWatched(R"(
       again() { echo 99 >/proc/sys/kernel/ns_last_pid; "$@"; }
       again ./jit '10000000 b First'
       sleep 0.1
       again ./jit
-      test -f /tmp/perf-100.map)"),
-                                BesidePrograms());
+      test -f /tmp/perf-100.map)",
+                                       BesidePrograms(), 2);
   const JsonReport report = recorded.Json("samples");
   INFO(report.text);
   CHECK(report.Self("First") > report.total / 5);
@@ -81,7 +94,8 @@ TEST_CASE_FIXTURE(JitDaemon, "a reused PID is not named by its previous owner's 
 TEST_CASE_FIXTURE(JitDaemon, "Node.js") {
   dir().Write("hot.js", ReadFile(ProgramSource("hot.js")));
   const FoldedStacks samples =
-      RunAlone("/usr/bin/node --perf-basic-prof --no-logfile-per-isolate - <hot.js")
+      RunAlone(R"sh(/usr/bin/node --perf-basic-prof --no-logfile-per-isolate -e "$(cat hot.js)
+          console.log('ready'); require('fs').readFileSync(0)")sh")
           .Folded("samples");
   int64_t hot = 0;
   for (const auto& [stack, count] : samples.stacks) {

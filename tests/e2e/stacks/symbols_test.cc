@@ -68,7 +68,8 @@ TEST_CASE("a program that exits after 20 ms, and is then deleted, has names") {
   const Recorded run = daemon.AttachAndRun(CpuOnly(), {program, "4"});
   std::filesystem::remove(program);
   CHECK(run.Folded("samples").Through("Spin(long)") >= kEnoughSamples / 2);
-  CheckPath(daemon.Run(CpuOnly(), {Program("sources"), "4"}).Folded("samples"), "Spin(long)",
+  const Args often = {"--heap", "off", "--freq", "4999"};
+  CheckPath(daemon.Run(often, {Program("sources"), "4"}).Folded("samples"), "Spin(long)",
             "_start;__libc_start_main;__libc_start_call_main;main");
 }
 

@@ -1,4 +1,4 @@
-// usage: known_answers spin|heap|orphan|calls
+// usage: known_answers spin|spin_and_stay|heap|orphan|calls
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -60,6 +60,9 @@ int main(int argc, char** argv) {
   pthread_t threads[4];
   if (strcmp(argv[1], "spin") == 0) {
     Outer();
+  } else if (strcmp(argv[1], "spin_and_stay") == 0) {
+    Outer();
+    AwaitGo();
   } else if (strcmp(argv[1], "heap") == 0) {
     for (int i = 0; i < 4; ++i) pthread_create(&threads[i], NULL, Allocate, NULL);
     for (int i = 0; i < 4; ++i) pthread_join(threads[i], NULL);

@@ -5,9 +5,11 @@ public class Hot {
     return sum;
   }
 
-  public static void main(String[] arguments) {
+  public static void main(String[] arguments) throws java.io.IOException {
     int total = 0;
     for (int round = 0; round < 4000; round++) total ^= hotLoop(100000 + round);
     System.out.println(total);
+    System.out.println("ready");
+    System.in.read();
   }
 }

@@ -11,7 +11,7 @@
 
 #include "tests/e2e/stacks/programs/spin.h"
 
-enum { kMilliseconds = 60 };
+static long work_ms = 60;
 
 // In frames.s. Each calls its argument.
 void Dereferenced(void (*call)(void));
@@ -19,7 +19,7 @@ void Undescribed(void (*call)(void));
 void Inexpressible(void (*call)(void));
 
 WHOLE void Work(void) {
-  Spin(kMilliseconds);
+  Spin(work_ms);
   Keep(0);
 }
 
@@ -74,19 +74,19 @@ WHOLE void Middle(void) {
   __asm__ volatile("" : : : "rbx", "rbp", "r12", "r13", "r14", "r15");
 }
 
-WHOLE void Prologues(void) { REPEAT_FOR(2 * kMilliseconds, 10000, Middle()); }
+WHOLE void Prologues(void) { REPEAT_FOR(2 * work_ms, 10000, Middle()); }
 
-WHOLE void Stubs(void) { REPEAT_FOR(4 * kMilliseconds, 1000, Keep((void*)labs(round))); }
+WHOLE void Stubs(void) { REPEAT_FOR(4 * work_ms, 1000, Keep((void*)labs(round))); }
 
 WHOLE void Clock(void) {
   struct timespec now;
-  REPEAT_FOR(kMilliseconds, 1000, clock_gettime(CLOCK_MONOTONIC, &now));
+  REPEAT_FOR(work_ms, 1000, clock_gettime(CLOCK_MONOTONIC, &now));
 }
 
 WHOLE void Kernel(void) {
   static char buffer[1 << 20];
   const int zeros = open("/dev/zero", O_RDONLY);
-  REPEAT_FOR(kMilliseconds, 4, Keep((void*)read(zeros, buffer, sizeof buffer)));
+  REPEAT_FOR(work_ms, 4, Keep((void*)read(zeros, buffer, sizeof buffer)));
 }
 
 // Code in anonymous memory, with a frame pointer: push %rbp; mov %rsp,%rbp; call *%rdi; leave; ret.
@@ -132,7 +132,7 @@ WHOLE void* Return(void* unused) { return unused; }
 
 WHOLE void Churn(void) {
   pthread_t thread;
-  REPEAT_FOR(kMilliseconds, 10, {
+  REPEAT_FOR(work_ms, 10, {
     pthread_create(&thread, 0, Return, 0);
     pthread_join(thread, 0);
   });
@@ -152,6 +152,8 @@ WHOLE __attribute__((constructor)) void BeforeMain(void) {
 }
 
 int main(int argc, char** argv) {
+  // An emulated processor's time runs on, unsampled, while the host does something else.
+  if (getenv("PROFD_GUEST_KERNEL")) work_ms = 200;
   AwaitGo();
   for (int i = 1; i < argc; i++) {
     const char* name = argv[i];

@@ -1,23 +1,21 @@
-"""The in-process library beside heaptrack and massif: cost, accuracy, and what it leaves behind."""
+"""The in-process library beside heaptrack and massif."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from bench.harness import PROFCTL, Command, Cost, Daemon, compile_program, interleave
-from bench.harness import interleave_values, measure, print_table, scratch, serving, workloads
+from bench.harness import measure, print_table, scratch, workloads
 from bench.harness.daemon import family_cpu
 from bench.harness.results import ROUNDS
+from bench.sampled import EXACT, SAMPLED
 
 LOOP_PAIRS = 4_000_000
 REDIS_REQUESTS = 200_000
 # The peers are so slow that fewer rounds tell them apart.
 PEER_ROUNDS = {"heaptrack": min(ROUNDS, 3), "massif": 1}
-EXACT = ("--freq", "0", "--heap", "exact")
-SAMPLED = ("--freq", "0", "--heap", "sampled")
 
 
 def peers(folder: Path) -> dict[str, tuple[str | Path, ...]]:
@@ -69,21 +67,9 @@ def compare_program(title: str, work: Command, daemon: Daemon, folder: Path) -> 
     })
 
 
-@contextmanager
-def redis_under(folder: Path, *tool: str | Path) -> Iterator[workloads.Redis]:
-    socket = folder / "redis.sock"
-    with serving(workloads.redis_server(folder).under(*tool), socket) as server:
-        try:
-            yield workloads.Redis(server.pid, socket)
-        finally:
-            # heaptrack is a script, which would leave the server running.
-            measure(Command(["redis-cli", "-s", socket, "shutdown", "nosave"]))
-            server.wait()
-
-
 def serve_load(daemon: Daemon, *tool: str | Path) -> Cost:
     """The time to serve a fixed load, and the CPU time of the server and its tools."""
-    with scratch() as folder, redis_under(folder, *tool) as redis:
+    with scratch() as folder, workloads.redis(folder, lambda it: it.under(*tool)) as redis:
         before = family_cpu(redis.pid) + daemon.cpu_seconds()
         wall = REDIS_REQUESTS / redis.throughput(REDIS_REQUESTS)
         return Cost(wall, family_cpu(redis.pid) + daemon.cpu_seconds() - before)
@@ -97,36 +83,6 @@ def compare_redis(daemon: Daemon, folder: Path) -> None:
                              for name, tool in tools.items()})
 
 
-def sampling_error(title: str, work: Command, daemon: Daemon) -> list[object]:
-    """Samples so that a site with 5% of the bytes gets 2,000 samples."""
-    daemon.run(work, *EXACT)
-    exact = daemon.report("alloc_space")
-    sample_bytes = exact["total"] // (20 * 2000)
-    daemon.run(work, *SAMPLED, "--sample-bytes", str(sample_bytes))
-    sampled = daemon.report("alloc_space")
-    estimates = {row["name"]: row["self"] for row in sampled["rows"]}
-    errors = [abs(estimates.get(row["name"], 0) / row["self"] - 1)
-              for row in exact["rows"] if row["self"] > exact["total"] / 20]
-    return [title, sample_bytes, len(errors), 100 * max(errors), sampled["total"] / exact["total"]]
-
-
-def redis_afterwards() -> None:
-    with ExitStack() as stack:
-        servers = {name: stack.enter_context(workloads.redis(stack.enter_context(scratch())))
-                   for name in ("never injected", "after detach", "after kill -9 of profd")}
-        with Daemon() as daemon:
-            detached = daemon.attach(servers["after detach"].pid, "--inject")
-            daemon.attach(servers["after kill -9 of profd"].pid, "--inject")
-            for server in servers.values():
-                server.throughput(REDIS_REQUESTS)
-            daemon.profctl("detach", detached)
-            daemon.process.kill()
-        rates = interleave_values({name: partial(server.throughput, REDIS_REQUESTS)
-                                   for name, server in servers.items()}, rounds=5 * ROUNDS)
-    print_table(["redis-server with --inject", "requests a second", "ratio"],
-                ([name, round(rate), rate / rates["never injected"]] for name, rate in rates.items()))
-
-
 def main() -> None:
     with scratch() as folder, Daemon() as daemon:
         loop = compile_program("malloc_loop.c", folder)
@@ -137,7 +93,3 @@ def main() -> None:
         for name, work in programs.items():
             compare_program(name, work, daemon, folder)
         compare_redis(daemon, folder)
-        print_table(["sampled", "--sample-bytes", "sites above 5%", "worst error (%)",
-                     "total / exact"],
-                    [sampling_error(name, work, daemon) for name, work in programs.items()])
-    redis_afterwards()

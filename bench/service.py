@@ -2,13 +2,17 @@
 
 import ctypes
 import os
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from statistics import median
 
-from bench.harness import Command, Cost, Daemon, interleave, measure, print_table, scratch, workloads
+from bench.harness import Command, Cost, Daemon, compile_program, measure, print_table, scratch
+from bench.harness import twins, workloads
 from bench.harness.cgroup import Cgroup, c_build, cgroup
+from bench.harness.results import ROUNDS
 
 MB = 1e6
 # The most that perf allows; less cuts clang's stacks short.
@@ -17,10 +21,6 @@ PERF_STACK_BYTES = {"sqlite3": 16384, "python3": 16384, "clang": 65528}
 
 def attach(daemon: Daemon, group: Cgroup, freq: int) -> Cost:
     return daemon.profctl("attach", "--cgroup", group.directory, "--freq", str(freq))
-
-
-def total(*steps: Cost) -> Cost:
-    return Cost(sum(step.wall for step in steps), sum(step.cpu for step in steps))
 
 
 @contextmanager
@@ -33,7 +33,20 @@ def bpf_statistics() -> Iterator[None]:
         os.close(descriptor)
 
 
-def steady_cost(folder: Path, group: Cgroup) -> None:
+def interrupt_share(folder: Path, group: Cgroup) -> float:
+    """What sampling at 999 Hz takes from any running program, a twin too, by its interrupts."""
+    spin = twins.on_shared_core(Command([compile_program("stolen_time.c", folder)]))
+    shares = []
+    with Daemon() as daemon:
+        for _ in range(ROUNDS):
+            attach(daemon, group, 999)
+            sampled = float(measure(spin).out)
+            daemon.profctl("detach")
+            shares.append(sampled - float(measure(spin).out))
+    return median(shares)
+
+
+def steady_cost(folder: Path, group: Cgroup, interrupts: float) -> None:
     """A run's own time varies by more than 1%, so the kernel's account of the programs is used."""
     work = group.around(workloads.sqlite(folder, 8))
     with Daemon() as daemon:
@@ -43,48 +56,73 @@ def steady_cost(folder: Path, group: Cgroup) -> None:
             before = daemon.cpu_seconds(), daemon.bpf_seconds()
             busy = measure(work).cpu
             own, bpf = daemon.cpu_seconds() - before[0], daemon.bpf_seconds() - before[1]
-    print_table(["99 Hz on a busy cgroup", "daemon (%)", "BPF programs (%)", "added CPU (%)"],
-                [["sqlite3", 100 * own / busy, 100 * bpf / busy, 100 * (own + bpf) / busy]])
+    percents = [100 * own / busy, 100 * bpf / busy, 100 * interrupts * 99 / 999]
+    print_table(["99 Hz on a busy cgroup", "daemon (%)", "BPF programs (%)", "interrupts (%)",
+                 "added CPU (%)"], [["sqlite3", *percents, sum(percents)]])
 
 
-def beside_perf(folder: Path, group: Cgroup, name: str, work: Command) -> list[object]:
+def beside_perf(folder: Path, group: Cgroup, interrupts: float, name: str,
+                work: Command) -> list[object]:
     saved, data = folder / "profile.pb.gz", folder / "perf.data"
 
-    def with_profd() -> Cost:
+    def profd_adds() -> tuple[float, float]:
         """A new daemon each time: it has no tables or names from an earlier round."""
         with Daemon() as daemon:
-            return total(attach(daemon, group, 999), daemon.measure(group.around(work)),
-                         daemon.profctl("report", "-o", saved), daemon.profctl("report", saved))
+            attaching = attach(daemon, group, 999)
+            twin, run = twins.beside_twin(work, lambda it: daemon.measure(group.around(it)))
+            steps = [attaching, run, daemon.profctl("report", "-o", saved),
+                     daemon.profctl("report", saved)]
+        return twin.cpu, sum(step.cpu for step in steps) - twin.cpu * (1 - interrupts)
 
-    def with_perf() -> Cost:
-        record = work.under("perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock", "-o", data,
-                            "--call-graph", f"dwarf,{PERF_STACK_BYTES[name]}", "--")
-        report = Command(["perf", "report", "-i", data, "--stdio", "--no-inline", "-g", "none"],
-                         {"DEBUGINFOD_URLS": ""})
-        return total(measure(record), measure(report))
+    def perf_adds() -> tuple[float, float]:
+        record = ["perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock", "-o", str(data),
+                  "--call-graph", f"dwarf,{PERF_STACK_BYTES[name]}", "--"]
+        twin, run = twins.beside_twin(work, lambda it: measure(it.under(*record)))
+        report = measure(Command(["perf", "report", "-i", data, "--stdio", "--no-inline",
+                                  "-g", "none"], {"DEBUGINFOD_URLS": ""}))
+        return twin.cpu, run.cpu + report.cpu - twin.cpu
 
-    costs = interleave({"native": lambda: measure(work), "profd": with_profd, "perf": with_perf}, 3)
-    native = costs["native"].cpu
-    ours, theirs = costs["profd"].cpu - native, costs["perf"].cpu - native
-    return [name, native, ours, theirs, ours / theirs, saved.stat().st_size // 1000,
+    rounds = [(*profd_adds(), *perf_adds()) for _ in range(ROUNDS)]
+    native, ours, _, theirs = map(median, zip(*rounds))
+    # Each as a share of its own twin's time, which tells how fast the machine then was.
+    ratio = median((added / twin) / (perf_added / perf_twin)
+                   for twin, added, perf_twin, perf_added in rounds)
+    return [name, native, ours, theirs, ratio, saved.stat().st_size // 1000,
             data.stat().st_size // 1000, data.stat().st_size // saved.stat().st_size]
+
+
+@contextmanager
+def watching_memory(daemon: Daemon) -> Iterator[list[dict[str, int]]]:
+    """Gives a list that gains a reading every 20 ms."""
+    readings: list[dict[str, int]] = []
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            with suppress(OSError, IndexError):  # A worker has just ended.
+                readings.append(daemon.memory())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield readings
+    finally:
+        done.set()
+        watcher.join()
 
 
 def memory(folder: Path, group: Cgroup) -> None:
     crowd = Command(["sh", "-c", "for i in $(seq 500); do sleep 1000 & done; wait"])
-    with Daemon() as daemon:
+    with Daemon() as daemon, watching_memory(daemon) as readings:
         attach(daemon, group, 99)
-        with group.running(crowd), workloads.redis(folder) as redis:
-            (group.directory / "cgroup.procs").write_text(str(redis.pid))
+        with group.running(crowd), workloads.redis(folder, group.around) as redis:
             for work in [workloads.clang(folder), workloads.python_json(folder), redis.load()]:
                 measure(group.around(work))
-            uses = {"just after loading the tables": daemon.memory()}
             time.sleep(4)
-            uses["recording"] = daemon.memory()
+            uses = {"recording": daemon.memory()}
             daemon.report("samples")
             uses["just after a report"] = daemon.memory()
-            time.sleep(22)
-            uses["22 s after a report"] = daemon.memory()
+            uses["at its highest"] = max(readings, key=lambda use: sum(use.values()))
     print_table(["memory (MB)", *uses["recording"], "total"],
                 ([when, *(part / MB for part in use.values()), sum(use.values()) / MB]
                  for when, use in uses.items()))
@@ -105,13 +143,21 @@ def short_processes(folder: Path, group: Cgroup) -> None:
                 [["gcc -O2", 4 * files, samples, 100 * (1 - bad / samples)]])
 
 
+def programs(folder: Path, repeats: int) -> dict[str, Command]:
+    """Each takes about four seconds, so many times over."""
+    works = {"sqlite3": workloads.sqlite(folder, 3), "python3": workloads.python_json(folder, 3),
+             "clang": workloads.clang(folder)}
+    loop = f'for i in $(seq {repeats}); do "$@" || exit; done'
+    return {name: work.under("sh", "-c", loop, "sh") for name, work in works.items()}
+
+
 def main() -> None:
     with scratch() as folder, cgroup() as group:
-        steady_cost(folder, group)
+        interrupts = interrupt_share(folder, group)
+        steady_cost(folder, group, interrupts)
         memory(folder, group)
         short_processes(folder, group)
-        works = {"sqlite3": workloads.sqlite(folder, 3), "python3": workloads.python_json(folder, 3),
-                 "clang": workloads.clang(folder)}
         print_table(["999 Hz, with the report", "native CPU (s)", "profd adds (s)", "perf adds (s)",
                      "ratio", "profd's file (kB)", "perf's (kB)", "times smaller"],
-                    [beside_perf(folder, group, name, work) for name, work in works.items()])
+                    (beside_perf(folder, group, interrupts, name, work)
+                     for repeats in (1, 4) for name, work in programs(folder, repeats).items()))

@@ -7,10 +7,11 @@ from statistics import median
 
 from bench.harness import (Command, Daemon, compile_program, interleave_values, measure,
                            print_table, scratch, workloads)
+from bench.harness.results import ROUNDS
 
-ROUNDS = 3
+PROBE_ROUNDS = 21
 ATTACHED_SECONDS = 20
-OTHER_SECONDS = 4
+NATIVE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def probe_costs() -> None:
             "empty probes": lambda: float(measure(Command([*pairs.argv, "empty"])).out),
             "--heap exact": probed("exact"),
             "--heap count": probed("count"),
-        })
+        }, PROBE_ROUNDS)
     print_table(["malloc and free", "ns", "of empty probes"],
                 ([name, round(ns), ns / costs["empty probes"]] for name, ns in costs.items()))
 
@@ -51,34 +52,25 @@ def serve(redis: workloads.Redis, seconds: float) -> Served:
     return Served(requests / busy, worst)
 
 
-def redis_round(redis: workloads.Redis) -> dict[str, Served]:
-    """Each phase, between two native ones."""
-    results = {"native": serve(redis, OTHER_SECONDS)}
+def serve_attached(redis: workloads.Redis) -> Served:
     with Daemon() as daemon:
         daemon.attach(redis.pid)
-        results["plain attach"] = serve(redis, ATTACHED_SECONDS)
-        daemon.profctl("detach")
-        daemon.attach(redis.pid, "--heap", "exact")
-        daemon.profctl("detach")
-        results["after detach"] = serve(redis, OTHER_SECONDS)
-        daemon.attach(redis.pid, "--heap", "exact")
-        daemon.process.kill()
-        daemon.process.wait()
-        results["after kill -9"] = serve(redis, OTHER_SECONDS)
-    results["native again"] = serve(redis, OTHER_SECONDS)
-    return results
+        return serve(redis, ATTACHED_SECONDS)
 
 
 def main() -> None:
     probe_costs()
     with scratch() as folder, workloads.redis(folder) as redis:
         serve(redis, 1)
-        rounds = [redis_round(redis) for _ in range(ROUNDS)]
-
-    def share(run: dict[str, Served], name: str) -> float:
-        return 2 * run[name].per_second / (run["native"].per_second + run["native again"].per_second)
-
-    print_table(["redis-server", "requests/s", "of native", "worst latency (ms)"],
-                ([name, round(median(run[name].per_second for run in rounds)),
-                  median(share(run, name) for run in rounds),
-                  max(run[name].worst_ms for run in rounds)] for name in rounds[0]))
+        native, attached = [serve(redis, NATIVE_SECONDS)], []
+        for _ in range(ROUNDS):
+            attached.append(serve_attached(redis))
+            native.append(serve(redis, NATIVE_SECONDS))
+    shares = [2 * run.per_second / (before.per_second + after.per_second)
+              for run, before, after in zip(attached, native, native[1:])]
+    print_table(["redis-server", "requests/s", "worst latency (ms)"],
+                ([name, round(median(run.per_second for run in runs)),
+                  max(run.worst_ms for run in runs)]
+                 for name, runs in {"native": native, "plain attach": attached}.items()))
+    print_table(["plain attach, of the native runs around it", "least", "most"],
+                [[median(shares), min(shares), max(shares)]])

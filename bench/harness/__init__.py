@@ -6,7 +6,7 @@
         print_costs(medians)
 """
 
-from bench.harness import workloads
+from bench.harness import twins, workloads
 from bench.harness.commands import BUILD, PROFCTL, PROFD, ROOT, Command, Cost
 from bench.harness.commands import build_target, compile_program, measure, scratch, serving
 from bench.harness.daemon import Daemon, resident_bytes
@@ -15,5 +15,5 @@ from bench.harness.results import interleave, interleave_values, print_costs, pr
 __all__ = [
     "BUILD", "PROFCTL", "PROFD", "ROOT", "Command", "Cost", "Daemon", "build_target",
     "compile_program", "interleave", "interleave_values", "measure", "print_costs", "print_table",
-    "resident_bytes", "scratch", "serving", "workloads",
+    "resident_bytes", "scratch", "serving", "twins", "workloads",
 ]

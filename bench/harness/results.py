@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from statistics import median, median_low
 from typing import TypeVar
 
@@ -36,9 +37,9 @@ def interleave_values(variants: Mapping[str, Callable[[], float]],
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in [header, ["---"] * len(header), *rows]:
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |")
+        print(f"| {' | '.join(cells)} |", flush=True)
     print(flush=True)
 
 

@@ -1,6 +1,6 @@
 """Work for Debian's own binaries. Each takes about a second, or `scale` times that."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,6 +72,14 @@ def redis_server(folder: Path) -> Command:
 
 
 @contextmanager
-def redis(folder: Path) -> Iterator[Redis]:
-    with serving(redis_server(folder), folder / "redis.sock") as server:
-        yield Redis(server.pid, folder / "redis.sock")
+def redis(folder: Path, wrap: Callable[[Command], Command] | None = None) -> Iterator[Redis]:
+    """`wrap` puts it under another command, whose PID is then the one given."""
+    socket = folder / "redis.sock"
+    command = redis_server(folder)
+    with serving(wrap(command) if wrap else command, socket) as server:
+        try:
+            yield Redis(server.pid, socket)
+        finally:
+            # heaptrack is a script, which would leave the server running.
+            measure(Command(["redis-cli", "-s", socket, "shutdown", "nosave"]))
+            server.wait()

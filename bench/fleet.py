@@ -52,7 +52,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def compile_hosts(folder: Path) -> Path:
-    system = measure(Command(["pkg-config", "--libs", "libcurl", "libxxhash", "zlib", "fmt", "re2",
+    system = measure(Command(["pkg-config", "--libs", "libxxhash", "zlib", "fmt", "re2",
                               "absl_flat_hash_map", "absl_strings", "absl_time"])).out.split()
     ours = [BUILD / name / f"libprofd_{name}.a" for name in ("fleet", "profile", "common")]
     return compile_program("fleet_hosts.cc", folder, *ours, *system)

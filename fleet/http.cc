@@ -2,13 +2,13 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
-#include <curl/curl.h>
 
 #include <array>
 #include <new>
 
 #include "common/error.h"
 #include "common/io.h"
+#include "fleet/libcurl.h"
 #include "profile/limits.h"
 #include "profile/text.h"
 
@@ -23,22 +23,22 @@ using Url = std::unique_ptr<CURLU, void (*)(CURLU*)>;
 
 std::string UrlPart(const Url& url, CURLUPart part) {
   char* text = nullptr;
-  if (curl_url_get(url.get(), part, &text, 0) != CURLUE_OK) return "";
-  return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
+  if (LIBCURL(curl_url_get)(url.get(), part, &text, 0) != CURLUE_OK) return "";
+  return std::unique_ptr<char, void (*)(void*)>(text, LIBCURL(curl_free)).get();
 }
 
 // Has no parts if the text is no URL.
 Url ParseUrl(const std::string& text) {
-  Url url(curl_url(), curl_url_cleanup);
-  curl_url_set(url.get(), CURLUPART_URL, text.c_str(), 0);
+  Url url(LIBCURL(curl_url)(), LIBCURL(curl_url_cleanup));
+  LIBCURL(curl_url_set)(url.get(), CURLUPART_URL, text.c_str(), 0);
   return url;
 }
 
 std::string FullUrl(const std::string& base, const HttpRequest& request) {
   const Url url = ParseUrl(std::string(absl::StripSuffix(base, "/")) + request.path);
   for (const auto& [key, value] : request.parameters) {
-    curl_url_set(url.get(), CURLUPART_QUERY, (key + "=" + value).c_str(),
-                 CURLU_APPENDQUERY | CURLU_URLENCODE);
+    LIBCURL(curl_url_set)
+    (url.get(), CURLUPART_QUERY, (key + "=" + value).c_str(), CURLU_APPENDQUERY | CURLU_URLENCODE);
   }
   return UrlPart(url, CURLUPART_URL);
 }
@@ -65,52 +65,53 @@ int IsStopped(const std::stop_token* stop, curl_off_t, curl_off_t, curl_off_t, c
 }
 
 void SetEndpoint(CURL* curl, const Endpoint& endpoint, const std::stop_token& stop) {
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "profd/" PROFD_VERSION);
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kSilenceSeconds);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, IsStopped);
-  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &stop);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_USERAGENT, "profd/" PROFD_VERSION);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_NOSIGNAL, 1L);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_LOW_SPEED_TIME, kSilenceSeconds);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_NOPROGRESS, 0L);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_XFERINFOFUNCTION, IsStopped);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_XFERINFODATA, &stop);
   if (!endpoint.ca_file.empty()) {
-    curl_easy_setopt(curl, CURLOPT_CAINFO, endpoint.ca_file.c_str());
-    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_CAINFO, endpoint.ca_file.c_str());
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_CAPATH, nullptr);
   }
   if (!endpoint.credentials_file.empty()) {
-    curl_easy_setopt(curl, CURLOPT_USERPWD, ReadCredentials(endpoint.credentials_file).c_str());
+    LIBCURL(curl_easy_setopt)
+    (curl, CURLOPT_USERPWD, ReadCredentials(endpoint.credentials_file).c_str());
   }
 }
 
 void SetBody(CURL* curl, curl_mime* form, const HttpRequest& request) {
   const char* bytes = request.body.empty() ? "" : request.body.data();
   if (request.form_file.empty()) {
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, curl_off_t(request.body.size()));
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, bytes);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_POSTFIELDSIZE_LARGE, curl_off_t(request.body.size()));
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_POSTFIELDS, bytes);
     return;
   }
-  curl_mimepart* part = curl_mime_addpart(form);
-  curl_mime_name(part, request.form_file.c_str());
-  curl_mime_filename(part, request.form_file.c_str());
-  curl_mime_data(part, bytes, request.body.size());
-  curl_easy_setopt(curl, CURLOPT_MIMEPOST, form);
+  curl_mimepart* part = LIBCURL(curl_mime_addpart)(form);
+  LIBCURL(curl_mime_name)(part, request.form_file.c_str());
+  LIBCURL(curl_mime_filename)(part, request.form_file.c_str());
+  LIBCURL(curl_mime_data)(part, bytes, request.body.size());
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_MIMEPOST, form);
 }
 
 HttpResponse Perform(CURL* curl, const std::string& url) {
   HttpResponse response;
   std::array<char, CURL_ERROR_SIZE> reason{};
-  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason.data());
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, ReceiveBody);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
-  const CURLcode code = curl_easy_perform(curl);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_ERRORBUFFER, reason.data());
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_WRITEFUNCTION, ReceiveBody);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_WRITEDATA, &response.body);
+  const CURLcode code = LIBCURL(curl_easy_perform)(curl);
   curl_off_t retry_after = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response.status);
-  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
-  curl_easy_reset(curl);
+  LIBCURL(curl_easy_getinfo)(curl, CURLINFO_RESPONSE_CODE, &response.status);
+  LIBCURL(curl_easy_getinfo)(curl, CURLINFO_RETRY_AFTER, &retry_after);
+  LIBCURL(curl_easy_reset)(curl);
   if (code == CURLE_WRITE_ERROR) throw Error(url + " answers with over 1 GiB; ask for less");
   if (code != CURLE_OK) {
     throw Error("no answer from " + url + " (" +
-                Printable(reason[0] != 0 ? reason.data() : curl_easy_strerror(code)) +
+                Printable(reason[0] != 0 ? reason.data() : LIBCURL(curl_easy_strerror)(code)) +
                 "); check the URL and the server");
   }
   response.retry_after = std::chrono::seconds(retry_after);
@@ -118,8 +119,7 @@ HttpResponse Perform(CURL* curl, const std::string& url) {
 }
 
 CURL* NewCurl() {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  CURL* curl = started == CURLE_OK ? curl_easy_init() : nullptr;
+  CURL* curl = LIBCURL(curl_easy_init)();
   if (curl == nullptr) throw std::bad_alloc();
   return curl;
 }
@@ -146,7 +146,9 @@ std::string DescribeRefusal(const HttpResponse& response) {
 }
 
 HttpClient::HttpClient(Endpoint endpoint, std::stop_token stop)
-    : endpoint_(std::move(endpoint)), stop_(std::move(stop)), curl_(NewCurl(), curl_easy_cleanup) {
+    : endpoint_(std::move(endpoint)),
+      stop_(std::move(stop)),
+      curl_(NewCurl(), LIBCURL(curl_easy_cleanup)) {
   CheckUrl(endpoint_.url);
 }
 
@@ -155,11 +157,13 @@ HttpResponse HttpClient::Post(const HttpRequest& request) {
   SetEndpoint(curl, endpoint_, stop_);
   // Waiting for "100 Continue" would only add a round trip.
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-      curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
-  for (const std::string& line : request.headers) curl_slist_append(headers.get(), line.c_str());
-  const std::unique_ptr<curl_mime, void (*)(curl_mime*)> form(curl_mime_init(curl), curl_mime_free);
-  curl_easy_setopt(curl, CURLOPT_URL, FullUrl(endpoint_.url, request).c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+      LIBCURL(curl_slist_append)(nullptr, "Expect:"), LIBCURL(curl_slist_free_all));
+  for (const std::string& line : request.headers)
+    LIBCURL(curl_slist_append)(headers.get(), line.c_str());
+  const std::unique_ptr<curl_mime, void (*)(curl_mime*)> form(LIBCURL(curl_mime_init)(curl),
+                                                              LIBCURL(curl_mime_free));
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_URL, FullUrl(endpoint_.url, request).c_str());
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_HTTPHEADER, headers.get());
   SetBody(curl, form.get(), request);
   return Perform(curl, endpoint_.url);
 }

@@ -1,12 +1,12 @@
 #include "daemon/code/debuginfod.h"
 
-#include <curl/curl.h>
 #include <fcntl.h>
 
 #include <filesystem>
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "fleet/libcurl.h"
 
 namespace profd {
 namespace {
@@ -32,22 +32,23 @@ int ShouldGiveUp(void* stop, curl_off_t expected, curl_off_t received, curl_off_
 
 // Returns the HTTP status.
 long FetchInto(FILE* file, const std::string& url, std::stop_token stop) {
-  const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
-  curl_easy_setopt(curl.get(), CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl.get(), CURLOPT_USERAGENT, "profd/" PROFD_VERSION);
-  curl_easy_setopt(curl.get(), CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl.get(), CURLOPT_CONNECTTIMEOUT, kStalledSeconds);
-  curl_easy_setopt(curl.get(), CURLOPT_LOW_SPEED_LIMIT, 1024L);
-  curl_easy_setopt(curl.get(), CURLOPT_LOW_SPEED_TIME, kStalledSeconds);
-  curl_easy_setopt(curl.get(), CURLOPT_NOPROGRESS, 0L);
-  curl_easy_setopt(curl.get(), CURLOPT_XFERINFOFUNCTION, ShouldGiveUp);
-  curl_easy_setopt(curl.get(), CURLOPT_XFERINFODATA, &stop);
-  curl_easy_setopt(curl.get(), CURLOPT_WRITEDATA, file);
-  const CURLcode result = curl_easy_perform(curl.get());
+  const std::unique_ptr<CURL, void (*)(CURL*)> curl(LIBCURL(curl_easy_init)(),
+                                                    LIBCURL(curl_easy_cleanup));
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_URL, url.c_str());
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_USERAGENT, "profd/" PROFD_VERSION);
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_NOSIGNAL, 1L);
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_CONNECTTIMEOUT, kStalledSeconds);
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_LOW_SPEED_LIMIT, 1024L);
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_LOW_SPEED_TIME, kStalledSeconds);
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_NOPROGRESS, 0L);
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_XFERINFOFUNCTION, ShouldGiveUp);
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_XFERINFODATA, &stop);
+  LIBCURL(curl_easy_setopt)(curl.get(), CURLOPT_WRITEDATA, file);
+  const CURLcode result = LIBCURL(curl_easy_perform)(curl.get());
   if (result == CURLE_ABORTED_BY_CALLBACK) throw Error("the file is over 2 GiB long");
-  if (result != CURLE_OK) throw Error(curl_easy_strerror(result));
+  if (result != CURLE_OK) throw Error(LIBCURL(curl_easy_strerror)(result));
   long status = 0;
-  curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &status);
+  LIBCURL(curl_easy_getinfo)(curl.get(), CURLINFO_RESPONSE_CODE, &status);
   return status;
 }
 

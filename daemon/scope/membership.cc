@@ -63,12 +63,11 @@ std::vector<HeldProcess> Membership::Present() const {
 }
 
 bool Membership::ReopenCgroup() {
+  struct stat status {};
+  if (stat(cgroup_path_.c_str(), &status) != 0 || status.st_ino == cgroup_inode_) return false;
   UniqueFd now(open(cgroup_path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  struct stat new_status {};
-  struct stat old_status {};
-  if (fstat(now.get(), &new_status) != 0) return false;
-  if (fstat(cgroup_.get(), &old_status) == 0 && old_status.st_ino == new_status.st_ino)
-    return false;
+  if (fstat(now.get(), &status) != 0) return false;
+  cgroup_inode_ = status.st_ino;
   cgroup_ = std::move(now);
   return true;
 }

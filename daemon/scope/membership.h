@@ -46,6 +46,7 @@ class Membership {
   std::unique_ptr<re2::RE2> name_;
   std::string cgroup_path_;
   UniqueFd cgroup_;
+  ino_t cgroup_inode_ = 0;
 };
 
 }  // namespace profd

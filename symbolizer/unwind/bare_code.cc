@@ -32,13 +32,20 @@ bool IsTrap(ZydisMnemonic mnemonic) {
          mnemonic == ZYDIS_MNEMONIC_INT3;
 }
 
+// Where to look for glibc's own code. Looking reads all of a file, so one that links to glibc has
+// none.
+std::span<const AddressRange> EntriesThatMayBeGlibc(ElfFile& file) {
+  if (std::ranges::count(file.image().DynamicStrings(DT_NEEDED), "libc.so.6") > 0) return {};
+  return file.FrameRanges();
+}
+
 std::vector<uint64_t> KnownFunctionStarts(ElfFile& file) {
   std::vector<uint64_t> starts = {file.image().entry()};
   for (const FunctionSymbol& symbol : file.Functions()) {
     // A cold part is entered with its function's frame, and is reached from there.
     if (symbol.name.find(".cold") == std::string_view::npos) starts.push_back(symbol.address);
   }
-  for (const AddressRange& entry : file.FrameRanges()) {
+  for (const AddressRange& entry : EntriesThatMayBeGlibc(file)) {
     if (CodeBeginsWith(file, entry.end - 5, kClone3Call)) starts.push_back(entry.end);
   }
   for (const ElfSection& section : file.image().sections()) {
@@ -163,7 +170,7 @@ class BareCodeTracer {
   }
 
   void AddFiberRoots() {
-    for (const AddressRange& entry : file_.FrameRanges()) {
+    for (const AddressRange& entry : EntriesThatMayBeGlibc(file_)) {
       const uint64_t before = entry.start - 1;
       if (CodeBeginsWith(file_, entry.start, kFiberReturn) && IsBare(before)) {
         rules_[before] = {before, entry.start, {.kind = UNWIND_OUTERMOST}};

@@ -114,10 +114,19 @@ echo "Booting after $SECONDS s"
 options="root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"
 limit=900
 [[ -z ${PROFD_GUEST_FULL:-} ]] || limit=7200
-timeout --foreground "$limit" qemu-system-x86_64 -accel tcg -smp 2 -m 2G -nic none -no-reboot \
-  -cpu qemu64,+xsave,+xsaveopt \
-  -display none -monitor none -serial stdio -kernel "$cache/kernel-$series" \
-  -append "$options systemd.unit=suite.service" \
-  -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \
-  -device nvme,drive=disk,serial=disk </dev/null | tee "$work/console"
+boot() {
+  timeout --foreground "$limit" qemu-system-x86_64 -accel tcg -smp 2 -m 2G -nic none -no-reboot \
+    -cpu qemu64,+xsave,+xsaveopt \
+    -display none -monitor none -serial stdio -kernel "$cache/kernel-$series" \
+    -append "$options systemd.unit=suite.service" \
+    -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe,snapshot=on" \
+    -device nvme,drive=disk,serial=disk </dev/null | tee "$work/console"
+}
+
+# While the kernel patches its own code, QEMU now and then has the other processor run a stale
+# breakpoint, and the kernel dies. Only that failure earns another boot.
+for _ in 1 2 3; do
+  boot
+  grep -q 'int3: 0000 \[#1\]' "$work/console" || break
+done
 grep -q 'suite result: success' "$work/console"

@@ -19,7 +19,9 @@ TEST_CASE("two functions that share the CPU 3:1 are reported so") {
         daemon.AttachAndRun(CpuOnly(unwind), {Program("weights"), "cpu"}).Json("cpu");
     INFO(report.text);
     CHECK(std::abs(HeavyPercent(report) - 75) <= 3);
-    CHECK(std::abs(report.total - 960'000'000) < 200'000'000);
+    // It spins for 0.96 s by its own clock, which unlike cpu-clock stops for a busy hypervisor.
+    CHECK(report.total > 720'000'000);
+    CHECK(report.total < 1'500'000'000);
   }
 }
 

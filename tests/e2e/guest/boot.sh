@@ -10,6 +10,7 @@ set -euo pipefail
 series=$1
 build=$(realpath "$2")
 shift 2
+suites=$(realpath "$(dirname "$0")/..")
 cache=$build/guest
 mkdir -p "$cache"
 work=$(mktemp -d "$cache/work-XXXXXX")
@@ -63,8 +64,9 @@ add_usual_suites() {
     return
   fi
   local tools
-  mapfile -t tools < <(ldd /usr/bin/{nm,objcopy} | awk '$2 == "=>" { print $3 }' | sort -u)
-  (cd / && copy_in "${tools[@]}" /usr/bin/{nm,objcopy} /lib/ld-musl-x86_64.so.1 \
+  mapfile -t tools < <(ldd /usr/bin/{nm,objcopy,pgrep} | awk '$2 == "=>" { print $3 }' | sort -u)
+  (cd / && copy_in "${tools[@]}" /usr/bin/{nm,objcopy,pgrep} /lib/ld-musl-x86_64.so.1 \
+    "$suites/stacks/programs/sources.cc" \
     /lib/x86_64-linux-gnu/lib{jemalloc.so.2,tcmalloc_minimal.so.4,mimalloc.so.2})
   # The guest has no Go compiler.
   add_suite stacks_test -tce='Go is walked*'

@@ -95,7 +95,9 @@ TEST_CASE("an allocator's CPU time is one row, and the total stays") {
     const JsonReport grouped = run.Json("samples");
     const JsonReport plain = run.Json("samples", {"--no-group"});
     INFO(grouped.text, plain.text);
-    CHECK(grouped.Inclusive(group) > grouped.total / 4);
+    // Under emulation, most of the rest is the program's start.
+    REQUIRE(grouped.Inclusive("main") > 0);
+    CHECK(grouped.Inclusive(group) > grouped.Inclusive("main") / 4);
     CHECK_FALSE(grouped.Has("_int_malloc"));
     CHECK_FALSE(grouped.Has("malloc"));
     CHECK_FALSE(plain.Has(group));

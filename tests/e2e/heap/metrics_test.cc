@@ -78,7 +78,8 @@ TEST_CASE("the profiler's own CPU time is one row, below whole stacks") {
   INFO(stacks.text);
   CHECK(stacks.EndingIn("<profd>") > stacks.total / 10);
   CHECK(stacks.EndingIn("<profd>") == stacks.Through("<profd>"));
-  CHECK(stacks.Through("main;Churn") > stacks.total * 9 / 10);
+  CHECK(stacks.Complete() > stacks.total * 9 / 10);
+  CHECK(stacks.Through("main;Churn") > stacks.Through("main") * 9 / 10);
   for (const auto& entry : stacks.stacks) {
     CHECK_FALSE((Contains(entry.first, "Churn") && Contains(entry.first, "uprobe")));
   }

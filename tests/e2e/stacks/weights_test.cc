@@ -10,6 +10,11 @@ double HeavyPercent(const JsonReport& report) {
   return 100 * heavy / (heavy + static_cast<double>(report.Inclusive("Light")));
 }
 
+double RealFrequency(const JsonReport& report) {
+  const std::string key = R"("real_freq":)";
+  return std::stod(report.text.substr(report.text.find(key) + key.size()));
+}
+
 }  // namespace
 
 TEST_CASE("two functions that share the CPU 3:1 are reported so") {
@@ -19,8 +24,9 @@ TEST_CASE("two functions that share the CPU 3:1 are reported so") {
         daemon.AttachAndRun(CpuOnly(unwind), {Program("weights"), "cpu"}).Json("cpu");
     INFO(report.text);
     CHECK(std::abs(HeavyPercent(report) - 75) <= 3);
-    // It spins for 0.96 s by its own clock, which unlike cpu-clock stops for a busy hypervisor.
-    CHECK(report.total > 720'000'000);
+    // It spins for 0.96 s by its own clock. An emulator drops ticks, which the report's rate shows,
+    // and cpu-clock runs on while a hypervisor is busy.
+    CHECK(static_cast<double>(report.total) * 999 / RealFrequency(report) > 800e6);
     CHECK(report.total < 1'500'000'000);
   }
 }

@@ -7,7 +7,8 @@
 
 SITE void Churn(void) {
   static void* blocks[512];
-  while (clock() < CLOCKS_PER_SEC / 4) {
+  const clock_t end = clock() + CLOCKS_PER_SEC / 4;
+  while (clock() < end) {
     for (size_t i = 0; i < 512; ++i) blocks[i] = malloc(16 + i * 37 % 3000);
     for (size_t i = 0; i < 512; ++i) free(blocks[i * 7 % 512]);
   }

@@ -5,7 +5,7 @@ file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/unwind/*.h)
 set(object ${CMAKE_CURRENT_BINARY_DIR}/profd.bpf.o)
 set(skeleton ${CMAKE_CURRENT_BINARY_DIR}/profd.skel.h)
 add_custom_command(OUTPUT ${skeleton}
-  COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Werror -I${PROJECT_SOURCE_DIR}
+  COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall ${PROFD_WERROR} -I${PROJECT_SOURCE_DIR}
           -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
           -c ${CMAKE_CURRENT_SOURCE_DIR}/profd.bpf.c -o ${object}
   # Linking drops the DWARF, which the kernel has no use for.

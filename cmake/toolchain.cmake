@@ -8,12 +8,17 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# A newer compiler's new warning must not stop a user's build.
+if(PROFD_TESTS)
+  set(PROFD_WERROR -Werror)
+endif()
+
 # Settings for our own code. Programs that the tests profile choose their own.
 add_library(profd_options INTERFACE)
 target_include_directories(profd_options INTERFACE ${PROJECT_SOURCE_DIR})
 # Designated initializers leave members at their defaults on purpose.
 target_compile_options(profd_options INTERFACE
-  -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+  -Wall -Wextra -Wshadow ${PROFD_WERROR} -Wno-missing-field-initializers)
 if(CMAKE_UNITY_BUILD)
   # Every source file then looks like a header to this warning.
   target_compile_options(profd_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)

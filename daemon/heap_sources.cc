@@ -1,6 +1,6 @@
 #include "daemon/heap_sources.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/error.h"
 #include "common/library_path.h"

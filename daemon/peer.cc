@@ -1,6 +1,6 @@
 #include "daemon/peer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <poll.h>
 #include <sys/fsuid.h>

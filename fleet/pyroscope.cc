@@ -1,7 +1,7 @@
 #include "fleet/pyroscope.h"
 
 #include <absl/strings/escaping.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -11,7 +11,7 @@ target_link_options(profd_preload PRIVATE LINKER:--as-needed,-z,defs,-z,now,-z,n
   LINKER:-z,initfirst,-soname,libprofd_preload.so)
 
 foreach(target profd_preload_parts profd_preload)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Werror
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow ${PROFD_WERROR}
     -Wno-missing-field-initializers -O2 -fno-exceptions -fno-rtti -fasynchronous-unwind-tables
     -fno-stack-protector -fno-plt -ftls-model=initial-exec -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON

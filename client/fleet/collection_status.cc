@@ -1,6 +1,6 @@
 #include "client/fleet/collection_status.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client/report/quantities.h"
 #include "fleet/selection.h"

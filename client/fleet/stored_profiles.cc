@@ -1,6 +1,6 @@
 #include "client/fleet/stored_profiles.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cmath>

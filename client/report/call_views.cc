@@ -1,6 +1,6 @@
 #include "client/report/call_views.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "client/report/diff_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "client/report/quantities.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <initializer_list>

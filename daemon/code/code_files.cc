@@ -1,7 +1,7 @@
 #include "daemon/code/code_files.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include "common/clock.h"

@@ -1,7 +1,7 @@
 #include "daemon/store/store.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,7 @@
 #include "daemon/uprobes/process_probes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,7 +1,7 @@
 #include "fleet/clickhouse/connection.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "profile/formats/gzip.h"
 

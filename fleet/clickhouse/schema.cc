@@ -1,6 +1,6 @@
 #include "fleet/clickhouse/schema.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #include "profile/formats/massif.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "symbolizer/names/address_namer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "symbolizer/names/demangle.h"
 #include "symbolizer/names/symbol_names.h"

@@ -1,6 +1,6 @@
 #include "daemon/library/inject/seccomp_check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sys/ptrace.h>

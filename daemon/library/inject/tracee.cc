@@ -1,7 +1,7 @@
 #include "daemon/library/inject/tracee.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 
 #include <csignal>

@@ -26,7 +26,7 @@ inline ChildOptions Preloading(const std::string& library) {
 
 inline const std::string kJemalloc = "libjemalloc.so.2";
 inline const std::string kTcmalloc = "libtcmalloc_minimal.so.4";
-inline const std::string kMimalloc = "libmimalloc.so.2";
+inline const std::string kMimalloc = "libmimalloc.so";
 
 // A function's own calls, bytes, live blocks and live bytes.
 struct Books {

@@ -181,7 +181,7 @@ TEST_CASE("tcmalloc's plan holds") {
 }
 
 TEST_CASE("mimalloc's plan holds") {
-  CheckPreloadedByStepping(Allocator::kMimalloc, "libmimalloc.so.2");
+  CheckPreloadedByStepping(Allocator::kMimalloc, "libmimalloc.so");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "bpf/count.bpf.h"
 #include "bpf/stack.bpf.h"
+#include "bpf/task_stack.bpf.h"
 
 // A signal handler or another fiber may allocate while a call is pending.
 #define PENDING_CALLS 4
@@ -262,6 +263,7 @@ static __always_inline void serve_hit(struct hit* hit) {
 
 SEC("uprobe")
 int on_probe(struct cpu_registers* cpu) {
+  stay_on_task_stack(cpu, &no_probes);
   struct hit hit = {.cpu = cpu};
   const __u64 cookie = bpf_get_attach_cookie(cpu);
   struct probe_site* site = bpf_map_lookup_elem(&probe_sites, &cookie);

@@ -3,6 +3,7 @@
 // Keeps each recording's targets current as processes fork, exec, unmap code and exit.
 
 #include "bpf/scope.bpf.h"
+#include "bpf/task_stack.bpf.h"
 
 // The tracepoint's arguments, for a callback that runs once for each recording's slot.
 struct occasion {
@@ -123,6 +124,7 @@ static long follow_address_search(__u32 slot, struct occasion* unused) {
 
 SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args* context) {
+  stay_on_task_stack(context, &no_tracepoints);
   struct occasion fork = {context->args[1]};
   bpf_loop(recording_slots, follow_fork, &fork, 0);
   return 0;
@@ -130,6 +132,7 @@ int on_fork(struct bpf_raw_tracepoint_args* context) {
 
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args* context) {
+  stay_on_task_stack(context, &no_tracepoints);
   struct occasion exec = {context->args[1], context->args[2]};
   bpf_loop(recording_slots, follow_exec, &exec, 0);
   return 0;
@@ -137,6 +140,7 @@ int on_exec(struct bpf_raw_tracepoint_args* context) {
 
 SEC("raw_tp/sched_process_exit")
 int on_task_exit(struct bpf_raw_tracepoint_args* context) {
+  stay_on_task_stack(context, &no_tracepoints);
   bpf_loop(recording_slots, follow_exit, NULL, 0);
   return 0;
 }
@@ -144,6 +148,7 @@ int on_task_exit(struct bpf_raw_tracepoint_args* context) {
 // Runs between a dlclose and a dlopen that puts as much code in the same place.
 SEC("raw_tp/vm_unmapped_area")
 int on_address_search(struct bpf_raw_tracepoint_args* context) {
+  stay_on_task_stack(context, &no_tracepoints);
   bpf_loop(recording_slots, follow_address_search, NULL, 0);
   return 0;
 }

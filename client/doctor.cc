@@ -67,6 +67,15 @@ std::string CheckPrivileges(bool has_daemon) {
   return "root; `profctl run` works even without a daemon";
 }
 
+std::string CheckKernel(bool has_daemon) {
+  const KernelNames kernel = RunningKernel();
+  // A daemon that runs on such a kernel was given the override.
+  CheckKernelVersion(kernel, has_daemon || KernelFixIsAssumed());
+  if (!HasUserReadDeadlock(kernel)) return "Linux " + kernel.release;
+  return fmt::format("Linux {}, which can deadlock unless it has the fix that {} vouches for",
+                     kernel.release, kAssumeKernelFix);
+}
+
 std::string CheckUprobes() {
   if (access("/sys/bus/event_source/devices/uprobe/type", R_OK) == 0) return "available";
   throw Error("none; mount /sys, or boot a kernel built with CONFIG_UPROBE_EVENTS=y");
@@ -103,11 +112,7 @@ int DoDoctor(const Invocation& invocation) {
   const std::shared_future<DaemonStatus> status = AskForStatus(invocation.socket);
   const std::optional<DaemonStatus> daemon = IfAnswered(status);
   const std::vector<Checkup> checkups = {
-      {"kernel",
-       [] {
-         CheckKernelVersion();
-         return "Linux " + KernelRelease();
-       }},
+      {"kernel", [&] { return CheckKernel(daemon.has_value()); }},
       {"BTF",
        [] {
          CheckKernelTypes();

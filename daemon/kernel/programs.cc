@@ -43,7 +43,7 @@ void CheckLoadStep(int result) {
 // Before 6.10, a multi-uprobe link for a process served only its first thread.
 Programs::Programs()
     : skeleton_(nullptr, profd_bpf__destroy), has_multi_uprobes_(KernelIsAtLeast(6, 10)) {
-  CheckKernelVersion();
+  CheckKernelVersion(RunningKernel(), KernelFixIsAssumed());
   CheckKernelTypes();
   libbpf_set_print(LogLibbpf);
   skeleton_.reset(profd_bpf__open());

@@ -76,9 +76,17 @@ std::string CheckKernel(bool has_daemon) {
                      kernel.release, kAssumeKernelFix);
 }
 
-std::string CheckUprobes() {
-  if (access("/sys/bus/event_source/devices/uprobe/type", R_OK) == 0) return "available";
-  throw Error("none; mount /sys, or boot a kernel built with CONFIG_UPROBE_EVENTS=y");
+std::string CheckUprobes(const std::optional<DaemonStatus>& daemon) {
+  if (access("/sys/bus/event_source/devices/uprobe/type", R_OK) != 0) {
+    throw Error("none; mount /sys, or boot a kernel built with CONFIG_UPROBE_EVENTS=y");
+  }
+  if (!daemon) return "available";
+  if (!daemon->has_private_stack) {
+    return "available; the kernel hides compiled BPF code (kernel.kptr_restrict, CAP_SYSLOG), so "
+           "it was not checked for a private stack";
+  }
+  if (*daemon->has_private_stack) throw Error(kUnsafeProbes);
+  return "available, and checked to have no private stack";
 }
 
 std::string CheckCycleCounter(const std::optional<DaemonStatus>& daemon) {
@@ -118,7 +126,7 @@ int DoDoctor(const Invocation& invocation) {
          CheckKernelTypes();
          return "available";
        }},
-      {"uprobes", CheckUprobes},
+      {"uprobes", [&] { return CheckUprobes(daemon); }},
       {"privileges", [&] { return CheckPrivileges(daemon.has_value()); }},
       {"cycle counter", [&] { return CheckCycleCounter(daemon); }, /*essential=*/false},
       {"library", CheckLibrary, /*essential=*/false},

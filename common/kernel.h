@@ -7,6 +7,11 @@ namespace profd {
 // Set to 1 by those whose kernel has the fix for HasUserReadDeadlock, despite its version.
 inline constexpr const char* kAssumeKernelFix = "PROFD_ASSUME_KERNEL_FIX";
 
+inline constexpr const char* kUnsafeProbes =
+    "uprobes are off: this kernel gave their BPF program a private stack, which preempted threads "
+    "can overwrite, crashing the machine; `profctl run` and `attach --inject` still record the "
+    "heap, and Linux 6.12 has no private stacks";
+
 // What a kernel says of itself.
 struct KernelNames {
   std::string release;    // uname -r

@@ -135,6 +135,7 @@ void Fields(DaemonStatus& status, auto field) {
   field("kernel", status.kernel);
   field("uptime_ns", status.uptime_ns);
   field("has_cycle_counter", status.has_cycle_counter);
+  field("has_private_stack", status.has_private_stack);
   field("resident_bytes", status.resident_bytes);
   field("active_recordings", status.active_recordings);
   field("stored_recordings", status.stored_recordings);

@@ -59,6 +59,7 @@ struct DaemonStatus {
   std::string kernel;
   int64_t uptime_ns = 0;
   bool has_cycle_counter = false;
+  std::optional<bool> has_private_stack;  // The uprobe program. Absent if the kernel does not tell.
   uint64_t resident_bytes = 0;
   uint32_t active_recordings = 0;
   uint32_t stored_recordings = 0;

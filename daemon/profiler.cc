@@ -146,6 +146,7 @@ DaemonStatus Profiler::Status(const Peer& peer) {
       .kernel = KernelRelease(),
       .uptime_ns = Now() - started_,
       .has_cycle_counter = HasCycleCounter(),
+      .has_private_stack = services_.programs.has_private_stack(),
       .resident_bytes = std::stoull(StatusField(getpid(), "VmRSS")) * 1024,
       .active_recordings = active,
       .stored_recordings = static_cast<uint32_t>(visible.size()) - active,

@@ -9,6 +9,7 @@
 
 #include "common/error.h"
 #include "common/kernel.h"
+#include "daemon/kernel/private_stack.h"
 #include "daemon/log.h"
 #include "daemon/proc.h"
 
@@ -57,6 +58,8 @@ Programs::Programs()
                                           static_cast<bpf_attach_type>(kUprobeMultiAttachType));
   }
   CheckLoadStep(profd_bpf__load(skeleton_.get()));
+  has_private_stack_ = HasPrivateStack(bpf_program__fd(skeleton_->progs.on_probe));
+  if (probes_are_unsafe()) LogWarning(kUnsafeProbes);
   CheckLoadStep(profd_bpf__attach(skeleton_.get()));
 
   const auto bind = []<typename Map>(Map& view, const bpf_map* map) {
@@ -75,8 +78,12 @@ Programs::Programs()
 }
 
 int Programs::sample_program() const { return bpf_program__fd(skeleton_->progs.on_sample); }
-int Programs::probe_program() const { return bpf_program__fd(skeleton_->progs.on_probe); }
 int Programs::ring() const { return bpf_map__fd(skeleton_->maps.ring); }
+
+int Programs::probe_program() const {
+  if (probes_are_unsafe()) throw Error(kUnsafeProbes);
+  return bpf_program__fd(skeleton_->progs.on_probe);
+}
 
 uint32_t Programs::OpenRecording() {
   auto& shared = *skeleton_->bss;

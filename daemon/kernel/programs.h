@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "bpf/shared.h"
@@ -19,10 +20,14 @@ class Programs {
   Programs();
 
   int sample_program() const;
+  // Throws if it must not run; ask probes_are_unsafe() first.
   int probe_program() const;
   int ring() const;
   // Whether one link can hold many uprobes of a process, which makes their removal quick.
   bool has_multi_uprobes() const { return has_multi_uprobes_; }
+  // Whether the uprobe program got a private stack. Nothing if the kernel hides its code.
+  std::optional<bool> has_private_stack() const { return has_private_stack_; }
+  bool probes_are_unsafe() const { return has_private_stack_.value_or(false); }
 
   // These three are for one thread at a time. The first throws if no slot is free.
   uint32_t OpenRecording();
@@ -52,6 +57,7 @@ class Programs {
  private:
   std::unique_ptr<profd_bpf, void (*)(profd_bpf*)> skeleton_;
   bool has_multi_uprobes_ = false;
+  std::optional<bool> has_private_stack_;
   uint32_t recordings_opened_ = 0;
   std::atomic<uint32_t> last_id_ = 0;
 };

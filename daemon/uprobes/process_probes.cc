@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/error.h"
+#include "common/kernel.h"
 #include "daemon/log.h"
 #include "daemon/report/own_frames.h"
 #include "daemon/uprobes/overhead_guard.h"
@@ -43,6 +44,7 @@ void ProcessProbes::Cover(const std::shared_ptr<Image>& image, bool with_heap, b
   call_probes_by_file_.merge(new_call_probes);
   image_ = image;
   with_heap_ = with_heap;
+  if (services_.programs.probes_are_unsafe()) return NoteUnsafe();
   if (!with_heap) heap_.RemoveInBackground();
   if (in_windows_) NoteWindows();
   const auto attempt = [&](const ProbeGroup& group, auto cover) {
@@ -138,6 +140,13 @@ void ProcessProbes::NoteMissed(const ProbeGroup& group, const std::string& reaso
   image_->tally.Note(
       {is_heap ? Caveat::kHeap : Caveat::kCallCounts, Caveat::Effect::kPartial,
        fmt::format("some {} were missed: {}", is_heap ? "allocations" : "calls", reason)});
+}
+
+void ProcessProbes::NoteUnsafe() {
+  // The in-process library may serve the recording's other processes.
+  if (with_heap_) image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial, kUnsafeProbes});
+  if (settings_.options.count_calls.empty()) return;
+  image_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kWithheld, kUnsafeProbes});
 }
 
 void ProcessProbes::NoteWindows() {

@@ -33,6 +33,7 @@ class ProcessProbes {
   std::map<uint32_t, Probes> FindCallProbes(Image& image) const;
   void CoverCalls(bool on_time);
   void NoteMissed(const ProbeGroup& group, const std::string& reason);
+  void NoteUnsafe();
   void NoteWindows();
   void Watch(const std::stop_token& stop);
   void RemoveGuarded(std::unique_lock<std::mutex>& lock);

@@ -14,11 +14,16 @@ inline std::string ProgramSource(const std::string& name) {
   return SourcePath("tests/e2e/service/programs/" + name);
 }
 
-// Runs the script as PID 1 of new PID and mount namespaces, with an empty /tmp. Its working
-// directory stays reachable, wherever that is.
+// Runs the script as PID 1 of new PID and mount namespaces, with a /tmp of its own. Its working
+// directory keeps its path, even if that is under /tmp.
 inline Args InContainer(const std::string& script) {
+  const std::string own_tmp = R"(
+      mount -t tmpfs none /tmp
+      mount --bind --mkdir --no-canonicalize . "$PWD"
+      cd "$PWD"
+      )";
   return {"unshare",      "--pid", "--fork", "--kill-child",
-          "--mount-proc", "bash",  "-ec",    "mount -t tmpfs none /tmp\n" + script};
+          "--mount-proc", "bash",  "-ec",    own_tmp + script};
 }
 
 // For commands that InContainer runs, as ./NAME.

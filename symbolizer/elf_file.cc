@@ -47,10 +47,10 @@ void AppendSymbols(const ElfImage& image, const ElfSection& table, int wanted_ty
 
 std::vector<FunctionSymbol> ReadSymbols(const ElfFile& file, int type) {
   std::vector<FunctionSymbol> symbols;
-  if (type == STT_FUNC && !file.image().FindSection(".symtab")) {
-    symbols = ReadGoFunctions(file.image());
-  }
-  for (const ElfImage* image : {&file.image(), file.debug_image()}) {
+  const bool is_stripped = !file.image().FindSection(".symtab");
+  if (type == STT_FUNC && is_stripped) symbols = ReadGoFunctions(file.image());
+  const ElfImage* mini = is_stripped ? file.image().MiniDebugInfo() : nullptr;
+  for (const ElfImage* image : {&file.image(), file.debug_image(), mini}) {
     if (!image) continue;
     for (const ElfSection& section : image->sections()) {
       if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM) {

@@ -52,7 +52,8 @@ class ElfFile {
   std::string Soname() const;
   bool IsGo() const;
 
-  // The functions defined in .symtab, .dynsym and the debug file, by address, then by name.
+  // The functions defined in .symtab, .dynsym, .gnu_debugdata and the debug file, by address, then
+  // by name.
   const std::vector<FunctionSymbol>& Functions();
   // All the aliases that start exactly here.
   std::span<const FunctionSymbol> FunctionsAt(uint64_t address);

@@ -13,6 +13,9 @@
 namespace profd {
 namespace {
 
+// For all the sections of one file.
+constexpr uint64_t kMaxDecompressedBytes = uint64_t{3} << 30;
+
 Elf* BeginElf(int fd) {
   elf_version(EV_CURRENT);
   return elf_begin(fd, ELF_C_READ_MMAP, nullptr);
@@ -35,6 +38,16 @@ std::vector<Elf64_Dyn> DynamicEntries(const ElfImage& image) {
 }  // namespace
 
 ElfImage::ElfImage(UniqueFd file) : file_(std::move(file)), elf_(BeginElf(file_.get()), elf_end) {
+  ReadHeaders();
+}
+
+ElfImage::ElfImage(std::vector<uint8_t> contents)
+    : in_memory_(std::move(contents)),
+      elf_(elf_memory(reinterpret_cast<char*>(in_memory_.data()), in_memory_.size()), elf_end) {
+  ReadHeaders();
+}
+
+void ElfImage::ReadHeaders() {
   GElf_Ehdr header;
   if (!gelf_getehdr(elf(), &header)) throw Error("not an ELF file");
   if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
@@ -122,16 +135,52 @@ std::string ElfImage::BuildId() const {
   return size > 0 ? ToHex({static_cast<const uint8_t*>(id), static_cast<size_t>(size)}) : "";
 }
 
-Dwarf* ElfImage::dwarf() const {
-  if (!std::exchange(dwarf_tried_, true)) {
-    dwarf_.reset(dwarf_begin_elf(elf(), DWARF_C_READ, nullptr));
+Bytes ElfImage::Contents(const ElfSection& section) const {
+  if (const auto known = decompressed_.find(&section); known != decompressed_.end()) {
+    return known->second;
   }
-  return dwarf_.get();
+  try {
+    const GElf_Shdr& header = section.header;
+    if (header.sh_offset > bytes_.size() || header.sh_size > bytes_.size() - header.sh_offset) {
+      throw Error("the file is cut short");
+    }
+    const Bytes stored = bytes_.subspan(header.sh_offset, header.sh_size);
+    const bool is_flagged = (header.sh_flags & SHF_COMPRESSED) != 0;
+    if (!is_flagged && !section.name.starts_with(".zdebug")) return stored;
+    std::vector<uint8_t>& plain = decompressed_[&section];
+    const uint64_t room = kMaxDecompressedBytes - decompressed_bytes_;
+    plain = is_flagged ? DecompressElfSection(stored, room) : DecompressGnuSection(stored, room);
+    decompressed_bytes_ += plain.size();
+    return plain;
+  } catch (const Error& error) {
+    problems_.insert(fmt::format("{} cannot be read: {}", section.name, error.what()));
+    return {};
+  }
+}
+
+Bytes ElfImage::DebugSection(std::string_view name) const {
+  const ElfSection* section = FindSection(name);
+  if (!section) section = FindSection(std::string(".z").append(name.substr(1)));
+  return section ? Contents(*section) : Bytes();
+}
+
+const ElfImage* ElfImage::MiniDebugInfo() const {
+  if (mini_debug_info_) return mini_debug_info_->get();
+  std::unique_ptr<ElfImage>& image = mini_debug_info_.emplace();
+  const ElfSection* section = FindSection(".gnu_debugdata");
+  try {
+    if (section) {
+      image = std::make_unique<ElfImage>(DecompressXz(Contents(*section), kMaxDecompressedBytes));
+    }
+  } catch (const Error& error) {
+    problems_.insert(std::string(".gnu_debugdata cannot be read: ") + error.what());
+  }
+  return image.get();
 }
 
 // The mapping is read-only, so nothing is lost.
 void ElfImage::ReleasePages() const {
-  madvise(const_cast<uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
+  if (file_) madvise(const_cast<uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
 }
 
 std::string ToHex(Bytes bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }

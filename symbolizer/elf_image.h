@@ -4,17 +4,19 @@
 #include <gelf.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/unique_fd.h"
+#include "symbolizer/dwarf/decompress.h"
 
 namespace profd {
-
-using Bytes = std::span<const uint8_t>;
 
 struct ElfSection {
   std::string_view name;
@@ -27,6 +29,7 @@ class ElfImage {
  public:
   // Throws an Error if the file is something else.
   explicit ElfImage(UniqueFd file);
+  explicit ElfImage(std::vector<uint8_t> contents);
 
   Elf* elf() const { return elf_.get(); }
   Bytes bytes() const { return bytes_; }
@@ -45,18 +48,28 @@ class ElfImage {
   // The string values of the dynamic entries with this tag.
   std::vector<std::string> DynamicStrings(int64_t tag) const;
   std::string BuildId() const;  // Hexadecimal.
-  // Null if there is none. The first call decompresses the debug sections.
-  Dwarf* dwarf() const;
+  // Decompressed on first use. Empty, with a new entry in problems(), if that fails.
+  Bytes Contents(const ElfSection& section) const;
+  // The contents of the section with a name such as .debug_info, or of its .zdebug_info.
+  Bytes DebugSection(std::string_view name) const;
+  // The symbols in .gnu_debugdata, which is an ELF file of its own. Null if there are none.
+  const ElfImage* MiniDebugInfo() const;
+  // Which of the sections that were asked for could not be read, and why.
+  const std::set<std::string>& problems() const { return problems_; }
   // Lets go of the file's pages, which come back when they are next read.
   void ReleasePages() const;
 
  private:
+  void ReadHeaders();
   void ReadSections();
 
   UniqueFd file_;
+  std::vector<uint8_t> in_memory_;  // In place of a file.
   std::unique_ptr<Elf, decltype(&elf_end)> elf_;
-  mutable std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
-  mutable bool dwarf_tried_ = false;
+  mutable std::map<const ElfSection*, std::vector<uint8_t>> decompressed_;
+  mutable uint64_t decompressed_bytes_ = 0;
+  mutable std::optional<std::unique_ptr<ElfImage>> mini_debug_info_;
+  mutable std::set<std::string> problems_;
   Bytes bytes_;
   uint64_t entry_ = 0;
   std::vector<GElf_Phdr> segments_;

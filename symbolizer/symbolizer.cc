@@ -1,14 +1,13 @@
 #include "symbolizer/symbolizer.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <sys/stat.h>
 
 #include <map>
 #include <mutex>
 #include <set>
 
+#include "symbolizer/added_file.h"
 #include "symbolizer/answer_checks.h"
-#include "symbolizer/debug_file_search.h"
 #include "symbolizer/worker/messages.h"
 #include "symbolizer/worker/worker_process.h"
 
@@ -17,55 +16,7 @@ namespace {
 
 // Bounds the time and the size of one answer, and lets other callers take turns.
 constexpr size_t kAddressesPerRequest = 4096;
-
-struct AddedFile {
-  Symbolizer::Handle handle = 0;
-  UniqueFd fd;
-  std::string path;
-  UniqueFd root;
-  // Questions that ended a worker are not asked again. Guarded by worker_mutex.
-  std::map<Question, std::string> fatal;
-  // Debug files by build ID, and the ID of one that was not found. Guarded likewise.
-  std::map<std::string, UniqueFd> supplied;
-  std::string missing;
-
-  uint64_t Size() const {
-    struct stat status {};
-    return fstat(fd.get(), &status) == 0 ? status.st_size : 0;
-  }
-};
-
-// Offers the worker each candidate, below the file's root and then below ours. Returns the path of
-// the one that it takes, or else `linking_path`.
-std::string OfferLinkedFile(WorkerProcess& worker, AddedFile& file, Question offer,
-                            const DebugLink& link, const std::string& linking_path) {
-  const auto takes = [&](const UniqueFd& candidate) {
-    return candidate &&
-           wire::Decode<bool>(worker.Ask(wire::Encode(offer, file.handle), candidate.get()));
-  };
-  std::vector<int> roots = {file.root.get()};
-  if (file.root) roots.push_back(-1);
-  for (const int root : roots) {
-    // Another root's files may name ours by build ID alone.
-    const DebugLink allowed = root == file.root.get() ? link : DebugLink{link.build_id};
-    for (const std::string& path : DebugFilePaths(allowed, linking_path)) {
-      if (takes(OpenElfBelow(root, path))) return path;
-    }
-  }
-  if (file.missing.empty() && !takes(file.supplied[link.build_id])) file.missing = link.build_id;
-  return linking_path;
-}
-
-void OpenInWorker(WorkerProcess& worker, AddedFile& file) {
-  file.missing.clear();
-  const auto debug_link = wire::Decode<DebugLink>(
-      worker.Ask(wire::Encode(Question::kOpen, file.handle, file.path), file.fd.get()));
-  const std::string dwarf_path =
-      OfferLinkedFile(worker, file, Question::kOfferDebugFile, debug_link, file.path);
-  const auto shared_link =
-      wire::Decode<DebugLink>(worker.Ask(wire::Encode(Question::kSharedLink, file.handle)));
-  OfferLinkedFile(worker, file, Question::kOfferSharedFile, shared_link, dwarf_path);
-}
+constexpr size_t kMaxProblems = 4;
 
 }  // namespace
 
@@ -79,22 +30,25 @@ struct Symbolizer::State {
 
   template <typename Answer, typename... Arguments>
   Answer Ask(Handle handle, Question question, const Arguments&... arguments) {
+    const std::string request = wire::Encode(question, handle, arguments...);
     return wire::Decode<Answer>(
-        Exchange(*Find(handle), question, wire::Encode(question, handle, arguments...)));
+        Exchange(*Find(handle), question, [&] { return worker->Ask(request); }));
   }
 
-  std::string Exchange(AddedFile& file, Question question, const std::string& request) {
+  // Runs `converse` with a worker that has the file open.
+  std::string Exchange(AddedFile& file, Question question,
+                       const std::function<std::string()>& converse) {
     const std::lock_guard lock(worker_mutex);
     const absl::Cleanup note_use = [this] { last_used = Now(); };
     CloseRemovedFiles();
     while (!file.fatal.contains(question)) {
       // A used worker may have died of something else: only a fresh one proves the file guilty.
       const bool fresh = !worker;
-      if (fresh) worker = std::make_unique<WorkerProcess>(program, patience_ns);
+      if (fresh) StartWorker();
       try {
         if (!opened.contains(file.handle)) OpenInWorker(*worker, file);
         opened.insert(file.handle);
-        return worker->Ask(request);
+        return converse();
       } catch (const ChannelError& error) {
         StopWorker();
         if (fresh || dynamic_cast<const ChannelTimeout*>(&error)) {
@@ -104,7 +58,7 @@ struct Symbolizer::State {
         throw Error("cannot read " + file.path + ": " + error.what());
       }
     }
-    throw Error("cannot read " + file.path + ": " + file.fatal[question]);
+    throw WorkerFailure("cannot read " + file.path + ": " + file.fatal[question]);
   }
 
   // Needs worker_mutex.
@@ -123,6 +77,14 @@ struct Symbolizer::State {
     }
     // This gives all its memory back.
     if (!handles.empty() && opened.empty()) StopWorker();
+  }
+
+  void StartWorker() {
+    try {
+      worker = std::make_unique<WorkerProcess>(program, patience_ns);
+    } catch (const Error& error) {
+      throw WorkerFailure(error.what());
+    }
   }
 
   void StopWorker() {
@@ -153,12 +115,18 @@ Symbolizer::Symbolizer(std::string program, int64_t patience_ns)
 
 Symbolizer::~Symbolizer() = default;
 
-Symbolizer::Handle Symbolizer::Add(UniqueFd file, std::string path, UniqueFd root) {
+Symbolizer::Handle Symbolizer::Add(UniqueFd file, std::string path, UniqueFd root,
+                                   Credentials reader) {
   const std::lock_guard lock(state_->files_mutex);
   const Handle handle = ++state_->last_handle;
   state_->files[handle] = std::make_shared<AddedFile>(
-      AddedFile{handle, std::move(file), std::move(path), std::move(root)});
+      AddedFile{handle, std::move(file), std::move(path), std::move(root), std::move(reader)});
   return handle;
+}
+
+void Symbolizer::AllowRetry(Handle file) {
+  const std::lock_guard lock(state_->worker_mutex);
+  state_->Find(file)->fatal.clear();
 }
 
 void Symbolizer::Remove(Handle file) {
@@ -219,12 +187,27 @@ std::vector<SourceFrames> Symbolizer::Symbolize(Handle file, std::span<const uin
   while (all.size() < addresses.size()) {
     const auto batch = addresses.subspan(
         all.size(), std::min(kAddressesPerRequest, addresses.size() - all.size()));
-    auto answers = state_->Ask<std::vector<SourceFrames>>(file, Question::kSymbolize,
-                                                          std::vector(batch.begin(), batch.end()));
+    const std::vector<uint64_t> wanted(batch.begin(), batch.end());
+    const std::shared_ptr<AddedFile> added = state_->Find(file);
+    auto answers =
+        wire::Decode<std::vector<SourceFrames>>(state_->Exchange(*added, Question::kSymbolize, [&] {
+          OfferSplitFiles(*state_->worker, *added, wanted);
+          return state_->worker->Ask(wire::Encode(Question::kSymbolize, file, wanted));
+        }));
     CheckAnswer(answers, batch.size());
     std::move(answers.begin(), answers.end(), std::back_inserter(all));
   }
   return all;
+}
+
+std::vector<std::string> Symbolizer::DebugInfoProblems(Handle file) {
+  auto problems = state_->Ask<std::vector<std::string>>(file, Question::kProblems);
+  const std::lock_guard lock(state_->worker_mutex);
+  const std::set<std::string>& refusals = state_->Find(file)->refusals;
+  problems.insert(problems.begin(), refusals.begin(), refusals.end());
+  problems.resize(std::min(problems.size(), kMaxProblems));
+  for (std::string& problem : problems) problem = PrintableLine(problem);
+  return problems;
 }
 
 AllocatorPlan Symbolizer::PlanAllocatorProbes(Handle file) {

@@ -9,6 +9,8 @@
 
 #include "common/allocator.h"
 #include "common/clock.h"
+#include "common/credentials.h"
+#include "common/error.h"
 #include "common/unique_fd.h"
 #include "symbolizer/probe_plan.h"
 #include "unwind/row.h"
@@ -29,6 +31,8 @@ struct ElfSummary {
   Allocator allocator = Allocator::kNone;
   bool has_interpreter = false;
   bool is_go = false;
+  std::string debug_link;  // The name of its separate debug file.
+  std::vector<Segment> data_segments;
 };
 
 struct UnwindTable {
@@ -44,10 +48,17 @@ struct SourceFrame {
   uint32_t function_line = 0;
   std::string file;
   uint32_t line = 0;
+  std::vector<std::string> folded_with;  // Other functions that have the very same code.
 };
 
 // Never empty. Innermost first: all but the last were inlined.
 using SourceFrames = std::vector<SourceFrame>;
+
+// The worker crashed, stalled or could not be started, so the file may be sound.
+class WorkerFailure : public Error {
+ public:
+  using Error::Error;
+};
 
 // Answers questions about ELF files, which are untrusted: they are parsed in an unprivileged
 // worker process that is handed descriptors. A bad file, or one that crashes or stalls the
@@ -63,8 +74,10 @@ class Symbolizer {
   ~Symbolizer();
 
   // Reads nothing yet. `path` is the file's name below the directory `root` (none for our own
-  // root), where separate debug files are sought too.
-  Handle Add(UniqueFd file, std::string path, UniqueFd root = {});
+  // root), where separate debug files are sought too, with the rights of `reader`.
+  Handle Add(UniqueFd file, std::string path, UniqueFd root = {}, Credentials reader = {});
+  // A question that ended a fresh worker fails at once from then on, until this is called.
+  void AllowRetry(Handle file);
   void Remove(Handle file);
   // Gives back the worker's memory if nothing was asked for so long. The next question starts one.
   void StopIfIdle(int64_t idle_ns);
@@ -79,6 +92,8 @@ class Symbolizer {
   void ReadUnwindTable(Handle file, const std::function<void(const UnwindTable&)>& take_piece);
   // Addresses are as in the ELF headers, and are looked up as they are.
   std::vector<SourceFrames> Symbolize(Handle file, std::span<const uint64_t> addresses);
+  // The debug information that the names given so far had to do without, and why.
+  std::vector<std::string> DebugInfoProblems(Handle file);
   AllocatorPlan PlanAllocatorProbes(Handle file);
   // A glob matches a function's name with or without its parameter list.
   std::vector<FunctionEntry> FindFunctions(Handle file, std::span<const std::string> globs);

@@ -37,13 +37,11 @@ bool IsOwnPart(Dwarf_Die call, Dwarf_Die caller) {
 SourceFrames AddressNamer::FramesAt(uint64_t address) {
   const std::vector<Dwarf_Die> chain = index_.FunctionsAt(address);
   SourceFrames frames = {chain.empty() ? SourceFrame() : Describe(chain.front())};
-  if (std::optional<std::string> name = SymbolNameAt(file_, address)) {
-    frames.front().function = std::move(*name);
-  }
+  NameBySymbol(address, frames.front());
   if (frames.front().function.empty()) frames.front().function = PlaceholderName(address);
   for (size_t i = 1; i < chain.size(); ++i) {
     if (IsOwnPart(chain[i], chain[i - 1]) || Describe(chain[i]).function.empty()) continue;
-    frames.back().file = SourceFileOf(chain[i], DW_AT_call_file);
+    frames.back().file = SourceFileOf(chain[i], DW_AT_call_file, index_.SplitUnitOf(chain[i]));
     frames.back().line = NumberOf(chain[i], DW_AT_call_line);
     frames.push_back(Describe(chain[i]));
   }
@@ -52,13 +50,23 @@ SourceFrames AddressNamer::FramesAt(uint64_t address) {
   return frames;
 }
 
+void AddressNamer::NameBySymbol(uint64_t address, SourceFrame& frame) {
+  std::optional<std::string> name = SymbolNameAt(file_, address);
+  if (!name) return;
+  frame.folded_with = FoldedNamesAt(file_, address);
+  // Of folded functions, the one that DWARF describes goes with the lines.
+  if (std::ranges::count(frame.folded_with, frame.function) == 0) frame.function = std::move(*name);
+  std::erase(frame.folded_with, frame.function);
+}
+
 const SourceFrame& AddressNamer::Describe(Dwarf_Die function) {
   const Dwarf_Die origin = ReferenceOf(function, DW_AT_abstract_origin).value_or(function);
   const auto [entry, is_new] = described_.try_emplace(origin.addr);
   if (is_new) {
-    entry->second = {.function = NameOf(function),
-                     .function_file = SourceFileOf(origin, DW_AT_decl_file),
-                     .function_line = static_cast<uint32_t>(NumberOf(origin, DW_AT_decl_line))};
+    entry->second = {
+        .function = NameOf(function),
+        .function_file = SourceFileOf(origin, DW_AT_decl_file, index_.SplitUnitOf(origin)),
+        .function_line = static_cast<uint32_t>(NumberOf(origin, DW_AT_decl_line))};
   }
   return entry->second;
 }

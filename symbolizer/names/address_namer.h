@@ -18,20 +18,20 @@ namespace profd {
 // whether it was inlined, cloned or left whole.
 class AddressNamer {
  public:
-  // `dwarf` may be null.
-  AddressNamer(ElfFile& file, Dwarf* dwarf) : file_(file), index_(dwarf) {}
+  AddressNamer(ElfFile& file, DwarfIndex& index) : file_(file), index_(index) {}
 
   SourceFrames FramesAt(uint64_t address);
 
  private:
   const SourceFrame& Describe(Dwarf_Die function);
   std::string NameOf(Dwarf_Die function);
+  void NameBySymbol(uint64_t address, SourceFrame& frame);
   void SetLine(uint64_t address, SourceFrame& frame);
   std::string PlaceholderName(uint64_t address);
   uint64_t FunctionStart(uint64_t address);
 
   ElfFile& file_;
-  DwarfIndex index_;
+  DwarfIndex& index_;
   QualifiedNames qualified_names_;
   std::unordered_map<const void*, SourceFrame> described_;
   std::optional<std::set<uint64_t>> bare_starts_;

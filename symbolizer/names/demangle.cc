@@ -10,6 +10,8 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include "symbolizer/names/rust_legacy.h"
+
 namespace profd {
 namespace {
 
@@ -33,6 +35,7 @@ size_t FindSuffix(std::string_view symbol, Predicate is_word) {
 }
 
 std::string Demangle(std::string_view symbol, int options) {
+  if (std::optional<std::string> path = DemangleLegacyRust(symbol)) return *path;
   std::string name(WithoutCloneSuffix(symbol));
   const bool is_mangled = name.starts_with("_Z") || name.starts_with("_R");
   if (!is_mangled || name.size() > kMaxMangledLength) return name;

@@ -3,6 +3,26 @@
 #include <filesystem>
 
 namespace profd {
+namespace {
+
+// Does the work of dwarf_attr_integrate, which seeks the target of a DW_FORM_ref_sup4 in the wrong
+// file. GNU's form for a reference into dwz's shared file has the same encoding.
+Dwarf_Attribute* FindAttribute(Dwarf_Die die, unsigned attribute, Dwarf_Attribute& found) {
+  constexpr int kMaxReferences = 16;
+  for (int followed = 0; followed < kMaxReferences; ++followed) {
+    const bool is_here = dwarf_attr(&die, attribute, &found) != nullptr;
+    if (!is_here && !dwarf_attr(&die, DW_AT_abstract_origin, &found) &&
+        !dwarf_attr(&die, DW_AT_specification, &found)) {
+      break;
+    }
+    if (found.form == DW_FORM_ref_sup4) found.form = DW_FORM_GNU_ref_alt;
+    if (is_here) return &found;
+    if (!dwarf_formref_die(&found, &die)) break;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 int TagOf(Dwarf_Die die) { return dwarf_tag(&die); }
 
@@ -16,40 +36,46 @@ std::vector<Dwarf_Die> ChildrenOf(Dwarf_Die die) {
   return children;
 }
 
-std::vector<AddressRange> CodeRangesOf(Dwarf_Die die) {
+std::vector<AddressRange> CodeRangesOf(Dwarf_Die die, const SplitUnit* split) {
   std::vector<AddressRange> ranges;
-  Dwarf_Addr base = 0;
-  Dwarf_Addr start = 0;
-  Dwarf_Addr end = 0;
-  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
-    // Linkers move the code that they discard to 0 or 1.
-    if (start > 1 && start < end) ranges.push_back({start, end});
+  Dwarf_Attribute list;
+  if (split && dwarf_attr(&die, DW_AT_ranges, &list)) {
+    ranges = split->RangeList(list);
+  } else {
+    Dwarf_Addr base = 0;
+    AddressRange range;
+    for (ptrdiff_t next = 0;
+         (next = dwarf_ranges(&die, next, &base, &range.start, &range.end)) > 0;) {
+      ranges.push_back(range);
+    }
   }
+  // Linkers move the code that they discard to 0 or 1.
+  std::erase_if(ranges, [](AddressRange at) { return at.start <= 1 || at.start >= at.end; });
   return ranges;
 }
 
 std::string_view TextOf(Dwarf_Die die, unsigned attribute) {
   Dwarf_Attribute found;
-  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, attribute, &found));
+  const char* text = dwarf_formstring(FindAttribute(die, attribute, found));
   return text ? text : "";
 }
 
 uint64_t NumberOf(Dwarf_Die die, unsigned attribute) {
   Dwarf_Attribute found;
   Dwarf_Word number = 0;
-  return dwarf_formudata(dwarf_attr_integrate(&die, attribute, &found), &number) == 0 ? number : 0;
+  return dwarf_formudata(FindAttribute(die, attribute, found), &number) == 0 ? number : 0;
 }
 
 bool FlagOf(Dwarf_Die die, unsigned attribute) {
   Dwarf_Attribute found;
   bool flag = false;
-  return dwarf_formflag(dwarf_attr_integrate(&die, attribute, &found), &flag) == 0 && flag;
+  return dwarf_formflag(FindAttribute(die, attribute, found), &flag) == 0 && flag;
 }
 
 std::optional<Dwarf_Die> ReferenceOf(Dwarf_Die die, unsigned attribute) {
   Dwarf_Attribute found;
   Dwarf_Die target;
-  if (!dwarf_formref_die(dwarf_attr_integrate(&die, attribute, &found), &target)) {
+  if (!dwarf_formref_die(FindAttribute(die, attribute, found), &target)) {
     return std::nullopt;
   }
   return target;
@@ -72,14 +98,15 @@ Dwarf_Die UnitOf(Dwarf_Die die) {
 }
 
 // dwarf_decl_file will not do: it takes file 0, which DWARF 5 uses, for none.
-std::string SourceFileOf(Dwarf_Die die, unsigned attribute) {
+std::string SourceFileOf(Dwarf_Die die, unsigned attribute, const SplitUnit* split) {
   Dwarf_Attribute found;
   Dwarf_Word index = 0;
   Dwarf_Die unit;
   Dwarf_Half version = 0;
   Dwarf_Files* files = nullptr;
-  if (dwarf_formudata(dwarf_attr_integrate(&die, attribute, &found), &index) != 0 ||
-      !dwarf_cu_die(found.cu, &unit, &version, nullptr, nullptr, nullptr, nullptr, nullptr) ||
+  if (dwarf_formudata(FindAttribute(die, attribute, found), &index) != 0 ||
+      !dwarf_cu_die(split ? split->skeleton().cu : found.cu, &unit, &version, nullptr, nullptr,
+                    nullptr, nullptr, nullptr) ||
       (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
     return {};
   }

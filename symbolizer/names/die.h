@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "symbolizer/address_range.h"
+#include "symbolizer/dwarf/split_unit.h"
 
 namespace profd {
 
@@ -21,7 +22,8 @@ inline constexpr int kMaxDieDepth = 256;
 
 int TagOf(Dwarf_Die die);
 std::vector<Dwarf_Die> ChildrenOf(Dwarf_Die die);
-std::vector<AddressRange> CodeRangesOf(Dwarf_Die die);
+// `split` is the unit that holds the entry, if that is a split one; likewise below.
+std::vector<AddressRange> CodeRangesOf(Dwarf_Die die, const SplitUnit* split = nullptr);
 
 std::string_view TextOf(Dwarf_Die die, unsigned attribute);  // Empty if absent.
 uint64_t NumberOf(Dwarf_Die die, unsigned attribute);        // 0 if absent.
@@ -33,7 +35,7 @@ Dwarf_Die DeclarationOf(Dwarf_Die die);
 Dwarf_Die UnitOf(Dwarf_Die die);
 
 // The path that DW_AT_decl_file or DW_AT_call_file names, or nothing.
-std::string SourceFileOf(Dwarf_Die die, unsigned attribute);
+std::string SourceFileOf(Dwarf_Die die, unsigned attribute, const SplitUnit* split);
 // Completes a path from a unit's line table.
 std::string SourcePathIn(Dwarf_Die unit, const char* path);
 

@@ -9,23 +9,18 @@ bool MayHoldFunctions(int tag) {
          tag == DW_TAG_lexical_block;
 }
 
-// With -gsplit-dwarf the entries are in a .dwo file, which libdw opens if it may.
-Dwarf_Die EntriesOfUnit(Dwarf_Die unit) {
-  uint8_t type = 0;
-  Dwarf_Die split{};
-  dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
-  return type == DW_UT_skeleton && split.addr ? split : unit;
-}
-
 }  // namespace
 
 // Units are asked for their own ranges, because clang writes no .debug_aranges.
 DwarfIndex::DwarfIndex(Dwarf* dwarf) {
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
-  while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+  int status = 0;
+  while ((status = dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
     if (die.addr) AddRanges(die, units_);
+    is_damaged_ |= !die.addr || TagOf(die) == 0;
   }
+  is_damaged_ |= status < 0;
   SortByStart(units_);
   // Many units may claim the one copy of an inline function. The first is where it came from.
   size_t kept = 0;
@@ -34,6 +29,17 @@ DwarfIndex::DwarfIndex(Dwarf* dwarf) {
     if (range.start < range.end) units_[kept++] = range;
   }
   units_.resize(kept);
+}
+
+void DwarfIndex::AddSplitUnit(std::unique_ptr<SplitUnit> unit) {
+  entries_by_skeleton_[unit->skeleton().addr] = unit->entries();
+  const Dwarf* dwarf = dwarf_cu_getdwarf(unit->entries().cu);
+  split_units_[dwarf] = std::move(unit);
+}
+
+const SplitUnit* DwarfIndex::SplitUnitOf(Dwarf_Die die) const {
+  const auto found = split_units_.find(dwarf_cu_getdwarf(die.cu));
+  return found == split_units_.end() ? nullptr : found->second.get();
 }
 
 std::optional<Dwarf_Die> DwarfIndex::UnitAt(uint64_t address) const {
@@ -60,8 +66,8 @@ std::optional<uint64_t> DwarfIndex::OutOfLineAddress(Dwarf_Die function) const {
   return found == out_of_line_.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool DwarfIndex::AddRanges(Dwarf_Die die, DieRanges& ranges) {
-  const std::vector<AddressRange> own = CodeRangesOf(die);
+bool DwarfIndex::AddRanges(Dwarf_Die die, DieRanges& ranges) const {
+  const std::vector<AddressRange> own = CodeRangesOf(die, SplitUnitOf(die));
   for (const AddressRange& range : own) ranges.push_back({range.start, range.end, die});
   return !own.empty();
 }
@@ -79,7 +85,7 @@ void DwarfIndex::CollectFunctions(Dwarf_Die scope, int depth, DieRanges& functio
 }
 
 // Callers come before the calls within them.
-void DwarfIndex::CollectInlinedCalls(Dwarf_Die scope, int depth, DieRanges& calls) {
+void DwarfIndex::CollectInlinedCalls(Dwarf_Die scope, int depth, DieRanges& calls) const {
   if (depth > kMaxDieDepth) return;
   for (const Dwarf_Die& child : ChildrenOf(scope)) {
     const int tag = TagOf(child);
@@ -93,7 +99,8 @@ void DwarfIndex::CollectInlinedCalls(Dwarf_Die scope, int depth, DieRanges& call
 const DwarfIndex::DieRanges& DwarfIndex::FunctionsIn(Dwarf_Die unit) {
   const auto [entry, is_new] = contents_.try_emplace(unit.addr);
   if (is_new) {
-    CollectFunctions(EntriesOfUnit(unit), 0, entry->second);
+    const auto split = entries_by_skeleton_.find(unit.addr);
+    CollectFunctions(split == entries_by_skeleton_.end() ? unit : split->second, 0, entry->second);
     SortByStart(entry->second);
   }
   return entry->second;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -12,7 +13,15 @@ namespace profd {
 // Finds what DWARF says of an address. Each unit, and each function, is indexed on first use.
 class DwarfIndex {
  public:
+  // `dwarf` may be null.
   explicit DwarfIndex(Dwarf* dwarf);
+
+  // Must come before any question about the unit's functions.
+  void AddSplitUnit(std::unique_ptr<SplitUnit> unit);
+  // Null unless the entry is in a split unit.
+  const SplitUnit* SplitUnitOf(Dwarf_Die die) const;
+  // Whether the list of units ended in something that could not be read.
+  bool is_damaged() const { return is_damaged_; }
 
   std::optional<Dwarf_Die> UnitAt(uint64_t address) const;
   // The function at the address, then each call inlined there, outermost first.
@@ -28,15 +37,18 @@ class DwarfIndex {
   };
   using DieRanges = std::vector<DieRange>;
 
-  static bool AddRanges(Dwarf_Die die, DieRanges& ranges);
+  bool AddRanges(Dwarf_Die die, DieRanges& ranges) const;
   void CollectFunctions(Dwarf_Die scope, int depth, DieRanges& functions);
-  static void CollectInlinedCalls(Dwarf_Die scope, int depth, DieRanges& calls);
+  void CollectInlinedCalls(Dwarf_Die scope, int depth, DieRanges& calls) const;
   const DieRanges& FunctionsIn(Dwarf_Die unit);
   const DieRanges& CallsInlinedIn(Dwarf_Die function);
 
   DieRanges units_;
+  bool is_damaged_ = false;
+  std::unordered_map<const Dwarf*, std::unique_ptr<SplitUnit>> split_units_;
   // By the address of an entry's bytes.
   std::unordered_map<const void*, DieRanges> contents_;
+  std::unordered_map<const void*, Dwarf_Die> entries_by_skeleton_;
   std::unordered_map<const void*, uint64_t> out_of_line_;
 };
 

@@ -34,9 +34,15 @@ bool IsScopeTag(int tag) {
 
 // Without its typedefs and its outermost const or volatile.
 std::optional<Dwarf_Die> PlainType(std::optional<Dwarf_Die> type) {
-  Dwarf_Die plain;
-  if (!type || dwarf_peel_type(&*type, &plain) != 0) return std::nullopt;
-  return plain;
+  for (int depth = 0; type && depth < kMaxDieDepth; ++depth) {
+    const int tag = TagOf(*type);
+    if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_volatile_type &&
+        tag != DW_TAG_restrict_type && tag != DW_TAG_atomic_type) {
+      return type;
+    }
+    type = ReferenceOf(*type, DW_AT_type);
+  }
+  return std::nullopt;
 }
 
 bool PointsToConst(std::optional<Dwarf_Die> type) {

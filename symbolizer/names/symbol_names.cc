@@ -1,16 +1,20 @@
 #include "symbolizer/names/symbol_names.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "symbolizer/names/demangle.h"
 #include "symbolizer/plt.h"
+#include "symbolizer/probes/known_names.h"
 
 namespace profd {
 namespace {
 
 // Assembler code may nest entry points within a function.
 constexpr int kMaxNestedSymbols = 16;
+// A large C++ program can have thousands of empty functions at one address.
+constexpr size_t kMaxFoldedNames = 16;
 
 auto AliasRank(const FunctionSymbol& symbol) {
   const std::string_view name = symbol.name;
@@ -56,6 +60,22 @@ std::optional<std::string> PltStubName(ElfFile& file, const ElfSection& plt, uin
   return FunctionName(BestAlias(resolver).name) + "@plt";
 }
 
+// A symbol table does not tell an alias from a folded function. In C, aliases are by custom weak or
+// begin with an underscore, as `__libc_write` does.
+bool LooksLikeAlias(const FunctionSymbol& symbol) {
+  if (symbol.name.starts_with("_Z") || symbol.name.starts_with("_R")) return false;
+  return symbol.weak || symbol.name.starts_with('_');
+}
+
+// These give one function several plain names on purpose, such as `cfree` or `tc_malloc`.
+bool IsRuntimeWithAliases(const ElfFile& file, std::span<const FunctionSymbol> symbols) {
+  const std::string soname = file.Soname();
+  return soname.starts_with("libc.so") || soname.starts_with("libm.so") ||
+         soname.starts_with("ld-linux") || std::ranges::any_of(symbols, [](const auto& symbol) {
+           return IsAllocatorImport(symbol.name);
+         });
+}
+
 }  // namespace
 
 const FunctionSymbol& BestAlias(std::span<const FunctionSymbol> aliases) {
@@ -73,6 +93,20 @@ std::optional<std::string> SymbolNameAt(ElfFile& file, uint64_t address) {
   if (!file.IsGo() || symbol->name.starts_with("_Z")) return FunctionName(symbol->name);
   // In Go `main.cold` is a function of its own, and `.abi0` marks one written in assembler.
   return std::string(symbol->name.substr(0, symbol->name.rfind(".abi0")));
+}
+
+std::vector<std::string> FoldedNamesAt(ElfFile& file, uint64_t address) {
+  const FunctionSymbol* covering = CoveringSymbol(file, file.Functions(), address);
+  if (!covering || file.IsGo()) return {};
+  const std::span<const FunctionSymbol> symbols = file.FunctionsAt(covering->address);
+  if (symbols.size() < 2 || IsRuntimeWithAliases(file, symbols)) return {};
+  std::set<std::string> names;
+  for (const FunctionSymbol& symbol : symbols) {
+    if (names.size() == kMaxFoldedNames) break;
+    if (symbol.size > 0 && !LooksLikeAlias(symbol)) names.insert(FunctionName(symbol.name));
+  }
+  if (names.size() < 2) return {};
+  return {names.begin(), names.end()};
 }
 
 }  // namespace profd

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "symbolizer/elf_file.h"
 
@@ -16,5 +17,9 @@ const FunctionSymbol& BestAlias(std::span<const FunctionSymbol> aliases);
 
 // The demangled name of the function that holds the address; `foo@plt` for a stub.
 std::optional<std::string> SymbolNameAt(ElfFile& file, uint64_t address);
+
+// If several functions share the code at the address, as after a linker's --icf, their names in
+// order. Otherwise empty: the aliases of one function do not count.
+std::vector<std::string> FoldedNamesAt(ElfFile& file, uint64_t address);
 
 }  // namespace profd

@@ -32,7 +32,10 @@ CallFrames::CallFrames(const ElfImage& image, const ElfImage* debug_image)
   for (const ElfImage* source : {&image, debug_image}) {
     if (!source || debug_frame_) continue;
     debug_ranges_ = DisjointCodeRanges(image, DebugFrameRanges(*source));
-    if (!debug_ranges_.empty()) debug_frame_ = dwarf_getcfi(source->dwarf());
+    if (debug_ranges_.empty()) continue;
+    debug_view_.emplace(
+        DwarfView::Sections{{".debug_frame", source->DebugSection(".debug_frame")}});
+    debug_frame_ = dwarf_getcfi(debug_view_->get());
   }
   std::erase_if(debug_ranges_, [&](const AddressRange& range) {
     const AddressRange* other = LastRangeFrom(ranges_, range.end - 1);

@@ -3,10 +3,11 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "symbolizer/address_range.h"
-#include "symbolizer/elf_image.h"
+#include "symbolizer/dwarf/dwarf_view.h"
 #include "unwind/row.h"
 
 namespace profd {
@@ -36,6 +37,7 @@ class CallFrames {
 
  private:
   std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_;
+  std::optional<DwarfView> debug_view_;
   Dwarf_CFI* debug_frame_ = nullptr;
   std::vector<AddressRange> ranges_;
   std::vector<AddressRange> debug_ranges_;

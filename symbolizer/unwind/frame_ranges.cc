@@ -156,10 +156,7 @@ std::vector<FrameEntry> EhFrameEntries(const ElfImage& image,
 }
 
 std::vector<AddressRange> DebugFrameRanges(const ElfImage& image) {
-  const ElfSection* section = image.FindSection(".debug_frame");
-  if (!section) section = image.FindSection(".zdebug_frame");
-  if (!section || !image.dwarf()) return {};  // libdw has now decompressed it.
-  return ReadFrameRanges(image, SectionBytes(section), false);
+  return ReadFrameRanges(image, {image.DebugSection(".debug_frame")}, false);
 }
 
 }  // namespace profd

@@ -25,6 +25,9 @@ enum class Question : uint8_t {
   kSymbolize,
   kPlanProbes,
   kFindFunctions,
+  kSplitLinks,      // Addresses -> a SplitLink for each of their units that was not sought yet.
+  kOfferSplitFile,  // A unit's ID, with a descriptor -> whether the file holds the unit.
+  kProblems,
 };
 
 enum class ReplyKind : uint8_t { kAnswered, kFailed };
@@ -33,6 +36,12 @@ enum class ReplyKind : uint8_t { kAnswered, kFailed };
 struct DebugLink {
   std::string build_id;
   std::string name;
+};
+
+// How a skeleton unit names the rest of its DWARF.
+struct SplitLink {
+  uint64_t unit_id = 0;
+  std::string dwo_path;
 };
 
 namespace wire {
@@ -51,10 +60,12 @@ inline constexpr bool kIsPlain<unwind_row> = true;
   }
 
 PROFD_WIRE_FIELDS(DebugLink, build_id, name);
+PROFD_WIRE_FIELDS(SplitLink, unit_id, dwo_path);
 PROFD_WIRE_FIELDS(Segment, file_offset, address, size);
-PROFD_WIRE_FIELDS(ElfSummary, build_id, soname, needed, segments, allocator, interpreter, go);
+PROFD_WIRE_FIELDS(ElfSummary, build_id, soname, needed, segments, allocator, interpreter, go,
+                  debug_link, data_segments);
 PROFD_WIRE_FIELDS(UnwindTable, base, rows);
-PROFD_WIRE_FIELDS(SourceFrame, function, function_file, function_line, file, line);
+PROFD_WIRE_FIELDS(SourceFrame, function, function_file, function_line, file, line, folded_with);
 PROFD_WIRE_FIELDS(ProbePoint, address, file_offset, emulated);
 PROFD_WIRE_FIELDS(ExitPoint, point, frame_bytes, result_register, result_is_zero, condition);
 PROFD_WIRE_FIELDS(ArgumentRegisters, first, second, third);

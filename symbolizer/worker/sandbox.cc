@@ -1,7 +1,10 @@
 #include "symbolizer/worker/sandbox.h"
 
 #include <grp.h>
+#include <linux/audit.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -38,11 +41,32 @@ void DropPrivileges() {
   }
 }
 
+// The worker serves every user, so it reads only what it is handed. libdw would otherwise follow a
+// file's links by itself, in our mount namespace and with the rights of nobody.
+void ForbidOpening() {
+  auto rules = std::to_array<sock_filter>({
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 0, 6),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, __X32_SYSCALL_BIT, 4, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_open, 3, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat2, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+  });
+  const sock_fprog filter{rules.size(), rules.data()};
+  if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) {
+    ThrowErrno("cannot install a seccomp filter");
+  }
+}
+
 }  // namespace
 
 void EnterSandbox() {
   if (chdir("/") != 0) ThrowErrno("cannot change to the root directory");
   DropPrivileges();
+  ForbidOpening();
   FixLimit(RLIMIT_NOFILE, RLIM_INFINITY);
   FixLimit(RLIMIT_CORE, 0);
   FixLimit(RLIMIT_FSIZE, 0);

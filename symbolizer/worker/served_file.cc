@@ -33,6 +33,20 @@ bool IsDebugFileOf(const ElfImage& image, const ElfImage& candidate) {
          crc32_z(0, candidate.bytes().data(), candidate.bytes().size()) == crc;
 }
 
+// The file that holds what dwz moved out, by either of the two ways to name it.
+DebugLink SharedLinkIn(const ElfImage& image) {
+  constexpr size_t kSupplementaryHeaderBytes = 3;
+  Bytes bytes = image.DebugSection(".debug_sup");
+  const bool is_dwarf5 = bytes.size() > kSupplementaryHeaderBytes;
+  bytes = is_dwarf5 ? bytes.subspan(kSupplementaryHeaderBytes)
+                    : image.DebugSection(".gnu_debugaltlink");
+  const auto name_end = std::find(bytes.begin(), bytes.end(), 0);
+  // In .debug_sup, the checksum's length comes first.
+  const ptrdiff_t gap = is_dwarf5 ? 2 : 1;
+  if (bytes.end() - name_end < gap) return {};
+  return {ToHex({name_end + gap, bytes.end()}), {bytes.begin(), name_end}};
+}
+
 }  // namespace
 
 ServedFile::ServedFile(UniqueFd file, std::string path) : elf_(std::move(file), std::move(path)) {}
@@ -51,20 +65,12 @@ bool ServedFile::OfferDebugFile(UniqueFd candidate) {
   return true;
 }
 
-// Read by hand, as libdw would first decompress every debug section.
-DebugLink ServedFile::LinkToSharedFile() const {
-  const ElfSection* section = DwarfImage().FindSection(".gnu_debugaltlink");
-  const Elf_Data* data = section ? elf_getdata(section->handle, nullptr) : nullptr;
-  if (!data || !data->d_buf) return {};
-  const Bytes bytes(static_cast<const uint8_t*>(data->d_buf), data->d_size);
-  const auto name_end = std::find(bytes.begin(), bytes.end(), 0);
-  if (name_end == bytes.end()) return {};
-  return {ToHex({name_end + 1, bytes.end()}), {bytes.begin(), name_end}};
-}
+DebugLink ServedFile::LinkToSharedFile() const { return SharedLinkIn(DwarfImage()); }
 
 bool ServedFile::OfferSharedFile(UniqueFd candidate) {
   std::unique_ptr<ElfImage> image = TryOpenImage(std::move(candidate));
-  if (!image || image->BuildId() != LinkToSharedFile().build_id) return false;
+  const std::string id = LinkToSharedFile().build_id;
+  if (!image || (image->BuildId() != id && SharedLinkIn(*image).build_id != id)) return false;
   shared_image_ = std::move(image);
   return true;
 }
@@ -76,11 +82,12 @@ ElfSummary ServedFile::Summarize() {
                      .needed = image.DynamicStrings(DT_NEEDED),
                      .allocator = DetectAllocator(elf_),
                      .has_interpreter = image.FindSegment(PT_INTERP) != nullptr,
-                     .is_go = elf_.IsGo()};
+                     .is_go = elf_.IsGo(),
+                     .debug_link = LinkToDebugFile().name};
   for (const GElf_Phdr& segment : image.segments()) {
-    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X)) {
-      summary.code_segments.push_back({segment.p_offset, segment.p_vaddr, segment.p_filesz});
-    }
+    if (segment.p_type != PT_LOAD) continue;
+    auto& segments = (segment.p_flags & PF_X) ? summary.code_segments : summary.data_segments;
+    segments.push_back({segment.p_offset, segment.p_vaddr, segment.p_filesz});
   }
   return summary;
 }
@@ -94,18 +101,33 @@ UnwindTable ServedFile::UnwindTableFrom(size_t first_row) {
   return piece;
 }
 
-std::vector<SourceFrames> ServedFile::Symbolize(std::span<const uint64_t> addresses) {
-  if (!namer_) {
-    Dwarf* dwarf = DwarfImage().dwarf();
-    if (dwarf && shared_image_ && shared_image_->dwarf()) {
-      dwarf_setalt(dwarf, shared_image_->dwarf());
-    }
-    namer_ = std::make_unique<AddressNamer>(elf_, dwarf);
+SourceNames& ServedFile::names() {
+  if (!names_) names_ = std::make_unique<SourceNames>(elf_, DwarfImage(), shared_image_.get());
+  return *names_;
+}
+
+bool ServedFile::OfferSplitFile(uint64_t unit_id, UniqueFd candidate) {
+  std::unique_ptr<ElfImage> image = TryOpenImage(std::move(candidate));
+  return image && names().OfferSplitFile(unit_id, std::move(image));
+}
+
+std::vector<std::string> ServedFile::Problems() {
+  std::vector<std::string> problems = names().Problems();
+  const std::string shared_name = LinkToSharedFile().name;
+  if (!shared_name.empty() && !shared_image_) {
+    problems.push_back("the file that dwz made, " + shared_name + ", was not found");
   }
-  std::vector<SourceFrames> frames;
-  frames.reserve(addresses.size());
-  for (const uint64_t address : addresses) frames.push_back(namer_->FramesAt(address));
-  return frames;
+  if (!HasDebugInfo(DwarfImage()) && DwarfImage().FindSection(".stab")) {
+    problems.emplace_back("stabs cannot be read; build with -gdwarf");
+  }
+  const ElfImage* shared = shared_image_.get();
+  for (const ElfImage* image : {&elf_.image(), elf_.debug_image(), shared}) {
+    if (image == nullptr) continue;
+    // Another worker makes the unwind table, so this one may not have tried the section yet.
+    image->DebugSection(".debug_frame");
+    problems.insert(problems.end(), image->problems().begin(), image->problems().end());
+  }
+  return problems;
 }
 
 void ServedFile::ReleasePages() const {

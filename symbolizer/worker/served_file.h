@@ -4,9 +4,9 @@
 #include <string>
 
 #include "symbolizer/elf_file.h"
-#include "symbolizer/names/address_namer.h"
 #include "symbolizer/symbolizer.h"
 #include "symbolizer/worker/messages.h"
+#include "symbolizer/worker/source_names.h"
 
 namespace profd {
 
@@ -23,7 +23,9 @@ class ServedFile {
   ElfFile& elf() { return elf_; }
   ElfSummary Summarize();
   UnwindTable UnwindTableFrom(size_t first_row);
-  std::vector<SourceFrames> Symbolize(std::span<const uint64_t> addresses);
+  SourceNames& names();
+  bool OfferSplitFile(uint64_t unit_id, UniqueFd candidate);
+  std::vector<std::string> Problems();
   void ReleasePages() const;
 
  private:
@@ -31,7 +33,7 @@ class ServedFile {
 
   std::unique_ptr<ElfImage> shared_image_;
   ElfFile elf_;
-  std::unique_ptr<AddressNamer> namer_;
+  std::unique_ptr<SourceNames> names_;
   UnwindTable table_;  // Kept until its last piece has been asked for.
 };
 

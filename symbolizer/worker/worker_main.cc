@@ -47,11 +47,17 @@ std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd
     case Question::kUnwindTable:
       return Answered(file.UnwindTableFrom(wire::Take<uint64_t>(request)));
     case Question::kSymbolize:
-      return Answered(file.Symbolize(wire::Take<std::vector<uint64_t>>(request)));
+      return Answered(file.names().Symbolize(wire::Take<std::vector<uint64_t>>(request)));
     case Question::kPlanProbes:
       return Answered(PlanAllocatorProbes(file.elf()));
     case Question::kFindFunctions:
       return Answered(FindFunctions(file.elf(), wire::Take<std::vector<std::string>>(request)));
+    case Question::kSplitLinks:
+      return Answered(file.names().SplitLinks(wire::Take<std::vector<uint64_t>>(request)));
+    case Question::kOfferSplitFile:
+      return Answered(file.OfferSplitFile(wire::Take<uint64_t>(request), std::move(attached)));
+    case Question::kProblems:
+      return Answered(file.Problems());
     default:
       throw Error("unknown request");
   }

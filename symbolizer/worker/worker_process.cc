@@ -13,7 +13,7 @@
 namespace profd {
 namespace {
 
-constexpr size_t kMaxErrorLength = 200;
+constexpr size_t kMaxErrorLength = 300;
 
 // In a session of its own the worker has no terminal, and gets none of a terminal's signals. It
 // inherits no environment, which may hold secrets.
@@ -48,13 +48,13 @@ pid_t SpawnWorker(const std::string& program, int socket) {
   return pid;
 }
 
+}  // namespace
+
 std::string PrintableLine(std::string_view text) {
   std::string line(text.substr(0, kMaxErrorLength));
   std::erase_if(line, [](char c) { return c < ' ' || c > '~'; });
   return line;
 }
-
-}  // namespace
 
 WorkerProcess::WorkerProcess(const std::string& program, int64_t patience_ns)
     : patience_ns_(patience_ns) {

@@ -30,4 +30,7 @@ class WorkerProcess {
   Channel channel_{UniqueFd()};
 };
 
+// Makes a worker's text fit for a message.
+std::string PrintableLine(std::string_view text);
+
 }  // namespace profd

@@ -21,6 +21,20 @@ TEST_CASE("Rust names lose their hashes") {
   CHECK(FunctionName("_RNvNtCs1234_7mycrate3foo3bar") == "mycrate::foo::bar");
 }
 
+TEST_CASE("Rust names keep their letters and signs, in both manglings") {
+  const auto legacy = [](const std::string& part) {
+    return FunctionName("_ZN1m" + std::to_string(part.size()) + part + "17h0123456789abcdefE");
+  };
+  CHECK(legacy("gr$uf6$$udf$e") == "m::größe");
+  CHECK(legacy("_$u8a08$$u7b97$$u20000$") == "m::計算𠀀");
+  CHECK(legacy("_$LT$$RF$$uf6$..B$C$$LP$$BP$$SP$$RP$$GT$") == "m::<&ö::B,(*@)>");
+  CHECK(legacy("_$u7b$$u7b$closure$u7d$$u7d$") == "m::{{closure}}");
+  for (const std::string part : {"a$u1b$", "a$u9b$", "a$ud800$", "a$u110000$", "a$u$", "a$X$b$"}) {
+    CHECK(legacy(part) == "m::" + part);
+  }
+  CHECK(FunctionName("_RNvCs1234_1mu9gre_6ka8i") == "m::größe");
+}
+
 TEST_CASE("a clone has the name of its function") {
   for (const char* suffix : {".cold", ".cold.1", ".part.0", ".isra.0", ".constprop.0.isra.0",
                              ".lto_priv.0", ".llvm.1234", ".part.0.cold", ".localalias"}) {

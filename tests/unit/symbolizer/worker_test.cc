@@ -54,6 +54,7 @@ TEST_CASE("the worker has no privileges, no terminal and none of our descriptors
   CHECK_FALSE(Contains(status, "Uid:\t0"));
   CHECK(Contains(status, "CapPrm:\t0000000000000000"));
   CHECK(Contains(status, "NoNewPrivs:\t1"));
+  CHECK(Contains(status, "Seccomp:\t2"));
   CHECK(getsid(worker) == worker);
   for (const auto& fd : std::filesystem::directory_iterator(proc + "/fd")) {
     CHECK(std::filesystem::read_symlink(fd).string() != "/dev/zero");

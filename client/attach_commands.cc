@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "client/arguments.h"
 #include "client/commands.h"
@@ -17,6 +18,12 @@ namespace profd {
 namespace {
 
 constexpr int64_t kExitCheckInterval = 250 * kMillisecond;
+
+RecordingInfo AskWithProgress(const char* activity, const Invocation& invocation,
+                              const Request& request) {
+  const Progress progress(activity);
+  return AskAboutRecording(invocation.socket, request);
+}
 
 // Ends early on a signal, or when the recording does.
 void AwaitDuration(const Invocation& invocation, const RecordingInfo& recording,
@@ -40,23 +47,19 @@ void RecordForDuration(const Invocation& invocation) {
   const bool saves_to_stdout = IsStandardOutput(invocation.output);
   const bool prints_data =
       invocation.output.empty() && invocation.format.value_or(Format::kTable) != Format::kTable;
-  RecordingInfo recording;
+  Request request = AttachRequest(invocation);
+  // The daemon keeps the time too, since this process may be stopped.
+  request.duration_ns = invocation.duration_ns;
+  std::optional<HeldRecording> recording;
   {
     const SignalWatch stop({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
-    recording = AttachToOperands(invocation);
-    try {
-      AnnounceRecording(recording, saves_to_stdout || prints_data ? STDERR_FILENO : STDOUT_FILENO);
-      AwaitDuration(invocation, recording, stop);
-    } catch (const Error&) {
-      if (StateOf(invocation.socket, recording) == RecordingState::kRecording) {
-        Detach(invocation.socket, recording.id);
-      }
-      throw;
-    }
+    const RecordingInfo& info = recording.emplace(invocation.socket, request).info();
+    AnnounceRecording(info, saves_to_stdout || prints_data ? STDERR_FILENO : STDOUT_FILENO);
+    AwaitDuration(invocation, info, stop);
     // `timeout` and some shells signal both the process and its group.
     while (stop.Take() != 0) continue;
   }
-  const std::string saved = FinishRecording(invocation.socket, recording);
+  const std::string saved = FinishRecording(invocation.socket, *recording);
   SaveRecording(invocation, saved);
   PrintRecording(invocation, saved, saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
 }
@@ -71,7 +74,8 @@ int DoAttach(const Invocation& invocation) {
   if (invocation.duration_ns) {
     RecordForDuration(invocation);
   } else {
-    AnnounceRecording(AttachToOperands(invocation), STDOUT_FILENO);
+    AnnounceRecording(AskWithProgress("Attaching", invocation, AttachRequest(invocation)),
+                      STDOUT_FILENO);
   }
   return 0;
 }
@@ -81,7 +85,8 @@ int DoDetach(const Invocation& invocation) {
   if (!invocation.operands.empty() && !NamesRecording(recording)) {
     throw UsageError("'" + recording + "' is neither a PID nor an ID; 'profctl list' shows both");
   }
-  Print(STDOUT_FILENO, Detach(invocation.socket, recording).id + "\n");
+  const Request request{.command = Command::kDetach, .recording = recording};
+  Print(STDOUT_FILENO, AskWithProgress("Detaching", invocation, request).id + "\n");
   return 0;
 }
 

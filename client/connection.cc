@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "client/progress.h"
 #include "common/error.h"
 #include "common/io.h"
 #include "common/unique_fd.h"
@@ -60,14 +61,8 @@ ReceivedReply ReceiveReply(int fd) {
   return {std::move(reply), std::move(received)};
 }
 
-}  // namespace
-
-bool DaemonListens(const std::string& socket_path) {
-  return static_cast<bool>(ConnectToDaemon(socket_path));
-}
-
-ReceivedReply Ask(const std::string& socket_path, const Request& request) {
-  const UniqueFd fd = ConnectToDaemon(socket_path);
+UniqueFd SendRequest(const std::string& socket_path, const Request& request) {
+  UniqueFd fd = ConnectToDaemon(socket_path);
   if (!fd) {
     throw Error("no daemon listens on " + socket_path +
                 "; start one with 'sudo systemctl start profd', or give its --socket");
@@ -77,13 +72,67 @@ ReceivedReply Ask(const std::string& socket_path, const Request& request) {
   } catch (const Error&) {
     // A daemon that turns a client away says why before it hangs up.
   }
-  return ReceiveReply(fd.get());
+  return fd;
+}
+
+RecordingInfo ReceiveRecording(int fd) {
+  Reply reply = ReceiveReply(fd).reply;
+  if (reply.recordings.empty()) throw Error("profd named no recording; is it of this version?");
+  return std::move(reply.recordings.front());
+}
+
+}  // namespace
+
+bool DaemonListens(const std::string& socket_path) {
+  return static_cast<bool>(ConnectToDaemon(socket_path));
+}
+
+ReceivedReply Ask(const std::string& socket_path, const Request& request) {
+  return ReceiveReply(SendRequest(socket_path, request).get());
 }
 
 RecordingInfo AskAboutRecording(const std::string& socket_path, const Request& request) {
-  Reply reply = Ask(socket_path, request).reply;
-  if (reply.recordings.empty()) throw Error("profd named no recording; is it of this version?");
-  return std::move(reply.recordings.front());
+  return ReceiveRecording(SendRequest(socket_path, request).get());
+}
+
+HeldRecording::HeldRecording(const std::string& socket_path, Request attach)
+    : socket_path_(socket_path) {
+  attach.detach_on_hangup = true;
+  const Progress progress("Attaching");
+  connection_ = SendRequest(socket_path, attach);
+  info_ = ReceiveRecording(connection_.get());
+}
+
+HeldRecording::~HeldRecording() {
+  try {
+    Detach();
+  } catch (const std::exception&) {
+    // Another error is on its way to the user.
+  }
+}
+
+void HeldRecording::Detach() {
+  const UniqueFd connection = std::move(connection_);
+  if (!connection) return;
+  const Progress progress("Detaching");
+  // The daemon hangs up in turn when it has detached.
+  shutdown(connection.get(), SHUT_WR);
+  for (char byte = 0; TEMP_FAILURE_RETRY(read(connection.get(), &byte, 1)) > 0;) continue;
+  // An older daemon has to be asked.
+  if (StateOf(socket_path_, info_) == RecordingState::kRecording) {
+    Ask(socket_path_, {.command = Command::kDetach, .recording = info_.id});
+  }
+}
+
+// A daemon that has restarted gives out the same IDs again.
+RecordingState StateOf(const std::string& socket_path, const RecordingInfo& recording) {
+  const Reply reply = Ask(socket_path, {.command = Command::kList}).reply;
+  for (const RecordingInfo& listed : reply.recordings) {
+    if (listed.id == recording.id && listed.start_unix_ns == recording.start_unix_ns) {
+      return listed.state;
+    }
+  }
+  throw Error("profd no longer has " + recording.id + ", as after a restart; record again");
 }
 
 std::string FetchSavedProfile(const std::string& socket_path, const std::string& recording) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "common/protocol.h"
+#include "common/unique_fd.h"
 
 namespace profd {
 
@@ -19,6 +20,29 @@ ReceivedReply Ask(const std::string& socket_path, const Request& request);
 
 // For the requests whose reply describes one recording.
 RecordingInfo AskAboutRecording(const std::string& socket_path, const Request& request);
+
+// A recording that lasts no longer than this object, nor than this process, however that ends:
+// the daemon detaches when the connection closes.
+class HeldRecording {
+ public:
+  HeldRecording(const std::string& socket_path, Request attach);
+  HeldRecording(const HeldRecording&) = delete;
+  HeldRecording& operator=(const HeldRecording&) = delete;
+  ~HeldRecording();
+
+  const RecordingInfo& info() const { return info_; }
+  // Returns once the recording has ended and its probes are gone. Throws if the daemon no longer
+  // has it.
+  void Detach();
+
+ private:
+  std::string socket_path_;
+  UniqueFd connection_;
+  RecordingInfo info_;
+};
+
+// Throws if the daemon no longer has it.
+RecordingState StateOf(const std::string& socket_path, const RecordingInfo& recording);
 
 // `recording` is an ID, a PID, or empty for the caller's latest.
 std::string FetchSavedProfile(const std::string& socket_path, const std::string& recording);

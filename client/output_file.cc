@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "client/temporary_path.h"
 #include "common/error.h"
 #include "common/unique_fd.h"
 
@@ -39,31 +40,44 @@ mode_t ModeOfNewFiles() {
   return DEFFILEMODE & ~mask;
 }
 
-// A file beside the destination, which is removed unless it takes the destination's place.
+// A file in the destination's folder that takes the destination's place once it is whole. While it
+// is written it has no name, where the file system allows, so nothing can be left behind.
 class DraftFile {
  public:
   explicit DraftFile(const std::string& path)
       : path_(path),
-        destination_(std::filesystem::weakly_canonical(path)),
-        draft_(destination_.parent_path() / ".profctl-XXXXXX"),
-        fd_(mkostemp(draft_.data(), O_CLOEXEC)) {
+        destination_(std::filesystem::weakly_canonical(std::filesystem::absolute(path))),
+        fd_(open(destination_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)) {
+    if (fd_ && access(PathOfDescriptor().c_str(), F_OK) == 0) return;
+    fd_.Reset(open(MakeName(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
     if (!fd_) ThrowUnwritable(path_);
-  }
-  ~DraftFile() {
-    if (fd_) unlink(draft_.c_str());
   }
 
   void Publish(std::string_view bytes, mode_t mode) {
     WriteAll(fd_.get(), bytes, path_);
     if (fchmod(fd_.get(), mode) != 0 || fsync(fd_.get()) != 0) ThrowUnwritable(path_);
-    if (rename(draft_.c_str(), destination_.c_str()) != 0) ThrowUnwritable(path_);
-    fd_.Reset();
+    if (!name_) {
+      // A link cannot replace a file, so that takes a name and a rename.
+      if (LinkAs(destination_.c_str())) return;
+      if (errno != EEXIST || !LinkAs(MakeName())) ThrowUnwritable(path_);
+    }
+    if (rename(name_->path().c_str(), destination_.c_str()) != 0) ThrowUnwritable(path_);
   }
 
  private:
+  std::string PathOfDescriptor() const { return "/proc/self/fd/" + std::to_string(fd_.get()); }
+
+  bool LinkAs(const char* name) const {
+    return linkat(AT_FDCWD, PathOfDescriptor().c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+  }
+
+  const char* MakeName() {
+    return name_.emplace(destination_.parent_path() / ".profctl-").path().c_str();
+  }
+
   std::string path_;
   std::filesystem::path destination_;
-  std::string draft_;
+  std::optional<TemporaryPath> name_;
   UniqueFd fd_;
 };
 

@@ -27,24 +27,35 @@ ViewOptions SavedView(const Invocation& invocation) {
   return view;
 }
 
+// With a scope, the heap is recorded only if that is asked for.
+RecordOptions RecordedOptions(const Invocation& invocation) {
+  RecordOptions options = invocation.record;
+  if (invocation.scope.kind == Scope::Kind::kPids) return options;
+  if (options.inject || options.heap == HeapMode::kSampled) {
+    throw UsageError("--inject and --heap sampled are for processes given by PID");
+  }
+  if (!invocation.heap_given) options.heap = HeapMode::kOff;
+  return options;
+}
+
 // Now, rather than after a long recording.
 void CheckHeapSuffices(const ViewOptions& view, HeapMode heap) {
-  const bool has_timeline = heap != HeapMode::kOff && heap != HeapMode::kCount;
+  const bool follows_blocks = heap == HeapMode::kExact || heap == HeapMode::kAuto;
+  const bool has_timeline = follows_blocks || heap == HeapMode::kSampled;
   if ((view.view == View::kTimeline || view.format == Format::kMassif) && !has_timeline) {
     throw UsageError("--timeline and massif files need --heap exact or --heap sampled");
   }
-  if (view.view == View::kLeaks && !has_timeline) throw UsageError("--leaks needs --heap exact");
-  if (view.view == View::kSizes && (!has_timeline || heap == HeapMode::kSampled)) {
-    throw UsageError("--sizes needs --heap exact");
-  }
+  if (view.view == View::kLeaks && !follows_blocks) throw UsageError("--leaks needs --heap exact");
+  if (view.view == View::kSizes && !follows_blocks) throw UsageError("--sizes needs --heap exact");
 }
 
 }  // namespace
 
 void CheckRecordingPlan(const Invocation& invocation) {
-  Validate(invocation.record);
+  const RecordOptions options = RecordedOptions(invocation);
+  Validate(options);
   Validate(PrintedView(invocation));
-  CheckHeapSuffices(SavedView(invocation), invocation.record.heap);
+  CheckHeapSuffices(SavedView(invocation), options.heap);
   if (invocation.output.empty()) {
     if (invocation.format == Format::kPprof) throw UsageError("--format pprof needs -o FILE");
     return;
@@ -53,45 +64,26 @@ void CheckRecordingPlan(const Invocation& invocation) {
   CheckWritable(invocation.output);
 }
 
-RecordingInfo AttachToOperands(const Invocation& invocation) {
+Request AttachRequest(const Invocation& invocation) {
   const bool by_pid = invocation.scope.kind == Scope::Kind::kPids;
   if (by_pid == invocation.operands.empty()) {
     throw UsageError("give either PIDs, or one of --name, --cgroup, --unit and --all");
   }
-  Request request{
-      .command = Command::kAttach, .scope = invocation.scope, .options = invocation.record};
-  if (!by_pid && !invocation.heap_given) request.options.heap = HeapMode::kOff;
-  if (!by_pid && (request.options.inject || request.options.heap == HeapMode::kSampled)) {
-    throw UsageError("--inject and --heap sampled are for processes given by PID");
-  }
-  Validate(request.options);
+  Request request{.command = Command::kAttach,
+                  .scope = invocation.scope,
+                  .options = RecordedOptions(invocation),
+                  .cancel_on_hangup = true};
   if (invocation.scope.kind == Scope::Kind::kName) {
     const Pattern checked("--name", invocation.scope.value);
   }
   for (const std::string& pid : invocation.operands) request.pids.push_back(ParsePid(pid));
-  const Progress progress("Attaching");
-  return AskAboutRecording(invocation.socket, request);
+  return request;
 }
 
-RecordingInfo Detach(const std::string& socket, const std::string& recording) {
-  const Progress progress("Detaching");
-  return AskAboutRecording(socket, {.command = Command::kDetach, .recording = recording});
-}
-
-// A daemon that has restarted gives out the same IDs again.
-RecordingState StateOf(const std::string& socket, const RecordingInfo& recording) {
-  for (const RecordingInfo& listed : Ask(socket, {.command = Command::kList}).reply.recordings) {
-    if (listed.id == recording.id && listed.start_unix_ns == recording.start_unix_ns) {
-      return listed.state;
-    }
-  }
-  throw Error("profd no longer has " + recording.id + ", as after a restart; record again");
-}
-
-std::string FinishRecording(const std::string& socket, const RecordingInfo& recording) {
-  if (StateOf(socket, recording) == RecordingState::kRecording) Detach(socket, recording.id);
+std::string FinishRecording(const std::string& socket, HeldRecording& recording) {
+  recording.Detach();
   const Progress progress("Naming functions");
-  return FetchSavedProfile(socket, recording.id);
+  return FetchSavedProfile(socket, recording.info().id);
 }
 
 void SaveRecording(const Invocation& invocation, const std::string& saved) {

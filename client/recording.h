@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "client/connection.h"
 #include "client/invocation.h"
 #include "common/protocol.h"
 
@@ -12,16 +13,11 @@ namespace profd {
 // Throws for any mistake in the options or the -o file, so that no recording is made in vain.
 void CheckRecordingPlan(const Invocation& invocation);
 
-// Records the PIDs that are the invocation's operands.
-RecordingInfo AttachToOperands(const Invocation& invocation);
-
-RecordingInfo Detach(const std::string& socket, const std::string& recording);
-
-// Throws if the daemon no longer has it.
-RecordingState StateOf(const std::string& socket, const RecordingInfo& recording);
+// The request to record the invocation's scope, or the PIDs that are its operands.
+Request AttachRequest(const Invocation& invocation);
 
 // Stops the recording, and returns its saved form.
-std::string FinishRecording(const std::string& socket, const RecordingInfo& recording);
+std::string FinishRecording(const std::string& socket, HeldRecording& recording);
 
 // Writes the -o file, if there is one.
 void SaveRecording(const Invocation& invocation, const std::string& saved);

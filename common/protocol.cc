@@ -110,6 +110,9 @@ void Fields(Request& request, auto field) {
   field("scope", request.scope);
   field("options", request.options);
   field("launched", request.launched);
+  field("cancel_on_hangup", request.cancel_on_hangup);
+  field("detach_on_hangup", request.detach_on_hangup);
+  field("duration_ns", request.duration_ns);
   field("recording", request.recording);
   field("range", request.range);
 }

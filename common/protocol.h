@@ -29,6 +29,11 @@ struct Request {
   // The caller started the process and holds it before its first allocation. Its children are
   // recorded too.
   bool launched = false;
+  // If the caller closes the connection before it has read the reply, no recording is left.
+  bool cancel_on_hangup = false;
+  // Likewise, and the recording ends when the connection does, or after the duration.
+  bool detach_on_hangup = false;
+  std::optional<int64_t> duration_ns;
 
   // For detach and report: a recording's ID, a PID, or empty for the caller's latest recording.
   std::string recording;

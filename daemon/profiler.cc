@@ -19,6 +19,12 @@ namespace {
 constexpr std::chrono::milliseconds kLongestWait{50};
 constexpr int64_t kHousekeepingInterval = kSecond;
 
+void ThrowIfCancelled(const std::function<bool()>& is_cancelled) {
+  if (!is_cancelled || !is_cancelled()) return;
+  LogInfo("an attach is given up, since its client left");
+  throw Error("the client left before the attach was done");
+}
+
 }  // namespace
 
 Profiler::Profiler()
@@ -26,11 +32,23 @@ Profiler::Profiler()
       last_progress_(started_),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
-Answer Profiler::Serve(const Request& request, const Peer& peer) {
+void Profiler::Discard(const std::string& id) {
+  DoomedProbes probes;  // Removed once the lock is released.
+  const std::lock_guard lock(mutex_);
+  std::list<ListedRecording>& all = recordings_.all();
+  const auto entry = std::ranges::find(all, id, [](const auto& listed) { return listed.info.id; });
+  if (entry == all.end()) return;
+  if (entry->active) probes = entry->active->Stop();
+  all.erase(entry);
+  LogInfo(id + ": discarded, since its client left while it began");
+}
+
+Answer Profiler::Serve(const Request& request, const Peer& peer,
+                       const std::function<bool()>& is_cancelled) {
   Answer answer;
   std::shared_ptr<SavedReport> report;
   DoomedProbes probes;  // Removed once the lock is released.
-  if (request.command == Command::kAttach) Prepare(request, peer);
+  if (request.command == Command::kAttach) Prepare(request, peer, is_cancelled);
   std::unique_lock lock(mutex_);
   CatchUp(/*counts=*/true);
   if (request.command == Command::kStatus) {
@@ -38,6 +56,7 @@ Answer Profiler::Serve(const Request& request, const Peer& peer) {
   } else if (request.command == Command::kList) {
     answer.reply.recordings = recordings_.DescribeAll(peer);
   } else if (request.command == Command::kAttach) {
+    ThrowIfCancelled(is_cancelled);
     ListedRecording& entry = Attach(request, peer);
     entry.info.id = fmt::format("r{}", ++last_id_);
     answer.reply.recordings.push_back(Describe(entry, peer));
@@ -74,7 +93,8 @@ std::string Profiler::RecordFor(const Scope& scope, const RecordOptions& options
 }
 
 // The slow parts of an attach, which hold up nobody. The files keep their tables for a while.
-void Profiler::Prepare(const Request& request, const Peer& peer) {
+void Profiler::Prepare(const Request& request, const Peer& peer,
+                       const std::function<bool()>& is_cancelled) {
   Validate(request.options);
   if (request.pids.size() > kMaxPids) return;
   for (const pid_t given : request.pids) {
@@ -84,6 +104,7 @@ void Profiler::Prepare(const Request& request, const Peer& peer) {
     for (const Mapping& mapping : space.Live()) {
       if (mapping.file) mapping.file->LoadTable();
     }
+    ThrowIfCancelled(is_cancelled);
     if (request.options.inject && !request.launched) Inject(process, peer);
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -29,8 +30,12 @@ class Profiler {
 
   Profiler();
 
-  // These throw an Error for the user.
-  Answer Serve(const Request& request, const Peer& peer);
+  // Stops a recording, and keeps nothing of it.
+  void Discard(const std::string& id);
+
+  // These throw an Error for the user. An attach gives up once `is_cancelled` says so.
+  Answer Serve(const Request& request, const Peer& peer,
+               const std::function<bool()>& is_cancelled = {});
   // Records as root, unlisted, and returns the saved profile. A stop ends it early.
   std::string RecordFor(const Scope& scope, const RecordOptions& options,
                         std::chrono::nanoseconds duration, const std::stop_token& stop);
@@ -42,7 +47,7 @@ class Profiler {
  private:
   using DoomedProbes = std::vector<std::unique_ptr<ProcessProbes>>;
 
-  void Prepare(const Request& request, const Peer& peer);
+  void Prepare(const Request& request, const Peer& peer, const std::function<bool()>& is_cancelled);
   void Inject(const HeldProcess& process, const Peer& peer);
   void CheckQuota(const Request& request, const Peer& peer);
   ListedRecording& Attach(const Request& request, const Peer& peer);

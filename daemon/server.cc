@@ -59,12 +59,15 @@ Peer PeerOf(int socket) {
 }
 
 // Nothing at the end of the stream. `buffer` keeps what has come of later lines.
-std::optional<std::string> ReadRequestLine(int socket, std::string& buffer) {
+std::optional<std::string> ReadRequestLine(int socket, std::string& buffer, ClientTie& tie) {
   size_t end = buffer.find('\n');
   while (end == std::string::npos) {
     if (buffer.size() > Server::kMaxRequestBytes) throw Error("a request must be under 1 MiB");
     std::array<char, 4096> chunk;
+    tie.AwaitInput();
     const ssize_t count = TEMP_FAILURE_RETRY(read(socket, chunk.data(), chunk.size()));
+    // The kernel says so when a client closes its socket with data still unread.
+    if (count < 0 && errno == ECONNRESET) tie.OnReplyLost();
     if (count < 0 || (count == 0 && buffer.empty())) return std::nullopt;
     if (count == 0) return std::exchange(buffer, {});
     buffer.append(chunk.data(), count);
@@ -111,7 +114,11 @@ void Server::Run(std::span<const int> stop_on) {
 bool Server::HasRoomFor(const Peer& peer) const {
   if (peer.is_root()) return connections_.size() < kMaxConnections;
   const size_t own = std::ranges::count(connections_, peer.uid, &Connection::uid);
-  return own < kMaxConnectionsPerUser &&
+  // A client that holds a recording by one connection needs another to ask about it.
+  const size_t holding = std::ranges::count_if(connections_, [&](const Connection& connection) {
+    return connection.uid == peer.uid && connection.holds_recording;
+  });
+  return own < kMaxConnectionsPerUser + std::min(holding, Profiler::kMaxRecordingsPerUser) &&
          connections_.size() < kMaxConnections - kConnectionsKeptForRoot;
 }
 
@@ -136,7 +143,7 @@ void Server::Accept() {
   connection.uid = peer.uid;
   connection.thread = std::jthread([this, &connection, peer] {
     try {
-      Converse(connection.socket.get(), peer);
+      Converse(connection, peer);
     } catch (const std::exception& error) {
       SendFarewell(connection.socket.get(), error.what());
     }
@@ -146,28 +153,36 @@ void Server::Accept() {
 }
 
 // Schedules record everyone's processes, so what they collect is root's alone.
-Answer Server::Serve(const Request& request, const Peer& peer) {
+Answer Server::Serve(const Request& request, const Peer& peer, ClientTie& tie) {
   Answer answer;
   if (request.command == Command::kStored) {
     if (!peer.is_root()) throw Error("only root may read the store; run profctl with sudo");
     answer.profile = collector_.ReadStored(request.range, answer.reply);
     return answer;
   }
-  answer = profiler_.Serve(request, peer);
+  answer = tie.Serve(request);
   if (answer.reply.status && peer.is_root()) answer.reply.status->collection = collector_.Status();
   return answer;
 }
 
-void Server::Converse(int socket, const Peer& peer) {
+void Server::Converse(Connection& connection, const Peer& peer) {
+  const int socket = connection.socket.get();
+  ClientTie tie(profiler_, peer, socket);
   std::string buffer;
-  while (const std::optional<std::string> line = ReadRequestLine(socket, buffer)) {
+  while (const std::optional<std::string> line = ReadRequestLine(socket, buffer, tie)) {
+    tie.OnNextRequest();
     Answer answer;
     try {
-      answer = Serve(DecodeRequest(*line), peer);
+      answer = Serve(DecodeRequest(*line), peer, tie);
     } catch (const Error& error) {
       answer.reply.error = error.what();
     }
-    SendAll(socket, Encode(answer.reply));
+    connection.holds_recording = tie.holds_recording();
+    try {
+      SendAll(socket, Encode(answer.reply));
+    } catch (const Error&) {
+      return tie.OnReplyLost();
+    }
     SendAll(socket, answer.profile);
   }
 }

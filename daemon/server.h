@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common/unique_fd.h"
+#include "daemon/client_tie.h"
 #include "daemon/profiler.h"
 #include "daemon/schedules/collector.h"
 
@@ -34,13 +35,14 @@ class Server {
     UniqueFd socket;
     uid_t uid = 0;
     std::atomic<bool> done = false;
+    std::atomic<bool> holds_recording = false;
     std::jthread thread;
   };
 
   bool HasRoomFor(const Peer& peer) const;
   void Accept();
-  void Converse(int socket, const Peer& peer);
-  Answer Serve(const Request& request, const Peer& peer);
+  void Converse(Connection& connection, const Peer& peer);
+  Answer Serve(const Request& request, const Peer& peer, ClientTie& tie);
 
   std::string socket_path_;
   Profiler& profiler_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -27,26 +28,29 @@ std::string FindProfd() {
   throw Error("no daemon is running, and profd is neither beside profctl nor on PATH; install it");
 }
 
-std::string MakePrivateFolder() {
-  std::error_code error;
-  const auto parent = std::filesystem::temp_directory_path(error);
-  std::string folder = std::filesystem::absolute(parent / "profd-XXXXXX");
-  if (error || mkdtemp(folder.data()) == nullptr) {
-    throw Error("cannot create a temporary folder: " + ErrnoText(error ? error.value() : errno) +
-                "; set TMPDIR to a writable folder");
-  }
-  return folder;
+[[noreturn]] void ThrowNoFolder(int code) {
+  throw Error("cannot create a temporary folder: " + ErrnoText(code) +
+              "; set TMPDIR to a writable folder");
 }
 
-// Leaves the user's terminal and streams behind, runs the daemon, and removes its folder.
-[[noreturn]] void KeepDaemon(const std::vector<std::string>& command, const std::string& folder,
-                             int input, int log) {
+std::string PrefixOfPrivateFolder() {
+  std::error_code error;
+  const auto parent = std::filesystem::temp_directory_path(error);
+  if (error) ThrowNoFolder(error.value());
+  return std::filesystem::absolute(parent / "profd-");
+}
+
+// Leaves the user's terminal and streams behind, and runs the daemon.
+[[noreturn]] void KeepDaemon(const std::vector<std::string>& command, int folder_lease, int input,
+                             int log) {
+  constexpr int kLease = STDERR_FILENO + 1;
   setsid();
   signal(SIGCHLD, SIG_DFL);
   dup2(input, STDIN_FILENO);
   dup2(log, STDOUT_FILENO);
   dup2(log, STDERR_FILENO);
-  closefrom(STDERR_FILENO + 1);
+  dup3(folder_lease, kLease, O_CLOEXEC);
+  closefrom(kLease + 1);
   pid_t daemon = 0;
   const std::vector<char*> arguments = NullTerminated(command);
   const int error = posix_spawn(&daemon, arguments[0], nullptr, nullptr, arguments.data(), environ);
@@ -55,8 +59,6 @@ std::string MakePrivateFolder() {
   } else {
     dprintf(STDERR_FILENO, "%s: %s\n", arguments[0], ErrnoText(error).c_str());
   }
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
   _exit(0);
 }
 
@@ -71,23 +73,19 @@ std::string LastLogLine(int log) {
 
 }  // namespace
 
-PrivateDaemon::PrivateDaemon() {
+PrivateDaemon::PrivateDaemon() : folder_(PrefixOfPrivateFolder()) {
   const std::string program = FindProfd();
   Pipe input;
   const UniqueFd log(memfd_create("profd-log", MFD_CLOEXEC));
   if (!log) ThrowErrno("cannot create the daemon's log");
-  folder_ = MakePrivateFolder();
+  if (mkdir(folder_.path().c_str(), S_IRWXU) != 0) ThrowNoFolder(errno);
   keeper_ = fork();
   if (keeper_ == 0) {
-    KeepDaemon({program, "--socket", socket_path(), "--state-dir", folder_, "--exit-with-stdin",
-                "--log-level", "warn", "--config", "/dev/null"},
-               folder_, input.reader.get(), log.get());
+    KeepDaemon({program, "--socket", socket_path(), "--state-dir", folder_.path(),
+                "--exit-with-stdin", "--log-level", "warn", "--config", "/dev/null"},
+               folder_.lease(), input.reader.get(), log.get());
   }
-  if (keeper_ < 0) {
-    const int code = errno;
-    rmdir(folder_.c_str());
-    ThrowErrno("cannot start profd", code);
-  }
+  if (keeper_ < 0) ThrowErrno("cannot start profd");
   lifeline_ = std::move(input.writer);
   AwaitListening(log.get());
 }

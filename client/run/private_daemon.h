@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "client/temporary_path.h"
 #include "common/unique_fd.h"
 
 namespace profd {
@@ -16,14 +17,14 @@ class PrivateDaemon {
   PrivateDaemon();
   ~PrivateDaemon();
 
-  std::string socket_path() const { return folder_ + "/sock"; }
+  std::string socket_path() const { return folder_.path() + "/sock"; }
 
  private:
   void AwaitListening(int log) const;
 
-  std::string folder_;
+  TemporaryPath folder_;
   UniqueFd lifeline_;  // The daemon's standard input.
-  pid_t keeper_ = -1;  // The daemon's parent, which cleans up after it.
+  pid_t keeper_ = -1;  // The daemon's parent, which keeps the folder until the daemon is gone.
 };
 
 }  // namespace profd

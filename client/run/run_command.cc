@@ -7,13 +7,13 @@
 #include "client/commands.h"
 #include "client/connection.h"
 #include "client/preload_environment.h"
-#include "client/progress.h"
 #include "client/recording.h"
 #include "client/run/exec.h"
 #include "client/run/launcher.h"
 #include "client/run/private_daemon.h"
 #include "client/terminal.h"
 #include "common/clock.h"
+#include "common/elf_class.h"
 #include "common/error.h"
 
 namespace profd {
@@ -29,19 +29,22 @@ std::string DescribeResources(const Ending& ending) {
                      static_cast<double>(ending.usage.ru_maxrss) / 1024);
 }
 
-RecordingInfo AttachToHeld(const Invocation& invocation, const HeldCommand& command) {
-  const Progress progress("Attaching");
-  return AskAboutRecording(invocation.socket, {.command = Command::kAttach,
-                                               .pids = {command.pid()},
-                                               .options = invocation.record,
-                                               .launched = true});
+// A 32-bit program cannot load the library, and its dynamic linker would complain of that.
+std::vector<std::string> EnvironmentOfCommand(const Invocation& invocation) {
+  const std::optional<std::string> program = FindProgram(invocation.operands.front());
+  if (program && Is32BitElf(*program)) return CurrentEnvironment();
+  return WithPreloadedLibrary(CurrentEnvironment(), invocation.record);
 }
 
-// Leaves the recording's ID empty if the command never started.
-Ending RunRecorded(const Invocation& invocation, RecordingInfo& recording) {
-  HeldCommand command(invocation.operands,
-                      WithPreloadedLibrary(CurrentEnvironment(), invocation.record));
-  if (!command.ended_early()) recording = AttachToHeld(invocation, command);
+// Leaves `recording` empty if the command never started.
+Ending RunRecorded(const Invocation& invocation, std::optional<HeldRecording>& recording) {
+  HeldCommand command(invocation.operands, EnvironmentOfCommand(invocation));
+  if (!command.ended_early()) {
+    recording.emplace(invocation.socket, Request{.command = Command::kAttach,
+                                                 .pids = {command.pid()},
+                                                 .options = invocation.record,
+                                                 .launched = true});
+  }
   return command.RunToEnd();
 }
 
@@ -60,12 +63,12 @@ bool Attempt(const std::function<void()>& step) {
 int RunAndReport(Invocation invocation) {
   std::optional<PrivateDaemon> daemon;
   if (!DaemonListens(invocation.socket)) invocation.socket = daemon.emplace().socket_path();
-  RecordingInfo recording;
+  std::optional<HeldRecording> recording;
   const Ending ending = RunRecorded(invocation, recording);
-  if (recording.id.empty()) return ending.wait_status;
+  if (!recording) return ending.wait_status;
   std::string saved;
   bool kept = Attempt([&] {
-    saved = FinishRecording(invocation.socket, recording);
+    saved = FinishRecording(invocation.socket, *recording);
     SaveRecording(invocation, saved);
   });
   const bool printed =

@@ -112,15 +112,10 @@ class TopSession {
 
 // Detaches however the watching ends.
 int AttachAndWatch(const Invocation& invocation, const SignalWatch& signals) {
-  const std::string id = AttachToOperands(invocation).id;
-  int signal = 0;
-  try {
-    signal = TopSession(invocation, id, signals).Watch();
-  } catch (const Error&) {
-    Detach(invocation.socket, id);
-    throw;
-  }
-  Detach(invocation.socket, id);
+  HeldRecording recording(invocation.socket, AttachRequest(invocation));
+  const std::string& id = recording.info().id;
+  const int signal = TopSession(invocation, id, signals).Watch();
+  recording.Detach();
   Tell("detached; 'profctl report " + id + "' shows the whole recording");
   return signal;
 }

@@ -35,6 +35,13 @@ static __always_inline void undo_breakpoint(struct walk* walk) {
   if (unwind_cfa(state, found.rule, read_word, NULL) % 16 == 0) state->pc--;
 }
 
+static __always_inline void keep_only_leaf(struct walk* walk, __u64 address) {
+  walk->stack.frames[0] = address;
+  walk->stack.user_depth = 1;
+  walk->stack.end = STACK_END_TRUNCATED;
+  walk->hash = mix(walk->hash, address);
+}
+
 static long hash_kernel_frame(__u32 index, struct walk** context) {
   struct walk* walk = *context;
   const __u64 at = BOUNDED(walk->stack.user_depth + index, 1023);
@@ -86,7 +93,11 @@ int on_sample(struct sample_context* context) {
     } else if (!in_user_mode(&context->registers)) {
       undo_breakpoint(walk);
     }
-    walk_user_stack(walk, caller.flags);
+    if (runs_32_bit_code(&scratch->user)) {
+      keep_only_leaf(walk, scratch->user.ip);
+    } else {
+      walk_user_stack(walk, caller.flags);
+    }
   }
   if (!in_user_mode(&context->registers)) add_kernel_stack(context, walk);
   count(&caller, COUNT_SAMPLES, deliver_stack(walk, &caller, SAMPLE_SLOT), context->period);

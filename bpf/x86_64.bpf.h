@@ -17,11 +17,17 @@ struct sample_context {
 };
 
 #define BREAKPOINT_BYTE 0xcc
+#define USER32_CODE_SEGMENT 0x23
 #define SYSTEM_CALL_BYTES 2
 #define SYSTEM_CALL_EXECVE 59
 #define SYSTEM_CALL_EXECVEAT 322
 
 static __always_inline int in_user_mode(const struct cpu_registers* cpu) { return cpu->cs & 3; }
+
+// Such code has 4-byte words on its stack, which the walk would misread.
+static __always_inline int runs_32_bit_code(const struct cpu_registers* cpu) {
+  return (__u16)cpu->cs == USER32_CODE_SEGMENT;
+}
 
 // After an exec the registers are the new program's, which has made no call.
 static __always_inline int in_system_call(const struct cpu_registers* cpu) {

@@ -7,6 +7,7 @@
 #include "daemon/library/coverage.h"
 #include "daemon/library/inject/injector.h"
 #include "daemon/library/preloading.h"
+#include "daemon/word_size.h"
 
 namespace profd {
 namespace {
@@ -31,10 +32,16 @@ std::optional<double> Budget(const RecordingSettings& settings) {
   return options.max_overhead;
 }
 
+std::string Refusal32Bit(const Image& image, std::string_view option) {
+  return fmt::format("{} (PID {}) is a 32-bit program, whose heap cannot be recorded; drop {}",
+                     image.process.name, image.process.pid, option);
+}
+
 }  // namespace
 
 void InjectLibrary(Image& image) {
   if (HasLibrary(image)) return;
+  if (Is32BitProgram(image)) throw Error(Refusal32Bit(image, "--inject"));
   try {
     const std::string objection = ObjectionToInjecting(image);
     if (!objection.empty()) throw Error(objection);
@@ -56,7 +63,12 @@ void HeapSources::BeginImage(const std::shared_ptr<Image>& image, Birth birth) {
   const RecordOptions& options = settings_.options;
   image_ = image;
   if (options.heap == HeapMode::kOff) return;
-  if (options.heap_source == HeapSource::kUprobes) {
+  if (Is32BitProgram(*image)) {
+    if (birth == Birth::kAttach && options.heap == HeapMode::kSampled) {
+      throw Error(Refusal32Bit(*image, "--heap sampled"));
+    }
+    uprobes_ = false;
+  } else if (options.heap_source == HeapSource::kUprobes) {
     uprobes_ = true;
   } else if (birth == Birth::kAttach) {
     settings_.launched ? BeginLaunched() : BeginRunning();
@@ -118,7 +130,7 @@ void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {
   }
   uprobes_ = true;
   if (settings_.launched || HasLibrary(*image_) || options.inject) {
-    image_->tally.Note({Caveat::kHeap, Caveat::Effect::kNone, problem + "; uprobes are used"});
+    image_->tally.ExplainHeapSource(problem + "; uprobes are used");
   }
 }
 

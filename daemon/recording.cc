@@ -7,8 +7,19 @@
 #include "common/error.h"
 #include "daemon/kernel/sampler.h"
 #include "daemon/log.h"
+#include "daemon/word_size.h"
 
 namespace profd {
+namespace {
+
+// The only vDSO that we have names for is the 64-bit one.
+void ForgetVdso(std::vector<Mapping>& history) {
+  for (Mapping& mapping : history) {
+    if (mapping.inode == 0) mapping.file.reset();
+  }
+}
+
+}  // namespace
 
 Recording::Recording(Services& services, const Request& request, const Peer& owner)
     : services_(services),
@@ -88,8 +99,9 @@ void Recording::Attach(const HeldProcess& process) {
       throw Error("process " + std::to_string(pid) + " has just exited or changed; check the PID");
     }
     const Process description{pid, ReadProcessName(pid), ReadCommand(LiveThread(pid))};
-    TargetFor(pid).Attach(images_.Add(id, description, LabelsOfProcess(pid)),
-                          /*insist=*/!membership_.is_open());
+    const std::shared_ptr<Image> image = images_.Add(id, description, LabelsOfProcess(pid));
+    TargetFor(pid).Attach(image, /*insist=*/!membership_.is_open());
+    NoteIf32Bit(*image);
   } catch (const Error&) {
     services_.programs.targets.Erase(key);
     targets_.erase(pid);
@@ -211,6 +223,7 @@ Recorded Recording::Read() {
   for (const auto& image : images_.All()) {
     recorded.images.push_back({image->process, image->labels, image->executable(),
                                image->space.History(), image->OpenPerfMap()});
+    if (Is32BitProgram(*image)) ForgetVdso(recorded.images.back().history);
     recorded.tallies.push_back(image->tally.Read());
   }
   return recorded;

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "daemon/recording.h"
+#include "daemon/word_size.h"
 
 namespace profd {
 namespace {
@@ -81,6 +82,7 @@ void Recording::Begin(const std::shared_ptr<Image>& image, HeapSources::Birth bi
   const bool admitted = membership_.Admits(image->executable());
   if (!admitted) images_.Remove(image->id);
   target.Begin(image, birth, /*muted=*/!admitted);
+  NoteIf32Bit(*image);
   changed_.insert(pid);
 }
 

@@ -81,12 +81,28 @@ int32_t Tally::AdmitThread(int32_t tid) {
 
 void Tally::Note(const Caveat& caveat) {
   const std::lock_guard lock(mutex_);
+  NoteLocked(caveat);
+}
+
+void Tally::NoteLocked(const Caveat& caveat) {
   if (std::ranges::count(contents_.caveats, caveat) == 0) contents_.caveats.push_back(caveat);
 }
 
 void Tally::SetHeapSource(std::string_view name) {
   const std::lock_guard lock(mutex_);
   contents_.heap_source = name;
+  NoteExplanationOnceTrue();
+}
+
+void Tally::ExplainHeapSource(std::string text) {
+  const std::lock_guard lock(mutex_);
+  heap_explanation_ = std::move(text);
+  NoteExplanationOnceTrue();
+}
+
+void Tally::NoteExplanationOnceTrue() {
+  if (contents_.heap_source.empty() || heap_explanation_.empty()) return;
+  NoteLocked({Caveat::kHeap, Caveat::Effect::kNone, std::exchange(heap_explanation_, {})});
 }
 
 bool Tally::HasHeapSource() const {

@@ -75,6 +75,8 @@ class Tally {
   void Note(const Caveat& caveat);
   void SetHeapSource(std::string_view name);
   bool HasHeapSource() const;
+  // A caveat that is true, and is noted, only once some allocator is watched.
+  void ExplainHeapSource(std::string text);
 
   // For the ledger, in order. A stack must come from Intern.
   void Apply(std::span<const HeapEvent> events);
@@ -87,12 +89,15 @@ class Tally {
 
  private:
   int32_t AdmitThread(int32_t tid);
+  void NoteLocked(const Caveat& caveat);
+  void NoteExplanationOnceTrue();
 
   mutable std::mutex mutex_;
   Contents contents_;
   absl::flat_hash_map<uint64_t, StackId> stack_by_hash_;
   absl::flat_hash_set<int32_t> threads_;
   bool merges_threads_ = false;
+  std::string heap_explanation_;
   std::array<uint64_t, COUNT_KINDS> totals_{};
   Ledger ledger_;
   bool ledger_closed_ = false;

@@ -28,11 +28,13 @@ bool IsWanted(const FunctionSymbol& symbol, std::span<const std::string> globs) 
 }  // namespace
 
 std::vector<FunctionEntry> FindFunctions(ElfFile& file, std::span<const std::string> globs) {
-  if (file.IsGo()) throw Error("calls cannot be counted in a Go program; profile its CPU instead");
   std::vector<FunctionEntry> found;
   std::optional<uint64_t> last_address;
   for (const FunctionSymbol& symbol : file.Functions()) {
     if (symbol.address == last_address || !IsWanted(symbol, globs)) continue;
+    if (file.IsGo()) {
+      throw Error("calls cannot be counted in a Go program; profile its CPU instead");
+    }
     last_address = symbol.address;
     const std::optional<EntryPoint> entry = FindEntryPoint(file, symbol.address);
     // Named as its samples are, so that calls and CPU time share a row.

@@ -54,16 +54,23 @@ void NoteLostEvents(const Recorded& recorded, Trust& trust) {
 void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
   const std::vector<Tally::Contents>& tallies = recorded.tallies;
   const auto lacks_one = [](const Tally::Contents& tally) { return tally.heap_source.empty(); };
-  const Effect effect = std::ranges::all_of(tallies, lacks_one) ? Effect::kWithheld : Effect::kNone;
+  // With no allocator watched anywhere, a zero would be no measurement.
+  const Effect effect =
+      std::ranges::all_of(tallies, lacks_one) ? Effect::kWithheld : Effect::kPartial;
+  const auto explains = [](const Caveat& caveat) {
+    return (caveat.scope & Caveat::kAllocations) != 0 && caveat.effect == Effect::kPartial;
+  };
   for (size_t i = 0; i < tallies.size(); i++) {
+    if (!lacks_one(tallies[i])) continue;
     // One that was not looked into has said why.
-    if (!lacks_one(tallies[i]) ||
-        std::ranges::count(tallies[i].caveats, Effect::kPartial, &Caveat::effect) > 0)
-      continue;
-    trust.Note({Caveat::kHeap, effect,
-                fmt::format("no allocator was found in {}, so its allocations are not counted; Go "
-                            "programs and stripped static ones have none to probe",
-                            recorded.images[i].process.name)});
+    const auto reason = std::ranges::find_if(tallies[i].caveats, explains);
+    trust.Note(
+        {Caveat::kHeap, effect,
+         reason != tallies[i].caveats.end()
+             ? reason->text
+             : fmt::format("no allocator was found in {}, so its allocations are not "
+                           "counted; Go programs and stripped static ones have none to probe",
+                           recorded.images[i].process.name)});
   }
 }
 

@@ -47,10 +47,16 @@ std::vector<Warning> Trust::Warnings() const {
   std::vector<Warning> warnings;
   for (const Caveat& caveat : caveats_) {
     auto warning = std::ranges::find(warnings, caveat.text, &Warning::text);
-    if (warning == warnings.end()) warning = warnings.insert(warning, {caveat.text});
-    if (caveat.scope == Caveat::kEverything) continue;
+    if (warning != warnings.end()) continue;
+    warning = warnings.insert(warning, {caveat.text});
+    // One text may come with several scopes and effects.
+    unsigned scopes = 0;
+    for (const Caveat& other : caveats_) {
+      if (other.text == caveat.text) scopes |= other.scope;
+    }
+    if (scopes == Caveat::kEverything) continue;
     for (const auto& [metric, scope] : kMetricScopes) {
-      if ((caveat.scope & scope) != 0) warning->metrics.emplace_back(metric);
+      if ((scopes & scope) != 0) warning->metrics.emplace_back(metric);
     }
   }
   return warnings;

@@ -11,6 +11,7 @@
 #include "daemon/log.h"
 #include "daemon/report/own_frames.h"
 #include "daemon/uprobes/overhead_guard.h"
+#include "daemon/word_size.h"
 
 namespace profd {
 namespace {
@@ -24,6 +25,12 @@ constexpr int64_t kChildClearingInterval = 500 * kMillisecond;
 bool HasBudget(const RecordOptions& options) { return options.max_overhead < 100; }
 
 bool KeepsLedger(const RecordOptions& options) { return options.heap != HeapMode::kCount; }
+
+bool MissesCalls(const Tally& tally) {
+  return std::ranges::any_of(tally.Caveats(), [](const Caveat& caveat) {
+    return caveat.scope == Caveat::kCallCounts && caveat.effect == Caveat::Effect::kPartial;
+  });
+}
 
 }  // namespace
 
@@ -100,7 +107,9 @@ std::map<uint32_t, Probes> ProcessProbes::FindCallProbes(Image& image) const {
     try {
       probes = SelectCallProbes(mapping.file, settings_.options.count_calls, uncountable);
     } catch (const Error& error) {
-      note(mapping.path + ": " + error.what());
+      note(mapping.file->summary().is_go
+               ? mapping.path + " is a Go program, whose calls cannot be counted; profile its CPU"
+               : mapping.path + ": " + error.what());
     }
     if (uncountable.empty()) continue;
     note(fmt::format("no one instruction is passed once by each call of {}",
@@ -123,7 +132,8 @@ void ProcessProbes::CoverCalls(bool on_time) {
                     "narrower glob",
                     wanted.size(), kMaxCountedFunctions));
   }
-  if (wanted.empty() && on_time) {
+  // A function that matched but cannot be counted has a caveat of its own.
+  if (wanted.empty() && on_time && !MissesCalls(image_->tally) && !Is32BitProgram(*image_)) {
     image_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kNone,
                         fmt::format("--count-calls {} matched no function at the start; one that "
                                     "is inlined or stripped cannot be counted",

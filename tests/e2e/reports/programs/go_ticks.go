@@ -1,0 +1,11 @@
+package main
+
+import "time"
+
+//go:noinline
+func ticks() {
+	for start := time.Now(); time.Since(start) < 20*time.Millisecond; {
+	}
+}
+
+func main() { ticks() }

@@ -1,6 +1,7 @@
 #include "symbolizer/go_functions.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 
 namespace profd {
@@ -29,6 +30,17 @@ struct GoTableEntry {
   uint32_t record_offset;  // From the first entry. A record's second word leads to the name.
 };
 
+// Where a function's record has these. Go 1.20 put the start line before the flags.
+constexpr uint64_t kGoFrameSizesField = 16;
+constexpr uint64_t kGo118FlagsField = 37;
+constexpr uint64_t kGo120FlagsField = 41;
+constexpr uint8_t kGoTopFrameFlag = 1;
+constexpr uint8_t kGoWritesSpFlag = 2;
+
+bool IsKnownGoTable(const GoTableHeader& header) {
+  return header.magic == kGo118Magic || header.magic == kGo120Magic;
+}
+
 Bytes BytesFrom(Bytes bytes, uint64_t offset) {
   return bytes.subspan(std::min(offset, bytes.size()));
 }
@@ -42,30 +54,81 @@ T ValueAt(Bytes bytes, uint64_t offset) {
   return value;
 }
 
+// A position-independent file may have a pointer only in its relocation.
+uint64_t GoPointerAt(const ElfImage& image, uint64_t address) {
+  if (const auto value = ValueAt<uint64_t>(image.BytesAt(address), 0)) return value;
+  for (const ElfSection& section : image.sections()) {
+    if (section.header.sh_type != SHT_RELA) continue;
+    Elf_Data* data = elf_getdata(section.handle, nullptr);
+    GElf_Rela relocation;
+    for (int i = 0; gelf_getrela(data, i, &relocation); ++i) {
+      if (relocation.r_offset == address) return relocation.r_addend;
+    }
+  }
+  return 0;
+}
+
+// The table's address, or 0. In a position-independent file the system's linker merges its section
+// into another, and only its first bytes then mark it.
+uint64_t FindGoTable(const ElfImage& image) {
+  constexpr uint32_t kSizesOnAmd64 = 0x08010000;
+  for (const char* name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
+    if (const ElfSection* section = image.FindSection(name)) return section->header.sh_addr;
+  }
+  const ElfSection* merged = image.FindSection(".data.rel.ro");
+  if (!merged || !image.FindSection(".go.buildinfo")) return 0;
+  const Bytes bytes = image.BytesAt(merged->header.sh_addr);
+  for (uint64_t at = 0; at < std::min(bytes.size(), merged->header.sh_size); at += 8) {
+    const auto header = ValueAt<GoTableHeader>(bytes, at);
+    if (IsKnownGoTable(header) && header.sizes == kSizesOnAmd64) return merged->header.sh_addr + at;
+  }
+  return 0;
+}
+
+// From Go 1.26 it is only in the runtime's `moduledata`, which has a section of its own.
+uint64_t GoTextStart(const ElfImage& image, uint64_t table) {
+  constexpr uint64_t kModuleTextField = 176;
+  const ElfSection* module = image.FindSection(".go.module");
+  return GoPointerAt(image, module ? module->header.sh_addr + kModuleTextField
+                                   : table + offsetof(GoTableHeader, text_start));
+}
+
 }  // namespace
 
-std::vector<FunctionSymbol> ReadGoFunctions(const ElfImage& image) {
-  const ElfSection* section = image.FindSection(".gopclntab");
-  if (!section) section = image.FindSection(".data.rel.ro.gopclntab");
-  const Bytes table = section ? image.BytesAt(section->header.sh_addr) : Bytes();
+std::vector<GoFunction> ReadGoTable(const ElfImage& image) {
+  const uint64_t address = FindGoTable(image);
+  const Bytes table = address != 0 ? image.BytesAt(address) : Bytes();
   const auto header = ValueAt<GoTableHeader>(table, 0);
-  if ((header.magic != kGo118Magic && header.magic != kGo120Magic) || header.text_start == 0) {
-    return {};
-  }
+  if (!IsKnownGoTable(header)) return {};
+  const uint64_t text_start = GoTextStart(image, address);
+  if (text_start == 0) return {};
   const Bytes entries = BytesFrom(table, header.functions_offset);
   const Bytes names = BytesFrom(table, header.names_offset);
-  std::vector<FunctionSymbol> functions;
+  const Bytes values = BytesFrom(table, header.values_offset);
+  const uint64_t flags_field = header.magic == kGo118Magic ? kGo118FlagsField : kGo120FlagsField;
+  std::vector<GoFunction> functions;
   for (uint64_t i = 0; i < header.function_count; ++i) {
     const auto entry = ValueAt<GoTableEntry>(entries, i * sizeof(GoTableEntry));
     const auto next = ValueAt<GoTableEntry>(entries, (i + 1) * sizeof(GoTableEntry));
     if (next.code_offset <= entry.code_offset) break;
     const Bytes name = BytesFrom(names, ValueAt<uint32_t>(entries, entry.record_offset + 4ULL));
     const std::string_view text(reinterpret_cast<const char*>(name.data()), name.size());
-    functions.push_back({.name = text.substr(0, text.find('\0')),
-                         .address = header.text_start + entry.code_offset,
-                         .size = next.code_offset - entry.code_offset});
+    const auto sizes = ValueAt<uint32_t>(entries, entry.record_offset + kGoFrameSizesField);
+    const auto flags = ValueAt<uint8_t>(entries, entry.record_offset + flags_field);
+    functions.push_back({.symbol = {.name = text.substr(0, text.find('\0')),
+                                    .address = text_start + entry.code_offset,
+                                    .size = next.code_offset - entry.code_offset},
+                         .frame_sizes = sizes == 0 ? Bytes() : BytesFrom(values, sizes),
+                         .outermost = (flags & kGoTopFrameFlag) != 0,
+                         .switches_stack = (flags & kGoWritesSpFlag) != 0});
   }
   return functions;
+}
+
+std::vector<FunctionSymbol> ReadGoFunctions(const ElfImage& image) {
+  std::vector<FunctionSymbol> symbols;
+  for (const GoFunction& function : ReadGoTable(image)) symbols.push_back(function.symbol);
+  return symbols;
 }
 
 }  // namespace profd

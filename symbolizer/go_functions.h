@@ -1,13 +1,22 @@
 #pragma once
 
+// Reads the table of functions that Go's runtime needs, and that stripping therefore leaves.
+
 #include <vector>
 
 #include "symbolizer/elf_file.h"
 
 namespace profd {
 
-// The functions in the table that Go's runtime needs, and that stripping therefore leaves. Empty
-// for a file that is not Go 1.18 or later.
+struct GoFunction {
+  FunctionSymbol symbol;
+  Bytes frame_sizes;            // Go's `pcsp` table, and all that follows it. Empty for C code.
+  bool outermost = false;       // Go's own tracebacks end here.
+  bool switches_stack = false;  // It sets SP to a value that `frame_sizes` does not tell.
+};
+
+// Sorted by address. Both are empty for a file that is not Go 1.18 or later.
+std::vector<GoFunction> ReadGoTable(const ElfImage& image);
 std::vector<FunctionSymbol> ReadGoFunctions(const ElfImage& image);
 
 }  // namespace profd

@@ -31,7 +31,8 @@ enum unwind_kind {
   UNWIND_SIGNAL = 5,         // SP points at the kernel's ucontext.
   UNWIND_RETURN_IN_REG = 6,  // SP + offset, with the return address in reg, as in vfork.
   UNWIND_OUTERMOST = 7,      // The stack ends here.
-  UNWIND_UNSUPPORTED = 8,    // The entry says something that no kind expresses.
+  UNWIND_OTHER_STACK = 8,    // FP + 16, though SP may have moved to another stack, as in Go.
+  UNWIND_UNSUPPORTED = 9,    // The entry says something that no kind expresses.
 };
 
 #define UNWIND_SLOT_SAME 0       // The register still holds the caller's value.

@@ -66,11 +66,12 @@ UNWIND_INLINE enum unwind_result unwind_signal_frame(struct unwind_state* state,
 }
 
 UNWIND_INLINE enum unwind_result unwind_frame_pointer(struct unwind_state* state,
-                                                      unwind_read_fn read, void* memory) {
+                                                      __u64 lowest_frame, unwind_read_fn read,
+                                                      void* memory) {
   const __u64 frame = state->regs[UNWIND_FP];
   // A zero ends a chain of frame pointers; anywhere else it is just a register's value.
   if (frame == 0 && state->by_frame_pointer) return UNWIND_COMPLETE;
-  if (frame < state->regs[UNWIND_SP] || frame % 8 != 0) return UNWIND_BROKEN;
+  if (frame < lowest_frame || frame % 8 != 0) return UNWIND_BROKEN;
   if (read(memory, frame + 8, &state->pc) != 0) return UNWIND_BROKEN;
   if (read(memory, frame, &state->regs[UNWIND_FP]) != 0) return UNWIND_BROKEN;
   state->regs[UNWIND_SP] = frame + 16;
@@ -108,7 +109,10 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_state* state, struct 
                                              unwind_read_fn read, void* memory) {
   if (rule.kind == UNWIND_OUTERMOST) return UNWIND_COMPLETE;
   if (rule.kind == UNWIND_SIGNAL) return unwind_signal_frame(state, read, memory);
-  if (rule.kind == UNWIND_NO_ROW) return unwind_frame_pointer(state, read, memory);
+  if (rule.kind == UNWIND_NO_ROW || rule.kind == UNWIND_OTHER_STACK) {
+    const __u64 lowest_frame = rule.kind == UNWIND_NO_ROW ? state->regs[UNWIND_SP] : 0;
+    return unwind_frame_pointer(state, lowest_frame, read, memory);
+  }
 
   const __u64 cfa = unwind_cfa(state, rule, read, memory);
   if (rule.kind == UNWIND_RETURN_IN_REG) {

@@ -7,6 +7,7 @@
 #include "symbolizer/unwind/bare_code.h"
 #include "symbolizer/unwind/call_frames.h"
 #include "symbolizer/unwind/frame_ranges.h"
+#include "symbolizer/unwind/go_rules.h"
 
 namespace profd {
 namespace {
@@ -45,7 +46,7 @@ class RowWriter {
   UnwindTable table_;
 };
 
-std::vector<RuleRange> InferredRules(ElfFile& file) {
+std::vector<RuleRange> InferredRules(ElfFile& file, const std::vector<RuleRange>& go) {
   std::vector<RuleRange> rules = AnalyzeBareCode(file).rules;
   for (const ElfSection& section : file.image().sections()) {
     if (!IsPlt(section) || file.FrameRangeAt(section.header.sh_addr)) continue;
@@ -53,6 +54,7 @@ std::vector<RuleRange> InferredRules(ElfFile& file) {
     rules.insert(rules.end(), stubs.begin(), stubs.end());
   }
   std::erase_if(rules, [&](const RuleRange& range) { return file.FrameRangeAt(range.start); });
+  rules.insert(rules.end(), go.begin(), go.end());
   SortByStart(rules);
   return rules;
 }
@@ -80,7 +82,8 @@ void AddRowsOfEntry(ElfFile& file, const AddressRange& code, const FrameEntry& e
 
 UnwindTable BuildUnwindTable(ElfFile& file) {
   RowWriter writer(file.FrameRanges().size());
-  const std::vector<RuleRange> inferred = InferredRules(file);
+  const std::vector<RuleRange> go = GoRules(file.image());
+  const std::vector<RuleRange> inferred = InferredRules(file, go);
   auto next_inferred = inferred.begin();
   const std::vector<AddressRange>& ranges = file.FrameRanges();
   const std::vector<FrameEntry> entries = EhFrameEntries(file.image(), ranges);
@@ -89,7 +92,7 @@ UnwindTable BuildUnwindTable(ElfFile& file) {
          ++next_inferred) {
       writer.Add(*next_inferred);
     }
-    AddRowsOfEntry(file, ranges[i], entries[i], writer);
+    if (!FindRange(go, ranges[i].start)) AddRowsOfEntry(file, ranges[i], entries[i], writer);
   }
   for (; next_inferred != inferred.end(); ++next_inferred) writer.Add(*next_inferred);
   return writer.Finish();

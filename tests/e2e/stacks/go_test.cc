@@ -1,0 +1,28 @@
+// Go moves between a goroutine's stack and its thread's.
+
+#include "tests/e2e/stacks/stack_checks.h"
+
+namespace profd::test {
+
+TEST_CASE("Go's stacks are whole in the vDSO, on the system stack, in C and in callbacks") {
+  TestDaemon daemon;
+  const std::string stripped = daemon.dir().File("stripped");
+  RunOk({"strip", "-o", stripped, Program("go_switches")});
+  for (const std::string& program : {Program("go_switches"), stripped}) {
+    INFO(program);
+    const FoldedStacks folded = daemon.Run(CpuOnly(), {program}).Folded("samples");
+    INFO(folded.text);
+    const std::string main = "runtime.goexit;runtime.main;main.main;";
+    CheckPath(folded, "main.framed", main + "main.framed");
+    CheckPath(folded, "main.calledBack", main + "main.throughC");
+    CheckPath(folded, "runtime.goschedImpl", "runtime.mcall");
+    CHECK(folded.Through("main.leaf") ==
+          folded.Through("main.framed;main.leaf") + folded.Through("main.calledBack;main.leaf"));
+    for (const std::string work : {"main.ticks", "main.inC", "main.traces"}) {
+      CHECK_MESSAGE(folded.Through(main + work) > folded.total / 12, work);
+    }
+    CHECK(folded.Complete() >= folded.total * 98 / 100);
+  }
+}
+
+}  // namespace profd::test

@@ -17,13 +17,13 @@ static __always_inline void count(const struct caller* caller, __u32 kind, __u64
                                   __u64 weight) {
   struct count_event event;
   event.key = (struct count_key){stack, caller->target->image, caller->tid, kind, count_generation};
+  bpf_get_current_comm(event.key.thread_name, PROFD_NAME_BYTES);
   struct count_value* known = bpf_map_lookup_elem(&counts, &event.key);
   if (known) {
     add_amount(&known->amount, weight);
     return;
   }
   event.value.amount = (struct amount){1, weight};
-  bpf_get_current_comm(event.value.thread_name, PROFD_NAME_BYTES);
   // A copied stack's ID means something only at its place in the ring.
   if (!(stack & STACK_COPIED) &&
       bpf_map_update_elem(&counts, &event.key, &event.value, BPF_NOEXIST) == 0) {

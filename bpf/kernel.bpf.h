@@ -90,6 +90,7 @@ struct task_struct {
   int pid;
   unsigned int flags;
   __u64 start_time;
+  char comm[16];
   const struct cred* cred;
   unsigned int in_execve : 1;
   struct task_struct* group_leader;

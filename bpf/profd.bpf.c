@@ -4,6 +4,7 @@
 #include "bpf/heap.bpf.h"
 #include "bpf/kernel_names.bpf.h"
 #include "bpf/lifecycle.bpf.h"
+#include "bpf/rename.bpf.h"
 
 // The kernel lets only programs under a GPL-compatible licence read memory.
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -10,6 +10,7 @@
 #define PROFD_RING_BYTES (16 << 20)
 #define PROFD_MAX_RECORDINGS 64
 #define PROFD_MAX_COUNTS 65536
+#define PROFD_MAX_RENAMES 8192
 #define PROFD_MAX_KERNEL_FRAMES 127
 #define PROFD_MAPPING_INDEX_BITS 12
 #define PROFD_PAGE_INDEX_BITS 17
@@ -111,6 +112,7 @@ struct count_key {
   __u32 tid;
   __u32 kind;
   __u32 generation;  // Only the latest is added to, so that the daemon can remove the others.
+  char thread_name[PROFD_NAME_BYTES];
 };
 
 struct amount {
@@ -120,7 +122,6 @@ struct amount {
 
 struct count_value {
   struct amount amount;
-  char thread_name[PROFD_NAME_BYTES];
 };
 
 // By recording: what found room neither in the map of counts nor in the ring.
@@ -128,6 +129,23 @@ struct losses {
   struct amount counts[COUNT_KINDS];
   __u64 heap_events;
   __u64 processes;
+};
+
+// ---- Renamed threads
+
+// By process, while its in-process library is read.
+struct rename_watch {
+  __u64 stamp_address;  // Of the counter that numbers the library's events.
+  __u64 lost;           // Renames that found the queue full.
+};
+
+struct thread_rename {
+  __u32 pid;
+  __u32 tid;
+  __u32 own_tid;  // As the process sees it.
+  __u32 stamp;    // The library's events have the new name from this one on.
+  char old_name[PROFD_NAME_BYTES];
+  char new_name[PROFD_NAME_BYTES];
 };
 
 // ---- Probes

@@ -36,6 +36,8 @@ class Image {
   Image(Services& services, const RecordingSettings& settings, uint32_t image_id,
         Process description, Labels cgroup_labels);
 
+  ThreadRenames& renames() const { return programs_.renames; }
+
   // Whether the process still runs this program, though we may not have heard otherwise yet.
   bool IsCurrent() const;
 
@@ -69,7 +71,7 @@ class Image {
   Tally tally;
 
  private:
-  const Programs& programs_;
+  Programs& programs_;
   const target_key key_;
   mutable std::mutex scan_mutex_;
   std::string executable_;

@@ -55,9 +55,10 @@ void KernelFeed::AddStack(const stack_event& event) {
 }
 
 void KernelFeed::AddCount(const count_key& key, const count_value& value) {
-  const auto tid = static_cast<int32_t>(key.tid);
-  image_->tally.Count(static_cast<count_kind>(key.kind), tid, Find(key.stack), value.amount);
-  image_->tally.NameThread(tid, {value.thread_name, strnlen(value.thread_name, PROFD_NAME_BYTES)});
+  Tally& tally = image_->tally;
+  const ThreadKey thread = tally.InternThread(
+      static_cast<int32_t>(key.tid), {key.thread_name, strnlen(key.thread_name, PROFD_NAME_BYTES)});
+  tally.Count(static_cast<count_kind>(key.kind), thread, Find(key.stack), value.amount);
 }
 
 void KernelFeed::AddHeapEvent(const heap_event& event) {

@@ -56,9 +56,21 @@ StackId Tally::Intern(const RawStack& stack, uint64_t epoch) {
   return stack_by_hash_[hash] = contents_.stacks.Add(stack);
 }
 
-void Tally::Count(count_kind kind, int32_t tid, StackId stack, amount gain) {
+ThreadKey Tally::InternThread(int32_t tid, std::string_view name) {
+  NamedThread thread{tid, std::string(name)};
   const std::lock_guard lock(mutex_);
-  amount& sum = contents_.counts[{kind, AdmitThread(tid), stack}];
+  if (const auto known = thread_keys_.find(thread); known != thread_keys_.end()) {
+    return known->second;
+  }
+  if (thread_keys_.size() == kMaxNamedThreads) return MergeThread();
+  const ThreadKey key = -1 - static_cast<ThreadKey>(thread_keys_.size());
+  contents_.threads[key] = thread;
+  return thread_keys_[std::move(thread)] = key;
+}
+
+void Tally::Count(count_kind kind, ThreadKey thread, StackId stack, amount gain) {
+  const std::lock_guard lock(mutex_);
+  amount& sum = contents_.counts[{kind, AdmitThread(thread), stack}];
   sum.count += gain.count;
   sum.weight += gain.weight;
   totals_[kind] += gain.count;
@@ -66,15 +78,27 @@ void Tally::Count(count_kind kind, int32_t tid, StackId stack, amount gain) {
 
 void Tally::NameThread(int32_t tid, std::string_view name) {
   const std::lock_guard lock(mutex_);
-  if (AdmitThread(tid) != 0) contents_.thread_names[tid] = name;
+  if (AdmitThread(tid) == 0 || renamed_threads_.contains(tid)) return;
+  contents_.threads[tid] = {tid, std::string(name)};
 }
 
-int32_t Tally::AdmitThread(int32_t tid) {
-  if (threads_.size() < kMaxNamedThreads) threads_.insert(tid);
-  if (threads_.contains(tid)) return tid;
+void Tally::NameThreadBeforeRename(int32_t tid, std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  if (AdmitThread(tid) == 0 || !renamed_threads_.insert(tid).second) return;
+  contents_.threads[tid] = {tid, std::string(name)};
+}
+
+ThreadKey Tally::AdmitThread(ThreadKey thread) {
+  if (thread <= 0) return thread;
+  if (threads_.size() < kMaxNamedThreads) threads_.insert(thread);
+  return threads_.contains(thread) ? thread : MergeThread();
+}
+
+ThreadKey Tally::MergeThread() {
   if (!std::exchange(merges_threads_, true)) {
     contents_.caveats.push_back({.text = "past the first " + std::to_string(kMaxNamedThreads) +
-                                         ", a process's threads are merged, as thread 0"});
+                                         ", a process's threads and their new names are merged, "
+                                         "as thread 0"});
   }
   return 0;
 }
@@ -123,6 +147,13 @@ void Tally::CloseLedger() {
 uint64_t Tally::Total(count_kind kind) const {
   const std::lock_guard lock(mutex_);
   return totals_[kind];
+}
+
+uint64_t Tally::Peak() const {
+  const std::lock_guard lock(mutex_);
+  uint64_t peak = 0;
+  for (const StackHeap& stack : ledger_.Report().stacks) peak += stack.peak_space;
+  return peak;
 }
 
 std::vector<Caveat> Tally::Caveats() const {

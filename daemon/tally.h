@@ -48,17 +48,28 @@ class RawStacks {
   std::vector<uint64_t> frames_;
 };
 
+// Whose a count is. Either a thread's ID, for a source that does not know the thread's name, or a
+// negative number that stands for a thread under one of its names.
+using ThreadKey = int32_t;
+
+struct NamedThread {
+  int32_t tid = 0;
+  std::string name;
+
+  auto operator<=>(const NamedThread&) const = default;
+};
+
 // All that the sources of events have told about one image, still as addresses. Thread-safe.
 class Tally {
  public:
   // Has no frames. It stands for any stack that could not be kept.
   static constexpr StackId kLostStack = 0;
 
-  using CountKey = std::tuple<count_kind, int32_t /*tid*/, StackId>;
+  using CountKey = std::tuple<count_kind, ThreadKey, StackId>;
   struct Contents {
     RawStacks stacks;
     absl::flat_hash_map<CountKey, amount> counts;
-    std::map<int32_t, std::string> thread_names;
+    std::map<ThreadKey, NamedThread> threads;  // Those whose names are known.
     std::vector<Caveat> caveats;
     std::string heap_source;  // uprobes or library; empty if no allocator is watched.
     std::optional<LedgerReport> ledger;
@@ -70,8 +81,12 @@ class Tally {
 
   // Equal addresses are different stacks in different epochs, which an unmapping of code parts.
   StackId Intern(const RawStack& stack, uint64_t epoch);
-  void Count(count_kind kind, int32_t tid, StackId stack, amount gain);
+  ThreadKey InternThread(int32_t tid, std::string_view name);
+  void Count(count_kind kind, ThreadKey thread, StackId stack, amount gain);
+  // These name the counts that were given by the thread's ID. Once the name that it had before its
+  // first rename is known, that one stays.
   void NameThread(int32_t tid, std::string_view name);
+  void NameThreadBeforeRename(int32_t tid, std::string_view name);
   void Note(const Caveat& caveat);
   void SetHeapSource(std::string_view name);
   bool HasHeapSource() const;
@@ -84,11 +99,14 @@ class Tally {
   void CloseLedger();
 
   uint64_t Total(count_kind kind) const;
+  // The most bytes that were in use at once.
+  uint64_t Peak() const;
   std::vector<Caveat> Caveats() const;
   Contents Read() const;
 
  private:
-  int32_t AdmitThread(int32_t tid);
+  ThreadKey AdmitThread(ThreadKey thread);
+  ThreadKey MergeThread();
   void NoteLocked(const Caveat& caveat);
   void NoteExplanationOnceTrue();
 
@@ -96,6 +114,8 @@ class Tally {
   Contents contents_;
   absl::flat_hash_map<uint64_t, StackId> stack_by_hash_;
   absl::flat_hash_set<int32_t> threads_;
+  absl::flat_hash_set<int32_t> renamed_threads_;
+  std::map<NamedThread, ThreadKey> thread_keys_;
   bool merges_threads_ = false;
   std::string heap_explanation_;
   std::array<uint64_t, COUNT_KINDS> totals_{};

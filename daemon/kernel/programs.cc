@@ -75,6 +75,7 @@ Programs::Programs()
   bind(probe_sites, skeleton_->maps.probe_sites);
   bind(armed_sets, skeleton_->maps.armed_sets);
   bind(inner_returns, skeleton_->maps.inner_returns);
+  renames.Bind(bpf_map__fd(skeleton_->maps.rename_watches), bpf_map__fd(skeleton_->maps.renames));
 }
 
 int Programs::sample_program() const { return bpf_program__fd(skeleton_->progs.on_sample); }

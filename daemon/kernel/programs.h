@@ -8,6 +8,7 @@
 
 #include "bpf/shared.h"
 #include "daemon/kernel/bpf_map.h"
+#include "daemon/kernel/thread_renames.h"
 
 struct profd_bpf;
 
@@ -53,6 +54,7 @@ class Programs {
   BpfMap<uint64_t, probe_site> probe_sites;
   BpfMap<uint32_t, uint32_t> armed_sets;
   BpfMap<inner_return, uint8_t> inner_returns;
+  ThreadRenames renames;
 
  private:
   std::unique_ptr<profd_bpf, void (*)(profd_bpf*)> skeleton_;

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kEventsPerBatch = 512;
 // A waiting writer is woken this often, and then has work for a while.
 constexpr size_t kEventsPerRelease = 32 * kEventsPerBatch;
+constexpr size_t kMostRenamedThreads = 1 << 16;
 
 }  // namespace
 
@@ -37,20 +38,44 @@ size_t ChannelReader::Poll() {
     active_.push_back(&lane);
     queue_.push_back({static_cast<int32_t>(lane.stamp() - watermark), &lane});
   }
-  const size_t events = Merge(watermark);
+  std::make_heap(queue_.begin(), queue_.end());
+  size_t events = 0;
+  const auto order_of = [&](const ChannelRename& rename) {
+    return static_cast<int32_t>(rename.stamp - watermark);
+  };
+  const auto pass = [&](const ChannelRename& rename) {
+    events += Merge(watermark, std::min(order_of(rename), 0));
+    Rename(rename);
+  };
+  for (const ChannelRename& rename : std::exchange(later_renames_, {})) pass(rename);
+  for (const ChannelRename& rename : context_.sink.TakeRenames()) {
+    order_of(rename) > 0 ? later_renames_.push_back(rename) : pass(rename);
+  }
+  events += Merge(watermark, 0);
   Deliver();
   for (LaneReader& lane : lanes_) lane.Release();
   return events;
 }
 
-size_t ChannelReader::Merge(uint32_t watermark) {
+void ChannelReader::Rename(const ChannelRename& rename) {
+  Deliver();
+  for (LaneReader& lane : lanes_) {
+    if (lane.tid() == rename.tid) lane.FlushCounts();
+  }
+  // Past the sink's limit of names, only a thread that has one already needs to lose it.
+  if (rename.key != 0 || context_.renamed.size() < kMostRenamedThreads ||
+      context_.renamed.contains(rename.tid)) {
+    context_.renamed[rename.tid] = rename.key;
+  }
+}
+
+size_t ChannelReader::Merge(uint32_t watermark, int32_t end) {
   size_t events = 0;
-  std::make_heap(queue_.begin(), queue_.end());
-  while (!queue_.empty() && queue_.front().order < 0) {
+  while (!queue_.empty() && queue_.front().order < end) {
     std::pop_heap(queue_.begin(), queue_.end());
     Next& next = queue_.back();
     LaneReader& lane = *next.lane;
-    const int32_t limit = queue_.size() == 1 ? -1 : std::min(queue_.front().order, -1);
+    const int32_t limit = queue_.size() == 1 ? end - 1 : std::min(queue_.front().order, end - 1);
     bool more = true;
     while (more && next.order <= limit) {
       if (lane.Take(batch_[batch_size_]) && ++batch_size_ == kEventsPerBatch) Deliver();
@@ -87,7 +112,7 @@ void ChannelReader::Weigh() {
   size_t kept = 0;
   for (HeapEvent event : std::span(batch_.data(), batch_size_)) {
     if (event.kind == HeapEvent::Kind::kAllocate) {
-      const double weight = estimator_.Add(event.tid, event.stack, event.size);
+      const double weight = estimator_.Add(context_.KeyOf(event.tid), event.stack, event.size);
       if (event.address == 0) continue;
       event.size =
           static_cast<uint64_t>(std::min(weight * static_cast<double>(event.size), kMaxSize));

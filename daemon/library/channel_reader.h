@@ -38,7 +38,9 @@ class ChannelReader {
     bool operator<(const Next& other) const { return order > other.order; }
   };
 
-  size_t Merge(uint32_t watermark);
+  // Takes the events whose order is below `end`.
+  size_t Merge(uint32_t watermark, int32_t end);
+  void Rename(const ChannelRename& rename);
   void Deliver();
   void Weigh();
 
@@ -48,6 +50,7 @@ class ChannelReader {
   std::deque<LaneReader> lanes_;
   std::vector<LaneReader*> active_;
   std::vector<Next> queue_;
+  std::vector<ChannelRename> later_renames_;  // They came after the last pass's watermark.
   std::vector<HeapEvent> batch_;
   size_t batch_size_ = 0;
   int64_t latest_ns_ = 0;

@@ -43,7 +43,7 @@ bool LaneReader::ReadNote() {
   switch (channel::KindOf(first_word_)) {
     case channel::Record::kThread:
       FlushCounts();
-      tid_ = static_cast<int32_t>(value);
+      tid_ = static_cast<int32_t>(value & INT32_MAX);
       stack_bytes_ = 0;
       context_.sink.NoteThread(tid_);
       return true;
@@ -88,7 +88,8 @@ bool LaneReader::ReadSite(uint64_t shape) {
 StackId LaneReader::CountUnknown(uint64_t calls, uint64_t bytes) {
   const StackId stack = Tally::kLostStack;
   if (context_.counts_events) {
-    context_.sink.Count(tid_, stack, static_cast<int64_t>(calls), static_cast<int64_t>(bytes));
+    context_.sink.Count(context_.KeyOf(tid_), stack, static_cast<int64_t>(calls),
+                        static_cast<int64_t>(bytes));
   }
   return stack;
 }
@@ -96,7 +97,8 @@ StackId LaneReader::CountUnknown(uint64_t calls, uint64_t bytes) {
 void LaneReader::FlushCounts() {
   for (const uint32_t index : counted_) {
     Site& site = sites_[index];
-    context_.sink.Count(tid_, site.stack, static_cast<int64_t>(std::exchange(site.calls, 0)),
+    context_.sink.Count(context_.KeyOf(tid_), site.stack,
+                        static_cast<int64_t>(std::exchange(site.calls, 0)),
                         static_cast<int64_t>(std::exchange(site.bytes, 0)));
   }
   counted_.clear();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -19,6 +21,12 @@ struct LaneContext {
   int64_t now_ns = 0;
   size_t sites = 0;
   bool corrupt = false;
+  absl::flat_hash_map<int32_t, ThreadKey> renamed;
+
+  ThreadKey KeyOf(int32_t tid) const {
+    const auto found = renamed.find(tid);
+    return found == renamed.end() ? tid : found->second;
+  }
 };
 
 // The reading end of one lane. It reads each word of the ring once, and trusts none.
@@ -37,6 +45,8 @@ class LaneReader {
   // These two need a successful Seek. Take returns false if the event is malformed.
   uint32_t stamp() const { return channel::StampOf(first_word_); }
   bool Take(HeapEvent& event);
+
+  int32_t tid() const { return tid_; }
 
   // Gives the space that was read back to the writer.
   void Release();

@@ -33,7 +33,7 @@ LibrarySource::LibrarySource(std::shared_ptr<Image> image, Plan plan)
       plan_(plan),
       process_(image_->process.pid),
       pause_ns_(kFirstPause),
-      sink_(image_->tally, image_->process.pid) {
+      sink_(image_->tally, image_->process.pid, image_->renames()) {
   // If the image is over, `process_` may already show the next.
   if (!image_->IsCurrent()) return;
   // Recording must have begun by the time that attach returns.
@@ -159,7 +159,11 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
   if (!region || region->owner.load() != 0 || IsOver()) return false;
   const std::string objection = Objection();
   const bool declines = !objection.empty() || stop.stop_requested();
-  if (!declines) image_->tally.SetHeapSource("library");
+  if (!declines) {
+    image_->tally.SetHeapSource("library");
+    const std::lock_guard lock(mutex_);
+    sink_.WatchRenames(state.region);
+  }
   channel::Header& header = *region;
   std::optional<Ownership> ownership(std::in_place, header,
                                      declines ? channel::Settings{} : plan_.settings);

@@ -2,15 +2,45 @@
 
 #include <unistd.h>
 
+#include <cstddef>
 #include <cstdlib>
+#include <cstring>
 
 #include "common/clock.h"
 #include "daemon/proc.h"
 
 namespace profd {
 
-TallySink::TallySink(Tally& tally, pid_t pid)
-    : tally_(tally), pid_(pid), in_other_namespace_(PidNamespace(pid) != PidNamespace(getpid())) {}
+TallySink::TallySink(Tally& tally, pid_t pid, ThreadRenames& renames)
+    : tally_(tally),
+      pid_(pid),
+      renames_(renames),
+      in_other_namespace_(PidNamespace(pid) != PidNamespace(getpid())) {}
+
+void TallySink::WatchRenames(uint64_t region) {
+  watch_ = renames_.Watch(pid_, region + offsetof(channel::Header, stamp));
+}
+
+std::vector<ChannelRename> TallySink::TakeRenames() {
+  const ThreadRenames::News news = renames_.Take(pid_, watch_);
+  if (news.lost) {
+    tally_.Note({Caveat::kAllocations, Caveat::Effect::kNone,
+                 "threads were renamed too fast to follow, so some allocations are under a "
+                 "thread's earlier name"});
+  }
+  const auto text = [](const char* name) {
+    return std::string_view(name, strnlen(name, PROFD_NAME_BYTES));
+  };
+  std::vector<ChannelRename> renames;
+  for (const thread_rename& rename : news.renames) {
+    const auto tid = static_cast<int32_t>(rename.tid);
+    const auto own_tid = static_cast<int32_t>(rename.own_tid);
+    if (in_other_namespace_) our_ids_[own_tid] = tid;
+    tally_.NameThreadBeforeRename(tid, text(rename.old_name));
+    renames.push_back({rename.stamp, own_tid, tally_.InternThread(tid, text(rename.new_name))});
+  }
+  return renames;
+}
 
 void TallySink::NoteThread(int32_t tid) {
   // A program that starts threads without pause must not keep us in /proc.
@@ -42,8 +72,8 @@ StackId TallySink::Intern(const RawStack& stack, uint64_t unloads) {
   return tally_.Intern(stack, stack.user.empty() ? 0 : kFirstEpoch + unloads);
 }
 
-void TallySink::Count(int32_t tid, StackId stack, int64_t calls, int64_t bytes) {
-  tally_.Count(COUNT_ALLOCATIONS, OurId(tid), stack,
+void TallySink::Count(ThreadKey thread, StackId stack, int64_t calls, int64_t bytes) {
+  tally_.Count(COUNT_ALLOCATIONS, OurId(thread), stack,
                {static_cast<uint64_t>(calls), static_cast<uint64_t>(bytes)});
 }
 

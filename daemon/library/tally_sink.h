@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "daemon/kernel/thread_renames.h"
 #include "daemon/library/channel_reader.h"
 #include "daemon/library/channel_sink.h"
 #include "daemon/tally.h"
@@ -13,15 +14,20 @@ namespace profd {
 // Puts what the library reports into an image's Tally.
 class TallySink : public ChannelSink {
  public:
-  TallySink(Tally& tally, pid_t pid);
+  TallySink(Tally& tally, pid_t pid, ThreadRenames& renames);
+  ~TallySink() override { renames_.Forget(pid_, watch_); }
+
+  // Call before a session begins, with the address of its region in the process.
+  void WatchRenames(uint64_t region);
 
   void NoteThread(int32_t tid) override;
+  std::vector<ChannelRename> TakeRenames() override;
   StackId Intern(const RawStack& stack, uint64_t unloads) override;
-  void Count(int32_t tid, StackId stack, int64_t calls, int64_t bytes) override;
+  void Count(ThreadKey thread, StackId stack, int64_t calls, int64_t bytes) override;
   void Apply(std::span<const HeapEvent> events) override { tally_.Apply(events); }
 
   void NoteLosses(const ChannelLosses& losses);
-  // Threads may rename themselves at any time.
+  // A thread that was never renamed has had this name all along.
   void NameThreads();
 
  private:
@@ -29,6 +35,8 @@ class TallySink : public ChannelSink {
 
   Tally& tally_;
   const pid_t pid_;
+  ThreadRenames& renames_;
+  uint64_t watch_ = 0;
   const bool in_other_namespace_;
   std::map<int32_t, pid_t> our_ids_;  // Of threads in another PID namespace.
   int64_t named_at_ = 0;

@@ -66,9 +66,9 @@ class ImageWriter {
   }
 
   void WriteCount(const Tally::CountKey& key, const amount& sum) {
-    const auto& [kind, tid, stack] = key;
+    const auto& [kind, thread, stack] = key;
     if (!columns_.counts[kind]) return;
-    const std::optional<SampleId> sample = SampleOf(kind, tid, stack);
+    const std::optional<SampleId> sample = SampleOf(kind, thread, stack);
     Add(columns_.counts[kind], sample, sum.count);
     Add(columns_.weights[kind], sample, sum.weight);
   }
@@ -98,19 +98,19 @@ class ImageWriter {
     if (metric && sample) builder_.AddValue(*metric, *sample, static_cast<int64_t>(value));
   }
 
-  std::optional<SampleId> SampleOf(count_kind kind, int32_t tid, StackId id) {
+  std::optional<SampleId> SampleOf(count_kind kind, ThreadKey key, StackId id) {
     const RawStack raw = tally_.stacks[id];
     const std::optional<StackShaper::Stack> stack =
         kind == COUNT_ALLOCATIONS ? shaper_.ForAllocation(raw, frames_[id])
         : kind == COUNT_SAMPLES   ? shaper_.ForSample(raw, frames_[id])
                                   : shaper_.ForCall(raw, frames_[id]);
     if (!stack) return std::nullopt;
-    const auto name = tally_.thread_names.find(tid);
-    const ThreadId thread = builder_.AddThread({process_, tid,
-                                                name != tally_.thread_names.end()
-                                                    ? name->second
-                                                    : builder_.profile().processes[process_].name,
-                                                labels_});
+    const auto known = tally_.threads.find(key);
+    const NamedThread named =
+        known != tally_.threads.end()
+            ? known->second
+            : NamedThread{std::max(key, 0), builder_.profile().processes[process_].name};
+    const ThreadId thread = builder_.AddThread({process_, named.tid, named.name, labels_});
     return builder_.AddSample(thread, *stack);
   }
 

@@ -34,12 +34,19 @@ void ImageList::Retire() {
     if (!ended) continue;
     const auto& [order, image, feed] = ended.mapped();
     if (order > 0 && IsBlank(image->tally)) continue;
-    if (ended_.size() < kMaxEndedImages) {
-      ended_[order] = image;
-    } else {
-      Merge(*image);
-    }
+    Keep(order, image);
   }
+}
+
+void ImageList::Keep(uint64_t order, const std::shared_ptr<Image>& image) {
+  const uint64_t peak = image->tally.Peak();
+  if (ended_.size() >= kMaxEndedImages) {
+    if (peak <= highest_peak_) return Merge(*image);
+    if (kept_for_peak_) Merge(*ended_.extract(*kept_for_peak_).mapped());
+    kept_for_peak_ = order;
+  }
+  highest_peak_ = std::max(highest_peak_, peak);
+  ended_[order] = image;
 }
 
 void ImageList::Merge(const Image& image) {
@@ -67,7 +74,7 @@ void ImageList::Merge(const Image& image) {
   const Tally::Contents contents = image.tally.Read();
   Tally& tally = into.image->tally;
   for (const auto& [key, sum] : contents.counts) {
-    const auto& [kind, tid, id] = key;
+    const auto& [kind, thread, id] = key;
     RawStack stack = contents.stacks[id];
     std::vector<uint64_t> user;
     for (const uint64_t address : stack.user) user.push_back(translate(address, stack.time));

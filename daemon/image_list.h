@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "daemon/kernel_feed.h"
@@ -11,7 +12,7 @@ namespace profd {
 
 // A recording's images, in memory that does not grow with the number of processes that have come
 // and gone: those with nothing recorded are dropped, and past a limit the rest are merged into
-// one for each program and cgroup.
+// one for each program and cgroup, but for the one with the highest peak.
 class ImageList {
  public:
   static constexpr size_t kMaxEndedImages = 1000;
@@ -43,6 +44,7 @@ class ImageList {
     KernelFeed feed;
   };
 
+  void Keep(uint64_t order, const std::shared_ptr<Image>& image);
   void Merge(const Image& image);
 
   Services& services_;
@@ -51,6 +53,8 @@ class ImageList {
   std::map<uint32_t, Live> live_;
   std::deque<std::pair<int64_t /*time*/, uint32_t>> ending_;
   std::map<uint64_t /*order*/, std::shared_ptr<Image>> ended_;
+  uint64_t highest_peak_ = 0;              // Of the ended images.
+  std::optional<uint64_t> kept_for_peak_;  // The order of the one that is past the limit.
   std::map<std::pair<std::string, Labels>, Merged> merged_;
 };
 

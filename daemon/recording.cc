@@ -101,6 +101,7 @@ void Recording::Attach(const HeldProcess& process) {
     const Process description{pid, ReadProcessName(pid), ReadCommand(LiveThread(pid))};
     const std::shared_ptr<Image> image = images_.Add(id, description, LabelsOfProcess(pid));
     TargetFor(pid).Attach(image, /*insist=*/!membership_.is_open());
+    if (TargetFor(pid).MarkCounted()) ++processes_;
     NoteIf32Bit(*image);
   } catch (const Error&) {
     services_.programs.targets.Erase(key);
@@ -220,12 +221,15 @@ Recorded Recording::Read() {
     target.Drain();
     recorded.provenance.cpu_time_ns += target.CpuTime();
   }
+  std::set<pid_t> listed;
   for (const auto& image : images_.All()) {
+    if (image->process.pid != 0) listed.insert(image->process.pid);
     recorded.images.push_back({image->process, image->labels, image->executable(),
                                image->space.History(), image->OpenPerfMap()});
     if (Is32BitProgram(*image)) ForgetVdso(recorded.images.back().history);
     recorded.tallies.push_back(image->tally.Read());
   }
+  recorded.provenance.unlisted_processes = processes_ - std::min(processes_, listed.size());
   return recorded;
 }
 

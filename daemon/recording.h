@@ -82,6 +82,7 @@ class Recording {
   std::set<pid_t> changed_;      // Since the last Refresh.
   std::set<uint32_t> vanished_;  // Images that the kernel had dropped at the last Housekeep.
   std::vector<Caveat> caveats_;
+  uint64_t processes_ = 0;  // All that were ever recorded.
   bool stopped_ = false;
 };
 

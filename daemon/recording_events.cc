@@ -82,6 +82,7 @@ void Recording::Begin(const std::shared_ptr<Image>& image, HeapSources::Birth bi
   const bool admitted = membership_.Admits(image->executable());
   if (!admitted) images_.Remove(image->id);
   target.Begin(image, birth, /*muted=*/!admitted);
+  if (admitted && target.MarkCounted()) ++processes_;
   NoteIf32Bit(*image);
   changed_.insert(pid);
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "daemon/code/published_layout.h"
 #include "daemon/heap_sources.h"
@@ -22,6 +23,8 @@ class Target {
   const std::shared_ptr<Image>& image() const { return image_; }
   ProcessProbes& probes() { return *probes_; }
   bool muted() const { return muted_; }
+  // True only the first time, so that a process counts once however many programs it runs.
+  bool MarkCounted() { return !std::exchange(counted_, true); }
 
   // Starts to record a running process. Throws if that cannot be done, or with `insist`, if
   // another recording has its probes.
@@ -64,6 +67,7 @@ class Target {
   std::optional<uint64_t> covered_version_;
   bool covered_heap_ = false;
   bool muted_ = false;
+  bool counted_ = false;
   bool has_claim_ = false;
   // Most short-lived processes are never sampled, and so need no layout.
   bool needs_layout_ = false;

@@ -29,6 +29,8 @@ class Excerpter {
   Profile Finish() {
     Profile part = builder_.Finish();
     part.provenance = whole_.provenance;
+    // Nothing tells which of them the excerpt is about.
+    part.provenance.unlisted_processes = 0;
     part.warnings = whole_.warnings;
     part.sizes = OfCopiedSamples(whole_.sizes);
     for (Timeline timeline : whole_.timelines) {

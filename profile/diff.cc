@@ -11,6 +11,7 @@
 #include "common/error.h"
 #include "profile/limits.h"
 #include "profile/metrics.h"
+#include "profile/peaks.h"
 
 namespace profd {
 namespace {
@@ -139,6 +140,14 @@ Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
 
   Diff diff{name, new_metric.unit, std::max(old_metric.accuracy, new_metric.accuracy),
             CompareEstimates(old_side.total, new_side.total, 1, drift)};
+  if (name == kPeakSpace) {
+    const Peaks old_peaks = FindPeaks(before);
+    const Peaks new_peaks = FindPeaks(after);
+    diff.sums_peaks = old_peaks.is_sum() || new_peaks.is_sum();
+    if (old_peaks.known && new_peaks.known) {
+      diff.largest_peak = Change{old_peaks.largest, new_peaks.largest};
+    }
+  }
   for (const auto& row : old_side.rows) new_side.rows.try_emplace(row.first);
   const size_t rows = new_side.rows.size();
   for (const auto& [row, now] : new_side.rows) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,9 @@ struct Diff {
   std::string unit;
   Accuracy accuracy = Accuracy::kExact;  // The worse of the two.
   Change total;
-  std::vector<DiffRow> rows;  // The largest absolute change first.
+  std::vector<DiffRow> rows;           // The largest absolute change first.
+  bool sums_peaks = false;             // The total of at least one side is a sum of several peaks.
+  std::optional<Change> largest_peak;  // For peak_space, if both sides tell theirs.
 };
 
 // Matches rows by name. An empty `metric` means the most telling one that both profiles have.

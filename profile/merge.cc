@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -27,12 +28,15 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
   if (first) {
     sum = part;
     sum.duration_ns = sum.cpu_time_ns = 0;
+    sum.unlisted_processes = 0;
   }
   JoinDistinct(sum.command, part.command);
   JoinDistinct(sum.event, part.event);
   JoinDistinct(sum.heap_mode, part.heap_mode);
   JoinDistinct(sum.heap_source, part.heap_source);
   AddTime(sum.duration_ns, part.duration_ns);
+  sum.unlisted_processes =
+      std::min<uint64_t>(kMaxTotal, sum.unlisted_processes + part.unlisted_processes);
   // It serves to find the real sampling rate.
   if (!part.event.empty()) AddTime(sum.cpu_time_ns, part.cpu_time_ns);
   if (part.start_unix_ns != 0) sum.start_unix_ns = std::min(sum.start_unix_ns, part.start_unix_ns);
@@ -58,14 +62,21 @@ class ProfileMerger::Sum {
     AddProvenance(part.provenance, parts_ == 0, builder_.profile().provenance);
     const std::vector<ProcessId> processes = AddProcesses(part);
     const std::vector<SampleId> samples = AddSamples(part, processes);
-    for (const Metric& metric : part.metrics) AddMetric(metric, samples);
+    const std::vector<ProcessId> peak_owners = AddPeakOwners(part, processes);
+    for (const Metric& metric : part.metrics) {
+      if (metric.name == kPeakSpace) {
+        AddMetric(metric, SamplesForPeaks(part, metric, samples, peak_owners));
+      } else {
+        AddMetric(metric, samples);
+      }
+    }
     Profile& sum = builder_.profile();
     for (SizeCount& size : part.sizes) {
       size.sample = samples[size.sample];
       sum.sizes.push_back(size);
     }
     for (Timeline& timeline : part.timelines) {
-      timeline.process = processes[timeline.process];
+      timeline.process = peak_owners[timeline.process];
       for (Snapshot& snapshot : timeline.snapshots) {
         for (Holding& holding : snapshot.holdings) holding.sample = samples[holding.sample];
       }
@@ -100,6 +111,30 @@ class ProfileMerger::Sum {
     return ids;
   }
 
+  // A process that was recorded twice has two peaks. The later goes to a copy of the process, so
+  // that the largest can still be told.
+  std::vector<ProcessId> AddPeakOwners(const Profile& part, std::vector<ProcessId> owners) {
+    for (const Timeline& timeline : part.timelines) {
+      ProcessId& owner = owners[timeline.process];
+      if (has_peak_.insert(owner).second) continue;
+      owner = builder_.AddProcess(part.processes[timeline.process]);
+    }
+    return owners;
+  }
+
+  // The part's frames must be the sum's by now.
+  std::vector<SampleId> SamplesForPeaks(const Profile& part, const Metric& peaks,
+                                        std::vector<SampleId> samples,
+                                        const std::vector<ProcessId>& owners) {
+    for (SampleId id = 0; id < samples.size(); ++id) {
+      if (peaks.values[id] == 0) continue;
+      Thread thread = part.threads[part.samples[id].thread];
+      thread.process = owners[thread.process];
+      samples[id] = builder_.AddSample(builder_.AddThread(thread), part.Stack(part.samples[id]));
+    }
+    return samples;
+  }
+
   std::vector<LocationId> AddLocations(Profile& part) {
     std::vector<uint32_t> objects;
     std::vector<uint32_t> files;
@@ -124,7 +159,7 @@ class ProfileMerger::Sum {
     const std::vector<LocationId> locations = AddLocations(part);
     for (LocationId& frame : part.frames) frame = locations[frame];
     std::vector<ThreadId> threads;
-    for (Thread& thread : part.threads) {
+    for (Thread thread : part.threads) {
       thread.process = processes[thread.process];
       threads.push_back(builder_.AddThread(thread));
     }
@@ -150,6 +185,7 @@ class ProfileMerger::Sum {
   ProfileBuilder builder_;
   size_t parts_ = 0;
   std::map<std::tuple<int32_t, std::string, std::string>, ProcessId> processes_;
+  std::set<ProcessId> has_peak_;
   std::map<std::string, Tally> tallies_;
 };
 

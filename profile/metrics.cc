@@ -78,6 +78,11 @@ int64_t Total(const Metric& metric) {
   return std::accumulate(metric.values.begin(), metric.values.end(), int64_t{0});
 }
 
+bool MarksIncompleteStacks(const Profile& profile) {
+  return !profile.provenance.event.empty() || !profile.provenance.heap_mode.empty() ||
+         FindMetric(profile, kCalls) != nullptr;
+}
+
 double CompleteShare(const Profile& profile, const Metric& metric) {
   int64_t total = 0;
   int64_t complete = 0;

@@ -43,6 +43,9 @@ const Metric& ChooseMetric(const Profile& profile, std::string_view name);
 
 int64_t Total(const Metric& metric);
 
+// Only our own recordings do.
+bool MarksIncompleteStacks(const Profile& profile);
+
 // The share of the metric, from 0 to 1, on stacks that reach their outermost frame.
 double CompleteShare(const Profile& profile, const Metric& metric);
 

@@ -151,6 +151,8 @@ struct Provenance {
   // Globs given when recording. The stacks and timelines are already shaped by them.
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;
+  // Processes that were recorded, beyond the distinct PIDs in Profile::processes.
+  uint64_t unlisted_processes = 0;
 };
 
 struct Profile {

@@ -7,6 +7,7 @@
 #include "client/html/stack_table.h"
 #include "profile/diff.h"
 #include "profile/metrics.h"
+#include "profile/peaks.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -59,6 +60,14 @@ PageJson PageMetrics(const PageSide& after, const PageSide& before,
                       {"unit", Printable(metric.unit)},
                       {"accuracy", AccuracyName(metric.accuracy)},
                       {"values", ValuesByStack(metric, after, packed)}};
+    if (MarksIncompleteStacks(*after.profile) && Total(metric) > 0) {
+      entry["complete"] = CompleteShare(*after.profile, metric);
+    }
+    if (const Peaks peaks = metric.name == kPeakSpace ? FindPeaks(*after.profile) : Peaks();
+        peaks.is_sum()) {
+      entry["sumsPeaks"] = true;
+      if (peaks.known) entry["largestPeak"] = peaks.largest;
+    }
     if (before.profile != nullptr) {
       const Metric* old = FindMetric(*before.profile, metric.name);
       if (old == nullptr || old->unit != metric.unit) continue;
@@ -67,6 +76,7 @@ PageJson PageMetrics(const PageSide& after, const PageSide& before,
           DiffProfiles(*before.profile, *after.profile, {.kind = RowKind::kObject}, metric.name);
       entry["before"] = ValuesByStack(*old, before, packed);
       entry["accuracy"] = AccuracyName(diff.accuracy);
+      if (diff.sums_peaks) entry["sumsPeaks"] = true;
       entry["noise"] = {{"total", diff.total.noise},
                         {"functions", NoiseByRow(diff)},
                         {"objects", NoiseByRow(by_object)}};

@@ -23,11 +23,15 @@ std::string ShowGrowth(const Change& change) {
   return fmt::format("{:+.1f}%", 100 * Fraction(change.delta(), std::abs(change.before)));
 }
 
+std::string DescribeChange(const std::string& what, const Change& change, std::string_view unit) {
+  return Printable(fmt::format("{} went from {} to {} ({}, {})", what,
+                               ShowQuantity(change.before, unit), ShowQuantity(change.after, unit),
+                               ShowDelta(change, unit), ShowGrowth(change)));
+}
+
 std::string DescribeTotal(const Diff& diff) {
-  return Printable(fmt::format("{} went from {} to {} ({}, {})", diff.metric,
-                               ShowQuantity(diff.total.before, diff.unit),
-                               ShowQuantity(diff.total.after, diff.unit),
-                               ShowDelta(diff.total, diff.unit), ShowGrowth(diff.total)));
+  return DescribeChange(diff.metric + (diff.sums_peaks ? ", a sum of peaks," : ""), diff.total,
+                        diff.unit);
 }
 
 TableRow MakeDiffRow(const std::string& name, const Change& change, std::string_view unit) {
@@ -75,6 +79,10 @@ std::string RenderDiffTable(const Diff& diff, const std::vector<std::string>& wa
     summary += " the noise of " + ShowQuantity(diff.total.noise, diff.unit);
   }
   std::string text = WrapText(summary, terminal.width);
+  if (diff.sums_peaks && diff.largest_peak) {
+    text += WrapText(DescribeChange("The largest process's peak", *diff.largest_peak, diff.unit),
+                     terminal.width);
+  }
   text += significant == 0 ? "No significant change in any row.\n"
                            : ShowCounted(significant, "row") + " changed significantly.\n";
   for (const std::string& warning : warnings) text += RenderWarning(warning, terminal);

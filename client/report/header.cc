@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "client/report/fit.h"
 #include "client/report/quantities.h"
 #include "client/report/views.h"
 #include "profile/heap.h"
 #include "profile/metrics.h"
+#include "profile/peaks.h"
+#include "profile/processes.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -14,14 +17,19 @@ namespace {
 
 constexpr size_t kWarningsOnOneScreen = 4;
 
+std::string DescribeProcesses(const Profile& profile) {
+  const auto count = static_cast<int64_t>(CountProcesses(profile));
+  const auto numbered = std::ranges::find_if(profile.processes, &Process::pid);
+  if (numbered == profile.processes.end()) return "";
+  // An older profile has no count of those that it merged as PID 0.
+  const bool has_uncounted = profile.provenance.unlisted_processes == 0 &&
+                             std::ranges::count(profile.processes, 0, &Process::pid) > 0;
+  if (has_uncounted) return "at least " + ShowCount(count + 1) + " processes";
+  return count == 1 ? fmt::format("pid {}", numbered->pid) : ShowCount(count) + " processes";
+}
+
 std::string RenderTitle(const Profile& profile, const Terminal& terminal) {
-  std::vector<int32_t> pids;
-  for (const Process& process : profile.processes) pids.push_back(process.pid);
-  std::ranges::sort(pids);
-  pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
-  std::string facts;
-  if (pids.size() > 1) facts = fmt::format("{} processes", pids.size());
-  if (pids.size() == 1 && pids.front() != 0) facts = fmt::format("pid {}", pids.front());
+  std::string facts = DescribeProcesses(profile);
   if (profile.provenance.duration_ns > 0) {
     facts += (facts.empty() ? "" : ", ") + ShowTime(profile.provenance.duration_ns);
   }
@@ -32,13 +40,18 @@ std::string RenderTitle(const Profile& profile, const Terminal& terminal) {
          facts + "\n";
 }
 
-// Only our own recordings mark the stacks that stop short.
+// Never rounded up to all. Empty if there is nothing to tell.
+std::string ShowCompleteShare(const Profile& profile, const Metric* metric) {
+  constexpr double kNearlyAll = 0.999;
+  if (metric == nullptr || !MarksIncompleteStacks(profile) || Total(*metric) <= 0) return "";
+  const double share = CompleteShare(profile, *metric);
+  return ShowPercent(share < 1 ? std::min(share, kNearlyAll) : share);
+}
+
 void AddCompleteShare(const Profile& profile, const Metric& metric,
                       std::vector<std::string>& facts) {
-  const bool ours = !profile.provenance.event.empty() || !profile.provenance.heap_mode.empty();
-  if (ours && Total(metric) > 0) {
-    facts.push_back(ShowPercent(CompleteShare(profile, metric)) + " complete stacks");
-  }
+  const std::string share = ShowCompleteShare(profile, &metric);
+  if (!share.empty()) facts.push_back(share + " complete stacks");
 }
 
 std::vector<std::string> DescribeCpu(const Profile& profile) {
@@ -56,6 +69,12 @@ std::vector<std::string> DescribeCpu(const Profile& profile) {
   return facts;
 }
 
+bool IsSumOverProcesses(const Profile& profile, std::string_view name) {
+  const Metric* metric = FindMetric(profile, name);
+  return metric != nullptr && std::ranges::count_if(SumByProcess(profile, *metric),
+                                                    [](int64_t sum) { return sum != 0; }) > 1;
+}
+
 std::vector<std::string> DescribeHeap(const Profile& profile) {
   const Metric* calls = FindMetric(profile, kAllocObjects);
   if (calls == nullptr) return {};
@@ -65,10 +84,11 @@ std::vector<std::string> DescribeHeap(const Profile& profile) {
                               : Printable(mode);
   std::vector<std::string> facts{"Heap (" + how +
                                  "): " + ShowCounted(Total(*calls), "malloc call")};
-  const auto add = [&](std::string_view name, const char* label) {
+  const auto add = [&](std::string_view name, const std::string& label,
+                       std::optional<int64_t> value = {}, const char* after = "") {
     const Metric* metric = FindMetric(profile, name);
     if (metric == nullptr) return;
-    facts.push_back(label + ShowQuantity(Total(*metric), metric->unit));
+    facts.push_back(label + ShowQuantity(value.value_or(Total(*metric)), metric->unit) + after);
     if (metric->accuracy > calls->accuracy)
       facts.back() += fmt::format(" ({})", AccuracyName(metric->accuracy));
     const int64_t runtime = name == kInuseSpace ? Total(RuntimePart(profile, *metric)) : 0;
@@ -77,20 +97,40 @@ std::vector<std::string> DescribeHeap(const Profile& profile) {
                                               : " (" + ShowBytes(runtime) + " the runtime's)";
   };
   add(kAllocSpace, "");
-  add(kPeakSpace, "peak ");
-  add(kInuseSpace, "in use ");
-  if (FindMetric(profile, kSamples) == nullptr) AddCompleteShare(profile, *calls, facts);
+  const Peaks peaks = FindPeaks(profile);
+  if (peaks.known)
+    add(kPeakSpace, "peak ", peaks.largest, peaks.is_sum() ? " in the largest process" : "");
+  if (peaks.is_sum()) add(kPeakSpace, NameSumOfPeaks(peaks) + " ");
+  add(kInuseSpace, "in use ", {}, IsSumOverProcesses(profile, kInuseSpace) ? " summed" : "");
+  AddCompleteShare(profile, *calls, facts);
+  const std::string of_bytes = ShowCompleteShare(profile, FindMetric(profile, kAllocSpace));
+  if (!of_bytes.empty() && of_bytes != ShowCompleteShare(profile, calls)) {
+    facts.back() += " (" + of_bytes + " by bytes)";
+  }
   return facts;
 }
 
-std::vector<std::string> DescribeMetric(const Scene& scene) {
-  const Metric& metric = scene.metric;
+std::vector<std::string> DescribeMetric(const Profile& profile, const Metric& metric) {
   const bool described = metric.name == kCpu || metric.name == kAllocObjects;
   if (described) return {};
   const int64_t total = Total(metric);
   std::string text = fmt::format("{}: {}", metric.name, ShowCount(total));
   if (metric.unit != kCountUnit) text += " " + metric.unit;
-  return {Printable(text) + fmt::format(" ({})", AccuracyName(metric.accuracy))};
+  std::vector<std::string> facts{Printable(text) +
+                                 fmt::format(" ({})", AccuracyName(metric.accuracy))};
+  if (const Peaks peaks = metric.name == kPeakSpace ? FindPeaks(profile) : Peaks();
+      peaks.is_sum()) {
+    facts.push_back("a " + NameSumOfPeaks(peaks));
+  }
+  AddCompleteShare(profile, metric, facts);
+  return facts;
+}
+
+// The default table has a column of them.
+std::vector<std::string> DescribeCalls(const Scene& scene) {
+  const Metric* calls = FindMetric(scene.profile, kCalls);
+  if (calls == nullptr || calls == &scene.metric || !scene.options.metric.empty()) return {};
+  return DescribeMetric(scene.profile, *calls);
 }
 
 std::vector<std::string> DescribeFilters(const ViewOptions& options) {
@@ -127,8 +167,9 @@ std::string RenderWarning(const std::string& text, const Terminal& terminal) {
 
 std::string RenderHeader(const Scene& scene) {
   std::string text = RenderTitle(scene.profile, scene.terminal);
-  for (const auto& facts : {DescribeFilters(scene.options), DescribeCpu(scene.profile),
-                            DescribeHeap(scene.profile), DescribeMetric(scene)}) {
+  for (const auto& facts :
+       {DescribeFilters(scene.options), DescribeCpu(scene.profile), DescribeHeap(scene.profile),
+        DescribeCalls(scene), DescribeMetric(scene.profile, scene.metric)}) {
     if (!facts.empty()) text += WrapList(facts, scene.terminal.width);
   }
   return text + RenderWarnings(scene) + "\n";

@@ -8,6 +8,8 @@
 #include "client/report/views.h"
 #include "profile/heap.h"
 #include "profile/metrics.h"
+#include "profile/peaks.h"
+#include "profile/processes.h"
 
 namespace profd {
 namespace {
@@ -73,6 +75,13 @@ ReportJson JsonFacts(const Scene& scene) {
                    {"heap_source", made.heap_source},
                    {"complete_share", CompleteShare(scene.profile, metric)}};
   for (const Metric& other : scene.profile.metrics) facts["totals"][other.name] = Total(other);
+  facts["processes"] = CountProcesses(scene.profile);
+  if (FindMetric(scene.profile, kPeakSpace) == nullptr) return facts;
+  const Peaks peaks = FindPeaks(scene.profile);
+  facts["peak_is_sum"] = peaks.is_sum();
+  if (peaks.known) facts["largest_peak"] = peaks.largest;
+  if (peaks.count > 0)
+    facts["largest_peak_pid"] = scene.profile.processes[peaks.largest_process].pid;
   return facts;
 }
 
@@ -228,6 +237,10 @@ std::string RenderDiffJson(const Diff& diff, const std::vector<std::string>& war
                    {"accuracy", AccuracyName(diff.accuracy)},
                    {"warnings", warnings}};
   facts.update(JsonChange(diff.total));
+  if (diff.metric == kPeakSpace) facts["peak_is_sum"] = diff.sums_peaks;
+  if (diff.largest_peak) {
+    facts["largest_peak"] = {{"old", diff.largest_peak->before}, {"new", diff.largest_peak->after}};
+  }
   if (options.fail_above) facts["failed"] = !JudgeDiff(diff, *options.fail_above).empty();
   std::vector<ReportJson> rows;
   rows.reserve(diff.rows.size());

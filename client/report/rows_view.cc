@@ -7,6 +7,7 @@
 #include "client/report/views.h"
 #include "profile/heap.h"
 #include "profile/metrics.h"
+#include "profile/peaks.h"
 
 namespace profd {
 namespace {
@@ -46,11 +47,11 @@ std::vector<std::string_view> CompanionsOf(const Scene& scene) {
   return {kAllocObjects, kAllocSpace, kCalls};
 }
 
-std::string ColumnTitle(const std::string& metric) {
+std::string ColumnTitle(const Profile& profile, const std::string& metric) {
   if (metric == kAllocObjects) return "mallocs";
   if (metric == kAllocSpace || metric == kInuseSpace) return "bytes";
   if (metric == kInuseObjects) return "blocks";
-  if (metric == kPeakSpace) return "at peak";
+  if (metric == kPeakSpace) return FindPeaks(profile).is_sum() ? "at peaks" : "at peak";
   if (metric == kTempObjects) return "temporary";
   return metric == kCpu ? "CPU" : metric;
 }
@@ -156,12 +157,12 @@ class RowsView {
   }
 
   TableRow Titles() const {
-    TableRow titles{{ColumnTitle(scene_->metric.name), "self", "inclusive"},
+    TableRow titles{{ColumnTitle(scene_->profile, scene_->metric.name), "self", "inclusive"},
                     scene_->RowTitle(),
                     scene_->options.rows.kind == RowKind::kLine ? "function" : "object"};
     if (!scene_->options.metric.empty()) titles.figures.emplace_back("share");
     for (size_t i = 1; i < columns_.size(); ++i)
-      titles.figures.push_back(ColumnTitle(columns_[i].metric->name));
+      titles.figures.push_back(ColumnTitle(scene_->profile, columns_[i].metric->name));
     return titles;
   }
 

@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "profile/metrics.h"
+#include "profile/peaks.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -29,7 +30,9 @@ std::vector<CallgrindEvent> HeapEvents(const Profile& profile) {
   add("totBk", "Blocks allocated", kAllocObjects);
   add("totFdB", "Bytes freed", kAllocSpace, kInuseSpace);
   add("totFdBk", "Blocks freed", kAllocObjects, kInuseObjects);
-  add("peakB", "Bytes at the peak", kPeakSpace);
+  add("peakB",
+      FindPeaks(profile).is_sum() ? "Bytes at each process's peak, summed" : "Bytes at the peak",
+      kPeakSpace);
   add("tmpBk", "Temporary blocks", kTempObjects);
   return events;
 }

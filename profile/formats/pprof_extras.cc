@@ -19,7 +19,8 @@ void ListFields(auto& visit, MaybeConst<Profile> auto& v) {
 }
 void ListFields(auto& visit, MaybeConst<Provenance> auto& v) {
   visit(v.command, v.start_unix_ns, v.duration_ns, v.event, v.requested_freq, v.cpu_time_ns,
-        v.heap_mode, v.heap_source, v.alloc_fns, v.ignore_fns, v.sample_bytes, v.default_metric);
+        v.heap_mode, v.heap_source, v.alloc_fns, v.ignore_fns, v.sample_bytes, v.default_metric,
+        v.unlisted_processes);
 }
 void ListFields(auto& visit, MaybeConst<Process> auto& v) { visit(v.pid, v.name, v.command); }
 void ListFields(auto& visit, MaybeConst<Thread> auto& v) {
@@ -133,6 +134,7 @@ std::string EncodeExtras(const Profile& profile) { return EncodeMessage(profile)
 void DecodeExtras(std::string_view message, size_t sample_count, MemoryBudget& budget,
                   Profile& profile) {
   DecodeMessage(message, budget, profile);
+  RequireInRange(profile.provenance.unlisted_processes <= kMaxTotal, "the count of processes");
   for (const Thread& thread : profile.threads) {
     RequireInRange(thread.process < profile.processes.size(), "a thread's process");
   }

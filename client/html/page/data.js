@@ -10,6 +10,9 @@
  * @property {string} unit
  * @property {string} accuracy
  * @property {number[]} values By stack.
+ * @property {number} [complete] The share of it on complete stacks, from 0 to 1.
+ * @property {boolean} [sumsPeaks] Its total adds up peaks that came at different moments.
+ * @property {number} [largestPeak] The largest of those.
  * @property {number[]} [before] In a diff, the old profile's values.
  * @property {{total: number, functions: RowNoise[], objects: RowNoise[]}} [noise] In a diff.
  *

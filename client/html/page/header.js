@@ -37,9 +37,16 @@ function metricButton(metric) {
   const figure = isDiff ? html('strong', trendOf(total), formatChange(total, metric.unit)) :
                           html('strong', '', formatValue(total.now, metric.unit));
   const note = isDiff ? `${formatGrowth(total)} · ${metric.accuracy}` : metric.accuracy;
-  const button = html(
-      'button', '', html('span', '', METRIC_TITLES.get(metric.name) ?? metric.name), figure,
-      html('small', metric.accuracy, note));
+  const title = metric.sumsPeaks ? 'Sum of peaks' : METRIC_TITLES.get(metric.name) ?? metric.name;
+  const button =
+      html('button', '', html('span', '', title), figure, html('small', metric.accuracy, note));
+  if (metric.largestPeak !== undefined && !isDiff) {
+    button.append(html('small', '', `largest ${formatValue(metric.largestPeak, metric.unit)}`));
+  }
+  if (metric.complete !== undefined && metric.complete < 1 && !isDiff) {
+    const percent = Math.min(100 * metric.complete, 99.9).toFixed(1);
+    button.append(html('small', '', `${percent}% complete stacks`));
+  }
   button.title = metric.name;
   button.onclick = () => chooseMetric(metric);
   return button;

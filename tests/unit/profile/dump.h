@@ -64,7 +64,8 @@ class Dump {
     const auto& [a, b, c, d, e, f, g, h, i] = v; All(a, b, c, d, e, f, g, h, i);
   }
   void Put(const Provenance& v) {
-    const auto& [a, b, c, d, e, f, g, h, i, j, k, l] = v; All(a, b, c, d, e, f, g, h, i, j, k, l);
+    const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m] = v;
+    All(a, b, c, d, e, f, g, h, i, j, k, l, m);
   }
   // clang-format on
 

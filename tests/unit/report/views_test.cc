@@ -5,6 +5,7 @@
 #include "client/report/report.h"
 #include "common/error.h"
 #include "profile/formats/pprof.h"
+#include "profile/merge.h"
 #include "tests/support/files.h"
 #include "tests/support/report.h"
 #include "tests/unit/profile/dump.h"
@@ -41,6 +42,58 @@ TEST_CASE("the default table has CPU beside mallocs, under a header") {
             "Heap (exact): 102 malloc calls, 2.57 KiB", "warning: the ring overflowed\n",
             "10.0 ms 25.0% 100.0% - - parse app\n",
             " 101 1.57 KiB xmalloc app\n called by grow 99%", "(--alloc-fn xmalloc)"});
+}
+
+TEST_CASE("each metric has its own share of complete stacks") {
+  Sketch sketch;
+  sketch.Add("main;spin", {{"cpu", 1000}, {"samples", 1}, {"calls", 9999}});
+  sketch.Add("main;small", {{"alloc_objects", 1}, {"alloc_space", 90}, {"inuse_space", 30}});
+  sketch.Add("[truncated];deep",
+             {{"alloc_objects", 3}, {"alloc_space", 10}, {"inuse_space", 10}, {"calls", 1}});
+  sketch.profile().provenance.event = "cpu-clock";
+  const Profile profile = sketch.Finish();
+  CheckHas(RenderReport(profile, {}, {200}),
+           {"cpu-clock, 100.0% complete stacks\n", "25.0% complete stacks (90.0% by bytes)\n",
+            "calls: 10,000 (exact), 99.9% complete stacks\n"});
+  CheckHas(Shown(profile, {.metric = "inuse_space"}),
+           {"inuse_space: 40 bytes (exact), 75.0% complete stacks\n"});
+  CheckHas(Shown(profile, {.format = Format::kHtml}), {R"("complete":0.25)"});
+}
+
+TEST_CASE("a sum of peaks is called one wherever it is shown") {
+  Profile other = FullProfile();
+  SUBCASE("of two processes") { other.processes[0].pid = 200; }
+  SUBCASE("of one process that was recorded twice") {}
+  const Profile sum = ReadPprof(WritePprof(MergeProfiles({FullProfile(), other})));
+  CheckHas(Shown(sum, {.metric = "peak_space"}),
+           {"peak 2.57 KiB in the largest process", "sum of 2 peaks 5.14 KiB", "at peaks",
+            "peak_space: 5,264 bytes (exact), a sum of 2 peaks"});
+  CheckHas(AsJson(sum, {.metric = "peak_space"}).text,
+           {R"("total":5264)", R"("peak_is_sum":true,"largest_peak":2632,"largest_peak_pid":100)"});
+  CheckHas(Shown(sum, {.format = Format::kHtml}), {R"("largestPeak":2632)", R"("sumsPeaks":true)"});
+  CheckHas(Shown(sum, {.format = Format::kCallgrind}), {"peak, summed"});
+  const DiffReport diff =
+      RenderDiff(FullProfile(), sum, {.metric = "peak_space", .fail_above = 10}, {200});
+  CheckHas(diff.failure, {"peak_space, a sum of peaks, went from 2.57 KiB to 5.14 KiB"});
+  CheckHas(diff.text, {"The largest process's peak went from 2.57 KiB to 2.57 KiB"});
+}
+
+TEST_CASE("one peak is no sum, and without timelines the largest is not claimed") {
+  Profile profile = FullProfile();
+  CheckHas(Shown(profile), {"peak 2.57 KiB,"});
+  CHECK_FALSE(Contains(Shown(profile, {.metric = "peak_space"}), "sum"));
+  profile.timelines.clear();
+  CheckHas(Shown(profile), {"sum of peaks 2.57 KiB"});
+  CHECK_FALSE(Contains(AsJson(profile, {}).text, "largest_peak"));
+}
+
+TEST_CASE("processes that are not listed are counted, through saving and merging") {
+  Profile profile = FullProfile();
+  profile.processes.push_back({0, "app"});
+  CheckHas(Shown(profile), {"(at least 2 processes"});
+  profile.provenance.unlisted_processes = 10'000;
+  CheckHas(Shown(ReadPprof(WritePprof(profile))), {"(10,001 processes"});
+  CheckHas(AsJson(MergeProfiles({profile, profile}), {}).text, {R"("processes":20001)"});
 }
 
 TEST_CASE("the default table fits a screen, and shows an allocator that uses no CPU") {

@@ -49,6 +49,7 @@ std::vector<GoFrameSize> ReadGoFrameSizes(const GoFunction& function) {
 struct GoPrologue {
   uint64_t saved = UINT64_MAX;
   uint64_t set = UINT64_MAX;
+  bool pushes = false;  // As Go does from 1.21.
 };
 
 bool HasCodeAt(const ElfImage& image, uint64_t address, std::initializer_list<uint8_t> code) {
@@ -59,8 +60,9 @@ bool HasCodeAt(const ElfImage& image, uint64_t address, std::initializer_list<ui
 // `first` is where the frame first has a size.
 GoPrologue FindGoPrologue(const ElfImage& image, const GoFrameSize& first) {
   const uint64_t at = first.start;
-  // From Go 1.21: push %rbp; mov %rsp,%rbp.
-  if (first.bytes == 8 && HasCodeAt(image, at - 1, {0x55, 0x48, 0x89, 0xe5})) return {at, at + 3};
+  // Either push %rbp; mov %rsp,%rbp.
+  if (first.bytes == 8 && HasCodeAt(image, at - 1, {0x55, 0x48, 0x89, 0xe5}))
+    return {at, at + 3, true};
   // Otherwise sub $N,%rsp; mov %rbp,N-8(%rsp); lea N-8(%rsp),%rbp, in three sizes.
   if (HasCodeAt(image, at, {0x48, 0x89, 0x2c, 0x24})) return {at + 4, at + 8};
   if (HasCodeAt(image, at, {0x48, 0x89, 0x6c, 0x24})) return {at + 5, at + 10};
@@ -91,7 +93,11 @@ void AddGoFunction(const ElfImage& image, const GoFunction& function,
   const auto first = std::ranges::find_if(sizes, &GoFrameSize::bytes);
   const GoPrologue prologue = first == sizes.end() ? GoPrologue() : FindGoPrologue(image, *first);
   // A new thread has its creator's FP.
-  const bool switches = function.switches_stack && name != "runtime.clone";
+  const bool is_clone = name == "runtime.clone";
+  // A callback may move the goroutine's stack, and the FP that C code saved is then stale. From
+  // Go 1.21 a frame on the goroutine's stack leads past the C code.
+  const bool bridges_c = name == "runtime.cgocallback" && prologue.pushes;
+  const bool switches = function.switches_stack && !is_clone && !bridges_c;
   const auto rule_at = [&](uint64_t address, int32_t bytes) -> unwind_rule {
     const bool has_frame = bytes > 0 && address >= prologue.set;
     // Before Go 1.21 some have no frame of their own, and their direct caller is then missed.

@@ -4,7 +4,7 @@
 
 namespace profd::test {
 
-TEST_CASE("Go's stacks are whole in the vDSO, on the system stack, in C and in callbacks") {
+TEST_CASE("Go is walked from the clock, the system stack, C code and callbacks") {
   TestDaemon daemon;
   const std::string stripped = daemon.dir().File("stripped");
   RunOk({"strip", "-o", stripped, Program("go_switches")});

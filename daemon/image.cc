@@ -37,6 +37,16 @@ std::function<bool(const RawStack&)> IgnoreTest(Image& image, const RecordOption
              const RawStack& stack) { return IsIgnoredAllocation(image, filter, stack); };
 }
 
+// As the kernel counts them in exec_vm.
+uint64_t CodePagesOf(std::span<const MappedCode> mappings) {
+  uint64_t bytes = 0;
+  for (const MappedCode& code : mappings) {
+    if (code.executable && !code.writable && code.path != "[vsyscall]")
+      bytes += code.end - code.start;
+  }
+  return bytes / PROFD_PAGE_BYTES;
+}
+
 }  // namespace
 
 Image::Image(Services& services, const RecordingSettings& settings, uint32_t image_id,
@@ -44,10 +54,11 @@ Image::Image(Services& services, const RecordingSettings& settings, uint32_t ima
     : id(image_id),
       process(std::move(description)),
       labels(std::move(cgroup_labels)),
-      space(services.files, process.pid),
+      space(services.files, process.pid, settings.reader),
       tally(settings.options.timeline, IgnoreTest(*this, settings.options)),
       programs_(services.programs),
-      key_(settings.KeyOf(process.pid)) {}
+      key_(settings.KeyOf(process.pid)),
+      reader_(settings.reader) {}
 
 bool Image::IsCurrent() const {
   const std::optional<target> state = programs_.targets.Find(key_);
@@ -60,12 +71,26 @@ void Image::Rescan() {
   const std::optional<target> before = programs_.targets.Find(key_);
   if (!before || before->image != id) return;
   const pid_t thread = LiveThread(process.pid);
-  const std::vector<MappedCode> present = ReadMappedCode(thread);
+  const std::vector<MappedCode> present = ReadMappings(thread);
   const std::string path = ReadExecutablePath(thread);
   if (present.empty() || path.empty() || !IsCurrent()) return;
   if (executable_.empty()) executable_ = path;
-  space.Replace(present, unmapped_at_);
-  scanned_epoch_ = before->epoch;
+  space.Replace(present, scanned_at_, unmapped_at_);
+  if (scanned_epoch_.exchange(before->epoch) != before->epoch) watched_.clear();
+  if (before->code_pages < CodePagesOf(present)) return;
+  watched_.clear();
+  for (const Mapping& mapping : space.Live()) {
+    if (mapping.file) watched_.emplace(mapping.bias, mapping.file->id());
+  }
+}
+
+std::vector<Mapping> Image::WatchedMappings() const {
+  std::vector<Mapping> live = space.Live();
+  const std::lock_guard lock(scan_mutex_);
+  std::erase_if(live, [this](const Mapping& mapping) {
+    return mapping.file && !watched_.contains({mapping.bias, mapping.file->id()});
+  });
+  return live;
 }
 
 std::optional<Mapping> Image::FindMapping(uint64_t address, int64_t time, int64_t stale_after) {
@@ -78,7 +103,7 @@ std::optional<Mapping> Image::FindMapping(uint64_t address, int64_t time, int64_
 void Image::LocatePerfMap() {
   const std::lock_guard lock(scan_mutex_);
   if (perf_map_ || !space.HasGeneratedCode()) return;
-  perf_map_ = PerfMap::Locate(process.pid);
+  perf_map_ = PerfMap::Locate(process.pid, reader_);
   if (!IsCurrent()) perf_map_.reset();
   if (perf_map_) perf_map_->NoteStart(exec_time_);
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "common/record_options.h"
@@ -20,7 +21,8 @@ struct RecordingSettings {
   uint32_t number = 0;
   RecordOptions options;
   bool launched = false;
-  int64_t began = 0;  // By Now().
+  int64_t began = 0;   // By Now().
+  Credentials reader;  // Files are opened with the rights of the recording's owner.
 
   target_key KeyOf(pid_t pid) const { return {static_cast<uint32_t>(pid), number}; }
 };
@@ -46,6 +48,10 @@ class Image {
   void NoteUnmapping(int64_t time) { unmapped_at_ = time; }
   // The BPF programs' epoch, as of the last scan.
   uint32_t scanned_epoch() const { return scanned_epoch_; }
+
+  // The BPF programs notice that code has gone only if they have run while it was there. This gives
+  // the live mappings of which that is known, in the epoch of the last scan.
+  std::vector<Mapping> WatchedMappings() const;
 
   // Scans again if the address is unknown, unless a scan since `stale_after` should have seen it.
   std::optional<Mapping> FindMapping(uint64_t address, int64_t time, int64_t stale_after);
@@ -73,8 +79,10 @@ class Image {
  private:
   Programs& programs_;
   const target_key key_;
+  const Credentials reader_;
   mutable std::mutex scan_mutex_;
   std::string executable_;
+  std::set<std::pair<uint64_t /*bias*/, uint32_t /*file*/>> watched_;
   std::optional<PerfMap> perf_map_;
   std::atomic<int64_t> exec_time_ = 0;
   std::atomic<int64_t> scanned_at_ = 0;

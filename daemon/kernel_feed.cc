@@ -16,6 +16,7 @@ std::optional<unwind_rule> RuleForCopy(Image& image, const unwind_state& state, 
   const int64_t stale_after = state.by_frame_pointer != 0 ? time - kGuessScanInterval : time;
   const std::optional<Mapping> mapping = image.FindMapping(address, time, stale_after);
   if (!mapping) return std::nullopt;
+  if (mapping->unread_file) return unwind_rule{.kind = UNWIND_UNSUPPORTED};
   if (!mapping->file) return unwind_rule{};
   mapping->file->LoadTable();
   return mapping->file->FindRule(address - mapping->bias);

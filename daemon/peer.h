@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "common/credentials.h"
 #include "common/unique_fd.h"
 
 namespace profd {
@@ -16,8 +17,11 @@ struct Peer {
   uid_t uid = 0;
   gid_t gid = 0;
   uint64_t pid_namespace = 0;
+  std::vector<gid_t> groups;
 
   bool is_root() const { return uid == 0; }
+  // Whose rights their recordings open files with.
+  Credentials reader() const { return is_root() ? Credentials() : Credentials{uid, gid, groups}; }
 };
 
 // A process that no other can be taken for, though its PID be reused.

@@ -6,8 +6,10 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <array>
 #include <cinttypes>
 #include <filesystem>
 #include <iterator>
@@ -81,21 +83,33 @@ pid_t LiveThread(pid_t pid) {
   return live == threads.end() ? 0 : *live;
 }
 
-std::vector<MappedCode> ReadMappedCode(pid_t thread) {
+std::vector<MappedCode> ReadMappings(pid_t thread) {
   std::vector<MappedCode> found;
   std::istringstream maps(ReadProcFile(thread, "maps"));
   for (std::string line; std::getline(maps, line);) {
     MappedCode code;
-    char executable = 0;
+    std::array<char, 4> rights{};
+    unsigned major = 0;
+    unsigned minor = 0;
     int path_start = 0;
     // NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers.
     const int fields = std::sscanf(
-        line.c_str(), "%" SCNx64 "-%" SCNx64 " %*2c%c%*c %" SCNx64 " %*s %" SCNu64 " %n",
-        &code.start, &code.end, &executable, &code.file_offset, &code.inode, &path_start);
-    if (fields != 5 || executable != 'x') continue;
+        line.c_str(), "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %x:%x %" SCNu64 " %n", &code.start,
+        &code.end, rights.data(), &code.file_offset, &major, &minor, &code.inode, &path_start);
+    if (fields != 7) continue;
+    code.device = makedev(major, minor);
+    code.writable = rights[1] == 'w';
+    code.executable = rights[2] == 'x';
+    code.shared = rights[3] == 's';
     code.path = WithoutDeletedMark(line.substr(path_start));
     found.push_back(std::move(code));
   }
+  return found;
+}
+
+std::vector<MappedCode> ReadMappedCode(pid_t thread) {
+  std::vector<MappedCode> found = ReadMappings(thread);
+  std::erase_if(found, [](const MappedCode& code) { return !code.executable; });
   return found;
 }
 

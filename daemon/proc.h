@@ -11,13 +11,17 @@
 
 namespace profd {
 
-// An executable mapping, from /proc or from the kernel's report of an mmap.
+// A mapping, from /proc or from the kernel's report of an mmap.
 struct MappedCode {
   uint64_t start = 0;
   uint64_t end = 0;
   uint64_t file_offset = 0;
   uint64_t inode = 0;  // 0 without a file.
   std::string path;
+  uint64_t device = 0;
+  bool executable = true;
+  bool writable = false;  // These two are known only from /proc.
+  bool shared = false;
 };
 
 std::string ProcPath(pid_t pid, std::string_view entry);
@@ -32,6 +36,9 @@ std::vector<pid_t> ListThreads(pid_t pid);
 // The leader, or if it has exited another thread, or 0. Only a live thread's entries show memory.
 pid_t LiveThread(pid_t pid);
 
+// All of them, in order.
+std::vector<MappedCode> ReadMappings(pid_t thread);
+// Only the executable ones.
 std::vector<MappedCode> ReadMappedCode(pid_t thread);
 std::string ReadProcessName(pid_t pid);
 std::string ReadCommand(pid_t thread);

@@ -99,8 +99,8 @@ void Profiler::Prepare(const Request& request, const Peer& peer,
   if (request.pids.size() > kMaxPids) return;
   for (const pid_t given : request.pids) {
     const HeldProcess process = ResolveProcess(peer, given);
-    AddressSpace space(services_.files, process.pid());
-    space.Replace(ReadMappedCode(LiveThread(process.pid())), 0);
+    AddressSpace space(services_.files, process.pid(), peer.reader());
+    space.Replace(ReadMappedCode(LiveThread(process.pid())), Now(), 0);
     for (const Mapping& mapping : space.Live()) {
       if (mapping.file) mapping.file->LoadTable();
     }

@@ -24,7 +24,10 @@ void ForgetVdso(std::vector<Mapping>& history) {
 Recording::Recording(Services& services, const Request& request, const Peer& owner)
     : services_(services),
       membership_(request.scope, owner),
-      settings_{.options = request.options, .launched = request.launched, .began = Now()} {
+      settings_{.options = request.options,
+                .launched = request.launched,
+                .began = Now(),
+                .reader = owner.reader()} {
   RecordOptions& options = settings_.options;
   if (membership_.is_open() && (options.inject || options.heap == HeapMode::kSampled)) {
     throw UsageError("--inject and --heap sampled are for processes given by PID");
@@ -224,6 +227,7 @@ Recorded Recording::Read() {
   std::set<pid_t> listed;
   for (const auto& image : images_.All()) {
     if (image->process.pid != 0) listed.insert(image->process.pid);
+    image->space.RetryUnreadFiles();
     recorded.images.push_back({image->process, image->labels, image->executable(),
                                image->space.History(), image->OpenPerfMap()});
     if (Is32BitProgram(*image)) ForgetVdso(recorded.images.back().history);

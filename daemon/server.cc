@@ -55,7 +55,14 @@ Peer PeerOf(int socket) {
   if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) {
     ThrowErrno("cannot identify a client");
   }
-  return {credentials.pid, credentials.uid, credentials.gid, PidNamespace(credentials.pid)};
+  // The first call only gives the size.
+  size = 0;
+  getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
+  std::vector<gid_t> groups(size / sizeof(gid_t));
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) {
+    ThrowErrno("cannot learn a client's groups");
+  }
+  return {credentials.pid, credentials.uid, credentials.gid, PidNamespace(credentials.pid), groups};
 }
 
 // Nothing at the end of the stream. `buffer` keeps what has come of later lines.

@@ -80,15 +80,27 @@ void Target::OnUnmapping(int64_t time) {
 
 void Target::Refresh() {
   if (muted_) return;
-  const bool scans = std::exchange(needs_scan_, false);
+  image_->space.RetryUnreadFiles();
+  const bool copied = std::exchange(copied_stack_, false);
+  const bool scans = std::exchange(needs_scan_, false) ||
+                     (copied && MappingsToPublish().size() < image_->space.Live().size());
   if (scans) image_->Rescan();
   const bool remapped = covered_version_ != image_->space.version();
-  if (std::exchange(tables_changed_, false) || scans || remapped) Publish();
+  if (copied || scans || remapped) Publish();
   if (remapped || covered_heap_ != heap_sources_.WantsUprobes()) Cover(/*on_time=*/false);
 }
 
+// Code that came and went unnoticed would lend its table to the next code at its address. But
+// probes fire too fast to wait for a scan, so they do only once the process has unmapped code.
+std::vector<Mapping> Target::MappingsToPublish() {
+  const bool is_probed =
+      has_claim_ && (heap_sources_.WantsUprobes() || !settings_.options.count_calls.empty());
+  return is_probed && image_->scanned_epoch() == 0 ? image_->space.Live()
+                                                   : image_->WatchedMappings();
+}
+
 void Target::Publish() {
-  if (needs_layout_) layout_->Publish(image_->space.Live(), image_->scanned_epoch());
+  if (needs_layout_) layout_->Publish(MappingsToPublish(), image_->scanned_epoch());
 }
 
 void Target::Cover(bool on_time) {
@@ -96,6 +108,25 @@ void Target::Cover(bool on_time) {
   image_->LocatePerfMap();
   covered_heap_ = heap_sources_.WantsUprobes();
   if (has_claim_) probes_->Cover(image_, covered_heap_, on_time);
+  if (has_claim_) NoteUnprobedCode();
+}
+
+void Target::NoteUnprobedCode() {
+  const auto note = [this](bool heap, const std::string& text) {
+    const int scope = (heap && covered_heap_ ? Caveat::kHeap : 0) |
+                      (settings_.options.count_calls.empty() ? 0 : Caveat::kCallCounts);
+    if (scope == 0) return;
+    image_->tally.Note({static_cast<Caveat::Scope>(scope), Caveat::Effect::kPartial, text});
+  };
+  for (const Mapping& mapping : image_->space.Live()) {
+    if (mapping.moved && mapping.file) {
+      note(
+          mapping.file->summary().allocator != Allocator::kNone,
+          "the process moved the code of " + mapping.path + " to memory that uprobes cannot reach");
+    } else if (mapping.unread_file || mapping.open_failure == kUnreadable) {
+      note(true, mapping.path + " could not be read, so it got no probes");
+    }
+  }
 }
 
 int64_t Target::CpuTime(std::optional<int64_t> total) const {

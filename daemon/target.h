@@ -39,7 +39,7 @@ class Target {
   void OnThreadExit(pid_t thread);
   void OnUnmapping(int64_t time);
   // A table was loaded, or a stack was copied for want of one.
-  void OnCopiedStack() { tables_changed_ = needs_layout_ = true; }
+  void OnCopiedStack() { copied_stack_ = needs_layout_ = true; }
   // Acts on all changes since the last call.
   void Refresh();
   void Drain() { heap_sources_.Drain(); }
@@ -53,7 +53,9 @@ class Target {
 
  private:
   bool ClaimProbes();
+  std::vector<Mapping> MappingsToPublish();
   void Publish();
+  void NoteUnprobedCode();
   void Cover(bool on_time);
 
   Services& services_;
@@ -72,7 +74,7 @@ class Target {
   // Most short-lived processes are never sampled, and so need no layout.
   bool needs_layout_ = false;
   bool needs_scan_ = false;
-  bool tables_changed_ = false;
+  bool copied_stack_ = false;
 };
 
 }  // namespace profd

@@ -14,6 +14,9 @@ struct stat StatusOf(const UniqueFd& file) {
 }
 
 UniqueFd OpenCandidate(AddedFile& file, int root, const std::string& path) {
+  if (const std::lock_guard lock(file.kept->mutex); root >= 0 && file.kept->files.contains(path)) {
+    return Duplicate(file.kept->files.at(path));
+  }
   try {
     return OpenElfBelow(root, path, file.reader, StatusOf(file.fd).st_uid);
   } catch (const Error& error) {
@@ -37,7 +40,11 @@ std::string OfferLinkedFile(WorkerProcess& worker, AddedFile& file, Question que
     // Another root's files may name ours by build ID alone.
     const DebugLink allowed = root == file.root.get() ? link : DebugLink{link.build_id};
     for (const std::string& path : DebugFilePaths(allowed, linking_path)) {
-      if (TakesOffer(worker, offer, OpenCandidate(file, root, path))) return path;
+      UniqueFd candidate = OpenCandidate(file, root, path);
+      if (!TakesOffer(worker, offer, candidate)) continue;
+      const std::lock_guard lock(file.kept->mutex);
+      if (root >= 0) file.kept->files[path] = std::move(candidate);
+      return path;
     }
   }
   if (file.missing.empty() && !TakesOffer(worker, offer, file.supplied[link.build_id])) {

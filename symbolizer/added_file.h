@@ -3,6 +3,8 @@
 // The privileged side's record of a file, and how it hands the worker that file's debug files.
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,6 +14,13 @@
 
 namespace profd {
 
+// The debug files that were found below another root, by path. When a container ends, its root
+// directory stays open, but no longer leads to the mounts below it.
+struct KeptDebugFiles {
+  std::mutex mutex;
+  std::map<std::string, UniqueFd> files;
+};
+
 struct AddedFile {
   uint64_t Size() const;
 
@@ -20,6 +29,7 @@ struct AddedFile {
   std::string path;
   UniqueFd root;
   Credentials reader;
+  std::shared_ptr<KeptDebugFiles> kept = std::make_shared<KeptDebugFiles>();
 
   // The rest is guarded by the lock of the worker.
   std::map<Question, std::string> fatal;  // The questions that ended a worker.

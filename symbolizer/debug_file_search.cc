@@ -66,6 +66,8 @@ UniqueFd LocateBelow(int root, const std::string& path, uint64_t resolve) {
       syscall(SYS_openat2, root >= 0 ? root : AT_FDCWD, path.c_str(), &how, sizeof how)));
 }
 
+UniqueFd Duplicate(const UniqueFd& fd) { return UniqueFd(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
+
 // A lease on the file would make a blocking open wait for its holder.
 UniqueFd OpenLocated(const UniqueFd& handle) {
   const std::string link = "/proc/self/fd/" + std::to_string(handle.get());

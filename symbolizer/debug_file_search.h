@@ -19,6 +19,7 @@ std::vector<std::string> SplitFilePaths(const std::string& dwo_path, const std::
 // A handle that reads nothing (O_PATH), since merely opening a device or a FIFO can have effects.
 // The path cannot lead out of `root` (ours, if negative). `resolve` adds to openat2's flags.
 UniqueFd LocateBelow(int root, const std::string& path, uint64_t resolve = 0);
+UniqueFd Duplicate(const UniqueFd& fd);
 // Opens such a handle for reading, with the calling thread's rights.
 UniqueFd OpenLocated(const UniqueFd& handle);
 

@@ -8,6 +8,7 @@
 
 #include "symbolizer/added_file.h"
 #include "symbolizer/answer_checks.h"
+#include "symbolizer/debug_file_search.h"
 #include "symbolizer/worker/messages.h"
 #include "symbolizer/worker/worker_process.h"
 
@@ -121,6 +122,13 @@ Symbolizer::Handle Symbolizer::Add(UniqueFd file, std::string path, UniqueFd roo
   const Handle handle = ++state_->last_handle;
   state_->files[handle] = std::make_shared<AddedFile>(
       AddedFile{handle, std::move(file), std::move(path), std::move(root), std::move(reader)});
+  return handle;
+}
+
+Symbolizer::Handle Symbolizer::AddFrom(Symbolizer& other, Handle file) {
+  const std::shared_ptr<AddedFile> from = other.state_->Find(file);
+  const Handle handle = Add(Duplicate(from->fd), from->path, Duplicate(from->root), from->reader);
+  state_->Find(handle)->kept = from->kept;
   return handle;
 }
 

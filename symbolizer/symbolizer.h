@@ -76,6 +76,8 @@ class Symbolizer {
   // Reads nothing yet. `path` is the file's name below the directory `root` (none for our own
   // root), where separate debug files are sought too, with the rights of `reader`.
   Handle Add(UniqueFd file, std::string path, UniqueFd root = {}, Credentials reader = {});
+  // Adds a file of another symbolizer. The debug files that either finds then serve both.
+  Handle AddFrom(Symbolizer& other, Handle file);
   // A question that ended a fresh worker fails at once from then on, until this is called.
   void AllowRetry(Handle file);
   void Remove(Handle file);

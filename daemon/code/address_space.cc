@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "daemon/code/moved_code.h"
+
 namespace profd {
 namespace {
 
@@ -35,6 +37,40 @@ bool IsPartOf(const MappedCode& code, const Mapping& mapping) {
   return mapping.bias == BiasOf(mapping.file.get(), code);
 }
 
+bool Covers(const Mapping& mapping, const MappedCode& code) {
+  return mapping.start <= code.start && code.end <= mapping.end;
+}
+
+// If the file could not be opened this time, its inode has to do.
+bool HasSameFile(const Mapping& known, const Mapping& found) {
+  if (!found.file && !found.unread_file) return known.device == found.device;
+  return known.file == found.file && known.unread_file == found.unread_file;
+}
+
+void Extend(Mapping& mapping, const MappedCode& code) {
+  mapping.start = std::min(mapping.start, code.start);
+  mapping.end = std::max(mapping.end, code.end);
+  mapping.device = code.device;
+}
+
+// The executable mappings, less the parts that are moved code.
+std::vector<MappedCode> CodeInPlace(std::span<const MappedCode> mappings,
+                                    std::span<const MovedCode> moved) {
+  std::vector<MappedCode> found;
+  for (const MappedCode& mapping : mappings) {
+    if (!mapping.executable) continue;
+    MappedCode rest = mapping;
+    for (const auto& [copy, file] : moved) {
+      if (copy.start < rest.start || rest.end < copy.end) continue;
+      if (rest.start < copy.start) found.emplace_back(rest).end = copy.start;
+      rest.file_offset += copy.end - rest.start;
+      rest.start = copy.end;
+    }
+    if (rest.start < rest.end) found.push_back(std::move(rest));
+  }
+  return found;
+}
+
 UniqueFd OpenRoot(pid_t pid) {
   return UniqueFd(open(ProcPath(pid, "root").c_str(), O_PATH | O_CLOEXEC));
 }
@@ -43,41 +79,136 @@ UniqueFd OpenRoot(pid_t pid) {
 
 const Mapping* FindMapping(std::span<const Mapping> history, uint64_t address, int64_t time) {
   const Mapping* found = nullptr;
+  const Mapping* earliest = nullptr;
   for (const Mapping& mapping : history) {
-    if (mapping.Contains(address) && (found == nullptr || mapping.since <= time)) found = &mapping;
+    if (!mapping.Contains(address)) continue;
+    if (earliest == nullptr || mapping.since < earliest->since) earliest = &mapping;
+    if (mapping.since <= time && (found == nullptr || mapping.since >= found->since)) {
+      found = &mapping;
+    }
   }
-  return found;
+  return found != nullptr ? found : earliest;
 }
 
 void AddressSpace::Add(const MappedCode& code, int64_t time) {
   const std::lock_guard lock(mutex_);
-  AddLocked(code, time, /*reported=*/true);
-}
-
-void AddressSpace::AddLocked(const MappedCode& code, int64_t time, bool reported) {
-  const auto latest = std::find_if(history_.rbegin(), history_.rend(),
-                                   [&](const Mapping& old) { return Overlaps(old, code); });
-  Mapping* same = latest != history_.rend() && IsPartOf(code, *latest) ? &*latest : nullptr;
-  if (same != nullptr && same->live && same->start <= code.start && code.end <= same->end) {
-    // A scan may find a mapping just before its report is read, and can only guess its time.
-    const bool whole = same->start == code.start && same->end == code.end;
-    if (reported && whole && !std::exchange(same->reported, true)) same->since = time;
-    return;
+  Mapping found = Describe(code);
+  const auto is_same = [&](const Mapping& old) {
+    return IsPartOf(code, old) && HasSameFile(old, found);
+  };
+  for (Mapping& ahead : history_) {
+    if (ahead.scanned_at <= time || !Overlaps(ahead, code)) continue;
+    if (!is_same(ahead)) {
+      // This code came and went before the scan, so what the scan saw came later than we guessed.
+      if (!ahead.moved) ahead.since = ahead.scanned_at;
+    } else if (ahead.start == code.start && ahead.end == code.end) {
+      ahead.since = time;
+      ahead.scanned_at = 0;
+    }
   }
+  const bool is_news = time > scan_began_;
+  Mapping* previous = Latest(code, time);
+  const bool may_be_copy = !found.file || found.file->summary().code_segments.empty();
+  if (previous != nullptr && previous->moved && may_be_copy && !is_news) return;
+  const bool continues = previous != nullptr && is_same(*previous);
+  if (continues && (previous->live || !is_news) && Covers(*previous, code)) return;
 
   version_++;
-  for (Mapping& old : history_) old.live &= !Overlaps(old, code);
-  // A file that was unmapped may have been rewritten since, under the same inode.
-  std::shared_ptr<CodeFile> file = files_.Open(pid_, code, Root());
-  if (same != nullptr && (!file || file == same->file)) {
-    same->start = std::min(same->start, code.start);
-    same->end = std::max(same->end, code.end);
-    same->live = true;
+  if (is_news) EndOverlapping(code);
+  if (continues) {
+    Extend(*previous, code);
+    previous->live |= is_news && !previous->in_doubt;
     return;
   }
-  const uint64_t bias = BiasOf(file.get(), code);
-  history_.push_back(
-      {code.start, code.end, bias, code.inode, PathOf(code), std::move(file), time, reported});
+  found.since = time;
+  found.in_doubt = is_news && may_be_copy && previous != nullptr && previous->file;
+  // What is not live makes the first stack through it ask for a scan.
+  found.live = is_news && !found.in_doubt;
+  history_.push_back(std::move(found));
+}
+
+void AddressSpace::AddScanned(const MappedCode& code, int64_t unmapped_at,
+                              std::shared_ptr<CodeFile> copy_of) {
+  const bool moved = copy_of != nullptr;
+  if (moved) {
+    std::erase_if(history_,
+                  [&](const Mapping& old) { return old.in_doubt && Overlaps(old, code); });
+  }
+  Mapping* previous = Latest(code, INT64_MAX);
+  const bool may_continue = previous != nullptr && IsPartOf(code, *previous);
+  if (may_continue && previous->live && previous->device == code.device &&
+      previous->moved >= moved && Covers(*previous, code)) {
+    return;
+  }
+  version_++;
+  // A file that was unmapped may have been rewritten since, under the same inode.
+  Mapping found = Describe(code, std::move(copy_of));
+  EndOverlapping(code);
+  if (may_continue && HasSameFile(*previous, found)) {
+    Extend(*previous, code);
+    previous->live = true;
+    previous->moved |= moved;
+    previous->in_doubt = false;
+    return;
+  }
+  // An unmapping from before the previous code came says nothing of when that went.
+  found.since = previous == nullptr || previous->since < unmapped_at ? unmapped_at : scan_ended_;
+  found.scanned_at = scan_ended_;
+  found.moved = moved;
+  history_.push_back(std::move(found));
+}
+
+Mapping* AddressSpace::Latest(const MappedCode& code, int64_t until) {
+  Mapping* latest = nullptr;
+  for (Mapping& old : history_) {
+    if (Overlaps(old, code) && old.since <= until && (!latest || old.since >= latest->since)) {
+      latest = &old;
+    }
+  }
+  return latest;
+}
+
+Mapping AddressSpace::Describe(const MappedCode& code, std::shared_ptr<CodeFile> file) {
+  Mapping mapping{.start = code.start,
+                  .end = code.end,
+                  .inode = code.inode,
+                  .path = PathOf(code),
+                  .device = code.device};
+  try {
+    if (!file) file = files_.Open(pid_, code, Root(), reader_);
+  } catch (const Error& error) {
+    mapping.open_failure = error.what();
+  }
+  // Under a second name, or a new root, it is still one file, and must get each probe only once.
+  const auto known = std::ranges::find_if(history_, [&](const Mapping& old) {
+    return file && old.file && old.file->identity() == file->identity();
+  });
+  if (known != history_.end()) file = known->file;
+  has_unread_files_ |= file && !file->ReadSummary();
+  (file && !file->has_summary() ? mapping.unread_file : mapping.file) = std::move(file);
+  mapping.bias = BiasOf(mapping.file.get(), code);
+  return mapping;
+}
+
+void AddressSpace::EndOverlapping(const MappedCode& code) {
+  for (Mapping& old : history_) old.live &= !Overlaps(old, code);
+}
+
+void AddressSpace::RetryUnreadFiles() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(has_unread_files_, false)) return;
+  for (Mapping& mapping : history_) {
+    if (!mapping.unread_file) continue;
+    if (!mapping.unread_file->ReadSummary()) {
+      has_unread_files_ = true;
+      continue;
+    }
+    mapping.file = std::move(mapping.unread_file);
+    // So far the bias has been the address of the file's first byte.
+    mapping.bias =
+        BiasOf(mapping.file.get(), {mapping.start, mapping.end, mapping.start - mapping.bias});
+    version_++;
+  }
 }
 
 int AddressSpace::Root() {
@@ -99,15 +230,25 @@ void AddressSpace::ForgetRoot() {
   sought_root_ = true;
 }
 
-void AddressSpace::Replace(std::span<const MappedCode> present, int64_t unmapped_at) {
+void AddressSpace::Replace(std::span<const MappedCode> mappings, int64_t scan_began,
+                           int64_t unmapped_at) {
   const std::lock_guard lock(mutex_);
+  scan_began_ = scan_began;
+  scan_ended_ = Now();
+  const std::vector<MovedCode> moved = FindMovedCode(
+      LiveThread(pid_), mappings, [this](const MappedCode& code) { return Describe(code).file; });
+  const std::vector<MappedCode> in_place = CodeInPlace(mappings, moved);
   for (Mapping& old : history_) {
     const auto continues = [&](const MappedCode& code) { return IsPartOf(code, old); };
-    if (!old.live || std::ranges::any_of(present, continues)) continue;
+    if (!old.live || std::ranges::any_of(in_place, continues) ||
+        std::ranges::any_of(moved, continues, &MovedCode::code)) {
+      continue;
+    }
     old.live = false;
     version_++;
   }
-  for (const MappedCode& code : present) AddLocked(code, unmapped_at, /*reported=*/false);
+  for (const auto& [code, file] : moved) AddScanned(code, unmapped_at, file);
+  for (const MappedCode& code : in_place) AddScanned(code, unmapped_at, nullptr);
 }
 
 void AddressSpace::Insert(Mapping mapping) {
@@ -122,8 +263,9 @@ void AddressSpace::Inherit(const AddressSpace& parent, int64_t forked_at) {
   UniqueFd present = OpenRoot(parent.pid_);
   root_ = present ? std::make_shared<UniqueFd>(std::move(present)) : parent.root_;
   for (const Mapping& mapping : parent.history_) {
-    if (mapping.since <= forked_at) history_.push_back(mapping);
+    if (mapping.since <= forked_at) history_.emplace_back(mapping).scanned_at = 0;
   }
+  has_unread_files_ = parent.has_unread_files_;
   version_++;
 }
 

@@ -1,43 +1,25 @@
 #include "daemon/code/code_file.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "common/error.h"
 #include "daemon/log.h"
 #include "daemon/proc.h"
+#include "symbolizer/debug_file_search.h"
 
 namespace profd {
-namespace {
 
-// The answer, or an empty one if the file is bad.
-template <typename Question>
-std::invoke_result_t<Question> AnswerOrNothing(const std::string& path, Question ask) {
-  try {
-    return ask();
-  } catch (const Error& error) {
-    LogInfo(path + ": " + error.what());
-    return {};
-  }
-}
-
-UniqueFd Duplicate(const UniqueFd& fd) { return UniqueFd(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
-
-}  // namespace
-
-CodeFile::CodeFile(Programs& programs, Workers& workers, UniqueFd file, const std::string& path,
-                   UniqueFd root)
+CodeFile::CodeFile(Programs& programs, Workers& workers, const UniqueFd& file,
+                   const std::string& path, UniqueFd root, const Credentials& reader)
     : programs_(programs),
       workers_(workers),
       id_(programs.NewId()),
-      file_(std::move(file)),
+      file_(Duplicate(file)),
       path_(path),
-      recording_handle_(workers.for_recording.Add(Duplicate(file_), path, Duplicate(root))),
-      naming_handle_(workers.for_naming.Add(Duplicate(file_), path, std::move(root))),
-      summary_(AnswerOrNothing(
-          path, [this] { return workers_.for_recording.Summarize(recording_handle_); })) {
-  fstat(file_.get(), &status_);
+      identity_(IdentityOf(file)),
+      recording_handle_(workers.for_recording.Add(Duplicate(file), path, std::move(root), reader)),
+      naming_handle_(workers.for_naming.AddFrom(workers.for_recording, recording_handle_)) {
+  ReadSummary();
 }
 
 CodeFile::~CodeFile() {
@@ -51,17 +33,73 @@ std::string CodeFile::ProbePath() const {
   return ProcPath(getpid(), "fd/" + std::to_string(file_.get()));
 }
 
+bool CodeFile::Read(uint64_t offset, std::span<uint8_t> bytes) const {
+  return pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) ==
+         std::ssize(bytes);
+}
+
+void CodeFile::Attempt(Retry& retry, Symbolizer& worker, Symbolizer::Handle handle,
+                       const std::function<void()>& ask) {
+  std::unique_lock lock(retry_mutex_);
+  if (!retry.IsDue()) throw WorkerFailure(retry.failure());
+  const bool has_failed = !retry.failure().empty();
+  lock.unlock();
+  if (has_failed) worker.AllowRetry(handle);
+  const int64_t began = Now();
+  try {
+    ask();
+  } catch (const WorkerFailure& failure) {
+    LogWarning(failure.what());
+    lock.lock();
+    retry.NoteFailure(failure.what(), began);
+    throw;
+  }
+  lock.lock();
+  retry = {};
+}
+
+bool CodeFile::ReadSummary() {
+  const std::lock_guard lock(summary_mutex_);
+  if (has_summary_) return true;
+  try {
+    Attempt(summary_retry_, workers_.for_recording, recording_handle_,
+            [this] { summary_ = workers_.for_recording.Summarize(recording_handle_); });
+  } catch (const WorkerFailure&) {
+    return false;
+  } catch (const Error& error) {
+    LogInfo(error.what());
+    summary_error_ = error.what();
+  }
+  return has_summary_ = true;
+}
+
+const ElfSummary& CodeFile::summary() const {
+  static const ElfSummary kNone;
+  return has_summary_ ? summary_ : kNone;
+}
+
+std::string CodeFile::SummaryFailure() const {
+  const std::lock_guard lock(retry_mutex_);
+  return has_summary_ ? summary_error_ : summary_retry_.failure();
+}
+
 void CodeFile::LoadTable() {
-  std::call_once(table_once_, [this] {
-    try {
+  if (table_loaded_) return;
+  const std::lock_guard lock(table_mutex_);
+  if (table_loaded_) return;
+  try {
+    Attempt(table_retry_, workers_.for_recording, recording_handle_, [this] {
       workers_.for_recording.ReadUnwindTable(
           recording_handle_, [this](const UnwindTable& piece) { StoreRows(piece); });
-    } catch (const Error& error) {
-      LogWarning(path_ + " gets no unwind table: " + error.what());
-      DropTable();
-    }
-    table_loaded_ = true;
-  });
+    });
+  } catch (const WorkerFailure&) {
+    return DropTable();
+  } catch (const Error& error) {
+    LogWarning(path_ + " gets no unwind table: " + error.what());
+    table_error_ = error.what();
+    DropTable();
+  }
+  table_loaded_ = true;
 }
 
 void CodeFile::StoreRows(const UnwindTable& table) {
@@ -73,7 +111,8 @@ void CodeFile::StoreRows(const UnwindTable& table) {
       page.rows[i] = table.rows[std::min(first + i, table.rows.size() - 1)];
     }
     if (!programs_.row_pages.Set({id_, static_cast<uint32_t>(page_starts_.size())}, page)) {
-      throw Error("the kernel has no room for it");
+      // Room may come, as other files are let go.
+      throw WorkerFailure("the kernel has no room for the unwind table of " + path_);
     }
     page_starts_.push_back(page.rows[0].pc);
   }
@@ -88,6 +127,7 @@ void CodeFile::DropTable() {
 
 // Stacks have most of their frames in common, and a search copies a page out of the kernel.
 unwind_rule CodeFile::FindRule(uint64_t elf_address) const {
+  if (!table_loaded_) return {.kind = UNWIND_UNSUPPORTED};
   struct Known {
     uint64_t address = 0;
     uint32_t file = 0;
@@ -113,9 +153,16 @@ unwind_rule CodeFile::SearchTable(uint64_t elf_address) const {
 }
 
 const AllocatorPlan& CodeFile::PlanAllocatorProbes() {
-  std::call_once(plan_once_, [this] {
+  const std::lock_guard lock(plan_mutex_);
+  if (!has_plan_) {
+    plan_failure_.clear();
+    has_plan_ = true;
     try {
-      plan_ = workers_.for_recording.PlanAllocatorProbes(recording_handle_);
+      Attempt(plan_retry_, workers_.for_recording, recording_handle_,
+              [this] { plan_ = workers_.for_recording.PlanAllocatorProbes(recording_handle_); });
+    } catch (const WorkerFailure& failure) {
+      plan_failure_ = failure.what();
+      has_plan_ = false;
     } catch (const Error& error) {
       plan_failure_ = error.what();
     }
@@ -123,7 +170,7 @@ const AllocatorPlan& CodeFile::PlanAllocatorProbes() {
       // Without them, nested calls would count twice.
       if (!programs_.inner_returns.Set({address, id_}, 1)) plan_failure_ = "too many allocators";
     }
-  });
+  }
   if (!plan_failure_.empty()) {
     throw Error("cannot probe " + path_ + ": " + plan_failure_ + "; record with --heap off");
   }
@@ -135,22 +182,41 @@ std::vector<FunctionEntry> CodeFile::FindFunctions(std::span<const std::string> 
 }
 
 std::string CodeFile::MissingDebugFile() {
-  return AnswerOrNothing(path_,
-                         [this] { return workers_.for_naming.MissingDebugFile(naming_handle_); });
+  try {
+    return workers_.for_naming.MissingDebugFile(naming_handle_);
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 std::vector<SourceFrames> CodeFile::Symbolize(std::span<const uint64_t> elf_addresses) {
-  struct stat now {};
-  if (fstat(file_.get(), &now) != 0 || now.st_size != status_.st_size ||
-      now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
-      now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
+  // Without its segments, the addresses are not those of the file.
+  if (const std::string failure = SummaryFailure(); !failure.empty()) throw Error(failure);
+  if (IdentityOf(file_) != identity_) {
     // A mere touch leaves the code as it was.
-    const CodeFile reread(programs_, workers_, Duplicate(file_), path_, {});
+    const CodeFile reread(programs_, workers_, file_, "", {}, {});
     if (summary_.build_id.empty() || reread.summary_.build_id != summary_.build_id) {
       throw Error("it was overwritten after it was loaded");
     }
   }
-  return workers_.for_naming.Symbolize(naming_handle_, elf_addresses);
+  std::vector<SourceFrames> names;
+  Attempt(names_retry_, workers_.for_naming, naming_handle_,
+          [&] { names = workers_.for_naming.Symbolize(naming_handle_, elf_addresses); });
+  return names;
+}
+
+std::vector<std::string> CodeFile::Warnings() {
+  std::vector<std::string> warnings;
+  for (const std::string& problem : workers_.for_naming.DebugInfoProblems(naming_handle_)) {
+    warnings.push_back("names or lines are missing for " + path_ + ": " + problem);
+  }
+  const std::lock_guard lock(retry_mutex_);
+  if (table_loaded_ && !table_error_.empty()) {
+    warnings.push_back("callers in " + path_ + " are guessed from frame pointers: " + table_error_);
+  } else if (!table_loaded_ && !table_retry_.failure().empty()) {
+    warnings.push_back("stacks end at " + path_ + ": " + table_retry_.failure());
+  }
+  return warnings;
 }
 
 }  // namespace profd

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -11,6 +9,8 @@
 #include <vector>
 
 #include "common/unique_fd.h"
+#include "daemon/code/mapped_file.h"
+#include "daemon/code/retry.h"
 #include "daemon/kernel/programs.h"
 #include "symbolizer/symbolizer.h"
 
@@ -23,27 +23,36 @@ struct Workers {
 };
 
 // One ELF file, however many processes map it. Each thing about it is worked out once, when first
-// needed. A file that cannot be read has no table. Thread-safe.
+// needed, and tried again later if it was the worker that failed. A file that cannot be read has
+// an empty summary and no table. Thread-safe.
 class CodeFile {
  public:
-  CodeFile(Programs& programs, Workers& workers, UniqueFd file, const std::string& path,
-           UniqueFd root);
+  CodeFile(Programs& programs, Workers& workers, const UniqueFd& file, const std::string& path,
+           UniqueFd root, const Credentials& reader);
   CodeFile(const CodeFile&) = delete;
   CodeFile& operator=(const CodeFile&) = delete;
   ~CodeFile();
 
   uint32_t id() const { return id_; }
-  const ElfSummary& summary() const { return summary_; }
+  const FileIdentity& identity() const { return identity_; }
+  // False while the worker fails on it, and until then the summary is empty.
+  bool ReadSummary();
+  bool has_summary() const { return has_summary_; }
+  const ElfSummary& summary() const;
+  // Why the summary is empty.
+  std::string SummaryFailure() const;
+  bool Read(uint64_t offset, std::span<uint8_t> bytes) const;
   // Names this very file, even if it is deleted or in another mount namespace.
   std::string ProbePath() const;
 
-  // Puts the unwind table into the kernel.
+  // Puts the unwind table into the kernel. If that must be tried again, it stays not loaded.
   void LoadTable();
   bool table_loaded() const { return table_loaded_; }
   size_t table_bytes() const { return table_loaded_ ? page_starts_.size() * sizeof(row_page) : 0; }
   // These need the table to be loaded.
   size_t page_count() const { return page_starts_.size(); }
   uint64_t table_base() const { return table_base_; }
+  // UNWIND_UNSUPPORTED while the table is not loaded.
   unwind_rule FindRule(uint64_t elf_address) const;
 
   // These throw an Error if the file cannot be decoded.
@@ -56,8 +65,13 @@ class CodeFile {
   }
   // Throws an Error that says why the file gives no names.
   std::vector<SourceFrames> Symbolize(std::span<const uint64_t> elf_addresses);
+  // What its stacks and names have had to do without, as sentences for a report.
+  std::vector<std::string> Warnings();
 
  private:
+  // Runs `ask` unless it failed too recently. Throws a WorkerFailure for either failure.
+  void Attempt(Retry& retry, Symbolizer& worker, Symbolizer::Handle handle,
+               const std::function<void()>& ask);
   unwind_rule SearchTable(uint64_t elf_address) const;
   void StoreRows(const UnwindTable& table);
   void DropTable();
@@ -67,17 +81,29 @@ class CodeFile {
   const uint32_t id_;
   const UniqueFd file_;
   const std::string path_;
-  struct stat status_ {};
+  const FileIdentity identity_;
   Symbolizer::Handle recording_handle_;
   Symbolizer::Handle naming_handle_;
-  ElfSummary summary_;
 
-  std::once_flag table_once_;
+  mutable std::mutex retry_mutex_;  // Never held while a worker is asked.
+  Retry summary_retry_;
+  Retry table_retry_;
+  Retry plan_retry_;
+  Retry names_retry_;
+
+  std::mutex summary_mutex_;
+  std::atomic<bool> has_summary_ = false;
+  ElfSummary summary_;
+  std::string summary_error_;
+
+  std::mutex table_mutex_;
+  std::string table_error_;
   std::atomic<bool> table_loaded_ = false;
   uint64_t table_base_ = 0;
   std::vector<uint32_t> page_starts_;  // The rows themselves are only in the kernel.
 
-  std::once_flag plan_once_;
+  std::mutex plan_mutex_;
+  bool has_plan_ = false;
   AllocatorPlan plan_;
   std::string plan_failure_;
 };

@@ -1,10 +1,11 @@
 #include "daemon/code/code_files.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <linux/openat2.h>
 #include <sys/mman.h>
 
 #include "common/clock.h"
+#include "symbolizer/debug_file_search.h"
 #include "symbolizer/names/demangle.h"
 
 namespace profd {
@@ -19,47 +20,51 @@ constexpr size_t kMaxUnusedFiles = 512;
 constexpr size_t kMaxUnusedBytes = size_t{64} << 20;
 constexpr std::string_view kVdsoPath = "[vdso]";
 
-// A handle that reads nothing, since the path may lead to a device or a pipe by now.
-UniqueFd LocateMappedFile(pid_t thread, const std::string& root, const MappedCode& code,
-                          struct stat& status) {
-  for (const std::string& path :
-       {ProcPath(thread, fmt::format("map_files/{:x}-{:x}", code.start, code.end)),
-        root + code.path, code.path}) {
-    UniqueFd handle(open(path.c_str(), O_PATH | O_CLOEXEC));
-    // Overlay file systems change the device, and may change the inode's high bits.
-    if (handle && fstat(handle.get(), &status) == 0 && S_ISREG(status.st_mode) &&
-        static_cast<uint32_t>(status.st_ino) == static_cast<uint32_t>(code.inode)) {
-      return handle;
-    }
+// Both are 0 for no root of its own.
+std::pair<uint64_t, uint64_t> MountAndInodeOf(const UniqueFd& root) {
+  struct statx status {};
+  if (root && statx(root.get(), "", AT_EMPTY_PATH, STATX_MNT_ID | STATX_INO, &status) != 0) {
+    ThrowErrno("its root directory cannot be read");
   }
-  return {};
+  return {status.stx_mnt_id, status.stx_ino};
+}
+
+bool HasOwnDebugFile(const UniqueFd& root, const ElfSummary& summary, const std::string& path) {
+  return std::ranges::any_of(
+      DebugFilePaths({summary.build_id, summary.debug_link}, path), [&](const std::string& place) {
+        const UniqueFd theirs = LocateBelow(root.get(), place);
+        return theirs && IdentityOf(theirs) != IdentityOf(LocateBelow(-1, place));
+      });
 }
 
 }  // namespace
 
-std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code, int last_root) {
+std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code, int last_root,
+                                          const Credentials& reader) {
   if (code.path == kVdsoPath) return Vdso();
   if (code.inode == 0) return nullptr;
   const pid_t thread = LiveThread(pid);
-  struct stat status {};
   UniqueFd root(open(ProcPath(thread, "root").c_str(), O_PATH | O_CLOEXEC));
   if (!root) root.Reset(fcntl(last_root, F_DUPFD_CLOEXEC, 0));
-  const UniqueFd handle =
-      LocateMappedFile(thread, fmt::format("/proc/self/fd/{}", root.get()), code, status);
-  if (!handle) return nullptr;
+  const UniqueFd file = OpenMappedFile(thread, root, code, reader);
+  // Most services and sandboxes have a mount namespace of their own, with the host's files in it.
+  if (IdentityOf(LocateBelow(-1, code.path, RESOLVE_NO_SYMLINKS)) == IdentityOf(file)) {
+    std::shared_ptr<CodeFile> ours = Share(file, code.path, {}, reader);
+    if (!HasOwnDebugFile(root, ours->summary(), code.path)) return ours;
+  }
+  return Share(file, code.path, std::move(root), reader);
+}
 
-  const Identity identity{status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                          status.st_mtim.tv_nsec};
+std::shared_ptr<CodeFile> CodeFiles::Share(const UniqueFd& file, const std::string& path,
+                                           UniqueFd root, const Credentials& reader) {
+  const Key key{IdentityOf(file), path, MountAndInodeOf(root), reader};
   const std::lock_guard lock(mutex_);
-  Entry& entry = files_[identity];
+  Entry& entry = files_[key];
   entry.last_used = Now();
-  if (entry.file) return entry.file;
-  // A lease on the file would make a blocking open wait for its holder.
-  UniqueFd file(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(),
-                     O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  if (!file) return nullptr;
-  entry.file =
-      std::make_shared<CodeFile>(programs_, workers_, std::move(file), code.path, std::move(root));
+  if (!entry.file) {
+    entry.file = std::make_shared<CodeFile>(programs_, workers_[reader.uid], file, path,
+                                            std::move(root), reader);
+  }
   return entry.file;
 }
 
@@ -73,7 +78,8 @@ std::shared_ptr<CodeFile> CodeFiles::Vdso() {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is our own.
     const auto* bytes = reinterpret_cast<const void*>(code.start);
     if (write(copy.get(), bytes, code.end - code.start) < 0) break;
-    vdso_ = std::make_shared<CodeFile>(programs_, workers_, std::move(copy), code.path, UniqueFd());
+    vdso_ = std::make_shared<CodeFile>(programs_, workers_[0], copy, code.path, UniqueFd(),
+                                       Credentials());
   }
   return vdso_;
 }
@@ -83,12 +89,14 @@ std::string CodeFiles::KernelFunctionAt(uint64_t address) const {
 }
 
 void CodeFiles::Sweep() {
-  workers_.for_recording.StopIfIdle(kKeepRecordingWorker);
-  workers_.for_naming.StopIfIdle(kKeepNamingWorker);
   std::vector<std::shared_ptr<CodeFile>> unused;  // Destroyed outside the lock.
   const std::lock_guard lock(mutex_);
+  for (auto& [user, workers] : workers_) {
+    workers.for_recording.StopIfIdle(kKeepRecordingWorker);
+    workers.for_naming.StopIfIdle(kKeepNamingWorker);
+  }
   const int64_t now = Now();
-  std::multimap<int64_t, Identity, std::greater<>> latest_first;
+  std::multimap<int64_t, Key, std::greater<>> latest_first;
   for (auto& [identity, entry] : files_) {
     if (entry.file.use_count() > 1) {
       entry.last_used = now;

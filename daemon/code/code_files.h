@@ -11,14 +11,17 @@
 
 namespace profd {
 
-// The files that targets map, each opened once. Thread-safe.
+// The files that targets map. Processes share a CodeFile only if they would find the same debug
+// files for it, so that no user chooses another's names or profits by another's rights.
+// Thread-safe.
 class CodeFiles {
  public:
   explicit CodeFiles(Programs& programs) : programs_(programs) {}
 
-  // Null for code without a file, and for a file that can no longer be had. `last_root` is the
-  // process's root directory as last seen, or negative.
-  std::shared_ptr<CodeFile> Open(pid_t pid, const MappedCode& code, int last_root);
+  // Null for code without a file. Throws an Error if the file is gone, or is not the reader's to
+  // read. `last_root` is the process's root directory as last seen, or negative.
+  std::shared_ptr<CodeFile> Open(pid_t pid, const MappedCode& code, int last_root,
+                                 const Credentials& reader);
 
   Debuginfod& debuginfod() { return debuginfod_; }
 
@@ -29,19 +32,23 @@ class CodeFiles {
   void Sweep();
 
  private:
-  using Identity = std::tuple<dev_t, ino_t, off_t, time_t, long>;
+  using RootId = std::pair<uint64_t /*mount*/, uint64_t /*inode*/>;
+  using Key = std::tuple<FileIdentity, std::string /*path*/, RootId, Credentials>;
   struct Entry {
     std::shared_ptr<CodeFile> file;
     int64_t last_used = 0;
   };
 
+  std::shared_ptr<CodeFile> Share(const UniqueFd& file, const std::string& path, UniqueFd root,
+                                  const Credentials& reader);
   std::shared_ptr<CodeFile> Vdso();
 
   Programs& programs_;
-  Workers workers_;
+  // A file that takes over a worker then sees only the files of its own user.
+  std::map<uid_t, Workers> workers_;
   Debuginfod debuginfod_;
   std::mutex mutex_;
-  std::map<Identity, Entry> files_;
+  std::map<Key, Entry> files_;
   std::shared_ptr<CodeFile> vdso_;
 };
 

@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/credentials.h"
 #include "common/unique_fd.h"
 
 namespace profd {
@@ -28,7 +29,8 @@ class PerfMap {
   static constexpr off_t kMaxBytes = off_t{128} << 20;
 
   // In the process's own namespaces. Nothing if it is gone, or has no /tmp.
-  static std::optional<PerfMap> Locate(pid_t pid);
+  // The file is read with the rights of `reader`.
+  static std::optional<PerfMap> Locate(pid_t pid, const Credentials& reader);
 
   // The program began then, by Now(): what was written earlier is another's.
   void NoteStart(int64_t time);
@@ -46,7 +48,9 @@ class PerfMap {
   std::shared_ptr<const UniqueFd> directory_;
   std::shared_ptr<const UniqueFd> file_;
   std::string name_;
+  Credentials reader_;
   uid_t owner_ = 0;
+  bool trusts_root_ = false;
   int64_t started_unix_ns_ = 0;
   int64_t ended_unix_ns_ = std::numeric_limits<int64_t>::max();
 };

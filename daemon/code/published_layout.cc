@@ -12,7 +12,7 @@ std::vector<code_mapping> LayoutEntries(std::span<const Mapping> live) {
   for (const Mapping& mapping : live) {
     if (entries.size() == size_t{1} << PROFD_MAPPING_INDEX_BITS) break;
     const CodeFile* file = mapping.file.get();
-    if (file != nullptr && !file->table_loaded()) continue;
+    if (mapping.unread_file || (file != nullptr && !file->table_loaded())) continue;
     code_mapping& entry = entries.emplace_back(code_mapping{mapping.start, mapping.end});
     if (file == nullptr || file->page_count() == 0) continue;
     entry.base = mapping.bias + file->table_base();

@@ -1,6 +1,7 @@
 #include "daemon/kernel/mapping_watch.h"
 
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <atomic>
@@ -64,8 +65,12 @@ bool ParseReports(std::string_view bytes, ReportsByProcess& reports) {
     MappingWatch::Report report;
     std::memcpy(&report.time, &bytes[record.header.size - sizeof(int64_t)], sizeof(int64_t));
     if (record.header.type == PERF_RECORD_MMAP2) {
-      report.code = {record.address, record.address + record.length, record.file_offset,
-                     record.inode, WithoutDeletedMark(&bytes[sizeof(record)])};
+      report.code = {record.address,
+                     record.address + record.length,
+                     record.file_offset,
+                     record.inode,
+                     WithoutDeletedMark(&bytes[sizeof(record)]),
+                     makedev(record.major, record.minor)};
       reports.emplace_back(record.pid, std::move(report));
     } else if (record.header.type == PERF_RECORD_COMM &&
                (record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {

@@ -48,6 +48,7 @@ bool LaneReader::ReadNote() {
       context_.sink.NoteThread(tid_);
       return true;
     case channel::Record::kTime:
+      site_time_ns_ = static_cast<int64_t>(value);
       time_ns_ = std::max(time_ns_, std::min(static_cast<int64_t>(value), context_.now_ns));
       return true;
     case channel::Record::kStackDepth:
@@ -79,7 +80,7 @@ bool LaneReader::ReadSite(uint64_t shape) {
   if (index > sites_.size() || context_.sites == kMaxSitesInAll) return true;
   const RawStack stack{.user = {frames.data(), depth},
                        .complete = (shape & channel::kCompleteStack) != 0,
-                       .time = time_ns_};
+                       .time = site_time_ns_};
   sites_.push_back({.stack = context_.sink.Intern(stack, shape >> channel::kUnloadsShift)});
   ++context_.sites;
   return true;

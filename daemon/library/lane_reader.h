@@ -87,6 +87,8 @@ class LaneReader {
 
   int32_t tid_ = 0;
   int64_t time_ns_;
+  // As the library gave it: held back like time_ns_, it could fall before a dlopen.
+  int64_t site_time_ns_ = 0;
   uint32_t stack_bytes_ = 0;
   std::vector<Site> sites_;        // Site 1 comes first.
   std::vector<uint32_t> counted_;  // Indexes of the sites that have calls.

@@ -1,5 +1,8 @@
 #include "daemon/report/frame_names.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "common/error.h"
@@ -10,6 +13,33 @@ namespace {
 
 constexpr const char* kAnonymousObject = "[anonymous]";
 constexpr const char* kJitObject = "[jit]";
+
+// Empty unless some of the functions have the same code as others.
+std::string FoldingWarning(const std::string& path, std::span<const SourceFrames> names) {
+  constexpr size_t kMaxRows = 3;
+  constexpr size_t kMaxOtherNames = 3;
+  std::map<std::string_view, std::span<const std::string>> folded;
+  for (const SourceFrames& frames : names) {
+    const SourceFrame& frame = frames.back();
+    if (!frame.folded_with.empty()) folded[frame.function] = frame.folded_with;
+  }
+  if (folded.empty()) return {};
+  // Short names first, as templates can fill a screen.
+  std::vector<std::string> rows;
+  for (const auto& [name, others] : folded) {
+    rows.push_back(
+        fmt::format("{} is also {}{}", name,
+                    fmt::join(others.first(std::min(others.size(), kMaxOtherNames)), ", "),
+                    others.size() > kMaxOtherNames ? " and others" : ""));
+  }
+  std::ranges::stable_sort(rows, {}, &std::string::size);
+  if (rows.size() > kMaxRows) {
+    rows.resize(kMaxRows);
+    rows.push_back(fmt::format("and {} more", folded.size() - kMaxRows));
+  }
+  return fmt::format("identical functions in {} were folded into one, and share a row: {}", path,
+                     fmt::join(rows, "; "));
+}
 
 }  // namespace
 
@@ -27,6 +57,10 @@ FrameNames::FrameId FrameNames::Want(Wanted& wanted, uint64_t address) {
 // Code without a file is one frame for each path, rather than one for each address.
 FrameNames::FrameId FrameNames::WantUserFrame(const Mapping* mapping, uint64_t address) {
   if (mapping == nullptr) return Want(wanted_[{std::string(kUnknownFrame), nullptr}], 0);
+  if (!mapping->file && !failures_.contains(mapping->path)) {
+    failures_[mapping->path] =
+        mapping->unread_file ? mapping->unread_file->SummaryFailure() : mapping->open_failure;
+  }
   const Source source{mapping->path.empty() ? kAnonymousObject : mapping->path, mapping->file};
   return Want(wanted_[source], mapping->file ? address - mapping->bias : 0);
 }
@@ -85,11 +119,15 @@ void FrameNames::ResolveFile(const Source& source, const Wanted& wanted,
   try {
     if (file) {
       names = file->Symbolize(addresses);
+      for (std::string& text : file->Warnings()) caveats.push_back({.text = std::move(text)});
     } else if (path.starts_with('/')) {
-      throw Error("it was gone before it could be opened");
+      throw Error(failures_[path].empty() ? "it could not be opened" : failures_[path]);
     }
   } catch (const Error& error) {
     caveats.push_back({.text = "no names for " + path + ": " + error.what()});
+  }
+  if (std::string text = FoldingWarning(path, names); !text.empty()) {
+    caveats.push_back({.text = std::move(text)});
   }
   const ObjectId object = builder_.AddObject(ObjectOf(path, file.get()));
   for (size_t i = 0; i < addresses.size(); i++) {

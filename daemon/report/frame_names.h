@@ -50,6 +50,7 @@ class FrameNames {
   ProfileBuilder& builder_;
   std::vector<Frame> frames_;
   std::map<Source, Wanted> wanted_;
+  std::map<std::string /*path*/, std::string> failures_;  // Why a mapping has no file.
   std::vector<std::pair<PerfMap, Wanted>> generated_;
   Wanted kernel_;
 };

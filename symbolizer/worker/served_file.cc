@@ -65,7 +65,10 @@ bool ServedFile::OfferDebugFile(UniqueFd candidate) {
   return true;
 }
 
-DebugLink ServedFile::LinkToSharedFile() const { return SharedLinkIn(DwarfImage()); }
+// Stripping leaves the link behind.
+DebugLink ServedFile::LinkToSharedFile() const {
+  return HasDebugInfo(DwarfImage()) ? SharedLinkIn(DwarfImage()) : DebugLink();
+}
 
 bool ServedFile::OfferSharedFile(UniqueFd candidate) {
   std::unique_ptr<ElfImage> image = TryOpenImage(std::move(candidate));

@@ -103,6 +103,8 @@ TEST_CASE_FIXTURE(Workshop, "compressed DWARF is read, in a program and in its d
   }
   Do("rm shared");
   CHECK(NamesOf("app").problems == "the file that dwz made, shared, was not found\n");
+  Do("printf 'shared\\0ID' >link; objcopy -S --add-section .gnu_debugaltlink=link plain bare");
+  CHECK(NamesOf("bare").problems == "");
 }
 
 TEST_CASE_FIXTURE(Workshop, "split DWARF is read, from .dwo files and from packages") {

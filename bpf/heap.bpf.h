@@ -20,7 +20,9 @@ struct pending_call {
   __u64 block;  // realloc's old block, or where posix_memalign stores its result.
   __u64 stack;
   __u64 stack_bytes;
-  __u64 entry;  // The probed address.
+  __u64 entry;            // The probed address.
+  __u64 forwarder_begin;  // The code of its file, if that may pass the call on to another.
+  __u64 forwarder_bytes;
   __u32 image;
   __u8 role;
   __u8 awaits_exit;
@@ -139,12 +141,16 @@ static __always_inline int is_nested(const struct hit* hit, __u64 return_address
   if (outer->sp == hit->cpu->sp) {
     // Without exit probes a finished call stays pending, so only a handoff proves the jump.
     const int jumped = outer->awaits_exit ? outer->entry != hit->cpu->ip : outer->handed_off;
+    // A forwarder's jump to another file is not always known.
+    const int forwarded = outer->forwarder_bytes != 0 &&
+                          hit->cpu->ip - outer->forwarder_begin >= outer->forwarder_bytes;
     outer->handed_off = 0;
-    return jumped && outer->return_address == return_address;
+    return (jumped || forwarded) && outer->return_address == return_address;
   }
   const struct inner_return place = {return_address - hit->cpu->ip + hit->site->address,
                                      hit->site->file};
-  return bpf_map_lookup_elem(&inner_returns, &place) && is_on_stack(outer);
+  const int forwarded = return_address - outer->forwarder_begin < outer->forwarder_bytes;
+  return (forwarded || bpf_map_lookup_elem(&inner_returns, &place)) && is_on_stack(outer);
 }
 
 // A product that overflows is a size that no call can satisfy.
@@ -209,6 +215,8 @@ static __noinline int on_allocator_entry(const struct hit* hit) {
   const struct stack_event* walked = &scratch->walk.stack;
   call->stack_bytes = walked->end == STACK_END_COMPLETE ? walked->state.regs[UNWIND_SP] - sp : 0;
   call->entry = hit->cpu->ip;
+  call->forwarder_begin = hit->cpu->ip - hit->site->address;
+  call->forwarder_bytes = hit->site->forwarder_end;
   call->image = hit->caller.target->image;
   call->role = hit->site->entry;
   call->awaits_exit = hit->site->awaits_exit;
@@ -220,6 +228,18 @@ static __noinline int on_allocator_entry(const struct hit* hit) {
   } else if (reallocates(call)) {
     tell_ledger(&hit->caller, EVENT_REALLOC_BEGIN, call->block, NULL);
   }
+  return 0;
+}
+
+// The functions that are counted may use this one themselves.
+static __noinline int on_uncounted_entry(const struct hit* hit) {
+  const struct pending_call* outer = call_at(hit->scratch, hit->scratch->last_slot);
+  if (outer->sp >= hit->cpu->sp && outer->image == hit->caller.target->image &&
+      is_on_stack(outer)) {
+    return 0;
+  }
+  struct losses* lost = losses_of(&hit->caller);
+  if (lost) __sync_fetch_and_add(&lost->uncounted_calls, 1);
   return 0;
 }
 
@@ -250,6 +270,8 @@ static __always_inline void serve_hit(struct hit* hit) {
     if (block != 0) tell_ledger(&hit->caller, EVENT_FREE, block, NULL);
   } else if (site->entry == ENTRY_SIZE_HINT) {
     hit->scratch->hint = (struct size_hint){hit->cpu->sp, argument(hit, 0), argument(hit, 1)};
+  } else if (site->entry == ENTRY_UNCOUNTED) {
+    on_uncounted_entry(hit);
   } else if (site->entry != ENTRY_NONE) {
     on_allocator_entry(hit);
   }

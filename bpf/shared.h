@@ -128,6 +128,7 @@ struct count_value {
 struct losses {
   struct amount counts[COUNT_KINDS];
   __u64 heap_events;
+  __u64 uncounted_calls;
   __u64 processes;
 };
 
@@ -160,6 +161,7 @@ enum entry_role {
   ENTRY_POSIX_MEMALIGN,
   ENTRY_FREE,
   ENTRY_SIZE_HINT,
+  ENTRY_UNCOUNTED,  // It may allocate, but its arguments are not known.
 };
 
 enum exit_role { EXIT_NONE, EXIT_RETURN, EXIT_RETURN_ZERO, EXIT_HANDOFF };
@@ -183,6 +185,8 @@ struct probe_site {
   __u32 set;      // The site acts while its set is in the map of armed sets.
   __u32 trap_ns;  // What a hit costs besides the program; 0 outside the overhead guard.
   __u32 recording;
+  // Where the file's code ends, if its allocator may pass calls on to another file's. Otherwise 0.
+  __u64 forwarder_end;
   __u8 entry;
   __u8 awaits_exit;  // Count the allocation when it has succeeded, and tell the ledger.
   __u8 counts_calls;

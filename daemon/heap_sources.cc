@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "common/clock.h"
 #include "common/error.h"
-#include "common/library_path.h"
 #include "daemon/library/coverage.h"
-#include "daemon/library/inject/injector.h"
 #include "daemon/library/preloading.h"
 #include "daemon/word_size.h"
 
@@ -37,18 +36,26 @@ std::string Refusal32Bit(const Image& image, std::string_view option) {
                      image.process.name, image.process.pid, option);
 }
 
+// Otherwise the library serves even if it misses some allocator, and the report says so.
+bool MayUseUprobes(const RecordOptions& options) {
+  return !options.inject && options.heap != HeapMode::kSampled;
+}
+
 }  // namespace
 
-void InjectLibrary(Image& image) {
-  if (HasLibrary(image)) return;
+void InjectLibrary(Image& image, InjectionStep step) {
+  const pid_t pid = image.process.pid;
   if (Is32BitProgram(image)) throw Error(Refusal32Bit(image, "--inject"));
   try {
-    const std::string objection = ObjectionToInjecting(image);
+    const bool loaded = HasLibrary(image);
+    const std::string objection =
+        loaded ? ObjectionToWaking(image, RemoteProcess(pid)) : ObjectionToInjecting(image);
     if (!objection.empty()) throw Error(objection);
-    Inject(RemoteProcess(image.process.pid), LibraryPath(), KnowledgeOf(image));
+    if (!loaded) Inject(pid, step, [&] { return image.IsCurrent(); });
   } catch (const Error& error) {
-    throw Error(fmt::format("cannot inject into {}: {}; attach without --inject to use uprobes",
-                            image.process.name, error.what()));
+    throw Error(
+        fmt::format("cannot inject into {} (PID {}): {}; attach without --inject to use uprobes",
+                    image.process.name, pid, error.what()));
   }
 }
 
@@ -86,9 +93,12 @@ void HeapSources::BeginLaunched() {
   run_lock_ = std::make_shared<UniqueFd>(LockForRun(pid));
   // With musl, the process is held before any library is mapped.
   const bool may_come = HasLibrary(*image_) || !IsPastPreloading(RemoteProcess(pid));
-  const std::string objection = may_come ? ObjectionToLibrary(*image_) : WhyNotPreloaded(pid);
+  std::string objection = may_come ? ObjectionToLibrary(*image_) : WhyNotPreloaded(pid);
+  if (objection.empty() && MayUseUprobes(settings_.options)) {
+    objection = FindMissedAllocator(*image_, {}, Now());
+  }
   // Despite an objection the library will offer a session, and must be turned down.
-  if (may_come) StartLibrary(Arrival::kPreloaded);
+  if (may_come) StartLibrary(objection.empty() ? Arrival::kPreloaded : Arrival::kUnwanted);
   if (!objection.empty()) return DoWithoutLibrary(objection, /*attaching=*/true);
   image_->tally.SetHeapSource("library");
 }
@@ -100,7 +110,11 @@ void HeapSources::BeginRunning() {
     uprobes_ = true;
     return;
   }
-  const std::string objection = ObjectionToWaking(*image_, process);
+  std::string objection = ObjectionToWaking(*image_, process);
+  if (const auto control = RemoteControl::Find(process);
+      control && objection.empty() && MayUseUprobes(settings_.options)) {
+    objection = FindMissedAllocator(*image_, control->Read().value_or(ControlState{}), Now());
+  }
   if (!objection.empty()) return DoWithoutLibrary(objection, /*attaching=*/true);
   image_->tally.SetHeapSource("library");
   StartLibrary(Arrival::kDormant);
@@ -123,10 +137,12 @@ void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {
   const RecordOptions& options = settings_.options;
   const std::string problem =
       fmt::format("the in-process library cannot serve {}: {}", image_->process.name, reason);
-  if (attaching && options.inject)
-    throw Error(problem + "; attach without --inject to use uprobes");
+  const std::string refusal = fmt::format("PID {}: {}", image_->process.pid, problem);
+  if (attaching && options.inject) {
+    throw Error(refusal + "; attach without --inject to use uprobes");
+  }
   if (attaching && options.heap == HeapMode::kSampled) {
-    throw Error(problem + "; --heap sampled needs it, so use --heap exact or count");
+    throw Error(refusal + "; --heap sampled needs it, so use --heap exact or count");
   }
   uprobes_ = true;
   if (settings_.launched || HasLibrary(*image_) || options.inject) {
@@ -144,11 +160,13 @@ bool HeapSources::WantsUprobes() {
 void HeapSources::Drain() {
   if (!library_) return;
   library_->Drain();
-  NoteLaterAllocator();
+  NoteLaterAllocator(library_->MissedAllocator());
 }
 
-void HeapSources::NoteLaterAllocator() {
-  const std::string objection = uprobes_ ? "" : ObjectionToLibrary(*image_);
+void HeapSources::NoteLaterAllocator(const std::string& missed_allocator) {
+  if (uprobes_) return;
+  std::string objection = ObjectionToLibrary(*image_);
+  if (objection.empty()) objection = missed_allocator;
   if (objection.empty()) return;
   image_->tally.Note(
       {Caveat::kHeap, Caveat::Effect::kPartial,
@@ -157,8 +175,9 @@ void HeapSources::NoteLaterAllocator() {
 
 void HeapSources::EndImage() {
   if (!library_) return;
+  const std::string missed_allocator = library_->MissedAllocator();
   library_.reset();
-  NoteLaterAllocator();
+  NoteLaterAllocator(missed_allocator);
   // The library would have held it up, so it must have run without.
   if (!uprobes_ && !image_->tally.HasHeapSource() && !image_->IsCurrent()) {
     image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,

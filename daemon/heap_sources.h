@@ -5,12 +5,13 @@
 
 #include "common/unique_fd.h"
 #include "daemon/image.h"
+#include "daemon/library/inject/injector.h"
 #include "daemon/library/library_source.h"
 
 namespace profd {
 
 // Loads the in-process library, dormant, unless it is there. Takes up to seconds, and throws.
-void InjectLibrary(Image& image);
+void InjectLibrary(Image& image, InjectionStep step);
 
 // Chooses where one process's heap events come from: the in-process library wherever it sees every
 // allocation, and otherwise uprobes. Never both.
@@ -39,7 +40,7 @@ class HeapSources {
   void BeginLaunched();
   void BeginRunning();
   void StartLibrary(LibrarySource::Arrival arrival);
-  void NoteLaterAllocator();
+  void NoteLaterAllocator(const std::string& missed_allocator);
   void DoWithoutLibrary(const std::string& reason, bool attaching);
 
   const RecordingSettings& settings_;

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "common/error.h"
+#include "daemon/library/inject/injector.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "daemon/watchdog.h"
@@ -129,6 +130,7 @@ int DaemonMain(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     profd::RunWorkerIfAsked(argc, argv);
+    profd::RunInjectorIfAsked(argc, argv);
     return profd::DaemonMain(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "profd: " << error.what() << '\n';

@@ -95,30 +95,44 @@ std::string Profiler::RecordFor(const Scope& scope, const RecordOptions& options
 // The slow parts of an attach, which hold up nobody. The files keep their tables for a while.
 void Profiler::Prepare(const Request& request, const Peer& peer,
                        const std::function<bool()>& is_cancelled) {
-  Validate(request.options);
-  if (request.pids.size() > kMaxPids) return;
+  std::unique_lock lock(mutex_);
+  CatchUp(/*counts=*/false);
+  CheckRequest(request, peer);
+  lock.unlock();
+  std::vector<HeldProcess> processes;
   for (const pid_t given : request.pids) {
-    const HeldProcess process = ResolveProcess(peer, given);
-    AddressSpace space(services_.files, process.pid(), peer.reader());
-    space.Replace(ReadMappedCode(LiveThread(process.pid())), Now(), 0);
+    const pid_t pid = processes.emplace_back(ResolveProcess(peer, given)).pid();
+    AddressSpace space(services_.files, pid, peer.reader());
+    space.Replace(ReadMappedCode(LiveThread(pid)), Now(), 0);
     for (const Mapping& mapping : space.Live()) {
       if (mapping.file) mapping.file->LoadTable();
     }
     ThrowIfCancelled(is_cancelled);
-    if (request.options.inject && !request.launched) Inject(process, peer);
+  }
+  if (request.options.inject && !request.launched && !processes.empty()) {
+    Inject(request.options, processes, peer, is_cancelled);
   }
 }
 
-// Under a recording of nothing, by which the BPF programs tell of an exec or a gain of privilege.
-void Profiler::Inject(const HeldProcess& process, const Peer& peer) {
+// An injection cannot be undone, so whatever could refuse the attach comes first.
+void Profiler::Inject(RecordOptions options, std::span<const HeldProcess> processes,
+                      const Peer& peer, const std::function<bool()>& is_cancelled) {
   std::unique_lock lock(mutex_);
-  // The attach will be refused.
-  if (services_.probed_processes.contains(process.pid())) return;
+  for (const HeldProcess& process : processes) RequireUnprobed(services_, process.pid());
+  options.inject = false;
+  options.heap = HeapMode::kOff;
+  Recording(services_, {.options = options}, peer).Start(processes);
+
+  // It records nothing. Through it the BPF programs tell of an exec or a gain of privilege.
   Recording watch(services_, {.options = {.freq = 0, .heap = HeapMode::kOff}}, peer);
-  watch.Start({&process, 1});
+  watch.Start(processes);
   lock.unlock();
   const absl::Cleanup relock = [&lock] { lock.lock(); };
-  InjectLibrary(*watch.ImageOf(process.pid()));
+  for (const InjectionStep step : {InjectionStep::kCheck, InjectionStep::kLoad}) {
+    if (step == InjectionStep::kCheck && processes.size() == 1) continue;
+    ThrowIfCancelled(is_cancelled);
+    for (const HeldProcess& process : processes) InjectLibrary(*watch.ImageOf(process.pid()), step);
+  }
 }
 
 void Profiler::CheckQuota(const Request& request, const Peer& peer) {
@@ -135,14 +149,17 @@ void Profiler::CheckQuota(const Request& request, const Peer& peer) {
   }
 }
 
-ListedRecording& Profiler::Attach(const Request& request, const Peer& peer) {
+void Profiler::CheckRequest(const Request& request, const Peer& peer) {
   Validate(request.options);
   if ((request.scope.kind == Scope::Kind::kPids) == request.pids.empty() ||
       request.pids.size() > kMaxPids) {
     throw Error(fmt::format("give either a scope, or from 1 to {} PIDs", kMaxPids));
   }
   if (!peer.is_root()) CheckQuota(request, peer);
+}
 
+ListedRecording& Profiler::Attach(const Request& request, const Peer& peer) {
+  CheckRequest(request, peer);
   ListedRecording entry{.owner = peer};
   std::vector<HeldProcess> processes;
   for (const pid_t given : request.pids) {

@@ -48,7 +48,9 @@ class Profiler {
   using DoomedProbes = std::vector<std::unique_ptr<ProcessProbes>>;
 
   void Prepare(const Request& request, const Peer& peer, const std::function<bool()>& is_cancelled);
-  void Inject(const HeldProcess& process, const Peer& peer);
+  void Inject(RecordOptions options, std::span<const HeldProcess> processes, const Peer& peer,
+              const std::function<bool()>& is_cancelled);
+  void CheckRequest(const Request& request, const Peer& peer);
   void CheckQuota(const Request& request, const Peer& peer);
   ListedRecording& Attach(const Request& request, const Peer& peer);
   DaemonStatus Status(const Peer& peer);

@@ -6,6 +6,13 @@
 
 namespace profd {
 
+void RequireUnprobed(const Services& services, pid_t pid) {
+  if (!services.probed_processes.contains(pid) && pid != getpid()) return;
+  throw Error("process " + std::to_string(pid) +
+              " is already being recorded with probes; detach that recording (`profctl list` "
+              "shows it), or add --heap off");
+}
+
 Target::Target(Services& services, const RecordingSettings& settings, pid_t pid)
     : services_(services),
       settings_(settings),
@@ -30,11 +37,8 @@ bool Target::ClaimProbes() {
 
 void Target::Attach(std::shared_ptr<Image> image, bool insist) {
   image_ = std::move(image);
-  if (!ClaimProbes() && insist && UsesProbes(settings_.options)) {
-    throw Error("process " + std::to_string(pid_) +
-                " is already being recorded with probes; detach that recording (`profctl list` "
-                "shows it), or add --heap off");
-  }
+  if (insist && UsesProbes(settings_.options) && !has_claim_) RequireUnprobed(services_, pid_);
+  ClaimProbes();
   layout_.emplace(services_.programs, image_->id);
   needs_layout_ = true;
   image_->Rescan();

@@ -11,6 +11,9 @@
 
 namespace profd {
 
+// Throws an Error if the process cannot be given to another recording with probes.
+void RequireUnprobed(const Services& services, pid_t pid);
+
 // A live process under a recording. It keeps the kernel's view of the process's code, and its
 // sources of heap events, in step with the image that it runs.
 class Target {

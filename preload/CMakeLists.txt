@@ -1,14 +1,16 @@
 # The library runs inside other people's programs, on glibc or musl. Whatever the build type, it is
-# optimised (the hooks rely on tail calls), never sanitized, and needs nothing but libc.
+# optimised (the hooks rely on tail calls), never sanitized, and linked against nothing.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/hooks\\.cc$")
+list(FILTER sources EXCLUDE REGEX "/(hooks|loader|builtins)\\.cc$")
 add_library(profd_preload_parts STATIC ${sources})
 target_include_directories(profd_preload_parts PUBLIC ${PROJECT_SOURCE_DIR})
 
-add_library(profd_preload MODULE hooks.cc)
+add_library(profd_preload MODULE hooks.cc loader.cc builtins.cc)
+set_source_files_properties(builtins.cc loader.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(profd_preload PRIVATE profd_preload_parts)
-target_link_options(profd_preload PRIVATE LINKER:--as-needed,-z,defs,-z,now,-z,nodelete
-  LINKER:-z,initfirst,-soname,libprofd_preload.so)
+target_link_options(profd_preload PRIVATE -nostdlib LINKER:-z,defs,-z,now,-z,nodelete
+  LINKER:-z,initfirst,-soname,libprofd_preload.so,--entry,profd_inject,--eh-frame-hdr
+  LINKER:--hash-style=gnu,-z,max-page-size=4096)
 
 foreach(target profd_preload_parts profd_preload)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow ${PROFD_WERROR}

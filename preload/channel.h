@@ -10,11 +10,16 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "unwind/row.h"
+
 namespace profd::channel {
 
 // The mark tells it from whatever lies there while the library is still being mapped.
 inline constexpr uint32_t kVersionMark = 0x70726400;
-inline constexpr uint32_t kVersion = kVersionMark + 1;
+inline constexpr uint32_t kVersion = kVersionMark + 2;
+// A service keeps its library when profd is upgraded. So fields are only added, where earlier
+// versions leave zeros.
+inline constexpr uint32_t kOldestVersion = kVersionMark + 1;
 inline constexpr size_t kPageBytes = 4096;
 inline constexpr const char* kControlSymbol = "profd_control";
 
@@ -30,13 +35,16 @@ inline constexpr uint64_t kGateChanging = 0x200;
 inline constexpr uint64_t kGateFirstSession = 0x300;
 inline constexpr uint64_t kGateStep = 0x100;
 
+inline constexpr size_t kMaxAllocators = 8;
+
 // The library's exported variable, which the daemon reaches through /proc/PID/mem.
 struct Control {
   // The kernel zeroes this page in a forked child, however it was forked.
   struct alignas(kPageBytes) Process {
     std::atomic<uint64_t> gate;
-    std::atomic<uint64_t> region;  // The address of the current session's shared memory.
+    std::atomic<uint64_t> region;  // The current session's shared memory; see Layout::Tag.
     std::atomic<bool> was_idle;    // Calls may have gone unrecorded.
+    std::atomic<bool> no_room;     // The last session's memory could not be mapped.
   } process;
 
   struct alignas(kPageBytes) Program {
@@ -48,7 +56,9 @@ struct Control {
     uint64_t start;               // The library's extent in memory.
     uint64_t end;
     // The functions whose callers were redirected. A pointer to one of them bypasses the library.
-    std::array<uint64_t, 160> redirected;
+    std::array<uint64_t, 384> redirected;
+    // The load bias of each allocator whose functions are hooked, or 0. From version 2.
+    std::array<uint64_t, kMaxAllocators> allocators;
   } program;
 };
 
@@ -70,15 +80,22 @@ struct Totals {
 struct LaneHeader {
   alignas(64) std::atomic<uint32_t> head;
   Totals totals;  // Of every allocation, in sampled mode only.
+  // The address of code that has no .eh_frame entry, below the count of unloads. The daemon stores
+  // its rule in `answer`, and then 0 here.
+  std::atomic<uint64_t> question;
 
   alignas(64) std::atomic<uint32_t> tail;
   std::atomic<uint32_t> waiting;  // The writer sleeps on `tail`.
   // The writer gave up waiting. It only adds to the lane's overflow totals, by site, until the
   // daemon has collected those and cleared this.
   std::atomic<uint32_t> stalled;
+  std::atomic<uint32_t> answers;  // The writer sleeps on this for an answer.
+  std::atomic<unwind_rule> answer;
 };
+static_assert(sizeof(LaneHeader) == 128);
 
-inline constexpr uint32_t kLaneCount = 4096;
+inline constexpr int kQuestionUnloadsShift = 56;
+inline constexpr uint32_t kMaxLanes = 4096;
 
 struct Header {
   // The daemon's thread ID, stored after the settings. It is a robust futex, so the kernel marks
@@ -93,14 +110,19 @@ struct Header {
 
   // Orders events across lanes: taken before a free, and after an allocation.
   alignas(64) std::atomic<uint32_t> stamp;
+  // The first function to be called that allocates in a way that the library cannot count.
+  std::atomic<bool> uncounted;
+  std::array<char, 48> uncounted_function;
 
   alignas(64) std::atomic<uint32_t> doorbell;
   std::atomic<uint64_t> lost_events;
   std::atomic<uint32_t> lost_children;  // Forked, and then unable to begin a session.
   Totals homeless;                      // Allocations by threads that had no lane to write to.
+  std::atomic<bool> asked;              // Some lane has a question.
 
-  std::array<LaneHeader, kLaneCount> lanes;
+  std::array<LaneHeader, kMaxLanes> lanes;  // Only those of the region's Layout exist.
 };
+static_assert(offsetof(Header, lanes) == 192);
 
 inline bool IsOwned(const Header& header) {
   const uint32_t owner = header.owner.load(std::memory_order_acquire);
@@ -137,45 +159,6 @@ constexpr uint64_t FirstWord(Record kind, uint32_t value = 0, uint32_t stamp = 0
 constexpr Record KindOf(uint64_t word) { return static_cast<Record>(word & 0xff); }
 constexpr uint32_t ValueOf(uint64_t word) { return static_cast<uint32_t>(word) >> 8; }
 constexpr uint32_t StampOf(uint64_t word) { return word >> 32; }
-
-// Where a lane's ring and overflow totals lie. Few programs have many busy threads, so later
-// lanes are smaller. Pages cost nothing until they are touched.
-struct LaneSpace {
-  size_t offset = 0;
-  uint32_t ring_words = 0;
-
-  constexpr uint32_t overflow_sites() const { return ring_words / 16; }
-  constexpr size_t overflow_offset() const { return offset + ring_words * sizeof(uint64_t); }
-  constexpr size_t end() const { return overflow_offset() + overflow_sites() * sizeof(Totals); }
-};
-
-// The library's set of sampled blocks lies here too, so that each session starts with a new one.
-inline constexpr size_t kBlockSetOffset = size_t{1} << 20;
-inline constexpr size_t kBlockSetBytes = size_t{3} << 20;
-static_assert(sizeof(Header) <= kBlockSetOffset);
-
-constexpr LaneSpace SpaceOf(uint32_t lane) {
-  struct Tier {
-    uint32_t lanes;
-    uint32_t ring_words;
-  };
-  size_t offset = kBlockSetOffset + kBlockSetBytes;
-  for (const Tier tier : {Tier{12, 1 << 18}, Tier{52, 1 << 15}, Tier{kLaneCount, 1 << 11}}) {
-    const size_t bytes = LaneSpace{0, tier.ring_words}.end();
-    if (lane < tier.lanes) return {offset + lane * bytes, tier.ring_words};
-    offset += tier.lanes * bytes;
-    lane -= tier.lanes;
-  }
-  return {};
-}
-
-inline constexpr size_t kRegionBytes =
-    (SpaceOf(kLaneCount - 1).end() + kPageBytes - 1) / kPageBytes * kPageBytes;
-
-template <typename T>
-T* At(Header* region, size_t offset) {
-  return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(region) + offset);
-}
 
 // Sampling sees an allocation as this many bytes, so that empty ones are sampled too.
 constexpr uint64_t SampledSize(uint64_t size) { return size + 1; }

@@ -11,20 +11,6 @@ namespace {
 
 constexpr uint32_t kLongFormat = 0xffffffff;
 
-// The address of .eh_frame_hdr in the object that holds `address`, or 0.
-uintptr_t FindIndex(uintptr_t address) {
-  if (libc.find_object != nullptr) {
-    // It takes no lock, so it is safe after fork. This is glibc's struct dl_find_object.
-    constexpr size_t kEhFrameField = 4;
-    std::array<uintptr_t, 12> result{};
-    return libc.find_object(address, result.data()) == 0 ? result[kEhFrameField] : 0;
-  }
-  const LoadedObject object = ObjectAt(address);
-  const auto segments = object.segments();
-  const auto index = std::ranges::find(segments, Elf64_Word{PT_GNU_EH_FRAME}, &Elf64_Phdr::p_type);
-  return index == segments.end() ? 0 : object.bias() + index->p_vaddr;
-}
-
 // The address of the last entry that starts at or before `address`, or 0.
 uintptr_t SearchIndex(uintptr_t index, uintptr_t address) {
   struct Row {
@@ -68,8 +54,19 @@ bool ReadCommonEntry(uintptr_t address, FrameEntry& entry, uint8_t& pointer_enco
 
 }  // namespace
 
-std::optional<FrameEntry> FindFrameEntry(uintptr_t address) {
-  const uintptr_t index = FindIndex(address);
+std::optional<uintptr_t> FindFrameIndex(uintptr_t address) {
+  const bool own = own_code.Contains(address);
+  if (libc.find_object != nullptr && !own) {
+    // It takes no lock, so it is safe after fork.
+    FoundObject found{};
+    if (libc.find_object(address, &found) != 0) return std::nullopt;
+    return found.eh_frame_index;
+  }
+  const LoadedObject object = own ? OwnObject() : ObjectAt(address);
+  return object ? std::optional(object.Segment(PT_GNU_EH_FRAME).begin) : std::nullopt;
+}
+
+std::optional<FrameEntry> FindFrameEntry(uintptr_t index, uintptr_t address) {
   const uintptr_t start = index == 0 ? 0 : SearchIndex(index, address);
   if (start == 0) return std::nullopt;
 

@@ -11,7 +11,11 @@
 
 namespace profd::preload {
 
+// The address of .eh_frame_hdr in the object that holds `address`, which is 0 if it has none.
+// Nothing if no object holds it.
+std::optional<uintptr_t> FindFrameIndex(uintptr_t address);
+
 // The data is trusted as the C++ runtime trusts it.
-std::optional<FrameEntry> FindFrameEntry(uintptr_t address);
+std::optional<FrameEntry> FindFrameEntry(uintptr_t index, uintptr_t address);
 
 }  // namespace profd::preload

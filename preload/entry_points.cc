@@ -2,114 +2,140 @@
 
 #include <algorithm>
 
-#include "preload/lane.h"
+#include "common/allocator_names.h"
+#include "preload/eh_frame.h"
 #include "preload/redirect.h"
 #include "preload/system.h"
 
 namespace profd::preload {
 namespace {
 
-struct Cast {
-  LoadedObject program;
-  LoadedObject own;
-  LoadedObject allocator;  // None for glibc's.
-  LoadedObject first_malloc;
+bool IsAllocator(const LoadedObject& object) {
+  return std::ranges::any_of(std::array{"malloc", "mallocx", "je_malloc", "tc_malloc", "mi_malloc"},
+                             [&](const char* name) { return object.FindSymbol(name) != nullptr; });
+}
+
+// Gives out the hooks that are not exported.
+class Redirector {
+ public:
+  explicit Redirector(std::span<const Function> hooks) : hooks_(hooks) {}
+
+  bool complete() const { return complete_; }
+  std::span<const Redirection> redirections() const { return {redirections_.data(), count_}; }
+
+  void Hook(const LoadedObject& object, const char* name, Shape shape) {
+    const uintptr_t original = object.Resolve(name);
+    if (original == 0 || own_code.Contains(original)) return;
+    // Aliases share a hook, so that their addresses stay equal.
+    const auto known = std::ranges::find(redirections(), original, &Redirection::from);
+    const uintptr_t hook =
+        known != redirections().end() ? known->to : Assign(original, name, shape);
+    complete_ &= hook != 0 && RedirectSymbol(object, name, hook);
+  }
+
+  void HookAllocator(const LoadedObject& object, bool is_c_library) {
+    for (const KnownFunction& function : kKnownFunctions) {
+      if (function.name == nullptr || (is_c_library && !function.basic)) continue;
+      Hook(object, function.name, function.shape);
+    }
+    if (is_c_library) return;
+    for (const Elf64_Sym& symbol : object.Symbols()) {
+      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && MayAllocate(object.NameOf(symbol))) {
+        Hook(object, object.NameOf(symbol), Shape::kUncounted);
+      }
+    }
+  }
+
+ private:
+  uintptr_t Assign(uintptr_t original, const char* name, Shape shape) {
+    for (size_t index = 0; index < kEntryPoints.size(); ++index) {
+      const EntryPoint& entry = kEntryPoints[index];
+      if (entry.shape != shape || entry.exported_name != nullptr || originals[index] != nullptr) {
+        continue;
+      }
+      originals[index] = PointerTo<std::remove_pointer_t<Function>>(original);
+      original_names[index] = name;
+      if (shape <= Shape::kUncounted) control.program.redirected[index] = original;
+      redirections_[count_] = {original, reinterpret_cast<uintptr_t>(hooks_[index])};
+      return redirections_[count_++].to;
+    }
+    return 0;
+  }
+
+  // Not on the stack, where it would look like pointers that the program has saved.
+  static inline std::array<Redirection, kEntryPoints.size()> redirections_;
+  std::span<const Function> hooks_;
+  size_t count_ = 0;
+  bool complete_ = true;
 };
+static_assert(kEntryPoints.size() <= sizeof(control.program.redirected) / sizeof(uint64_t));
 
-Cast FindCast() {
-  Cast cast{.program = FindObject([](const LoadedObject&) { return true; }),
-            .own = ObjectAt(AddressOf(&control)),
-            .first_malloc = DefinerOf("malloc")};
-  cast.allocator =
-      cast.first_malloc == cast.own ? DefinerOf("malloc", cast.own) : cast.first_malloc;
-  if (cast.allocator.FindSymbol("gnu_get_libc_version") != nullptr) {
-    // Another allocator may serve beside it, under names of its own.
-    cast.allocator = FindObject([](const LoadedObject& object) {
-      return std::ranges::any_of(std::array{"mallocx", "je_malloc", "tc_malloc", "mi_malloc"},
-                                 [&](const char* name) { return object.Resolve(name) != 0; });
-    });
-  }
-  return cast;
-}
-
-// The object whose definition the entry point's hook stands in for, if any.
-LoadedObject OriginOf(const EntryPoint& entry, const Cast& cast) {
-  if (entry.name == nullptr) return {};
-  if (entry.route == Route::kExported) return DefinerOf(entry.name, cast.own);
-  if (entry.route == Route::kAllocatorOnly && cast.allocator.FindSymbol(entry.name) == nullptr) {
-    return {};
-  }
-  const LoadedObject first = DefinerOf(entry.name);
-  // dlsym and RTLD_DEEPBIND can pass over an exported hook.
-  if (first == cast.own && entry.shape <= Shape::kFree) return DefinerOf(entry.name, cast.own);
-  if (first == cast.own || first == cast.program) return {};
-  if (entry.route == Route::kRedirected) return first;
-  return (first == cast.allocator) == (entry.route == Route::kAllocatorOnly) ? first
-                                                                             : LoadedObject();
-}
-
-template <typename T>
-void FindInLibc(T*& pointer, const char* name) {
-  pointer = PointerTo<T>(DefinerOf(name).Resolve(name));
+// Hooks the definition that callers are bound to, unless that is the program's or an allocator's.
+void HookFirst(Redirector& redirector, const char* name, Shape shape, const LoadedObject& program) {
+  const LoadedObject first = DefinerOf(name);
+  if (first != program) redirector.Hook(first, name, shape);
 }
 
 }  // namespace
 
-void FindOriginals() {
-  const Cast cast = FindCast();
-  own_code = cast.own.Extent();
-  control.program.start = own_code.begin;
-  control.program.end = own_code.end;
-  allocator_code = cast.allocator.Extent();
-  control.program.bypassed = cast.first_malloc == cast.program || cast.allocator == cast.program;
-  for (size_t index = 0; index < kEntryPoints.size(); ++index) {
-    const EntryPoint& entry = kEntryPoints[index];
-    const LoadedObject origin = OriginOf(entry, cast);
-    if (!origin) continue;
-    originals[index] = PointerTo<std::remove_pointer_t<Function>>(origin.Resolve(entry.name));
-    // An injected library comes last, but a lookup of the next definition may still find it.
-    if (entry.route == Route::kRedirected && originals[ExportedIndex(entry.name)] == nullptr) {
-      originals[ExportedIndex(entry.name)] = originals[index];
-    }
+void FindExportedOriginals() {
+  const LoadedObject own = OwnObject();
+  for (size_t index = 0; kEntryPoints[index].exported_name != nullptr; ++index) {
+    const char* name = kEntryPoints[index].exported_name;
+    originals[index] =
+        PointerTo<std::remove_pointer_t<Function>>(DefinerOf(name, own).Resolve(name));
   }
-  // Linking against these would keep the library from loading into older or other C libraries.
-  FindInLibc(libc.single_threaded, "__libc_single_threaded");
-  FindInLibc(libc.find_object, "_dl_find_object");
-  FindInLibc(libc.key_create, "pthread_key_create");
-  FindInLibc(libc.set_specific, "pthread_setspecific");
-  FindInLibc(libc.cpu_clock_of, "pthread_getcpuclockid");
 }
 
-void RedirectTo(std::span<const Function> hooks) {
+void RedirectTo(std::span<const Function> hooks, const LoadedObject& c_library,
+                std::optional<int64_t> deadline_ns) {
+  const LoadedObject own = OwnObject();
+  const LoadedObject program = FindObject([](const LoadedObject&) { return true; });
+  control.program.bypassed |= IsAllocator(program);
   if (control.program.bypassed) return;
-  static_assert(kEntryPoints.size() <= sizeof(control.program.redirected) / sizeof(uint64_t));
-  static std::array<Redirection, kEntryPoints.size()> redirections;
-  const Cast cast = FindCast();
-  // A preloaded library comes before libc.
-  control.program.unsearched = !DefinerOf("malloc", cast.own);
-  size_t count = 0;
-  bool all = true;
-  for (size_t index = 0; index < kEntryPoints.size(); ++index) {
-    const EntryPoint& entry = kEntryPoints[index];
-    if (entry.route == Route::kExported || originals[index] == nullptr) continue;
-    const LoadedObject origin = OriginOf(entry, cast);
-    if (DefinerOf(entry.name) == cast.own) {
-      all &= RedirectSymbol(origin, entry.name, reinterpret_cast<uintptr_t>(hooks[index]));
-      continue;
-    }
-    const auto original = reinterpret_cast<uintptr_t>(originals[index]);
-    // Aliases share a hook, so that their addresses stay equal.
-    const auto* const end = redirections.begin() + count;
-    const auto* same = std::find_if(redirections.cbegin(), end,
-                                    [&](Redirection other) { return other.from == original; });
-    if (same == end) {
-      if (entry.shape <= Shape::kFree) control.program.redirected[index] = original;
-      redirections[count++] = {original, reinterpret_cast<uintptr_t>(hooks[index])};
-    }
-    all &= RedirectSymbol(origin, entry.name, same->to);
+  control.program.unsearched = deadline_ns.has_value();
+  if (DefinerOf("__lsan_ignore_object")) {
+    excused_callers = ObjectAt(libc.auxiliary_value(AT_BASE)).Extent();
   }
-  all &= RedirectPointers({redirections.data(), count}, cast.own, cast.first_malloc != cast.own);
-  control.program.half_hooked = !all;
+
+  Redirector redirector(hooks);
+  // Exceptions pass through hooks, so the unwinder must know an injected library before any runs.
+  if (deadline_ns) {
+    redirector.Hook(DefinerOf("_dl_find_object"), "_dl_find_object", Shape::kFindObject);
+    redirector.Hook(c_library, "dl_iterate_phdr", Shape::kIterateObjects);
+    RedirectPointers(redirector.redirections(), Reach::kLinkerSlots);
+  }
+  // dlsym and RTLD_DEEPBIND can reach any allocator, however many come before it.
+  size_t count = 0;
+  FindObject([&](const LoadedObject& object) {
+    if (object == own || !IsAllocator(object)) return false;
+    if (object.FindSymbol("gnu_get_libc_version") == nullptr)
+      allocator_code[count] = object.Extent();
+    control.program.allocators[count++] = object.bias();
+    redirector.HookAllocator(object, object == c_library);
+    return count == allocator_code.size();
+  });
+  HookFirst(redirector, "_ZnwmSt11align_val_t", Shape::kAlignedNew, program);
+  HookFirst(redirector, "dlclose", Shape::kDlclose, program);
+  HookFirst(redirector, "prctl", Shape::kPrctl, program);
+
+  // Until the program has run, its zeroed data holds no pointers.
+  const bool has_run = DefinerOf("malloc") != own;
+  const auto redirect = [&](Reach reach) {
+    return RedirectPointers(redirector.redirections(), reach, deadline_ns);
+  };
+  // What the deadline leaves undone, the daemon's search finds and reports.
+  const bool all = (!deadline_ns || redirect(Reach::kLinkerSlots)) &&
+                   redirect(has_run ? Reach::kAllData : Reach::kInitializedData);
+  control.program.half_hooked = !all || !redirector.complete();
+}
+
+void ForgetUnloadedAllocators() {
+  for (size_t index = 0; index < allocator_code.size(); ++index) {
+    if (allocator_code[index].begin == 0 || FindFrameIndex(allocator_code[index].begin)) continue;
+    control.program.allocators[index] = 0;
+    allocator_code[index].end = allocator_code[index].begin;
+  }
 }
 
 }  // namespace profd::preload

@@ -4,6 +4,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -35,6 +36,19 @@ uint32_t FindInGnuHash(std::string_view name, WordAt word_at, Matches matches) {
     if ((link & 1) != 0) break;
   }
   return 0;
+}
+
+// How many symbols there are. The last is the one that ends the last chain.
+template <typename WordAt>
+uint32_t CountInGnuHash(WordAt word_at) {
+  const uint32_t bucket_count = word_at(0);
+  const uint32_t first_hashed = word_at(1);
+  const size_t buckets = 4 + 2 * size_t{word_at(2)};
+  uint32_t last = 0;
+  for (size_t i = 0; i < bucket_count; ++i) last = std::max(last, word_at(buckets + i));
+  if (last == 0 || last < first_hashed) return first_hashed;
+  while ((word_at(buckets + bucket_count + (last - first_hashed)) & 1) == 0) ++last;
+  return last + 1;
 }
 
 }  // namespace profd

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <array>
 #include <bit>
 
 namespace profd::preload {
@@ -14,12 +16,12 @@ struct Seat {
   std::atomic<const void*> thread;
   Lane* lane;
 };
-constinit std::array<Seat, channel::kLaneCount> seats{};
+constinit std::array<Seat, channel::kMaxLanes> seats{};
 
 }  // namespace
 
-Lane* Lane::Claim(const void* thread) {
-  for (uint32_t index = 0; index < seats.size(); ++index) {
+Lane* Lane::Claim(const void* thread, channel::Layout layout) {
+  for (uint32_t index = 0; index < layout.lanes(); ++index) {
     Seat& seat = seats[index];
     const void* holder = seat.thread.load();
     // A thread that first comes here after its destructors never releases its lane. The next
@@ -28,11 +30,11 @@ Lane* Lane::Claim(const void* thread) {
                       (holder == nullptr && seat.thread.compare_exchange_strong(holder, thread));
     if (!ours) continue;
     if (seat.lane == nullptr) seat.lane = static_cast<Lane*>(MapPages(sizeof(Lane), MAP_PRIVATE));
-    if (seat.lane != nullptr) {
-      seat.lane->index_ = index;
-    } else {
+    if (seat.lane == nullptr || !seat.lane->tables_.Prepare()) {
       seat.thread.store(nullptr);
+      return nullptr;
     }
+    seat.lane->index_ = index;
     return seat.lane;
   }
   return nullptr;
@@ -48,17 +50,22 @@ void Lane::ReleaseAll() {
   }
 }
 
-void Lane::Join(uint64_t session, channel::Header* region) {
+void Lane::Join(uint64_t session, channel::Header* region, channel::Layout layout) {
   thread_told_ = false;
   if (session == session_) return;
-  ring_.Open(region, index_);
+  ring_.Open(region, layout, index_);
+  layout_ = layout;
+  UseTables();
   // New memory is clear already, and clearing it would touch it.
-  if (session_ == 0) {
-    memo_.Clear();
-  } else {
-    ForgetCode();
-  }
+  if (session_ != 0) ForgetCode();
   session_ = session;
+}
+
+void Lane::UseTables() {
+  const LaneTables::Parts parts = tables_.parts();
+  known_sites_ = parts.known_sites;
+  walker_.Use(parts.rules, &ring_);
+  memo_.Use(parts.branches, parts.checks);
 }
 
 bool Lane::TellThread() {
@@ -74,6 +81,10 @@ bool Lane::TellThread() {
 uint32_t Lane::Walk(FrameRecord start, ThreadStack& stack, bool missed) {
   if (site_count_ + 1 == channel::kMaxSites) {
     ForgetSites();
+    missed = false;
+  }
+  if ((memo_.crowded() || walker_.crowded()) && tables_.Grow(layout_)) {
+    UseTables();
     missed = false;
   }
   if (stack.Holds(AddressOf(start)) && stack.readable().end != memo_top_) {
@@ -93,7 +104,7 @@ uint32_t Lane::NameLastWalk() {
   const uint64_t shape = frames.size() | (walker_.complete() ? channel::kCompleteStack : 0);
   uint64_t hash = Scramble(~shape);
   for (const uint64_t frame : frames) hash = Scramble(std::rotl(hash, 29) ^ frame);
-  KnownSite& known = known_sites_[hash >> (64 - kKnownSiteBits)];
+  KnownSite& known = known_sites_[IndexOf(hash, known_sites_.size())];
   if (known.hash == hash) return known.site;
 
   // The time tells the daemon which mappings the addresses belong to.
@@ -109,7 +120,7 @@ uint32_t Lane::NameLastWalk() {
 
 void Lane::ForgetSites() {
   memo_.Clear();
-  known_sites_.fill({});
+  std::ranges::fill(known_sites_, KnownSite{});
   site_count_ = 0;
 }
 

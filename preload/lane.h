@@ -1,35 +1,30 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
+#include <span>
 
+#include "preload/lane_tables.h"
 #include "preload/ring_writer.h"
 #include "preload/thread_stack.h"
 #include "preload/walk_memo.h"
 
 namespace profd::preload {
 
-// Changes before and after each dlclose. Its low half counts those under way, during which nothing
-// that was learned about code addresses holds.
-inline std::atomic<uint64_t> unload_epoch;
-inline constexpr uint64_t kUnloadsUnderWay = 0xffffffff;
-
-inline AddressRange own_code;
-
 // The private memory behind one lane of the channel: its writer, and the stacks it has told of.
 // It passes from thread to thread and from session to session, and is never freed.
 class Lane {
  public:
   // The calling thread takes a free lane. Null if none can be had.
-  static Lane* Claim(const void* thread);
+  static Lane* Claim(const void* thread, channel::Layout layout);
   bool IsHeldBy(const void* thread) const;
+  uint32_t index() const { return index_; }
   void Release();
   // In a forked child, whose other threads are gone.
   static void ReleaseAll();
 
   // Call after claiming, and when the session has changed.
-  void Join(uint64_t session, channel::Header* region);
+  void Join(uint64_t session, channel::Header* region, channel::Layout layout);
   RingWriter& ring() { return ring_; }
 
   // Whether so many words can be written, after telling the daemon whose they are.
@@ -44,12 +39,7 @@ class Lane {
   }
 
  private:
-  struct KnownSite {
-    uint64_t hash;
-    uint32_t site;
-  };
-  static constexpr int kKnownSiteBits = 12;
-
+  void UseTables();
   bool TellThread();
   uint32_t Walk(FrameRecord start, ThreadStack& stack, bool missed);
   uint32_t NameLastWalk();
@@ -63,8 +53,10 @@ class Lane {
   uint32_t index_;
   uint32_t site_count_;
   bool thread_told_;
+  channel::Layout layout_;
+  LaneTables tables_;
   // For stacks that the memo cannot hold, or holds in several layouts.
-  std::array<KnownSite, size_t{1} << kKnownSiteBits> known_sites_;
+  std::span<KnownSite> known_sites_;
   Walker walker_;
   WalkMemo memo_;
 };

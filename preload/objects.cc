@@ -6,20 +6,47 @@
 #include "preload/gnu_hash.h"
 #include "preload/system.h"
 
+// The linker defines it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
+
 namespace profd::preload {
 
 LoadedObject::LoadedObject(const dl_phdr_info& info)
     : path_(info.dlpi_name), bias_(info.dlpi_addr), segments_(info.dlpi_phdr, info.dlpi_phnum) {
-  const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
-  if (dynamic == segments_.end()) return;
-  for (const auto* entry = PointerTo<const Elf64_Dyn>(bias_ + dynamic->p_vaddr);
-       entry->d_tag != DT_NULL; ++entry) {
+  constexpr size_t kReservedPltSlots = 3;
+  size_t plt_slot_count = 0;
+  for (const auto* entry = PointerTo<const Elf64_Dyn>(Segment(PT_DYNAMIC).begin);
+       entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
     const uintptr_t address = DynamicAddress(*entry, bias_);
     if (entry->d_tag == DT_SYMTAB) symbols_ = PointerTo<const Elf64_Sym>(address);
     if (entry->d_tag == DT_STRTAB) names_ = PointerTo<const char>(address);
     if (entry->d_tag == DT_GNU_HASH) gnu_hash_ = PointerTo<const uint32_t>(address);
     if (entry->d_tag == DT_HASH) old_hash_ = PointerTo<const uint32_t>(address);
+    if (entry->d_tag == DT_PLTGOT) plt_slots_.begin = address + kReservedPltSlots * sizeof(void*);
+    if (entry->d_tag == DT_PLTRELSZ) plt_slot_count = entry->d_un.d_val / sizeof(Elf64_Rela);
   }
+  plt_slots_.end = plt_slots_.begin + plt_slot_count * sizeof(void*);
+}
+
+AddressRange LoadedObject::Segment(uint32_t type) const {
+  const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
+  if (found == segments_.end()) return {};
+  return {bias_ + found->p_vaddr, bias_ + found->p_vaddr + found->p_memsz};
+}
+
+std::span<const Elf64_Sym> LoadedObject::Symbols() const {
+  if (old_hash_ != nullptr) return {symbols_, old_hash_[1]};
+  if (gnu_hash_ == nullptr) return {};
+  return {symbols_, CountInGnuHash([&](size_t i) { return gnu_hash_[i]; })};
+}
+
+bool LoadedObject::Imports(std::string_view name) const {
+  // The GNU table leaves imports out, and they come first.
+  const auto candidates = gnu_hash_ != nullptr ? std::span(symbols_, gnu_hash_[1]) : Symbols();
+  return std::ranges::any_of(candidates, [&](const Elf64_Sym& symbol) {
+    return symbol.st_shndx == SHN_UNDEF && *NameOf(symbol) == name[0] && NameOf(symbol) == name;
+  });
 }
 
 AddressRange LoadedObject::Extent() const {
@@ -55,6 +82,15 @@ uintptr_t LoadedObject::Resolve(const char* name) const {
   const uintptr_t address = bias_ + symbol->st_value;
   if (ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC) return address;
   return PointerTo<uintptr_t()>(address)();
+}
+
+dl_phdr_info DescribeObject(uintptr_t base, const char* path) {
+  const auto& header = *PointerTo<const Elf64_Ehdr>(base);
+  return {base, path, PointerTo<const Elf64_Phdr>(base + header.e_phoff), header.e_phnum};
+}
+
+LoadedObject OwnObject() {
+  return LoadedObject(DescribeObject(AddressOf(&__ehdr_start), "libprofd_preload.so"));
 }
 
 LoadedObject ObjectAt(uintptr_t address) {

@@ -5,8 +5,12 @@
 
 #include <link.h>
 
+#include <atomic>
 #include <cstdint>
 #include <span>
+#include <string_view>
+
+#include "preload/system.h"
 
 namespace profd::preload {
 
@@ -32,6 +36,15 @@ class LoadedObject {
   std::span<const Elf64_Phdr> segments() const { return segments_; }
   AddressRange Extent() const;
 
+  // The segment of this type, or an empty range.
+  AddressRange Segment(uint32_t type) const;
+  // The slots that calls through the PLT use.
+  AddressRange plt_slots() const { return plt_slots_; }
+
+  // Those that it defines and those that it imports.
+  std::span<const Elf64_Sym> Symbols() const;
+  const char* NameOf(const Elf64_Sym& symbol) const { return names_ + symbol.st_name; }
+  bool Imports(std::string_view name) const;
   // The next of this object's definitions of `name`, which has one for each version, or null.
   const Elf64_Sym* FindSymbol(const char* name, const Elf64_Sym* after = nullptr) const;
   // 0 if it is not defined here.
@@ -45,7 +58,26 @@ class LoadedObject {
   const char* names_ = nullptr;
   const uint32_t* gnu_hash_ = nullptr;
   const uint32_t* old_hash_ = nullptr;
+  AddressRange plt_slots_;
 };
+
+// The library itself, which the dynamic linker does not know if it was injected.
+LoadedObject OwnObject();
+
+// What dl_iterate_phdr would say of an object whose ELF header is mapped at its address 0.
+dl_phdr_info DescribeObject(uintptr_t base, const char* path);
+
+// Changes before and after each dlclose. Its low half counts those under way, during which nothing
+// that was learned about code addresses holds.
+inline std::atomic<uint64_t> unload_epoch;
+inline constexpr uint64_t kUnloadsUnderWay = 0xffffffff;
+
+// Where the library lies. Its frames are left out of stacks.
+inline AddressRange own_code;
+
+// Like dl_iterate_phdr, which takes a lock that another thread may hold for any length of time.
+// Needs FindLibc and glibc, and no object may be loaded or unloaded meanwhile.
+int IterateWithoutLock(int (*visit)(dl_phdr_info*, size_t, void*), void* data);
 
 // The first object, in the order of loading, that `matches`.
 template <typename Predicate>
@@ -60,7 +92,7 @@ LoadedObject FindObject(Predicate matches) {
     if (state.matches(object)) state.found = object;
     return state.found ? 1 : 0;
   };
-  dl_iterate_phdr(visit, &search);
+  (libc.lists_without_lock ? IterateWithoutLock : libc.iterate_objects)(visit, &search);
   return search.found;
 }
 

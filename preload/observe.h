@@ -4,6 +4,7 @@
 // call, so that the return address in its frame is the program's.
 
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 #include "preload/entry_points.h"
@@ -17,13 +18,12 @@ struct Call {
   Function original;
   FrameRecord frame;
 
-  uint64_t PassOn() const { return original(a, b, c, d, 0); }
+  uint64_t PassOn() const { return original(a, b, c, d, 0, 0); }
 
   // Calls that the allocator makes to itself serve a call that is already being observed. Those of
   // a new-handler, or of an exception on its way out, are the program's own.
   bool IsInner() const {
-    return this_thread.allocator_frame != 0 &&
-           (allocator_code.Contains(frame[1]) || own_code.Contains(frame[1]));
+    return this_thread.allocator_frame != 0 && (this_thread.in_strdup || IsAllocatorCode(frame[1]));
   }
 
   uint64_t RunAllocator() const {
@@ -39,6 +39,7 @@ struct Call {
 template <Shape kShape>
 [[gnu::always_inline]] inline uint64_t RequestedSize(const Call& call) {
   if constexpr (kShape == Shape::kMalloc) return call.a;
+  if constexpr (kShape == Shape::kStrdup) return 0;  // Not known until it returns.
   if constexpr (kShape == Shape::kRealloc) return call.b;
   if constexpr (kShape == Shape::kCalloc) return call.a * call.b;
   if constexpr (kShape == Shape::kReallocArray) return call.b * call.c;
@@ -75,25 +76,43 @@ template <Shape kShape>
 template <Shape kShape>
 [[gnu::always_inline]] inline uint64_t ObserveAllocation(const Call& call, channel::Mode mode) {
   using channel::Mode;
-  const uint64_t size = RequestedSize<kShape>(call);
+  uint64_t size = RequestedSize<kShape>(call);
   if constexpr (kShape == Shape::kRealloc || kShape == Shape::kReallocArray) {
     if (mode == Mode::kExact && call.a != 0) return ObserveExactRealloc<kShape>(call, size);
     ObserveFree(call, call.a, mode);
   }
-  if (mode == Mode::kCount) {
+  if (mode == Mode::kCount && kShape != Shape::kStrdup) {
     // A request for more than the address space would only wreck the sum of bytes.
     RecordAllocation(channel::Record::kAllocate, 0, size >> 47 == 0 ? size : 0, call.frame);
   }
 
+  if constexpr (kShape == Shape::kStrdup) this_thread.in_strdup = true;
   const uint64_t result = call.RunAllocator();
+  if constexpr (kShape == Shape::kStrdup) this_thread.in_strdup = false;
   uint64_t block = result;
   if constexpr (kShape == Shape::kPosixMemalign) {
     block = static_cast<int>(result) == 0 ? *PointerTo<uint64_t>(call.a) : 0;
   }
   if (block == 0) return result;
+  if constexpr (kShape == Shape::kStrdup) {
+    size = std::strlen(PointerTo<const char>(block)) + 1;
+    if (mode == Mode::kCount) RecordAllocation(channel::Record::kAllocate, 0, size, call.frame);
+  }
   if (mode == Mode::kSampled) SampleAllocation(block, size, call.frame);
   if (mode == Mode::kExact) RecordAllocation(channel::Record::kAllocate, block, size, call.frame);
   return result;
+}
+
+// Counts a call whose result will not be seen, since the hook must leave by a tail call.
+template <Shape kShape>
+[[gnu::always_inline]] inline void ObserveUnseenResult(const Call& call, channel::Mode mode) {
+  if constexpr (kShape == Shape::kRealloc) ObserveFree(call, call.a, mode);
+  const uint64_t size = RequestedSize<kShape>(call);
+  if (mode == channel::Mode::kSampled) {
+    SampleAllocation(0, size, call.frame);
+  } else if (mode != channel::Mode::kOff) {
+    RecordAllocation(channel::Record::kAllocate, 0, size, call.frame);
+  }
 }
 
 template <Shape kShape>
@@ -105,6 +124,9 @@ template <Shape kShape>
   if constexpr (kShape == Shape::kFree) {
     ObserveFree(call, a, mode);
     return call.RunAllocator();
+  } else if (excused_callers.Contains(call.frame[1])) [[unlikely]] {
+    ObserveUnseenResult<kShape>(call, mode);
+    return original(a, b, c, d, 0, 0);
   } else {
     return ObserveAllocation<kShape>(call, mode);
   }
@@ -118,7 +140,7 @@ template <Shape kShape>
   if constexpr (kShape == Shape::kFree) {
     // An inner free may come here again, and finds nothing either.
     if (!SampledBlocks().MayHold(a)) [[likely]]
-      return original(a, b, c, d, 0);
+      return original(a, b, c, d, 0, 0);
   } else if constexpr (kShape == Shape::kMalloc || kShape == Shape::kCalloc ||
                        kShape == Shape::kRealloc) {
     const uint64_t size = RequestedSize<kShape>({a, b, c, d});
@@ -127,7 +149,7 @@ template <Shape kShape>
     if (!due && thread.allocator_frame == 0) [[likely]] {
       thread.until_sample -= static_cast<int64_t>(channel::SampledSize(size));
       thread.allocator_frame = AddressOf(__builtin_dwarf_cfa()) - 2 * sizeof(uint64_t);
-      const uint64_t block = original(a, b, c, d, 0);
+      const uint64_t block = original(a, b, c, d, 0, 0);
       thread.allocator_frame = 0;
       if (block != 0) [[likely]]
         AddAlone(*thread.totals, size);

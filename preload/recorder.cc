@@ -1,7 +1,11 @@
 #include "preload/recorder.h"
 
+#include <algorithm>
 #include <optional>
+#include <string_view>
+#include <utility>
 
+#include "preload/entry_points.h"
 #include "preload/lane.h"
 #include "preload/session.h"
 
@@ -27,12 +31,27 @@ void LeaveLane() {
   this_thread.until_sample = 0;
 }
 
+// Call where the state may be that of an ended thread, or of one that a fork left behind.
+void ClaimThreadState() {
+  ThreadState& thread = this_thread;
+  const int32_t id = ThreadId();
+  if (std::exchange(thread.id, id) == id) return;
+  thread.exiting = false;
+  thread.activity = ThreadState::kOutside;
+}
+
 [[gnu::noinline]] Lane* EnterLane() {
   ThreadState& thread = this_thread;
+  ClaimThreadState();
+  SetActivity(ThreadState::kRecording);
   // A fork frees every lane.
-  if (thread.held_lane == nullptr || !thread.held_lane->IsHeldBy(&thread)) {
-    thread.held_lane = Lane::Claim(&thread);
+  if (thread.held_lane != nullptr && !thread.held_lane->IsHeldBy(&thread)) {
+    thread.held_lane = nullptr;
   }
+  if (thread.held_lane != nullptr && thread.held_lane->index() >= thread.layout.lanes()) {
+    std::exchange(thread.held_lane, nullptr)->Release();
+  }
+  if (thread.held_lane == nullptr) thread.held_lane = Lane::Claim(&thread, thread.layout);
   if (thread.held_lane == nullptr) return nullptr;
   if (exit_key && !thread.exiting) {
     SetActivity(ThreadState::kInternal);
@@ -40,7 +59,7 @@ void LeaveLane() {
     SetActivity(ThreadState::kRecording);
   }
   thread.lane = thread.held_lane;
-  thread.lane->Join(thread.gate, thread.region);
+  thread.lane->Join(thread.gate.Get(), thread.region, thread.layout);
   thread.totals = &thread.lane->ring().lane().totals;
   if (thread.mode == Mode::kSampled) {
     thread.random ^= Scramble(MonotonicNs() + AddressOf(&thread));
@@ -117,7 +136,7 @@ template <typename Write>
     if (channel::IsOwned(*thread.region)) [[likely]] {
       lane = thread.lane != nullptr ? thread.lane : EnterLane();
     } else {
-      EndSession(thread.gate);
+      EndSession(thread.gate.Get());
     }
     if (lane != nullptr) write(*lane);
     if (thread.exiting) GiveUpLane();
@@ -138,18 +157,24 @@ void PrepareRecorder() {
 
 Mode JoinSession() {
   ThreadState& thread = this_thread;
+  ClaimThreadState();
   if (thread.activity != ThreadState::kOutside) return Mode::kOff;
   SetActivity(ThreadState::kRecording);
   const Session session = SettleSession();
-  if (session.region != nullptr && session.gate != thread.gate) {
+  if (session.region != nullptr && session.gate != thread.gate.Get()) {
     LeaveLane();
     thread.region = session.region;
+    thread.layout = session.layout;
+    thread.sampled_blocks = BlockSet::In(session.region, session.layout);
     thread.mode = session.settings.mode;
     thread.sample_bytes = session.settings.sample_bytes;
     thread.stack_depths = session.settings.stack_depths;
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    thread.gate = session.gate;
-    if (thread.mode == Mode::kSampled) thread.sampled_gate = session.gate;
+    thread.gate.Set(session.gate);
+    // The quick path does not look at its caller.
+    if (thread.mode == Mode::kSampled && excused_callers.end == 0) {
+      thread.sampled_gate.Set(session.gate);
+    }
   }
   SetActivity(ThreadState::kOutside);
   return session.settings.mode;
@@ -170,6 +195,14 @@ void RecordRelease(Record kind, uint64_t block, FrameRecord caller) {
   WithLane([&](Lane& lane) { WriteRelease(lane, kind, block, caller); });
 }
 
+void RecordUncounted(const char* function) {
+  channel::Header& region = *this_thread.region;
+  if (region.uncounted.load() || region.uncounted.exchange(true)) return;
+  const std::string_view name = function;
+  std::copy_n(name.begin(), std::min(name.size(), region.uncounted_function.size()),
+              region.uncounted_function.begin());
+}
+
 void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
   ThreadState& thread = this_thread;
   const bool counted = WithLane([&](Lane& lane) {
@@ -178,7 +211,7 @@ void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
     if (thread.until_sample >= 0) return;
     thread.until_sample = DrawSampleDistance(thread.random, thread.sample_bytes);
     // A block whose free could not be noticed is sent without its address.
-    const bool tracked = SampledBlocks().Insert(block);
+    const bool tracked = SampledBlocks().Insert(block, thread.layout);
     if (!tracked) lane.ring().DropEvent();
     WriteAllocation(lane, Record::kAllocate, tracked ? block : 0, size, caller);
   });
@@ -186,7 +219,9 @@ void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
 }
 
 void RecordFreeIfSampled(uint64_t block, FrameRecord caller) {
-  if (block != 0 && SampledBlocks().Erase(block)) RecordRelease(Record::kFree, block, caller);
+  if (block != 0 && SampledBlocks().Erase(block, this_thread.layout)) {
+    RecordRelease(Record::kFree, block, caller);
+  }
 }
 
 }  // namespace profd::preload

@@ -14,12 +14,25 @@ namespace profd::preload {
 
 class Lane;
 
-// Small, since an injected library's thread-local data comes out of a small reserve.
+// A value of the gate, stored so that zeroed memory equals none that the gate takes.
+class SavedGate {
+ public:
+  void Set(uint64_t gate) { inverted_ = ~gate; }
+  uint64_t Get() const { return ~inverted_; }
+
+ private:
+  uint64_t inverted_ = 0;
+};
+
+// An injected library keeps this in spare bytes of the thread's control block. So it is small, it
+// starts as zeros, and a new thread may find what an ended one left.
 struct ThreadState {
-  uint64_t sampled_gate = ~uint64_t{0};  // The same as `gate`, in sampled mode only.
-  uint64_t gate = ~uint64_t{0};          // The session that the next five fields belong to.
+  SavedGate sampled_gate;  // The same as `gate`, in sampled mode only.
+  SavedGate gate;          // The session that the next seven fields belong to.
   channel::Mode mode = channel::Mode::kOff;
+  channel::Layout layout;
   channel::Header* region = nullptr;
+  BlockSet* sampled_blocks = nullptr;
   Lane* lane = nullptr;
   channel::Totals* totals = nullptr;
   int64_t until_sample = 0;  // In bytes; 0 while there is no lane.
@@ -30,6 +43,8 @@ struct ThreadState {
   uint64_t sample_bytes = 0;
   uint64_t random = 0;
   ThreadStack stack;
+  int32_t id = 0;
+  bool in_strdup = false;  // An interposer's may leave the allocation to libc's.
   bool stack_depths = false;
   bool exiting = false;
   // kRecording turns signal handlers away, and kInternal our own use of the allocator.
@@ -38,7 +53,7 @@ struct ThreadState {
 constinit inline thread_local ThreadState this_thread;
 
 inline bool IsInSession() {
-  return control.process.gate.load(std::memory_order_relaxed) == this_thread.gate;
+  return control.process.gate.load(std::memory_order_relaxed) == this_thread.gate.Get();
 }
 
 // Call once, before the rest.
@@ -54,13 +69,14 @@ void EnterSandbox();
 void RecordAllocation(channel::Record kind, uint64_t block, uint64_t size, FrameRecord caller);
 void RecordRelease(channel::Record kind, uint64_t block, FrameRecord caller);
 
+// Tells the daemon that the program has allocated through a function that cannot be counted.
+void RecordUncounted(const char* function);
+
 // And these need kSampled.
 void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller);
 void RecordFreeIfSampled(uint64_t block, FrameRecord caller);
 
-inline BlockSet& SampledBlocks() {
-  return *channel::At<BlockSet>(this_thread.region, channel::kBlockSetOffset);
-}
+inline BlockSet& SampledBlocks() { return *this_thread.sampled_blocks; }
 
 // Only the lane's own thread writes these, so they need no lock prefix.
 inline void AddAlone(channel::Totals& totals, uint64_t size) {

@@ -14,6 +14,10 @@ using channel::kPageBytes;
 
 // Pointers beyond this much of a segment are left to the daemon, which reports them.
 constexpr size_t kMaxSegmentScan = size_t{64} << 20;
+// The clock is read this often.
+constexpr size_t kScanStep = size_t{256} << 10;
+// The GOT ends the data that is read-only after relocation, most of which is virtual tables.
+constexpr size_t kMaxGotBytes = size_t{256} << 10;
 
 // `protection` is what the page has if it is not writable.
 bool ReplaceWord(uintptr_t address, uintptr_t from, uintptr_t to, int protection) {
@@ -38,6 +42,7 @@ int ProtectionAt(const LoadedObject& object, uintptr_t address) {
 bool RedirectIn(AddressRange data, std::span<const Redirection> redirections, int protection) {
   const auto [lowest, highest] = std::ranges::minmax(redirections, {}, &Redirection::from);
   const AddressRange targets{lowest.from, highest.from + 1};
+  if (data.begin >= data.end) return true;
   bool all = true;
   // Programs put guard pages in their own data.
   const uintptr_t first = data.begin & -kPageBytes;
@@ -68,20 +73,34 @@ bool RedirectSymbol(const LoadedObject& object, const char* name, uintptr_t hook
   return all;
 }
 
-bool RedirectPointers(std::span<const Redirection> redirections, const LoadedObject& own,
-                      bool zeroed_data) {
+bool RedirectPointers(std::span<const Redirection> redirections, Reach reach,
+                      std::optional<int64_t> deadline_ns) {
   if (redirections.empty()) return true;
+  const LoadedObject own = OwnObject();
   bool all = true;
-  FindObject([&](const LoadedObject& object) {
+  const auto in_slots = [&](const LoadedObject& object) {
+    AddressRange got = object.Segment(PT_GNU_RELRO);
+    got.begin = got.end - std::min(got.end - got.begin, kMaxGotBytes);
+    for (const AddressRange slots : {got, object.plt_slots()}) {
+      all &= RedirectIn(slots, redirections, ProtectionAt(object, slots.begin));
+    }
+    return false;
+  };
+  const auto in_data = [&](const LoadedObject& object) {
     for (const Elf64_Phdr& segment : object.segments()) {
       if (object == own || segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
       const uintptr_t begin = object.bias() + segment.p_vaddr;
-      const size_t bytes =
-          std::min(zeroed_data ? segment.p_memsz : segment.p_filesz, kMaxSegmentScan);
-      all &= RedirectIn({begin, begin + bytes}, redirections, ProtectionAt(object, begin));
+      const size_t bytes = reach == Reach::kAllData ? segment.p_memsz : segment.p_filesz;
+      const uintptr_t end = begin + std::min(bytes, kMaxSegmentScan);
+      for (uintptr_t step = begin & -kPageBytes; step < end; step += kScanStep) {
+        if (deadline_ns && MonotonicNs() > *deadline_ns) return true;
+        all &= RedirectIn({std::max(step, begin), std::min(step + kScanStep, end)}, redirections,
+                          ProtectionAt(object, begin));
+      }
     }
     return false;
-  });
+  };
+  reach == Reach::kLinkerSlots ? FindObject(in_slots) : FindObject(in_data);
   return all;
 }
 

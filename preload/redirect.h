@@ -4,6 +4,7 @@
 // the library. It is never undone: the program may have saved the hooks' addresses since.
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "preload/objects.h"
@@ -18,9 +19,15 @@ struct Redirection {
 // Makes later lookups of `name` in `object` find `hook`: lazy binding, dlsym and dlopen.
 bool RedirectSymbol(const LoadedObject& object, const char* name, uintptr_t hook);
 
-// Rewrites the pointers in the data of every object but `own`: GOT entries and saved pointers
-// alike. Until the program has run, `zeroed_data` can hold none. False if any had to stay.
-bool RedirectPointers(std::span<const Redirection> redirections, const LoadedObject& own,
-                      bool zeroed_data);
+enum class Reach {
+  kLinkerSlots,  // Where the dynamic linker has stored functions' addresses. There are few.
+  kInitializedData,
+  kAllData,
+};
+
+// Rewrites the pointers in the data of every other object: GOT entries and saved pointers alike.
+// False if one that it found had to stay. At the deadline it stops, except among linker slots.
+bool RedirectPointers(std::span<const Redirection> redirections, Reach reach,
+                      std::optional<int64_t> deadline_ns = {});
 
 }  // namespace profd::preload

@@ -1,16 +1,19 @@
 #include "preload/ring_writer.h"
 
 #include "common/clock.h"
+#include "preload/objects.h"
 
 namespace profd::preload {
 
 // How long a writer waits for a daemon that is alive but reads nothing.
 constexpr int64_t kPatienceNs = 5 * kSecond;
+// The first answer about a file takes as long as reading its table.
+constexpr int64_t kAnswerPatienceNs = kSecond;
 
-void RingWriter::Open(channel::Header* region, uint32_t lane) {
+void RingWriter::Open(channel::Header* region, channel::Layout layout, uint32_t lane) {
   region_ = region;
   lane_ = &region->lanes[lane];
-  space_ = channel::SpaceOf(lane);
+  space_ = layout.SpaceOf(lane);
   ring_ = channel::At<uint64_t>(region, space_.offset);
   mask_ = space_.ring_words - 1;
   head_ = limit_ = timed_head_ = 0;
@@ -46,12 +49,31 @@ bool RingWriter::WaitForRoom(uint32_t words) {
     if (deadline == 0) deadline = now + kPatienceNs;
     if (now > deadline) break;
     lane_->waiting.store(1);
-    if (region_->doorbell.exchange(1) == 0) Wake(&region_->doorbell);
+    RingDoorbell();
     Wait(&lane_->tail, tail, 20 * kMillisecond);
   }
   limit_ = head_;
   lane_->stalled.store(1);
   return false;
+}
+
+void RingWriter::RingDoorbell() {
+  if (region_->doorbell.exchange(1) == 0) Wake(&region_->doorbell);
+}
+
+std::optional<unwind_rule> RingWriter::AskForRule(uint64_t address) {
+  // A daemon that still owes an answer is not waited for again.
+  if (lane_->question.load() != 0 || lane_->stalled.load() != 0) return std::nullopt;
+  const uint32_t answers = lane_->answers.load();
+  lane_->question.store(address | unload_epoch.load() >> 32 << channel::kQuestionUnloadsShift);
+  region_->asked.store(true);
+  RingDoorbell();
+  const int64_t deadline = MonotonicNs() + kAnswerPatienceNs;
+  while (lane_->question.load() != 0) {
+    if (!channel::IsOwned(*region_) || MonotonicNs() > deadline) return std::nullopt;
+    Wait(&lane_->answers, answers, 20 * kMillisecond);
+  }
+  return lane_->answer.load();
 }
 
 // What comes after the session's end is no loss.

@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "preload/channel.h"
+#include "preload/layout.h"
 #include "preload/system.h"
 
 namespace profd::preload {
@@ -11,7 +13,7 @@ namespace profd::preload {
 // The writing end of one lane. What it publishes outlives the process, however that ends.
 class RingWriter {
  public:
-  void Open(channel::Header* region, uint32_t lane);
+  void Open(channel::Header* region, channel::Layout layout, uint32_t lane);
 
   channel::Header& region() const { return *region_; }
   channel::LaneHeader& lane() const { return *lane_; }
@@ -41,6 +43,10 @@ class RingWriter {
     return stamp;
   }
 
+  // The daemon reads .debug_frame, which is not loaded, and follows the instructions of code that
+  // has no table at all. Nothing if it does not answer in time.
+  std::optional<unwind_rule> AskForRule(uint64_t address);
+
   void DropEvent();
   void DropAllocation(uint32_t site, uint64_t size);
 
@@ -49,6 +55,7 @@ class RingWriter {
   static constexpr uint32_t kWordsPerTime = 1024;
 
   bool WaitForRoom(uint32_t words);
+  void RingDoorbell();
 
   channel::Header* region_;
   channel::LaneHeader* lane_;

@@ -40,8 +40,13 @@ int64_t DrawSampleDistance(uint64_t& random, uint64_t mean) {
   return static_cast<int64_t>((log * mean) >> kFractionBits);
 }
 
-bool BlockSet::Insert(uint64_t block) {
-  for (std::atomic<uint64_t>& slot : BucketOf(block)) {
+BlockSet::Bucket& BlockSet::BucketOf(uint64_t block, channel::Layout layout) {
+  const size_t count = std::bit_floor((layout.block_set_bytes() - sizeof(*this)) / sizeof(Bucket));
+  return reinterpret_cast<Bucket*>(this + 1)[IndexOf(Scramble(block), count)];
+}
+
+bool BlockSet::Insert(uint64_t block, channel::Layout layout) {
+  for (std::atomic<uint64_t>& slot : BucketOf(block, layout)) {
     uint64_t empty = 0;
     if (slot.load() != 0 || !slot.compare_exchange_strong(empty, block)) continue;
     filter_[FilterIndex(block)].fetch_add(1);
@@ -50,8 +55,8 @@ bool BlockSet::Insert(uint64_t block) {
   return false;
 }
 
-bool BlockSet::Erase(uint64_t block) {
-  for (std::atomic<uint64_t>& slot : BucketOf(block)) {
+bool BlockSet::Erase(uint64_t block, channel::Layout layout) {
+  for (std::atomic<uint64_t>& slot : BucketOf(block, layout)) {
     if (slot.load(std::memory_order_relaxed) != block) continue;
     slot.store(0);
     filter_[FilterIndex(block)].fetch_sub(1);

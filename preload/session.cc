@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "common/clock.h"
+#include "preload/footprint.h"
 #include "preload/lane.h"
 #include "preload/system.h"
 
@@ -31,7 +32,7 @@ bool followed;  // The daemon follows new processes, and will come without askin
 uint64_t next_gate = channel::kGateFirstSession;
 // A thread may be anywhere in a hook when a session ends, so regions are blanked, never unmapped.
 // Sessions take turns with two, so that such a thread does not write into the very next.
-std::array<channel::Header*, 2> regions;
+std::array<Region, 2> regions;
 
 bool IsLockedAt(const char* path, off_t offset) {
   const long file = SystemCall(SYS_openat, AT_FDCWD, AddressOf(path), O_RDONLY | O_CLOEXEC);
@@ -43,9 +44,9 @@ bool IsLockedAt(const char* path, off_t offset) {
   return locked;
 }
 
-void Blank(channel::Header* region) {
-  if (region != nullptr && !control.program.sandboxed) {
-    MapPages(channel::kRegionBytes, MAP_PRIVATE | MAP_FIXED, region);
+void Blank(Region region) {
+  if (region.header != nullptr && !control.program.sandboxed) {
+    MapPages(region.layout.bytes(), MAP_PRIVATE | MAP_FIXED, region.header);
   }
 }
 
@@ -63,14 +64,15 @@ Session Begin(int64_t patience_ns) {
   if (control.program.sandboxed || control.program.bypassed) return {};
   const uint64_t gate = next_gate;
   next_gate += channel::kGateStep;
-  channel::Header*& region = regions[gate / channel::kGateStep % regions.size()];
-  const int flags = region == nullptr ? MAP_SHARED : MAP_SHARED | MAP_FIXED;
-  region = static_cast<channel::Header*>(MapPages(channel::kRegionBytes, flags, region));
-  if (region == nullptr) return {};
+  Region& region = regions[gate / channel::kGateStep % regions.size()];
+  region = MapRegion(region);
+  control.process.no_room.store(region.header == nullptr);
+  if (region.header == nullptr) return {};
 
-  control.process.region.store(AddressOf(region));
-  if (AwaitOwner(*region, patience_ns) && region->settings.mode != channel::Mode::kOff) {
-    return {gate, region, region->settings};
+  channel::Header& header = *region.header;
+  control.process.region.store(region.layout.Tag(AddressOf(&header)));
+  if (AwaitOwner(header, patience_ns) && header.settings.mode != channel::Mode::kOff) {
+    return {gate, &header, region.layout, header.settings};
   }
   control.process.region.store(0);
   Blank(region);
@@ -80,6 +82,7 @@ Session Begin(int64_t patience_ns) {
 // Moves on from `gate`, which the caller has replaced with kGateChanging.
 void Change(uint64_t gate) {
   channel::Header* const previous = current.region;
+  const channel::Layout previous_layout = current.layout;
   const bool owned = previous != nullptr && channel::IsOwned(*previous);
   const bool fresh = (gate & ~kGateAsked) == kGateFresh;
   if (owned && !fresh) return;
@@ -100,7 +103,7 @@ void Change(uint64_t gate) {
     control.process.was_idle.store(true);
     if (awaited && previous != nullptr) previous->lost_children.fetch_add(1);
   }
-  Blank(previous);
+  Blank({previous, previous_layout});
 }
 
 void TryChange(uint64_t gate) {
@@ -118,6 +121,7 @@ void PrepareSessions(char** environment, const char* library_path) {
   if (SystemCall(SYS_madvise, AddressOf(&process), sizeof(process), MADV_WIPEONFORK) != 0) {
     control.program.bypassed = true;
   }
+  ChooseFootprint();
   const std::string_view name = channel::kRunVariable;
   for (char** entry = environment; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view text = *entry;

@@ -6,13 +6,14 @@
 
 #include <cstdint>
 
-#include "preload/channel.h"
+#include "preload/layout.h"
 
 namespace profd::preload {
 
 struct Session {
   uint64_t gate = channel::kGateIdle;
   channel::Header* region = nullptr;
+  channel::Layout layout;
   channel::Settings settings;
 };
 

@@ -1,7 +1,7 @@
 #include "preload/system.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <cerrno>
@@ -78,15 +78,25 @@ void* MapPages(size_t bytes, int flags, void* address) {
   return PointerTo<void>(pages);
 }
 
+uint64_t ResourceLimit(int resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  SystemCall(SYS_prlimit64, 0, resource, 0, AddressOf(&limit));
+  return limit.rlim_cur;
+}
+
 int32_t ThreadId() {
   // The kernel's name for a thread's CPU clock is its ID, inverted and shifted.
   int clock = 0;
-  if (libc.cpu_clock_of == nullptr || libc.cpu_clock_of(pthread_self(), &clock) != 0) return 0;
+  if (libc.cpu_clock_of == nullptr || libc.cpu_clock_of(ThreadPointer(), &clock) != 0) return 0;
   return ~(clock >> 3);
 }
 
 // Strict seccomp forbids reading the processor's counter, which the coarse clock does not need.
-int64_t MonotonicNs() { return Now(IsSandboxed() ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC); }
+int64_t MonotonicNs() {
+  timespec time{};
+  libc.read_clock(IsSandboxed() ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
 
 void Wait(const void* word, uint32_t expected, int64_t timeout_ns) {
   const timespec timeout{timeout_ns / kSecond, timeout_ns % kSecond};

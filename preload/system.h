@@ -3,6 +3,9 @@
 // The library's way to the kernel. It goes around libc, so that errno is left alone, no call is a
 // cancellation point, and no other interposer runs.
 
+#include <link.h>
+
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -28,10 +31,29 @@ long SystemCall(long number, uintptr_t a = 0, uintptr_t b = 0, uintptr_t c = 0, 
 // Zeroed pages that core dumps leave out, or null. `flags` are mmap's.
 void* MapPages(size_t bytes, int flags, void* address = nullptr);
 
-// What differs between C libraries and their versions; any of these may be null.
+// The soft limit; `resource` is getrlimit's.
+uint64_t ResourceLimit(int resource);
+
+// glibc's struct dl_find_object.
+struct FoundObject {
+  uint64_t flags;
+  uintptr_t begin;
+  uintptr_t end;
+  const link_map* map;
+  uintptr_t eh_frame_index;
+  std::array<uint64_t, 7> reserved;
+};
+
+// The C library's own functions. The library imports none, since sanitizers and other interposers
+// would intercept the calls, some before they are ready for it.
 struct Libc {
+  int (*iterate_objects)(int (*visit)(dl_phdr_info*, size_t, void*), void* data);
+  int (*read_clock)(int clock, timespec* time);
+  unsigned long (*auxiliary_value)(unsigned long type);
+  bool lists_without_lock;  // FindObject is to use IterateWithoutLock instead.
+  // Not every C library or version has the rest.
   const volatile char* single_threaded;
-  int (*find_object)(uintptr_t address, void* result);
+  int (*find_object)(uintptr_t address, FoundObject* result);
   int (*key_create)(unsigned* key, void (*destructor)(void*));
   int (*set_specific)(unsigned key, const void* value);
   int (*cpu_clock_of)(unsigned long thread, int* clock);
@@ -39,6 +61,9 @@ struct Libc {
 inline Libc libc;
 
 inline bool IsSingleThreaded() { return libc.single_threaded != nullptr && *libc.single_threaded; }
+
+// The same as pthread_self.
+inline uintptr_t ThreadPointer() { return AddressOf(__builtin_thread_pointer()); }
 
 // Neither makes a system call.
 int32_t ThreadId();

@@ -1,7 +1,6 @@
 #include "preload/thread_stack.h"
 
-#include <pthread.h>
-#include <sys/auxv.h>
+#include <elf.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -22,24 +21,22 @@ long main_thread_id;
 }  // namespace
 
 void ThreadStack::LocateMainStack() {
-  rlimit limit{};
-  getrlimit(RLIMIT_STACK, &limit);
-  const uintptr_t top = getauxval(AT_RANDOM) & -8UL;
-  main_stack = {top - std::min(limit.rlim_cur, kMaxStackBytes), top};
+  const uintptr_t top = libc.auxiliary_value(AT_RANDOM) & -8UL;
+  main_stack = {top - std::min(ResourceLimit(RLIMIT_STACK), kMaxStackBytes), top};
   main_thread_id = SystemCall(SYS_getpid);
-  if (ThreadId() == main_thread_id) main_thread = pthread_self();
+  if (ThreadId() == main_thread_id) main_thread = ThreadPointer();
 }
 
 bool ThreadStack::Explore(uintptr_t sp) {
   if (main_stack.Contains(sp)) {
     // Below `sp` the stack may not have grown yet.
-    main_thread = pthread_self();
+    main_thread = ThreadPointer();
     readable_ = {sp, main_stack.end};
     found_bottom_ = true;
     return true;
   }
   // Other threads have their control block at the top of their stack, and a guard page below.
-  const uintptr_t top = pthread_self();
+  const uintptr_t top = ThreadPointer();
   if (found_bottom_ || top == main_thread || top - sp > kMaxStackBytes) return false;
   if (ThreadId() == main_thread_id) return false;
   if (readable_.end == 0) readable_ = {top & -channel::kPageBytes, top};

@@ -4,14 +4,23 @@
 
 namespace profd::preload {
 
+void WalkMemo::Use(std::span<Branch> branches, std::span<uint64_t> checks) {
+  branches_ = branches;
+  checks_ = checks;
+  crowded_ = false;
+  Clear();
+}
+
 void WalkMemo::Remember(FrameRecord start, std::span<const uint64_t* const> inputs, uint32_t site) {
   if (miss_.matched > inputs.size()) return;
   inputs = inputs.subspan(miss_.matched);
   if (2 * branch_count_ >= size_t{1} << branch_bits_) {
-    Resize(std::min(branch_bits_ + 2, kMaxBranchBits));
+    crowded_ |= branches_.size() == size_t{1} << branch_bits_;
+    Resize(branch_bits_ + 2);
     return;
   }
   if (check_count_ + inputs.size() >= checks_.size()) {
+    crowded_ = true;
     Resize(branch_bits_);
     return;
   }
@@ -33,8 +42,8 @@ void WalkMemo::Remember(FrameRecord start, std::span<const uint64_t* const> inpu
 void WalkMemo::Clear() { Resize(kMinBranchBits); }
 
 void WalkMemo::Resize(int branch_bits) {
-  std::fill_n(branches_.begin(), size_t{1} << branch_bits, Branch{});
-  branch_bits_ = branch_bits;
+  branch_bits_ = std::min(branch_bits, std::countr_zero(branches_.size()));
+  std::fill_n(branches_.begin(), size_t{1} << branch_bits_, Branch{});
   branch_count_ = 0;
   check_count_ = 1;
 }

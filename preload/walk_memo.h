@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
@@ -15,10 +14,21 @@ namespace profd::preload {
 // in parallel; the first check to fail names the branch to take. Checks go innermost first, so no
 // slot is trusted unless a walk would have read it too: stale slots cannot match.
 //
-// Valid for one stack, and until code is unloaded. Starts zeroed, and needs Clear.
+// Valid for one stack, and until code is unloaded. Starts zeroed, and needs Use.
 class WalkMemo {
  public:
   static constexpr uint32_t kMiss = 0;
+
+  struct Branch {
+    uint64_t value;  // What the slot held instead; at a root, the first return address.
+    uint32_t from;   // The failed check's index, or kRoot and the depth. 0 marks a free entry.
+    uint32_t run;
+  };
+
+  // Starts afresh in these tables. The number of branches is a power of two.
+  void Use(std::span<Branch> branches, std::span<uint64_t> checks);
+  // Whether it has had to forget stacks for want of room.
+  bool crowded() const { return crowded_; }
 
   // The site that was remembered for this stack, or kMiss. `start` must be on the stack.
   uint32_t Find(FrameRecord start, uintptr_t stack_top) {
@@ -45,12 +55,6 @@ class WalkMemo {
   void Clear();
 
  private:
-  struct Branch {
-    uint64_t value;  // What the slot held instead; at a root, the first return address.
-    uint32_t from;   // The failed check's index, or kRoot and the depth. 0 marks a free entry.
-    uint32_t run;
-  };
-
   // A check is a slot's index from `start`, above its value. A run ends with a check that always
   // fails and holds the site.
   static constexpr int kSlotShift = 48;
@@ -58,7 +62,6 @@ class WalkMemo {
   static constexpr uint64_t kEndOfRun = uint64_t{1} << 47;
   static constexpr uint32_t kRoot = uint32_t{1} << 31;
   static constexpr int kMinBranchBits = 10;
-  static constexpr int kMaxBranchBits = 18;
 
   static uint32_t Depth(FrameRecord start, uintptr_t top) {
     return (top - reinterpret_cast<uintptr_t>(start)) / sizeof(*start);
@@ -83,8 +86,9 @@ class WalkMemo {
   int branch_bits_;  // Starts small, so that a short life touches few pages.
   size_t branch_count_;
   size_t check_count_;
-  std::array<Branch, size_t{1} << kMaxBranchBits> branches_;
-  std::array<uint64_t, size_t{1} << 20> checks_;
+  std::span<Branch> branches_;
+  std::span<uint64_t> checks_;
+  bool crowded_;
 };
 
 }  // namespace profd::preload

@@ -1,12 +1,24 @@
 #include "preload/walker.h"
 
 #include <elf.h>
-#include <sys/auxv.h>
+
+#include <algorithm>
 
 #include "preload/eh_frame.h"
 #include "preload/system.h"
 
 namespace profd::preload {
+
+void Walker::Use(std::span<CachedRule> rules, RingWriter* daemon) {
+  rules_ = rules;
+  rule_misses_ = 0;
+  daemon_ = daemon;
+}
+
+void Walker::ForgetRules() {
+  std::ranges::fill(rules_, CachedRule{});
+  rule_misses_ = 0;
+}
 
 void Walker::Walk(FrameRecord start, AddressRange stack, AddressRange hidden) {
   state_.pc = start[1];
@@ -79,22 +91,33 @@ inline void Walker::AddRegisterInputs(unwind_rule rule) {
 }
 
 // The dynamic linker's entry point, from which libraries' constructors run, has no frame entry.
-static unwind_rule RuleWithoutEntry(uint64_t address) {
+static bool IsInLinkerEntry(uint64_t address) {
   constexpr uint64_t kEntryStubBytes = 96;
-  const uint64_t linker = getauxval(AT_BASE);
-  const bool in_stub =
-      linker != 0 &&
-      address - linker - PointerTo<const Elf64_Ehdr>(linker)->e_entry < kEntryStubBytes;
-  return {.kind = static_cast<uint8_t>(in_stub ? UNWIND_OUTERMOST : UNWIND_NO_ROW)};
+  const uint64_t linker = libc.auxiliary_value(AT_BASE);
+  return linker != 0 &&
+         address - linker - PointerTo<const Elf64_Ehdr>(linker)->e_entry < kEntryStubBytes;
+}
+
+// Nothing if the daemon would know, but has not answered.
+std::optional<unwind_rule> Walker::FindRule(uint64_t address) const {
+  const std::optional<uintptr_t> index = FindFrameIndex(address);
+  if (!index) return unwind_rule{};
+  if (const auto entry = FindFrameEntry(*index, address)) {
+    return FrameMachine(*entry).RuleAt(address);
+  }
+  if (IsInLinkerEntry(address)) return unwind_rule{.kind = UNWIND_OUTERMOST};
+  return daemon_ != nullptr ? daemon_->AskForRule(address) : unwind_rule{};
 }
 
 inline unwind_rule Walker::RuleFor(uint64_t address) {
-  CachedRule& cached = rules_[Scramble(address) >> (64 - kRuleBits)];
-  if (cached.address != address) {
-    const std::optional<FrameEntry> entry = FindFrameEntry(address);
-    cached = {address, entry ? FrameMachine(*entry).RuleAt(address) : RuleWithoutEntry(address)};
-  }
-  return cached.rule;
+  CachedRule& cached = rules_[IndexOf(Scramble(address), rules_.size())];
+  if (cached.address == address) [[likely]]
+    return cached.rule;
+  ++rule_misses_;
+  const std::optional<unwind_rule> rule = FindRule(address);
+  if (rule) cached = {address, *rule};
+  repeatable_ &= rule.has_value();
+  return rule.value_or(unwind_rule{});
 }
 
 }  // namespace profd::preload

@@ -53,6 +53,9 @@ void CheckAnswer(const AllocatorPlan& plan, uint64_t file_size) {
     for (const ExitPoint& exit : function.exits) CheckExit(exit, file_size);
     for (const ExitPoint& exit : function.handoffs) CheckExit(exit, file_size);
   }
+  for (const EntryPoint& entry : plan.uncounted) {
+    Require(entry.file_offset < file_size, "allocator probe");
+  }
 }
 
 void CheckAnswer(const std::vector<FunctionEntry>& functions, uint64_t file_size) {

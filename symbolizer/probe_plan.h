@@ -73,6 +73,8 @@ struct AllocatorPlan {
   std::vector<AllocatorFunction> functions;
   // Return addresses of the calls by which one allocator function comes to run another.
   std::vector<uint64_t> inner_returns;
+  // The entries of further functions that may allocate, whose arguments are not known.
+  std::vector<EntryPoint> uncounted;
 };
 
 struct FunctionEntry {

@@ -33,6 +33,7 @@ struct ElfSummary {
   bool is_go = false;
   std::string debug_link;  // The name of its separate debug file.
   std::vector<Segment> data_segments;
+  bool calls_own_allocator = false;  // Directly. Only looked into for Allocator::kOther.
 };
 
 struct UnwindTable {

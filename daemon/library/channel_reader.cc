@@ -1,6 +1,7 @@
 #include "daemon/library/channel_reader.h"
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "common/clock.h"
@@ -15,10 +16,10 @@ constexpr size_t kMostRenamedThreads = 1 << 16;
 
 }  // namespace
 
-ChannelReader::ChannelReader(channel::Header& region, channel::Settings settings, int64_t start_ns,
-                             ChannelSink& sink)
+ChannelReader::ChannelReader(channel::Header& region, channel::Layout layout,
+                             channel::Settings settings, int64_t start_ns, ChannelSink& sink)
     : mode_(settings.mode),
-      context_{region, sink, mode_ != channel::Mode::kSampled, start_ns},
+      context_{region, layout, sink, mode_ != channel::Mode::kSampled, start_ns},
       estimator_(settings.sample_bytes),
       batch_(kEventsPerBatch) {}
 
@@ -26,7 +27,7 @@ size_t ChannelReader::Poll() {
   // Whatever an event depends on was published before that event took its stamp. So the events
   // stamped before this moment can be ordered now, without waiting for any writer.
   const uint32_t watermark = context_.region.stamp.load();
-  const uint32_t used = std::min(context_.region.lanes_used.load(), channel::kLaneCount);
+  const uint32_t used = std::min(context_.region.lanes_used.load(), context_.layout.lanes());
   while (lanes_.size() < used) lanes_.emplace_back(context_, lanes_.size());
   for (LaneReader& lane : lanes_) lane.Refresh();
   context_.now_ns = Now();
@@ -145,9 +146,16 @@ void ChannelReader::FlushCounts() {
 }
 
 ChannelLosses ChannelReader::losses() const {
-  return {.events = context_.region.lost_events.load(),
-          .children = context_.region.lost_children.load(),
-          .corrupt = context_.corrupt};
+  const channel::Header& region = context_.region;
+  ChannelLosses losses{.events = region.lost_events.load(),
+                       .children = region.lost_children.load(),
+                       .corrupt = context_.corrupt};
+  std::string name(region.uncounted_function.begin(), region.uncounted_function.end());
+  name.erase(
+      std::ranges::find_if(name, [](unsigned char c) { return !std::isalnum(c) && c != '_'; }),
+      name.end());
+  if (region.uncounted.load()) losses.uncounted = name;
+  return losses;
 }
 
 }  // namespace profd

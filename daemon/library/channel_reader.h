@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "daemon/library/channel_sink.h"
@@ -15,15 +17,17 @@ struct ChannelLosses {
   uint64_t events = 0;    // Missing from the ledger.
   uint32_t children = 0;  // Not recorded from their start.
   bool corrupt = false;   // The process overwrote the shared memory.
+  // A function that the process has allocated with, and the library cannot count.
+  std::optional<std::string> uncounted;
 };
 
 // Turns the lanes of one session into one ordered stream. The process may write anything into the
 // region at any time: each call still ends, in time bounded by the region's size. Not thread-safe.
 class ChannelReader {
  public:
-  // `region` has kRegionBytes. Events are timed from `start_ns`.
-  ChannelReader(channel::Header& region, channel::Settings settings, int64_t start_ns,
-                ChannelSink& sink);
+  // Events are timed from `start_ns`.
+  ChannelReader(channel::Header& region, channel::Layout layout, channel::Settings settings,
+                int64_t start_ns, ChannelSink& sink);
 
   // Applies the events that were complete when the call began. Returns their number.
   size_t Poll();

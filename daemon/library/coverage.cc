@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
 #include "daemon/library/region.h"
-#include "daemon/library/remote_control.h"
 #include "daemon/proc.h"
 #include "daemon/report/own_frames.h"
 
@@ -23,6 +21,12 @@ bool IsEmbeddedAllocator(const ElfSummary& summary) {
     default:
       return false;
   }
+}
+
+bool HasInjectedLibrary(const RemoteProcess& process) {
+  return std::ranges::any_of(process.Areas(), [](const MemoryArea& area) {
+    return IsLibrary(area) && area.path.starts_with("/memfd:");
+  });
 }
 
 }  // namespace
@@ -57,6 +61,8 @@ std::string ObjectionToWaking(const Image& image, const RemoteProcess& process) 
   const std::optional<RemoteControl> control = RemoteControl::Find(process);
   const std::optional<ControlState> state = control ? control->Read() : std::nullopt;
   if (!state) return "it has not loaded the library (add --inject)";
+  // A child that was forked in the middle of an injection.
+  if (state->version == 0 && HasInjectedLibrary(process)) return "its library has not started";
   if (state->version != 0 && !state->Obstacle().empty()) return state->Obstacle();
   const pid_t thread = LiveThread(process.pid());
   if (StatusField(thread, "Seccomp") == "1") return "it runs under strict seccomp";
@@ -65,24 +71,22 @@ std::string ObjectionToWaking(const Image& image, const RemoteProcess& process) 
   return ObjectionToLibrary(image);
 }
 
-CodeKnowledge KnowledgeOf(Image& image) {
-  const auto find = [&image](uint64_t address) {
-    const int64_t now = Now();
-    return image.FindMapping(address, now, now - 100 * kMillisecond).value_or(Mapping{});
-  };
-  return {.is_current = [&image] { return image.IsCurrent(); },
-          .rule_at =
-              [find](uint64_t address) {
-                const Mapping mapping = find(address);
-                if (!mapping.file) return unwind_rule{};
-                mapping.file->LoadTable();
-                return mapping.file->FindRule(address - mapping.bias);
-              },
-          .is_in_allocator =
-              [find](uint64_t address) {
-                const Mapping mapping = find(address);
-                return mapping.file && mapping.file->summary().allocator != Allocator::kNone;
-              }};
+std::string FindMissedAllocator(const Image& image, const ControlState& state, int64_t time) {
+  for (const Mapping& mapping : image.space.History()) {
+    if (!mapping.file || IsOwnLibrary(*mapping.file)) continue;
+    const ElfSummary& summary = mapping.file->summary();
+    if (summary.allocator == Allocator::kNone || summary.soname.starts_with("ld-linux")) continue;
+    if (summary.calls_own_allocator) return mapping.path + " calls an allocator of its own";
+    if (!state.allocators) continue;
+    // A C library is never unloaded, but another file may be loaded again at the same address.
+    const bool is_libc =
+        summary.allocator == Allocator::kGlibc || summary.allocator == Allocator::kMusl;
+    const bool reloaded = !is_libc && mapping.reported && mapping.since > time;
+    if (reloaded || std::ranges::count(*state.allocators, mapping.bias) == 0) {
+      return "the allocator in " + mapping.path + " was loaded later than the library";
+    }
+  }
+  return "";
 }
 
 }  // namespace profd

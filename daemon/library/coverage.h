@@ -6,7 +6,7 @@
 #include <string>
 
 #include "daemon/image.h"
-#include "daemon/library/inject/safe_point.h"
+#include "daemon/library/remote_control.h"
 #include "daemon/library/remote_process.h"
 
 namespace profd {
@@ -18,6 +18,8 @@ std::string ObjectionToInjecting(const Image& image);
 // To starting a session in a running process.
 std::string ObjectionToWaking(const Image& image, const RemoteProcess& process);
 
-CodeKnowledge KnowledgeOf(Image& image);
+// Names an allocator whose calls pass the library by, given the state that it had at `time`.
+// The library still sees the calls of the others.
+std::string FindMissedAllocator(const Image& image, const ControlState& state, int64_t time);
 
 }  // namespace profd

@@ -17,7 +17,7 @@ constexpr size_t kMaxSitesInAll = size_t{8} << 20;
 LaneReader::LaneReader(LaneContext& context, uint32_t index)
     : context_(context),
       header_(context.region.lanes.at(index)),
-      space_(channel::SpaceOf(index)),
+      space_(context.layout.SpaceOf(index)),
       ring_(channel::At<std::atomic<uint64_t>>(&context.region, space_.offset)),
       time_ns_(context.start_ns) {}
 

@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "daemon/library/channel_sink.h"
-#include "preload/channel.h"
+#include "preload/layout.h"
 
 namespace profd {
 
 // What the lanes of one channel have in common.
 struct LaneContext {
   channel::Header& region;
+  channel::Layout layout;
   ChannelSink& sink;
   bool counts_events = true;  // In sampled mode they are only samples.
   int64_t start_ns = 0;       // Times are kept between this and `now_ns`.

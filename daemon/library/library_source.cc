@@ -8,6 +8,7 @@
 #include "daemon/library/coverage.h"
 #include "daemon/library/futex.h"
 #include "daemon/library/preloading.h"
+#include "daemon/library/rule_service.h"
 #include "daemon/proc.h"
 
 namespace profd {
@@ -59,6 +60,11 @@ LibrarySource::~LibrarySource() {
 std::optional<std::string> LibrarySource::Failure() const {
   const std::lock_guard lock(failure_mutex_);
   return failure_;
+}
+
+std::string LibrarySource::MissedAllocator() const {
+  const std::lock_guard lock(failure_mutex_);
+  return FindMissedAllocator(*image_, offered_state_, offered_at_);
 }
 
 void LibrarySource::Fail(std::string reason) {
@@ -129,11 +135,12 @@ void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_tok
                           "those are missed; preload the library, or use --heap-source uprobes"});
     }
     if (TryOffer(control, *state, stop)) return;
-    if (state->gate != channel::kGateIdle && state->version == channel::kVersion) continue;
+    if (state->gate != channel::kGateIdle && state->IsKnownVersion()) continue;
     if (!state->Obstacle().empty()) return Fail(state->Obstacle());
     image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
                         "some allocations were missed: a process ran on before its library had "
                         "been started"});
+    if (state->no_room) return Fail("it has no address space to spare");
     control.AskForSession(true);
   } while (Pause(stop));
   Withdraw(control, stop);
@@ -153,18 +160,21 @@ void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token
 // True once the offer has been declined, or taken and read to its end.
 bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& state,
                              const std::stop_token& stop) {
-  if (state.region == 0 || state.version != channel::kVersion) return false;
+  if (state.region == 0 || !state.IsKnownVersion()) return false;
   MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
   // A vfork child shows its parent's session.
   if (!region || region->owner.load() != 0 || IsOver()) return false;
   const std::string objection = Objection();
-  const bool declines = !objection.empty() || stop.stop_requested();
+  const bool declines =
+      plan_.arrival == Arrival::kUnwanted || !objection.empty() || stop.stop_requested();
   if (!declines) {
     image_->tally.SetHeapSource("library");
     const std::lock_guard lock(mutex_);
     sink_.WatchRenames(state.region);
   }
   channel::Header& header = *region;
+  const channel::Layout layout = LayoutOf(region);
+  const int64_t offered_at = Now();
   std::optional<Ownership> ownership(std::in_place, header,
                                      declines ? channel::Settings{} : plan_.settings);
   if (!*ownership) return false;
@@ -172,10 +182,15 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
   if (declines) return true;
 
   {
+    const std::lock_guard lock(failure_mutex_);
+    offered_state_ = state;
+    offered_at_ = offered_at;
+  }
+  {
     const std::lock_guard lock(mutex_);
     reader_.reset();
     region_ = std::move(region);
-    reader_.emplace(header, plan_.settings, plan_.start_ns, sink_);
+    reader_.emplace(header, layout, plan_.settings, plan_.start_ns, sink_);
   }
   if (Read(header, stop)) {
     header.process_ended = !image_->IsCurrent();
@@ -205,12 +220,14 @@ bool LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
     region.doorbell.store(1);
     FutexWake(region.doorbell);
   });
+  RuleService rules(region, LayoutOf(region_), *image_);
   int64_t flushed_at = Now();
   int64_t busy_at = flushed_at;
   size_t recent_events = 0;
   for (uint32_t pass = 1;; ++pass) {
     const bool rung = region.doorbell.exchange(0) != 0;
     if (stop.stop_requested()) return true;
+    const bool answered = rules.Serve();
     std::unique_lock lock(mutex_);
     const size_t events = reader_->Poll();
     if (Now() - flushed_at > kFlushInterval) {
@@ -230,7 +247,7 @@ bool LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
     const bool quiet = Now() - busy_at > kLongSleep;
     region.tick.store(2 * pass + (quiet ? 1 : 0));
     // The lock is not fair. And a process that rings for nothing must not keep a processor busy.
-    if (draining_ || (rung && events == 0))
+    if (draining_ || (rung && events == 0 && !answered))
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     if (events < kManyEvents) FutexWait(region.doorbell, 0, quiet ? kLongSleep : kShortSleep);
   }

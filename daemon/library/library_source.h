@@ -23,6 +23,7 @@ class LibrarySource {
     kDormant,    // It is there, and must be asked for a session.
     kInherited,  // It is there, and offers one at the first allocation after a fork.
     kPreloaded,  // It may be about to load, and then offers one at once.
+    kUnwanted,   // Likewise, but uprobes serve the process, so the offer is declined.
   };
 
   struct Plan {
@@ -39,6 +40,8 @@ class LibrarySource {
   // Once it is clear that there will be no session, the reason.
   std::optional<std::string> Failure() const;
   void Drain();
+  // Names an allocator that the session has missed, or is empty.
+  std::string MissedAllocator() const;
 
  private:
   void Run(const std::stop_token& stop);
@@ -60,8 +63,10 @@ class LibrarySource {
   const RemoteProcess process_;
   int64_t pause_ns_;
 
-  mutable std::mutex failure_mutex_;
+  mutable std::mutex failure_mutex_;  // For the next three.
   std::optional<std::string> failure_;
+  ControlState offered_state_;
+  int64_t offered_at_ = 0;
 
   std::mutex mutex_;  // For the next three.
   TallySink sink_;

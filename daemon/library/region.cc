@@ -23,14 +23,15 @@ dev_t SharedMemoryDevice() {
 
 }  // namespace
 
-void RegionUnmapper::operator()(channel::Header* region) const {
-  munmap(region, channel::kRegionBytes);
-}
+void RegionUnmapper::operator()(channel::Header* region) const { munmap(region, layout.bytes()); }
 
-MappedRegion MapRegion(pid_t pid, uint64_t address) {
+MappedRegion MapRegion(pid_t pid, uint64_t tagged_address) {
+  const std::optional<channel::Layout> layout = channel::Layout::In(tagged_address);
+  if (!layout) return nullptr;
+  const uint64_t address = channel::Layout::AddressIn(tagged_address);
   static const dev_t kDevice = SharedMemoryDevice();
   const std::string link =
-      fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, address, address + channel::kRegionBytes);
+      fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, address, address + layout->bytes());
   // It could be any file at all, so it is not really opened until it has passed.
   const UniqueFd handle(open(link.c_str(), O_PATH | O_CLOEXEC));
   const std::string path = fmt::format("/proc/self/fd/{}", handle.get());
@@ -38,14 +39,14 @@ MappedRegion MapRegion(pid_t pid, uint64_t address) {
   std::error_code error;
   if (statx(handle.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) != 0 ||
       makedev(status.stx_dev_major, status.stx_dev_minor) != kDevice ||
-      status.stx_size != channel::kRegionBytes ||
+      status.stx_size != layout->bytes() ||
       std::filesystem::read_symlink(path, error) != "/dev/zero (deleted)") {
     return nullptr;
   }
   const UniqueFd file(open(path.c_str(), O_RDWR | O_CLOEXEC));
-  void* pages =
-      mmap(nullptr, channel::kRegionBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  return MappedRegion(pages == MAP_FAILED ? nullptr : static_cast<channel::Header*>(pages));
+  void* pages = mmap(nullptr, layout->bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  return MappedRegion(pages == MAP_FAILED ? nullptr : static_cast<channel::Header*>(pages),
+                      {*layout});
 }
 
 Ownership::Ownership(channel::Header& region, const channel::Settings& settings) : region_(region) {

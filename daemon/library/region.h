@@ -6,18 +6,21 @@
 #include <cstdint>
 #include <memory>
 
-#include "preload/channel.h"
+#include "preload/layout.h"
 
 namespace profd {
 
 struct RegionUnmapper {
+  channel::Layout layout;
   void operator()(channel::Header* region) const;
 };
 using MappedRegion = std::unique_ptr<channel::Header, RegionUnmapper>;
 
-// Maps the session's memory at `address` in a process. Null unless it is anonymous shared memory
+inline channel::Layout LayoutOf(const MappedRegion& region) { return region.get_deleter().layout; }
+
+// Maps the session's memory that a process has published. Null unless it is anonymous shared memory
 // of the right size: the process cannot shrink that, so touching it cannot raise SIGBUS or block.
-MappedRegion MapRegion(pid_t pid, uint64_t address);
+MappedRegion MapRegion(pid_t pid, uint64_t tagged_address);
 
 // Makes the calling thread the region's owner, for as long as both live. However the daemon ends,
 // the kernel then tells the library.

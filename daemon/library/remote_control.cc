@@ -11,8 +11,12 @@ namespace profd {
 
 using channel::Control;
 
+bool ControlState::IsKnownVersion() const {
+  return version >= channel::kOldestVersion && version <= channel::kVersion;
+}
+
 std::string ControlState::Obstacle() const {
-  if (version != channel::kVersion) return "its library is of another version of profd";
+  if (!IsKnownVersion()) return "its library is of another version of profd";
   if (bypassed) return "its allocator is inside the executable";
   return sandboxed ? "it has put itself in a sandbox" : "";
 }
@@ -31,17 +35,23 @@ std::optional<RemoteControl> RemoteControl::Find(const RemoteProcess& process) {
 }
 
 std::optional<ControlState> RemoteControl::Read() const {
-  const auto bytes =
-      process_->Read<std::array<uint8_t, offsetof(Control, program.redirected)>>(address_);
+  const auto bytes = process_->Read<std::array<uint8_t, sizeof(Control)>>(address_);
   if (!bytes) return std::nullopt;
   ControlState state{.was_idle = (*bytes)[offsetof(Control, process.was_idle)] != 0,
                      .bypassed = (*bytes)[offsetof(Control, program.bypassed)] != 0,
                      .half_hooked = (*bytes)[offsetof(Control, program.half_hooked)] != 0 ||
                                     (*bytes)[offsetof(Control, program.unsearched)] != 0,
-                     .sandboxed = (*bytes)[offsetof(Control, program.sandboxed)] != 0};
+                     .sandboxed = (*bytes)[offsetof(Control, program.sandboxed)] != 0,
+                     .no_room = (*bytes)[offsetof(Control, process.no_room)] != 0};
   std::memcpy(&state.version, &(*bytes)[offsetof(Control, program.version)], sizeof(state.version));
   std::memcpy(&state.gate, &(*bytes)[offsetof(Control, process.gate)], sizeof(state.gate));
   std::memcpy(&state.region, &(*bytes)[offsetof(Control, process.region)], sizeof(state.region));
+  if (state.version > channel::kOldestVersion) {
+    state.allocators.emplace(channel::kMaxAllocators);
+    std::memcpy(state.allocators->data(), &(*bytes)[offsetof(Control, program.allocators)],
+                sizeof(Control::Program::allocators));
+    std::erase(*state.allocators, 0);
+  }
   return (state.version & ~0xffU) == channel::kVersionMark ? state : ControlState{};
 }
 

@@ -18,7 +18,11 @@ struct ControlState {
   bool bypassed = false;
   bool half_hooked = false;
   bool sandboxed = false;
+  bool no_room = false;
+  // The load biases of the allocators that it has hooked. Version 1 does not tell.
+  std::optional<std::vector<uint64_t>> allocators;
 
+  bool IsKnownVersion() const;
   // Why the library cannot record this process; empty if it can.
   std::string Obstacle() const;
 };

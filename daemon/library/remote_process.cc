@@ -67,18 +67,24 @@ bool RemoteProcess::Write(uint64_t address, std::span<const std::byte> bytes) co
 }
 
 uint64_t RemoteProcess::FindSymbol(uint64_t base, std::string_view name) const {
+  const std::optional<Elf64_Sym> symbol = Read<Elf64_Sym>(FindSymbolEntry(base, name));
+  return symbol ? base + symbol->st_value : 0;
+}
+
+uint64_t RemoteProcess::FindSymbolEntry(uint64_t base, std::string_view name) const {
   std::map<int64_t, uint64_t> tables = ReadDynamicSection(*this, base);
   const auto word_at = [&](size_t index) {
     return Read<uint32_t>(tables[DT_GNU_HASH] + index * sizeof(uint32_t)).value_or(0);
   };
-  Elf64_Sym symbol{};
   const auto matches = [&](uint32_t index) {
-    symbol = Read<Elf64_Sym>(tables[DT_SYMTAB] + index * sizeof(Elf64_Sym)).value_or(Elf64_Sym{});
+    const auto symbol =
+        Read<Elf64_Sym>(tables[DT_SYMTAB] + index * sizeof(Elf64_Sym)).value_or(Elf64_Sym{});
     std::string text(name.size() + 1, ' ');
     Read(tables[DT_STRTAB] + symbol.st_name, std::as_writable_bytes(std::span(text)));
     return symbol.st_shndx != SHN_UNDEF && text.starts_with(name) && text.back() == '\0';
   };
-  return FindInGnuHash(name, word_at, matches) == 0 ? 0 : base + symbol.st_value;
+  const uint32_t index = FindInGnuHash(name, word_at, matches);
+  return index == 0 ? 0 : tables[DT_SYMTAB] + index * sizeof(Elf64_Sym);
 }
 
 }  // namespace profd

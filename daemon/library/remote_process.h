@@ -52,6 +52,8 @@ class RemoteProcess {
 
   // The address of a dynamic symbol of the shared object whose first page is at `base`, or 0.
   uint64_t FindSymbol(uint64_t base, std::string_view name) const;
+  // Likewise, the address of its Elf64_Sym.
+  uint64_t FindSymbolEntry(uint64_t base, std::string_view name) const;
 
  private:
   pid_t pid_;

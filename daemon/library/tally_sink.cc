@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "common/clock.h"
+#include "daemon/heap/uncounted.h"
 #include "daemon/proc.h"
 
 namespace profd {
@@ -87,6 +88,9 @@ void TallySink::NoteLosses(const ChannelLosses& losses) {
   if (losses.children > 0) {
     tally_.Note({Caveat::kHeap, kPartial,
                  "some allocations were missed: a forked child could not start the library"});
+  }
+  if (losses.uncounted) {
+    tally_.Note({Caveat::kHeap, kPartial, UncountedCallsText(*losses.uncounted)});
   }
   if (losses.corrupt) {
     tally_.Note({Caveat::kHeap, kPartial,

@@ -1,4 +1,5 @@
 #include "daemon/report/assess.h"
+#include "daemon/heap/uncounted.h"
 
 #include <fmt/format.h>
 
@@ -35,6 +36,10 @@ void NoteLostEvents(const Recorded& recorded, Trust& trust) {
                 fmt::format("{} heap events were lost to a full ring; calls and bytes are right, "
                             "but what is in use is not",
                             recorded.lost.heap_events)});
+  }
+  if (recorded.lost.uncounted_calls > 0) {
+    trust.Note({Caveat::kHeap, Effect::kPartial,
+                UncountedCallsText("an allocator function such as mi_heap_malloc or xallocx")});
   }
   if (recorded.lost.processes > 0) {
     trust.Note({Caveat::kEverything, Effect::kPartial,

@@ -49,11 +49,12 @@ bool AddExit(Probes& probes, const std::shared_ptr<CodeFile>& file, const ExitPo
 }
 
 void AddFunction(HeapProbes& heap, const std::shared_ptr<CodeFile>& file,
-                 const AllocatorFunction& function, bool ledger) {
+                 const AllocatorFunction& function, bool ledger, uint64_t forwarder_end) {
   const entry_role role = RoleOf(function.signature);
   if (role == ENTRY_FREE && !ledger) return;
   probe_site& entry = SiteAt(heap.probes, file, function.entry);
   entry.entry = role;
+  entry.forwarder_end = forwarder_end;
   std::ranges::copy(function.arguments, entry.arguments);
   if (role == ENTRY_FREE || role == ENTRY_SIZE_HINT) return;
 
@@ -68,6 +69,14 @@ void AddFunction(HeapProbes& heap, const std::shared_ptr<CodeFile>& file,
   for (const ExitPoint& handoff : function.handoffs) {
     AddExit(heap.probes, file, handoff, EXIT_HANDOFF);
   }
+}
+
+uint64_t CodeEnd(const CodeFile& file) {
+  uint64_t end = 0;
+  for (const Segment& code : file.summary().code_segments) {
+    end = std::max(end, code.address + code.size);
+  }
+  return end;
 }
 
 bool MayHoldAllocator(const Mapping& mapping) {
@@ -89,28 +98,21 @@ void PlanHeapProbes(std::span<const Mapping> mappings) {
   }
 }
 
-// Every allocator in the process is probed: one that is interposed is never called, and costs
-// nothing. Only an unknown one may pass its calls on, so it hides the later ones' functions.
-HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, const std::string& executable,
-                            bool ledger) {
-  // Libraries are mapped from the top down, so this is the order in which symbols are bound.
-  std::vector<Mapping> ordered(mappings.rbegin(), mappings.rend());
-  std::stable_partition(ordered.begin(), ordered.end(),
-                        [&](const Mapping& at) { return at.path == executable; });
-
+// Every allocator in the process is probed: one that is interposed is seldom called, and then costs
+// nothing.
+HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, bool ledger) {
   HeapProbes heap;
   std::set<const CodeFile*> seen;
-  std::set<std::string> interposed;
-  for (const Mapping& mapping : ordered) {
+  for (const Mapping& mapping : mappings) {
     if (!MayHoldAllocator(mapping) || !seen.insert(mapping.file.get()).second) continue;
     const AllocatorPlan& plan = mapping.file->PlanAllocatorProbes();
+    for (const EntryPoint& entry : plan.uncounted) {
+      SiteAt(heap.probes, mapping.file, entry).entry = ENTRY_UNCOUNTED;
+    }
+    // An unknown allocator may be an interposer, which passes its calls on.
+    const uint64_t forwarder_end = plan.allocator == Allocator::kOther ? CodeEnd(*mapping.file) : 0;
     for (const AllocatorFunction& function : plan.functions) {
-      const auto is_interposed = [&](const std::string& name) { return interposed.contains(name); };
-      if (function.exported && std::ranges::any_of(function.names, is_interposed)) continue;
-      AddFunction(heap, mapping.file, function, ledger);
-      if (function.exported && plan.allocator == Allocator::kOther) {
-        interposed.insert(function.names.begin(), function.names.end());
-      }
+      AddFunction(heap, mapping.file, function, ledger, forwarder_end);
     }
   }
   return heap;
@@ -130,8 +132,7 @@ Probes SelectCallProbes(const std::shared_ptr<CodeFile>& file, std::span<const s
 }
 
 bool CountsAllocations(const Probe& probe) {
-  return probe.site.entry != ENTRY_NONE && probe.site.entry != ENTRY_FREE &&
-         probe.site.entry != ENTRY_SIZE_HINT;
+  return probe.site.entry != ENTRY_NONE && probe.site.entry < ENTRY_FREE;
 }
 
 }  // namespace profd

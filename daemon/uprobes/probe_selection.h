@@ -34,8 +34,7 @@ struct HeapProbes {
 void PlanHeapProbes(std::span<const Mapping> mappings);
 
 // With `ledger`, results and frees are probed too; otherwise only what counts calls.
-HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, const std::string& executable,
-                            bool ledger);
+HeapProbes SelectHeapProbes(std::span<const Mapping> mappings, bool ledger);
 
 // Adds to `uncountable` the matching functions that have no place for such a probe.
 Probes SelectCallProbes(const std::shared_ptr<CodeFile>& file, std::span<const std::string> globs,

@@ -71,8 +71,7 @@ void ProcessProbes::Cover(const std::shared_ptr<Image>& image, bool with_heap, b
 }
 
 void ProcessProbes::CoverHeap(bool on_time) {
-  HeapProbes wanted =
-      SelectHeapProbes(image_->space.Live(), image_->executable(), KeepsLedger(settings_.options));
+  HeapProbes wanted = SelectHeapProbes(image_->space.Live(), KeepsLedger(settings_.options));
   const auto allocates = [](const auto& probe) { return CountsAllocations(probe.second); };
   if (std::ranges::none_of(wanted.probes, allocates)) return;
   image_->tally.SetHeapSource("uprobes");
@@ -253,7 +252,7 @@ void ProcessProbes::OpenWindow() {
   };
   try {
     if (with_heap_) {
-      open(heap_, SelectHeapProbes(image_->space.Live(), image_->executable(), false).probes);
+      open(heap_, SelectHeapProbes(image_->space.Live(), false).probes);
     }
     Probes counted;
     for (const auto& [file, probes] : call_probes_by_file_)

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <set>
 #include <unordered_map>
 
+#include "common/allocator_names.h"
 #include "symbolizer/probes/planner.h"
 
 namespace profd {
@@ -94,6 +94,21 @@ std::vector<AllocatorSymbol> FindAllocatorSymbols(ElfFile& file) {
     return !IsNewOrDelete(name) && !families.contains(AllocatorPrefix(name));
   });
   return found;
+}
+
+std::set<uint64_t> FindUncountedFunctions(ElfFile& file) {
+  const bool has_asan =
+      std::ranges::count(file.Functions(), "__asan_init", &FunctionSymbol::name) > 0;
+  std::set<uint64_t> addresses;
+  for (const FunctionSymbol& symbol : file.Functions()) {
+    // AddressSanitizer's copy a string without calling malloc.
+    const bool copies = has_asan && IsOneOf(symbol.name, {"strdup", "strndup"});
+    const bool is_public = symbol.global || symbol.weak || symbol.exported;
+    if (is_public && !symbol.indirect && (copies || MayAllocate(symbol.name))) {
+      addresses.insert(symbol.address);
+    }
+  }
+  return addresses;
 }
 
 Allocator DetectAllocator(ElfFile& file) {

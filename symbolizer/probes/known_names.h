@@ -3,6 +3,7 @@
 // What functions' names say about them. All names are mangled.
 
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct AllocatorSymbol {
 
 // The allocator functions that a file defines, by address.
 std::vector<AllocatorSymbol> FindAllocatorSymbols(ElfFile& file);
+
+// The addresses of public functions that may allocate, whether or not they are among the above.
+std::set<uint64_t> FindUncountedFunctions(ElfFile& file);
 
 // Whether a function of another file is part of an allocator.
 bool IsAllocatorImport(std::string_view name);

@@ -107,6 +107,12 @@ AllocatorPlan PlanAllocatorProbes(ElfFile& file) {
     plan.functions.push_back(std::move(function));
   }
   plan.inner_returns.assign(inner_calls.returns().begin(), inner_calls.returns().end());
+  if (plan.allocator == Allocator::kNone) return plan;
+  for (const uint64_t address : FindUncountedFunctions(file)) {
+    const std::optional<EntryPoint> entry =
+        graphs.contains(address) ? std::nullopt : FindEntryPoint(file, address);
+    if (entry) plan.uncounted.push_back(*entry);
+  }
   return plan;
 }
 

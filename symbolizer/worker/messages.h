@@ -12,7 +12,6 @@
 namespace profd {
 
 inline constexpr const char* kWorkerArgument = "--symbol-worker";
-inline constexpr int kWorkerSocket = 3;
 
 enum class Question : uint8_t {
   kOpen,            // The path, with a descriptor -> DebugLink to its separate debug file.
@@ -63,7 +62,7 @@ PROFD_WIRE_FIELDS(DebugLink, build_id, name);
 PROFD_WIRE_FIELDS(SplitLink, unit_id, dwo_path);
 PROFD_WIRE_FIELDS(Segment, file_offset, address, size);
 PROFD_WIRE_FIELDS(ElfSummary, build_id, soname, needed, segments, allocator, interpreter, go,
-                  debug_link, data_segments);
+                  debug_link, data_segments, calls_own_allocator);
 PROFD_WIRE_FIELDS(UnwindTable, base, rows);
 PROFD_WIRE_FIELDS(SourceFrame, function, function_file, function_line, file, line, folded_with);
 PROFD_WIRE_FIELDS(ProbePoint, address, file_offset, emulated);
@@ -71,7 +70,7 @@ PROFD_WIRE_FIELDS(ExitPoint, point, frame_bytes, result_register, result_is_zero
 PROFD_WIRE_FIELDS(ArgumentRegisters, first, second, third);
 PROFD_WIRE_FIELDS(AllocatorFunction, names, exported, signature, entry, arguments, complete, exits,
                   handoffs);
-PROFD_WIRE_FIELDS(AllocatorPlan, allocator, functions, inner_returns);
+PROFD_WIRE_FIELDS(AllocatorPlan, allocator, functions, inner_returns, uncounted);
 PROFD_WIRE_FIELDS(FunctionEntry, name, entry, countable);
 
 #undef PROFD_WIRE_FIELDS

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "symbolizer/probes/direct_calls.h"
 #include "symbolizer/probes/planner.h"
 #include "symbolizer/unwind/unwind_table.h"
 
@@ -87,6 +88,7 @@ ElfSummary ServedFile::Summarize() {
                      .has_interpreter = image.FindSegment(PT_INTERP) != nullptr,
                      .is_go = elf_.IsGo(),
                      .debug_link = LinkToDebugFile().name};
+  summary.calls_own_allocator = summary.allocator == Allocator::kOther && CallsOwnAllocator(elf_);
   for (const GElf_Phdr& segment : image.segments()) {
     if (segment.p_type != PT_LOAD) continue;
     auto& segments = (segment.p_flags & PF_X) ? summary.code_segments : summary.data_segments;

@@ -7,6 +7,7 @@
 
 #include <map>
 
+#include "common/spawn.h"
 #include "symbolizer/find_functions.h"
 #include "symbolizer/probes/planner.h"
 #include "symbolizer/worker/channel.h"
@@ -93,7 +94,7 @@ void RunWorkerIfAsked(int argc, char** argv) {
   prctl(PR_SET_NAME, argv[0]);
   // Tables then go back to the kernel when they are freed: by default this threshold rises.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
-  Channel channel{UniqueFd(kWorkerSocket)};
+  Channel channel{UniqueFd(kHelperSocket)};
   try {
     try {
       EnterSandbox();

@@ -1,14 +1,24 @@
 #pragma once
 
-#include <string>
+// Loads the library into a running process. The tracing is done by a short-lived process of its
+// own, so a daemon that is stopped, killed or busy holds up no thread of the target.
 
-#include "daemon/library/inject/safe_point.h"
-#include "daemon/library/remote_process.h"
+#include <sys/types.h>
+
+#include <functional>
 
 namespace profd {
 
-// Loads the library into a running process, by having one of its threads call dlopen at a safe
-// point. The other threads run on. Throws an Error with the reason if it cannot be done safely.
-void Inject(const RemoteProcess& process, const std::string& library, const CodeKnowledge& code);
+enum class InjectionStep {
+  kCheck,  // Only find out whether it would be refused.
+  kLoad,
+};
+
+// `is_current` tells whether the process still runs the program that was attached to. Throws an
+// Error with the reason if it cannot be done safely.
+void Inject(pid_t pid, InjectionStep step, const std::function<bool()>& is_current);
+
+// Call first in main. Does not return if this process was started as the injector.
+void RunInjectorIfAsked(int argc, char** argv);
 
 }  // namespace profd

@@ -1,6 +1,7 @@
 #include "daemon/library/inject/remote_call.h"
 
 #include <cpuid.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -9,7 +10,7 @@
 #include <bit>
 #include <csignal>
 #include <cstring>
-#include <string>
+#include <optional>
 
 #include "common/error.h"
 #include "unwind/walk.h"
@@ -95,80 +96,103 @@ ucontext_t AsSignalContext(const ThreadContext& context, uint64_t extended_state
 }
 
 // Runs until the thread enters the rt_sigreturn that would restore the context at `frame`.
-int64_t RunToReturn(Tracee& thread, uint64_t frame) {
-  int64_t result = 0;
+void RunToReturn(Tracee& thread, uint64_t frame) {
   for (;;) {
     const bool entering = thread.RunToSystemCall();
     const user_regs_struct registers = thread.Registers();
-    if (!entering) result = static_cast<int64_t>(registers.rax);
-    if (entering && registers.orig_rax == SYS_rt_sigreturn && registers.rsp == frame) return result;
+    if (entering && registers.orig_rax == SYS_rt_sigreturn && registers.rsp == frame) return;
   }
 }
 
-std::string ReadCode(const RemoteProcess& process, uint64_t address, size_t size) {
-  std::string code(size, '\0');
-  process.Read(address, std::as_writable_bytes(std::span(code)));
-  return code;
+// Leaves the thread just after the call. Returns the address, or the negated errno.
+int64_t MapScratch(Tracee& thread, user_regs_struct call, const ThreadContext& before,
+                   const Glibc& glibc, size_t bytes) {
+  constexpr uint64_t kFaults = 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | 1 << (SIGSYS - 1);
+  call.rip = glibc.system_call;
+  call.rax = SYS_mmap;
+  call.rdi = 0;
+  call.rsi = bytes;
+  call.rdx = PROT_READ | PROT_EXEC;
+  call.r10 = MAP_PRIVATE | MAP_ANONYMOUS;
+  call.r8 = -1ULL;
+  call.r9 = 0;
+  thread.SetRegisters(call);
+  // A handler that ran now would fail to interrupt the call that the thread is waiting in.
+  thread.BlockSignals(before.blocked_signals | ~kFaults);
+  while (thread.RunToSystemCall() || thread.Registers().orig_rax != SYS_mmap) {
+  }
+  return static_cast<int64_t>(thread.Registers().rax);
+}
+
+// rt_sigreturn would make a sleep forget how much of it is left, so it is skipped.
+void Restore(Tracee& thread, uint64_t frame, const ThreadContext& before) {
+  RunToReturn(thread, frame);
+  thread.SetContext({RewindCall(before.registers), before.extended, before.blocked_signals});
+  thread.RunToInterrupt();
+  thread.SetRegisters(before.registers);
 }
 
 }  // namespace
 
-LibcCode FindLibcCode(const RemoteProcess& process, uint64_t base, const MemoryArea& code) {
-  using namespace std::string_view_literals;
-  constexpr size_t kMaxCodeBytes = size_t{8} << 20;
-  constexpr auto kSigreturn = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv;  // mov $15,%rax; syscall
-  constexpr auto kLoadOffset = "\x48\x8b\x05"sv;                         // mov X(%rip),%rax
-  LibcCode libc{.dlopen = process.FindSymbol(base, "dlopen"),
-                .memfd_create = process.FindSymbol(base, "memfd_create"),
-                .close = process.FindSymbol(base, "close")};
-  const size_t sigreturn =
-      ReadCode(process, code.start, std::min(code.end - code.start, kMaxCodeBytes))
-          .find(kSigreturn);
-  const uint64_t errno_location = process.FindSymbol(base, "__errno_location");
-  const size_t load = ReadCode(process, errno_location, 16).find(kLoadOffset);
-  if (libc.dlopen == 0 || libc.memfd_create == 0 || libc.close == 0 ||
-      sigreturn == std::string::npos || load == std::string::npos) {
-    throw Error("its C library is not glibc 2.34 or later");
-  }
-  libc.sigreturn = code.start + sigreturn;
-  const uint64_t operand = errno_location + load + kLoadOffset.size();
-  const uint64_t slot = operand + sizeof(int32_t) + process.Read<int32_t>(operand).value_or(0);
-  libc.errno_offset = process.Read<int64_t>(slot).value_or(0);
-  return libc;
-}
-
-int64_t CallRemotely(const RemoteProcess& process, Tracee& thread, const LibcCode& libc,
-                     uint64_t function, std::string_view text, uint64_t number) {
+injection::Request RunLoader(const RemoteProcess& process, Tracee& thread, const Glibc& glibc,
+                             const LibraryImage& image, injection::Request request) {
+  using injection::Outcome;
+  using injection::Request;
   constexpr uint64_t kDirectionFlag = 1 << 10;
-  constexpr uint64_t kFaults = 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | 1 << (SIGSYS - 1);
   const ThreadContext before = thread.Context();
-  const uint64_t errno_address = before.registers.fs_base + libc.errno_offset;
-  const std::optional<int> saved_errno = process.Read<int>(errno_address);
-
-  RemoteStack stack(process, before.registers.rsp - UNWIND_RED_ZONE);
-  const std::string terminated = std::string(text) + '\0';
-  const uint64_t text_address = stack.Push(std::as_bytes(std::span(terminated)), 1);
+  request.outcome = Outcome::kPending;
+  RemoteStack stack(process, before.registers.rsp - UNWIND_RED_ZONE - kRepairBytes);
+  const uint64_t request_address = stack.PushValue(request, alignof(Request));
   const uint64_t extended = stack.Push(AsSignalState(before.extended), 64);
   const uint64_t frame = stack.PushValue(AsSignalContext(before, extended), 16);
-
   user_regs_struct call = before.registers;
-  call.rsp = stack.PushValue(libc.sigreturn, 8);
-  call.rip = function;
-  call.rdi = text.empty() ? number : text_address;
-  call.rsi = number;
+  call.rsp = stack.PushValue(glibc.sigreturn, 8);
   call.orig_rax = -1ULL;
   call.eflags &= ~kDirectionFlag;
-  thread.SetRegisters(call);
-  // A handler that ran now would fail to interrupt the call that the thread is waiting in.
-  thread.BlockSignals(before.blocked_signals | ~kFaults);
-  const int64_t result = RunToReturn(thread, frame);
 
-  // rt_sigreturn would make a sleep forget how much of it is left, so it is skipped.
-  if (saved_errno) process.WriteValue(errno_address, *saved_errno);
-  thread.SetContext({RewindCall(before.registers), before.extended, before.blocked_signals});
-  thread.RunToInterrupt();
-  thread.SetRegisters(before.registers);
-  return result;
+  const int64_t scratch = MapScratch(thread, call, before, glibc, image.bytes.size());
+  if (scratch < 0) {
+    Restore(thread, frame, before);
+    ThrowErrno("it cannot map the library's loader", static_cast<int>(-scratch));
+  }
+  request.scratch = scratch;
+  request.scratch_bytes = image.bytes.size();
+  request.system_call = glibc.system_call;
+  request.file = scratch + image.file_offset;
+  request.file_bytes = image.bytes.size() - image.file_offset;
+  if (!process.Write(scratch, std::as_bytes(std::span(image.bytes))) ||
+      !process.WriteValue(request_address, request)) {
+    call.rip = glibc.system_call;
+    call.rax = SYS_munmap;
+    call.rdi = scratch;
+    call.rsi = request.scratch_bytes;
+    thread.SetRegisters(call);
+    Restore(thread, frame, before);
+    throw Error("the kernel does not let profd write code into it");
+  }
+
+  call.rip = scratch + image.entry;
+  call.rdi = request_address;
+  thread.SetRegisters(call);
+  std::optional<Request> answer;
+  thread.RunUntil([&] {
+    answer = process.Read<Request>(request_address);
+    return !answer || answer->scratch != request.scratch || answer->outcome != Outcome::kPending;
+  });
+  // The loader waits for us only briefly. If we are late, the thread restores itself, and the
+  // request may have been overwritten since.
+  if (!answer || answer->scratch != request.scratch || answer->outcome > Outcome::kNotMapped) {
+    answer = request;
+    answer->outcome = Outcome::kLinkerBusy;  // The next try finds the library, if it is there.
+  }
+  user_regs_struct now = thread.Registers();
+  if (now.rip - scratch >= request.scratch_bytes) return *answer;
+  if (now.orig_rax == SYS_ppoll) {
+    now.orig_rax = -1ULL;
+    thread.SetRegisters(now);
+  }
+  Restore(thread, frame, before);
+  return *answer;
 }
 
 }  // namespace profd

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <map>
 #include <set>
 
@@ -71,16 +72,19 @@ class PointerSearch {
   std::vector<uint64_t> buffer_ = std::vector<uint64_t>(kChunkPages * kPageBytes / 8);
 };
 
-std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process) {
+// Stops one thread at a time, for some microseconds. Those left out have their whole stacks
+// searched.
+std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process,
+                                                 const MemoryArea& libc_code) {
   std::vector<user_regs_struct> all;
   const int64_t deadline = Now() + kSecond;
   for (const pid_t tid : ListThreads(process.pid())) {
     try {
-      if (Now() < deadline && CanBeInterrupted(tid)) {
-        all.push_back(Tracee(tid, Now() + kSecond).Registers());
+      if (Now() < deadline && ReadThreadStatus(tid).activity != ThreadActivity::kUnstoppable) {
+        all.push_back(Tracee(process, tid, libc_code).Registers());
       }
     } catch (const Error&) {
-      // Its whole stack is searched instead.
+      continue;
     }
   }
   return all;
@@ -88,12 +92,15 @@ std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process) {
 
 }  // namespace
 
-bool MayHoldPointers(const RemoteProcess& process, std::span<const uint64_t> functions,
-                     const MemoryArea& own_data) {
+bool MayHoldPointers(const RemoteProcess& process, const MemoryArea& libc_code,
+                     std::span<const uint64_t> functions, const MemoryArea& own_data) {
   if (functions.empty()) return false;
   PointerSearch search(process, functions);
   std::map<uint64_t, uint64_t> thread_pointers;  // By stack pointer.
-  for (const user_regs_struct& r : RegistersOfThreads(process)) {
+  // When a tracing thread ends the kernel lets its tracees go, even those that were slow to stop.
+  const std::vector<user_regs_struct> threads =
+      std::async(std::launch::async, [&] { return RegistersOfThreads(process, libc_code); }).get();
+  for (const user_regs_struct& r : threads) {
     if (search.In(std::array<uint64_t, 6>{r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15})) return true;
     thread_pointers[r.rsp] = r.fs_base;
   }

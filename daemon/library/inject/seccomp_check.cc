@@ -6,7 +6,6 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-#include <array>
 #include <optional>
 #include <vector>
 
@@ -74,14 +73,13 @@ bool IsHarmless(std::span<const sock_filter> filter, int system_call) {
   return !states.back().reached;
 }
 
-void CheckSeccomp(pid_t tid) {
+void CheckSeccomp(pid_t tid, bool alone) {
   // -1 is how a tracer skips a call.
-  static constexpr std::array kNeeded = {
-      SYS_openat,       SYS_read,      SYS_pread64,      SYS_newfstatat,
-      SYS_fstat,        SYS_close,     SYS_mmap,         SYS_mprotect,
-      SYS_munmap,       SYS_madvise,   SYS_brk,          SYS_futex,
-      SYS_fcntl,        SYS_prlimit64, SYS_getrandom,    SYS_restart_syscall,
-      SYS_memfd_create, SYS_getpid,    SYS_rt_sigreturn, -1};
+  std::vector<int> needed = {SYS_mmap,   SYS_mprotect,       SYS_munmap, SYS_madvise,
+                             SYS_futex,  SYS_memfd_create,   SYS_write,  SYS_close,
+                             SYS_getpid, SYS_prlimit64,      SYS_ppoll,  SYS_rt_sigreturn,
+                             -1,         SYS_restart_syscall};
+  if (!alone) needed.insert(needed.end(), {SYS_clone, SYS_close_range, SYS_exit});
   const std::string mode = StatusField(tid, "Seccomp");
   if (mode.empty() || mode == "0") return;
   std::vector<sock_filter> filter(BPF_MAXINSNS);
@@ -89,7 +87,7 @@ void CheckSeccomp(pid_t tid) {
     const long size = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, filter.data());
     if (size < 0 && errno == ENOENT) return;
     if (size < 0) ThrowErrno("it runs under seccomp, and its filter cannot be read");
-    for (const int call : kNeeded) {
+    for (const int call : needed) {
       if (!IsHarmless(std::span(filter).first(size), call)) {
         throw Error(fmt::format("its seccomp filter may forbid system call {}", call));
       }

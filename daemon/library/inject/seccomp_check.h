@@ -11,7 +11,7 @@ namespace profd {
 bool IsHarmless(std::span<const sock_filter> filter, int system_call);
 
 // Throws an Error if a filter of this traced, stopped thread could punish it for what loading and
-// running the library takes, or if its filters cannot be read.
-void CheckSeccomp(pid_t tid);
+// running the library takes, or if its filters cannot be read. `alone`: it is the only thread.
+void CheckSeccomp(pid_t tid, bool alone);
 
 }  // namespace profd

@@ -3,95 +3,58 @@
 #include <elf.h>
 #include <fmt/format.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include <algorithm>
-#include <array>
 #include <bit>
-#include <sstream>
-#include <thread>
+#include <csignal>
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/io.h"
-#include "daemon/proc.h"
 
 namespace profd {
 namespace {
 
-// The kernel's own results for a call that a signal has interrupted.
-constexpr int64_t kRestartAlways = -512;
-constexpr int64_t kRestartUnlessHandled = -514;
-constexpr int64_t kRestartFromBlock = -516;
-
 constexpr int kSystemCallStop = SIGTRAP | 0x80;
-
-// Calls that wait having done nothing yet. An interrupted write, say, would come back short.
-bool IsWait(int64_t number) {
-  // clang-format off
-  static constexpr std::array kWaits = {
-      SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_accept, SYS_accept4,
-      SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6,
-      SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_io_getevents, SYS_io_uring_enter,
-      SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_futex, SYS_wait4, SYS_waitid,
-      SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
-      SYS_msgrcv, SYS_mq_timedreceive, SYS_semop, SYS_semtimedop, SYS_flock, SYS_fcntl};
-  // clang-format on
-  return std::ranges::find(kWaits, number) != kWaits.end();
-}
+constexpr int64_t kResponseTimeNs = 1500 * kMillisecond;
+// Only an injector that is itself stopped comes this far.
+constexpr int64_t kLongestHoldNs = 2 * kSecond;
 
 void* AsArgument(uintptr_t value) { return std::bit_cast<void*>(value); }
 
+// The signal that the thread was about to get, if it stopped for that.
+void* PendingSignal(int status) { return AsArgument(status >> 16 == 0 ? WSTOPSIG(status) : 0); }
+
 }  // namespace
 
-bool CanBeInterrupted(pid_t tid) {
-  const std::string call = TryReadFile(ProcPath(tid, "syscall")).value_or("");
-  std::istringstream words(call);
-  int64_t number = -1;
-  std::array<uint64_t, 4> arguments{};
-  words >> number >> std::hex >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
-  const uint64_t flags = number == SYS_recvfrom  ? arguments[3]
-                         : number == SYS_recvmsg ? arguments[2]
-                                                 : 0;
-  return words ? IsWait(number) && (flags & MSG_WAITALL) == 0 : call.starts_with("running");
+Watchdog::Watchdog(int64_t patience_ns) {
+  sigevent event{.sigev_signo = SIGKILL, .sigev_notify = SIGEV_SIGNAL};
+  const itimerspec when{.it_value = {patience_ns / kSecond, patience_ns % kSecond}};
+  if (timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) ThrowErrno("cannot make a timer");
+  timer_settime(timer_, 0, &when, nullptr);
 }
 
-bool WasWaiting(const user_regs_struct& registers) {
-  const auto result = static_cast<int64_t>(registers.rax);
-  return IsWait(static_cast<int64_t>(registers.orig_rax)) && result <= kRestartAlways &&
-         result >= kRestartFromBlock;
-}
-
-user_regs_struct RewindCall(user_regs_struct registers) {
-  constexpr int kInstructionBytes = 2;
-  const auto result = static_cast<int64_t>(registers.rax);
-  if (static_cast<int64_t>(registers.orig_rax) >= 0 && result <= kRestartAlways &&
-      result >= kRestartFromBlock) {
-    registers.rax = registers.orig_rax;
-    registers.rip -= kInstructionBytes;
-  }
-  registers.orig_rax = -1ULL;
-  return registers;
-}
-
-Tracee::Tracee(pid_t tid, int64_t deadline_ns) : tid_(tid), deadline_ns_(deadline_ns) {
+Tracee::Tracee(const RemoteProcess& process, pid_t tid, const MemoryArea& libc_code)
+    : process_(process),
+      tid_(tid),
+      libc_code_(libc_code),
+      deadline_ns_(Now() + kResponseTimeNs),
+      watchdog_(kLongestHoldNs) {
+  const SleepTimer sleep(tid);
   Request(PTRACE_SEIZE, nullptr, AsArgument(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC));
+  Interrupt(&sleep);
+}
+
+void Tracee::Interrupt(const SleepTimer* sleep) {
   Request(PTRACE_INTERRUPT, nullptr, nullptr);
-  bool signalled = false;
   for (int status = AwaitStop(); status >> 16 != PTRACE_EVENT_STOP; status = AwaitStop()) {
-    signalled = true;
     Request(PTRACE_INTERRUPT, nullptr, nullptr);
-    Request(PTRACE_CONT, nullptr, AsArgument(WSTOPSIG(status)));
+    Request(PTRACE_CONT, nullptr, PendingSignal(status));
   }
-  // epoll_wait and a few others fail on any stop. The program is to see only its own signals.
-  user_regs_struct registers = Registers();
-  if (!signalled && IsWait(static_cast<int64_t>(registers.orig_rax)) &&
-      static_cast<int64_t>(registers.rax) == -EINTR) {
-    registers.rax = kRestartUnlessHandled;
-    SetRegisters(registers);
+  const user_regs_struct registers = Registers();
+  const int64_t elapsed_ns = sleep != nullptr ? sleep->Elapsed() : 0;
+  if (const auto repaired = RepairWait(process_, registers, elapsed_ns, libc_code_)) {
+    SetRegisters(*repaired);
   }
 }
 
@@ -128,12 +91,18 @@ void Tracee::BlockSignals(uint64_t signals) {
   Request(PTRACE_SETSIGMASK, AsArgument(sizeof(signals)), &signals);
 }
 
+uint64_t Tracee::RestartableSequenceArea() const {
+  __ptrace_rseq_configuration configuration{};
+  ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid_, sizeof(configuration), &configuration);
+  return configuration.rseq_abi_pointer;
+}
+
 bool Tracee::RunToSystemCall() {
-  for (int signal = 0;;) {
-    Request(PTRACE_SYSCALL, nullptr, AsArgument(signal));
+  for (void* signal = nullptr;;) {
+    Request(PTRACE_SYSCALL, nullptr, signal);
     const int status = AwaitStop();
     if (WSTOPSIG(status) == kSystemCallStop) break;
-    signal = status >> 16 == 0 ? WSTOPSIG(status) : 0;
+    signal = PendingSignal(status);
   }
   __ptrace_syscall_info info{};
   Request(PTRACE_GET_SYSCALL_INFO, AsArgument(sizeof(info)), &info);
@@ -141,28 +110,45 @@ bool Tracee::RunToSystemCall() {
 }
 
 void Tracee::RunToInterrupt() {
-  for (int signal = 0;;) {
+  for (void* signal = nullptr;;) {
     Request(PTRACE_INTERRUPT, nullptr, nullptr);
-    Request(PTRACE_CONT, nullptr, AsArgument(signal));
+    Request(PTRACE_CONT, nullptr, signal);
     const int status = AwaitStop();
     if (status >> 16 == PTRACE_EVENT_STOP) return;
-    signal = WSTOPSIG(status);
+    signal = PendingSignal(status);
   }
 }
 
-int Tracee::AwaitStop() {
-  // Most stops come within microseconds.
-  constexpr int kEagerTries = 100;
-  for (int tries = 0;; ++tries) {
-    int status = 0;
-    const pid_t changed = waitpid(tid_, &status, __WALL | WNOHANG);
-    // The new program may be privileged, and is none of our business.
-    if (status >> 16 == PTRACE_EVENT_EXEC) throw Error("it has started another program");
-    if (changed > 0 && WIFSTOPPED(status)) return status;
-    if (changed != 0) throw Error(fmt::format("thread {} ended", tid_));
-    if (Now() > deadline_ns_) throw Error(fmt::format("thread {} did not respond in time", tid_));
-    if (tries > kEagerTries) std::this_thread::sleep_for(std::chrono::microseconds(50));
+void Tracee::RunUntil(const std::function<bool()>& done) {
+  Request(PTRACE_CONT, nullptr, nullptr);
+  while (!done()) {
+    if (const auto status = PollStop(kMillisecond / 10)) {
+      Request(PTRACE_CONT, nullptr, PendingSignal(*status));
+    }
   }
+  Interrupt(nullptr);
+}
+
+int Tracee::AwaitStop() {
+  for (;;) {
+    if (const auto status = PollStop(kMillisecond)) return *status;
+  }
+}
+
+std::optional<int> Tracee::PollStop(int64_t patience_ns) {
+  sigset_t changes;
+  sigemptyset(&changes);
+  sigaddset(&changes, SIGCHLD);
+  const timespec patience{0, patience_ns};
+  sigtimedwait(&changes, nullptr, &patience);
+  int status = 0;
+  const pid_t changed = waitpid(tid_, &status, __WALL | WNOHANG);
+  // The new program may be privileged, and is none of our business.
+  if (status >> 16 == PTRACE_EVENT_EXEC) throw Error("it has started another program");
+  if (changed > 0 && WIFSTOPPED(status)) return status;
+  if (changed != 0) throw Error(fmt::format("thread {} ended", tid_));
+  if (Now() > deadline_ns_) throw Error(fmt::format("thread {} did not respond in time", tid_));
+  return std::nullopt;
 }
 
 void Tracee::Request(int request, void* address, void* data) const {

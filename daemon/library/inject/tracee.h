@@ -4,7 +4,13 @@
 #include <sys/user.h>
 
 #include <cstdint>
+#include <ctime>
+#include <functional>
+#include <optional>
 #include <vector>
+
+#include "daemon/library/inject/waits.h"
+#include "daemon/library/remote_process.h"
 
 namespace profd {
 
@@ -14,40 +20,55 @@ struct ThreadContext {
   uint64_t blocked_signals = 0;
 };
 
-// Whether the thread runs, or sleeps in a system call that can be resumed as if nothing had been.
-bool CanBeInterrupted(pid_t tid);
-// Whether these registers are those of such a sleep.
-bool WasWaiting(const user_regs_struct& registers);
-// The registers with which the interrupted call starts again without the kernel's help.
-user_regs_struct RewindCall(user_regs_struct registers);
+// Kills this process unless it is destroyed in time. That ends even a stopped process, and the
+// kernel then lets its tracees go.
+class Watchdog {
+ public:
+  explicit Watchdog(int64_t patience_ns);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog() { timer_delete(timer_); }
 
-// One thread under ptrace, stopped on construction and let go on destruction. Use it from one
-// thread only. Throws an Error if it is refused, or if the thread ends or does not stop in time.
+ private:
+  timer_t timer_{};
+};
+
+// One thread under ptrace, stopped on construction and let go on destruction. Only the injector's
+// own process may use it, from one thread, with SIGCHLD blocked. Throws an Error if it is refused,
+// or if the thread ends or does not stop in time.
 class Tracee {
  public:
-  Tracee(pid_t tid, int64_t deadline_ns);
+  Tracee(const RemoteProcess& process, pid_t tid, const MemoryArea& libc_code);
   Tracee(const Tracee&) = delete;
   Tracee& operator=(const Tracee&) = delete;
   ~Tracee();
 
-  pid_t tid() const { return tid_; }
   user_regs_struct Registers() const;
   void SetRegisters(user_regs_struct registers);
   ThreadContext Context() const;
   void SetContext(ThreadContext context);
   void BlockSignals(uint64_t signals);
+  // The address of its struct rseq, or 0.
+  uint64_t RestartableSequenceArea() const;
 
   // Runs to the next entry to a system call or exit from one. True at an entry.
   bool RunToSystemCall();
   // Runs to where the kernel would deliver a signal, and so would restart a call.
   void RunToInterrupt();
+  // Runs at full speed, and stops again once `done`.
+  void RunUntil(const std::function<bool()>& done);
 
  private:
+  void Interrupt(const SleepTimer* sleep);
   int AwaitStop();
+  std::optional<int> PollStop(int64_t patience_ns);
   void Request(int request, void* address, void* data) const;
 
+  const RemoteProcess& process_;
   pid_t tid_;
+  const MemoryArea& libc_code_;
   int64_t deadline_ns_;
+  Watchdog watchdog_;
 };
 
 }  // namespace profd

@@ -91,6 +91,11 @@ sys.stdin.read())";
   const Args run = {"--socket", daemon.socket(), "run", "--heap=off", "--freq=6000"};
   const Obedient first(Concat(Concat({daemon.profctl}, run), {daemon.obedient}), kFirstUser);
   CHECK(daemon.Refuses(kFirstUser, {"run", "--freq=6000", "true"}, "Hz together"));
+
+  const Obedient second({daemon.obedient}, kFirstUser);
+  const std::string pid = std::to_string(second.pid());
+  CHECK(daemon.Refuses(kFirstUser, {"attach", pid, "--freq=6000", "--inject"}, "Hz together"));
+  CHECK_FALSE(Contains(ReadFile("/proc/" + pid + "/maps"), "libprofd"));
 }
 
 TEST_CASE("a user loses a target that starts a setuid program") {

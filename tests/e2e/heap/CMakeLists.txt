@@ -1,11 +1,17 @@
 profd_e2e_test(heap_test)
 
-foreach(name counts operators books lives hazards busy)
+foreach(name counts operators books lives hazards busy bypass)
   profd_program(${name})
 endforeach()
 profd_program(fib FLAGS -O0)
 profd_program(libwrappers.so SHARED SOURCES wrappers.c)
 profd_program(metrics LINK libwrappers.so)
+
+foreach(name own_malloc plain_plugin forwarder)
+  profd_program(${name}.so SHARED SOURCES ${name}.c FLAGS -fno-builtin)
+endforeach()
+profd_program(symbolic_malloc.so SHARED SOURCES own_malloc.c FLAGS -fno-builtin -Wl,-Bsymbolic)
+profd_program(bypass_symbolic SOURCES bypass.c LINK symbolic_malloc.so FLAGS -Wl,-u,InPlugin)
 
 set(with_new -Wl,-u,_Znwm,-u,_ZdlPvm)
 set(static_jemalloc ${with_new} -l:libjemalloc_pic.a -lstdc++ -lm)

@@ -8,8 +8,6 @@
 namespace profd::test {
 namespace {
 
-const Args kInject = {"--inject", "--freq", "0"};
-
 JsonReport InjectAndCount(const TestDaemon& daemon, Child& program) {
   AwaitReady(program);
   const Recorded recorded = daemon.Attach(program.pid(), kInject);
@@ -18,16 +16,10 @@ JsonReport InjectAndCount(const TestDaemon& daemon, Child& program) {
   return recorded.Json("alloc_objects");
 }
 
-void CheckExactRound(const JsonReport& report) {
-  INFO(report.text);
-  CHECK(report.Self("Allocate") == 1000);
-  CHECK(report.total == 1000);
-  CHECK(report.accuracy == "exact");
-}
-
 TEST_CASE("an idle process is injected, and its system call resumes") {
   const TestDaemon daemon;
-  for (const std::string way : {"read", "epoll", "poll", "sleep", "signal", "mild_filter"}) {
+  for (const std::string way :
+       {"read", "epoll", "poll", "sleep", "signal", "mild_filter", "handler"}) {
     INFO(way);
     Child program({Program("waiter"), way});
     CheckExactRound(InjectAndCount(daemon, program));
@@ -67,7 +59,7 @@ TEST_CASE("injection is refused with the reason, and the process is unharmed") {
       {{Program("waiter_static")}, "statically linked"},
       {{Program("waiter_musl")}, "glibc"},
       {{Program("waiter"), "harsh_filter"}, "seccomp"},
-      {{Program("waiter"), "handler"}, "safely"}};
+      {{Program("waiter"), "signal_stack"}, "safely"}};
   for (const auto& [command, reason] : cases) {
     Child program(command);
     AwaitReady(program);
@@ -113,7 +105,7 @@ TEST_CASE("a thread restores itself if the daemon dies while it loads the librar
 TEST_CASE("200 rounds of inject and detach leave a busy program right" *
           doctest::test_suite("long")) {
   const TestDaemon daemon;
-  // The library stays loaded, so only a process's first round goes through dlopen.
+  // The library stays loaded, so only a process's first round loads it.
   for (int process = 0; process < 40; ++process) {
     Child program({Program("storm"), Program("plugin_a.so")});
     AwaitReady(program);

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <doctest/doctest.h>
+
 #include <string>
 
 #include "tests/support/daemon.h"
 
 namespace profd::test {
+
+inline const Args kInject = {"--inject", "--freq", "0"};
 
 inline std::string LibraryUnderTest() { return BuildPath("lib/profd/libprofd_preload.so"); }
 
@@ -12,6 +16,13 @@ inline std::string LibraryUnderTest() { return BuildPath("lib/profd/libprofd_pre
 inline void RunRound(Child& program) {
   Go(program);
   program.AwaitLine("done");
+}
+
+inline void CheckExactRound(const JsonReport& report, const std::string& function = "Allocate") {
+  INFO(report.text);
+  CHECK(report.Self(function) == 1000);
+  CHECK(report.total == 1000);
+  CHECK(report.accuracy == "exact");
 }
 
 inline std::string MapsOf(const Child& program) {

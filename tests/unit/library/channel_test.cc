@@ -5,11 +5,13 @@
 #include <map>
 #include <random>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "common/unique_fd.h"
 #include "daemon/library/channel_reader.h"
 #include "daemon/library/region.h"
+#include "preload/libc.h"
 #include "preload/ring_writer.h"
 #include "preload/sampling.h"
 
@@ -36,27 +38,31 @@ struct CollectingSink : ChannelSink {
   std::vector<HeapEvent> events;
 };
 
-MappedRegion NewRegion(int file = -1) {
+constexpr channel::Layout kRoomy = channel::Layout::Halved(0);
+
+MappedRegion NewRegion(channel::Layout layout = kRoomy, int file = -1) {
   const int flags = MAP_SHARED | MAP_NORESERVE | (file < 0 ? MAP_ANONYMOUS : 0);
   return MappedRegion(static_cast<channel::Header*>(
-      mmap(nullptr, channel::kRegionBytes, PROT_READ | PROT_WRITE, flags, file, 0)));
+                          mmap(nullptr, layout.bytes(), PROT_READ | PROT_WRITE, flags, file, 0)),
+                      {layout});
 }
 
 TEST_CASE("events from many lanes arrive in the order in which they depend on each other") {
   constexpr uint64_t kEvents = 200000;
+  preload::FindLibc(_r_debug.r_map);
   const MappedRegion region = NewRegion();
   const channel::Settings settings{.mode = channel::Mode::kExact};
   const Ownership ownership(*region, settings);
   region->stamp = -1000;
   CollectingSink sink;
-  ChannelReader reader(*region, settings, 0, sink);
+  ChannelReader reader(*region, kRoomy, settings, 0, sink);
   std::mutex turn;
   uint64_t next = 0;
   std::vector<std::jthread> writers;
-  for (const uint32_t lane : {0, 20, 70, 71}) {
+  for (const uint32_t lane : {0, 20, 70, 171}) {
     writers.emplace_back([&, lane] {
       preload::RingWriter ring{};
-      ring.Open(region.get(), lane);
+      ring.Open(region.get(), kRoomy, lane);
       for (uint64_t i = 0; i < kEvents / 4 && ring.Reserve(2); ++i) {
         const std::lock_guard lock(turn);
         ring.Put(FirstWord(Record::kFree, 0, ring.TakeStamp()));
@@ -70,9 +76,9 @@ TEST_CASE("events from many lanes arrive in the order in which they depend on ea
   CHECK(std::ranges::is_sorted(sink.events, {}, &HeapEvent::address));
 }
 
-void Scribble(channel::Header& region, std::mt19937_64& random) {
+void Scribble(channel::Header& region, channel::Layout layout, std::mt19937_64& random) {
   const uint32_t index = std::array{0, 1, 12, 64}[random() % 4];
-  const channel::LaneSpace space = channel::SpaceOf(index);
+  const channel::LaneSpace space = layout.SpaceOf(index);
   channel::LaneHeader& lane = region.lanes[index];
   const auto any = [&] { return random() >> (random() % 64); };
   for (uint64_t words = random() % 40; words > 0; --words) {
@@ -93,12 +99,15 @@ void Scribble(channel::Header& region, std::mt19937_64& random) {
 TEST_CASE("nothing in the region can crash or hang the reader, or make it name a false stack") {
   for (const auto mode : {channel::Mode::kExact, channel::Mode::kCount, channel::Mode::kSampled}) {
     std::mt19937_64 random(static_cast<uint64_t>(mode));
-    const MappedRegion region = NewRegion();
+    const channel::Layout layout = mode == channel::Mode::kExact   ? channel::Layout::Halved(5)
+                                   : mode == channel::Mode::kCount ? channel::Layout()
+                                                                   : kRoomy;
+    const MappedRegion region = NewRegion(layout);
     CollectingSink sink;
-    ChannelReader reader(*region, {.mode = mode, .sample_bytes = 1000}, 0, sink);
+    ChannelReader reader(*region, layout, {.mode = mode, .sample_bytes = 1000}, 0, sink);
     Ledger ledger({}, [](StackId) { return false; });
     for (int round = 0; round < 3000; ++round) {
-      Scribble(*region, random);
+      Scribble(*region, layout, random);
       reader.Poll();
       if (round % 16 == 0) reader.FlushCounts();
     }
@@ -111,13 +120,30 @@ TEST_CASE("nothing in the region can crash or hang the reader, or make it name a
   }
 }
 
+TEST_CASE("each layout's parts lie apart, and version 1's are where they were") {
+  for (int halvings = 0; halvings <= channel::Layout::kMaxHalvings; ++halvings) {
+    const auto layout = channel::Layout::Halved(halvings);
+    CHECK(layout.bytes() <= size_t{60} << 20 >> halvings);
+    CHECK(layout.block_set_offset() >=
+          offsetof(channel::Header, lanes) + layout.lanes() * sizeof(channel::LaneHeader));
+    size_t end = layout.block_set_offset() + layout.block_set_bytes();
+    for (uint32_t lane = 0; lane < layout.lanes(); ++lane) {
+      REQUIRE(std::exchange(end, layout.SpaceOf(lane).end()) == layout.SpaceOf(lane).offset);
+    }
+    CHECK(end <= layout.bytes());
+  }
+  CHECK(channel::Layout().SpaceOf(64).offset == 47841280);
+  CHECK(channel::Layout().bytes() == 122159104);
+}
+
 TEST_CASE("memory that its process could shrink is not mapped") {
   const MappedRegion anonymous = NewRegion();
-  CHECK(MapRegion(getpid(), preload::AddressOf(anonymous.get())) != nullptr);
+  CHECK(MapRegion(getpid(), kRoomy.Tag(preload::AddressOf(anonymous.get()))) != nullptr);
+  CHECK(MapRegion(getpid(), preload::AddressOf(anonymous.get())) == nullptr);
   const UniqueFd file(memfd_create("/dev/zero", MFD_CLOEXEC));
-  REQUIRE(ftruncate(file.get(), channel::kRegionBytes) == 0);
-  const MappedRegion shrinkable = NewRegion(file.get());
-  CHECK(MapRegion(getpid(), preload::AddressOf(shrinkable.get())) == nullptr);
+  REQUIRE(ftruncate(file.get(), kRoomy.bytes()) == 0);
+  const MappedRegion shrinkable = NewRegion(kRoomy, file.get());
+  CHECK(MapRegion(getpid(), kRoomy.Tag(preload::AddressOf(shrinkable.get()))) == nullptr);
 }
 
 TEST_CASE("samples give unbiased estimates that add up to the totals") {

@@ -1,5 +1,4 @@
 #include <alloca.h>
-#include <dlfcn.h>
 #include <doctest/doctest.h>
 #include <execinfo.h>
 #include <sys/sysmacros.h>
@@ -9,8 +8,10 @@
 #include <memory>
 #include <random>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "preload/libc.h"
 #include "preload/system.h"
 #include "preload/thread_stack.h"
 #include "preload/walk_memo.h"
@@ -22,7 +23,10 @@ namespace {
 // C library's backtrace, and the memo with the walker.
 class RandomDescent {
  public:
-  RandomDescent() { memo_->Clear(); }
+  RandomDescent() {
+    memo_->Use(branches_, checks_);
+    walker_->Use(rules_);
+  }
 
   [[gnu::noinline]] void Descend(int depth) {
     if (depth == 0) return Compare();
@@ -86,6 +90,9 @@ class RandomDescent {
   }
 
   std::mt19937 random_{1};
+  std::vector<WalkMemo::Branch> branches_{size_t{1} << 18};
+  std::vector<uint64_t> checks_ = std::vector<uint64_t>(size_t{1} << 20);
+  std::vector<Walker::CachedRule> rules_{size_t{1} << 9};
   ThreadStack stack_;
   std::unique_ptr<Walker> walker_ = std::make_unique<Walker>();
   std::unique_ptr<WalkMemo> memo_ = std::make_unique<WalkMemo>();
@@ -100,16 +107,20 @@ void CheckRandomDescents() {
 }
 
 TEST_CASE("the memo agrees with the walk, and the walk with the C library's") {
+  FindLibc(_r_debug.r_map);
   ThreadStack::LocateMainStack();
+  const auto find_object = std::exchange(libc.find_object, nullptr);
   CheckRandomDescents();
-  libc.find_object =
-      reinterpret_cast<decltype(libc.find_object)>(dlsym(nullptr, "_dl_find_object"));
+  libc.find_object = find_object;
   std::thread(CheckRandomDescents).join();
 }
 
 TEST_CASE("a walk through garbage ends without a fault") {
   std::mt19937_64 random(2);
   const auto walker = std::make_unique<Walker>();
+  FindLibc(_r_debug.r_map);
+  std::vector<Walker::CachedRule> rules(512);
+  walker->Use(rules);
   std::vector<uint64_t> stack(64);
   for (int round = 0; round < 20000; ++round) {
     const std::array<uint64_t, 4> kinds = {

@@ -96,5 +96,12 @@ int main(int argc, char** argv) {
     signal(SIGUSR2, ServeInHandler);
     raise(SIGUSR2);
   }
+  if (strcmp(way, "signal_stack") == 0) {
+    static char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = ServeInHandler, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR2);
+  }
   Serve(way);
 }

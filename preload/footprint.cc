@@ -1,0 +1,57 @@
+#include "preload/footprint.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "preload/objects.h"
+#include "preload/system.h"
+
+namespace profd::preload {
+namespace {
+
+using channel::Layout;
+
+// A region takes at most this part of a limit on address space.
+constexpr uint64_t kShareOfLimit = 128;
+
+int least_halvings;
+
+}  // namespace
+
+// mlockall(MCL_CURRENT) fills every mapping, and fails if they pass RLIMIT_MEMLOCK together.
+void ChooseFootprint() {
+  size_t loaded_bytes = 0;
+  bool may_lock = false;
+  FindObject([&](const LoadedObject& object) {
+    loaded_bytes += object.Extent().end - object.Extent().begin;
+    may_lock |= object.Imports("mlockall");
+    return false;
+  });
+  if (!may_lock) return;
+  // A program that is past the limit already can lock its memory only if the limit does not bind
+  // it.
+  const uint64_t limit = ResourceLimit(RLIMIT_MEMLOCK);
+  const bool limited = loaded_bytes < limit && limit / kShareOfLimit < Layout::Halved(2).bytes();
+  least_halvings = limited ? Layout::kMaxHalvings : 2;
+}
+
+Region MapRegion(Region previous) {
+  const auto map = [&](Layout layout, int flags) {
+    return Region{static_cast<channel::Header*>(MapPages(layout.bytes(), flags, previous.header)),
+                  layout};
+  };
+  if (previous.header != nullptr) return map(previous.layout, MAP_SHARED | MAP_FIXED);
+
+  const uint64_t share =
+      std::min(ResourceLimit(RLIMIT_AS), ResourceLimit(RLIMIT_DATA)) / kShareOfLimit;
+  for (int halvings = least_halvings; halvings <= Layout::kMaxHalvings; ++halvings) {
+    const Layout layout = Layout::Halved(halvings);
+    if (layout.bytes() > share && halvings < Layout::kMaxHalvings) continue;
+    if (const Region region = map(layout, MAP_SHARED); region.header != nullptr) return region;
+  }
+  return {};
+}
+
+}  // namespace profd::preload

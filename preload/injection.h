@@ -1,0 +1,53 @@
+#pragma once
+
+// What the injector and the library's loader agree on.
+//
+// The injector copies the library into scratch pages of the process, laid out as in memory, and
+// the file itself after that. It then makes a thread call the file's entry point, there, with an
+// InjectionRequest. The loader maps the library properly, starts it, and unmaps the scratch pages.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace profd::injection {
+
+// The file holds this text, by which the injector knows that the two agree.
+inline constexpr char kMark[] = "profd injection 1";  // NOLINT(modernize-avoid-c-arrays)
+
+// Bytes 0x80 to 0x280 of glibc's thread control block have been unused since 2.26. The dynamic
+// linker gives an injected library no thread-local storage, so it uses some of those.
+inline constexpr size_t kThreadStateOffset = 0x100;
+inline constexpr size_t kThreadStateBytes = 0x180;
+
+enum class Outcome : int32_t {
+  kPending,
+  kLoaded,
+  kLoadedByAnother,
+  kLinkerBusy,
+  kUnknownRelocation,
+  // For these, the request holds the errno.
+  kNoHelperThread,
+  kNoMemoryFile,
+  kNotMapped,
+};
+
+struct Request {
+  // The entry point's assembly code relies on the places of these three.
+  uint64_t scratch;
+  uint64_t scratch_bytes;
+  uint64_t system_call;  // Code that makes one and returns.
+
+  uint64_t file;
+  uint64_t file_bytes;
+  uint64_t linker_state;  // The dynamic linker's r_debug.
+  uint64_t linker_lock;   // The futex of the lock that dlopen and dlclose hold.
+  // A word that an injection changes, and what it held while no library was there.
+  uint64_t witness;
+  uint64_t witness_value;
+  bool alone;  // The process has no other thread.
+
+  int32_t error;
+  Outcome outcome;
+};
+
+}  // namespace profd::injection

@@ -1,10 +1,11 @@
-"""Memory and descriptors over ten minutes of short processes, and 1,000 attach and detach rounds."""
+"""Harm and pauses over 10,000 injections; then the daemon's memory and descriptors over ten minutes
+of short processes, and 1,000 attach and detach rounds."""
 
 import os
 import time
 from pathlib import Path
 
-from bench.harness import Daemon, measure, print_table, scratch, workloads
+from bench.harness import Daemon, injection, measure, print_table, scratch, workloads
 from bench.harness.cgroup import c_build, cgroup
 
 # A smaller scale gives a quick look.
@@ -45,5 +46,6 @@ def rounds(folder: Path) -> None:
 
 def main() -> None:
     with scratch() as folder:
+        injection.endure(folder, int(10_000 * SCALE))
         churn(folder)
         rounds(folder)

@@ -6,6 +6,9 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -m "${PROFD_BUILD_DIR:-$root/build}")
 
+# shellcheck source=scripts/debian.sh
+source "$root/scripts/debian.sh"
+
 die() {
   echo "$0: $*" >&2
   exit 1
@@ -15,7 +18,10 @@ as_root() {
   if ((EUID == 0)); then
     "$@"
   elif command -v sudo >/dev/null; then
-    sudo "$@"
+    # sudo would drop our settings.
+    local name settings=()
+    for name in "${!PROFD_@}"; do settings+=("$name=${!name}"); done
+    sudo env "${settings[@]}" "$@"
   else
     die "'$*' needs root: install sudo, or run this as root"
   fi
@@ -27,10 +33,13 @@ install_packages() {
     echo "$0: no apt-get here; assuming the equivalents of scripts/packages-*.txt are installed" >&2
     return
   fi
-  local list missing
+  local list missing elsewhere=
+  # Later releases lack it, and scripts/test fetches Debian 12's.
+  [[ $(own_release) == bookworm ]] || elsewhere=clickhouse-server
   mapfile -t missing < <(
     for list; do grep -Ev '^(#|$)' "$root/scripts/packages-$list.txt"; done | sort -u |
-      grep -vxFf <(dpkg-query -Wf '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'))
+      grep -vxF -e "$elsewhere" \
+        -f <(dpkg-query -Wf '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'))
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
   as_root apt-get update -qq >&2

@@ -61,8 +61,10 @@ void TestCluster::Start(size_t shard) {
                                          {"@TCP@", std::to_string(ports_[2 + shard])},
                                          {"@FIRST@", std::to_string(ports_[2])},
                                          {"@SECOND@", std::to_string(ports_[3])}}));
-  const Child& server =
-      servers_[shard].emplace(Args{"/usr/sbin/clickhouse-server", "--config-file=" + config});
+  // Where the system has none, scripts/test puts one among the programs.
+  std::string program = "/usr/sbin/clickhouse-server";
+  if (!std::filesystem::exists(program)) program = Program("clickhouse-server");
+  const Child& server = servers_[shard].emplace(Args{program, "--config-file=" + config});
   AwaitGently([&] {
     if (!server.Running()) throw Error(server.Describe());
     try {

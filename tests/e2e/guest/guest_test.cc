@@ -1,34 +1,14 @@
 // Runs inside the guest, against the installed service. See boot.sh.
 
+#include "common/kernel.h"
+#include "tests/e2e/guest/known_answers.h"
 #include "tests/e2e/guest/service.h"
 
 namespace profd::test {
-namespace {
-
-void CheckSpin(const Recorded& recorded, const std::string& stack) {
-  const FoldedStacks samples = recorded.Folded("samples");
-  INFO(samples.text);
-  CHECK(samples.Through("Spin") >= 20);
-  CHECK(samples.Through(stack) == samples.Through("Spin"));
-  CHECK(samples.Complete() >= samples.total * 9 / 10);
-}
-
-void CheckHeap(const Recorded& recorded, int threads) {
-  const JsonReport calls = recorded.Json("alloc_objects");
-  INFO(calls.text);
-  CHECK(calls.accuracy == "exact");
-  CHECK(calls.Self("Churn") == threads * 500);
-  CHECK(calls.Inclusive("Allocate") == threads * 510);
-  CHECK(recorded.Json("alloc_space").Self("Churn") == threads * 500 * 24);
-  const JsonReport in_use = recorded.Json("inuse_space");
-  CHECK(in_use.Self("Churn") == 0);
-  CHECK(in_use.Self("Leak") == threads * 1000);
-}
-
-}  // namespace
 
 TEST_CASE_FIXTURE(Service, "the service starts on the kernel that was asked for") {
-  CHECK(RunOk({"uname", "-r"}).out.starts_with(getenv("PROFD_GUEST_KERNEL") + std::string(".")));
+  const std::string series = getenv("PROFD_GUEST_KERNEL");
+  CHECK((series == "newest" ? KernelIsAtLeast(6, 13) : KernelRelease().starts_with(series + ".")));
   CHECK(RunOk({"systemctl", "is-active", "profd"}).out == "active\n");
   CHECK(RunCommand({"profctl", "status"}).status == 0);
 }
@@ -42,6 +22,10 @@ TEST_CASE_FIXTURE(Service, "stacks are complete without frame pointers") {
 
 TEST_CASE_FIXTURE(Service, "uprobes count the allocations of four threads exactly") {
   CheckHeap(AttachAndRun({"--heap", "exact"}, KnownAnswers("heap")), 4);
+}
+
+TEST_CASE_FIXTURE(Service, "doctor finds no private stack, with the unit's capabilities") {
+  CHECK(Contains(ProfctlOk({"doctor"}), "checked to have no private stack"));
 }
 
 TEST_CASE_FIXTURE(Service, "run counts them exactly too") {

@@ -28,6 +28,4 @@ struct Service : DaemonClient {
   }
 };
 
-inline Args KnownAnswers(const std::string& work) { return {Program("known_answers"), work}; }
-
 }  // namespace profd::test

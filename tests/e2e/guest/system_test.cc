@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "tests/e2e/guest/known_answers.h"
 #include "tests/e2e/guest/service.h"
 
 namespace profd::test {

@@ -1,9 +1,12 @@
-// usage: known_answers spin|spin_and_stay|heap|orphan|calls
+// usage: known_answers spin|spin_and_stay|heap|orphan|crowd|calls
 
+#define _GNU_SOURCE
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "tests/support/handshake.h"
 
@@ -49,6 +52,26 @@ static void* OutliveMain(void* main_thread) {
   exit(0);
 }
 
+static void* Interrupt(void* unused) {
+  if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) != 0) exit(3);
+  while (usleep(2000) == 0) continue;
+  return unused;
+}
+
+// The threads share one CPU. A real-time thread that keeps waking preempts them at any instruction,
+// even where the kernel would otherwise wait for a better moment.
+static void Crowd(void) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  if (sched_setaffinity(0, sizeof(one), &one) != 0) exit(3);
+  pthread_t interrupter;
+  pthread_create(&interrupter, NULL, Interrupt, NULL);
+  pthread_t threads[32];
+  for (int i = 0; i < 32; ++i) pthread_create(&threads[i], NULL, Allocate, NULL);
+  for (int i = 0; i < 32; ++i) pthread_join(threads[i], NULL);
+}
+
 OWN_FRAME static int Counted(int value) {
   Keep(&value);
   return value + 1;
@@ -66,6 +89,8 @@ int main(int argc, char** argv) {
   } else if (strcmp(argv[1], "heap") == 0) {
     for (int i = 0; i < 4; ++i) pthread_create(&threads[i], NULL, Allocate, NULL);
     for (int i = 0; i < 4; ++i) pthread_join(threads[i], NULL);
+  } else if (strcmp(argv[1], "crowd") == 0) {
+    Crowd();
   } else if (strcmp(argv[1], "orphan") == 0) {
     pthread_create(&threads[0], NULL, OutliveMain, (void*)pthread_self());
     pthread_exit(NULL);

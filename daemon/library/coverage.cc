@@ -81,7 +81,7 @@ std::string FindMissedAllocator(const Image& image, const ControlState& state, i
     // A C library is never unloaded, but another file may be loaded again at the same address.
     const bool is_libc =
         summary.allocator == Allocator::kGlibc || summary.allocator == Allocator::kMusl;
-    const bool reloaded = !is_libc && mapping.reported && mapping.since > time;
+    const bool reloaded = !is_libc && mapping.scanned_at == 0 && mapping.since > time;
     if (reloaded || std::ranges::count(*state.allocators, mapping.bias) == 0) {
       return "the allocator in " + mapping.path + " was loaded later than the library";
     }

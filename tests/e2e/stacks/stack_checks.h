@@ -23,6 +23,12 @@ inline std::string FromMain(const std::string& frames) {
   return "_start;__libc_start_main;__libc_start_call_main;main;" + frames;
 }
 
+// Likewise of another thread. Later versions of glibc have no alias without the underscores.
+inline std::string FromThreadStart(const FoldedStacks& folded, const std::string& frames) {
+  return (folded.Through("__clone3") > 0 ? "__clone3;start_thread;" : "clone3;start_thread;") +
+         frames;
+}
+
 // There are samples through the frames `marker`, and every one of them begins with `path`.
 inline void CheckPath(const FoldedStacks& folded, const std::string& marker,
                       const std::string& path) {

@@ -48,7 +48,7 @@ TEST_CASE("huge, realigned, hand-written and signal frames are walked") {
       const FoldedStacks folded = run.Folded("samples");
       CheckOddFrames(folded, FromMain(""));
       CHECK(folded.Through("__restore_rt;Handler") == folded.Through("Handler"));
-      CheckPath(folded, "InThread", "clone3;start_thread;InThread");
+      CheckPath(folded, "InThread", FromThreadStart(folded, "InThread"));
     });
   }
 }

@@ -50,7 +50,7 @@ TEST_CASE("threads are covered, present and future, also after the main thread's
     const Recorded run = daemon.AttachAndRun(CpuOnly(unwind), {Program("threads")});
     const FoldedStacks folded = run.Folded("samples");
     for (const std::string thread : {"Present", "Future", "Survivor"}) {
-      CheckPath(folded, thread, "clone3;start_thread;" + thread);
+      CheckPath(folded, thread, FromThreadStart(folded, thread));
     }
     const JsonReport threads = run.Json("samples", {"--by-thread"});
     CHECK_MESSAGE(threads.SelfContaining("present") >= kEnoughSamples, threads.text);

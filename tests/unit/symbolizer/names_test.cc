@@ -101,7 +101,9 @@ TEST_CASE("glibc's functions have their public names, and lines from libc6-dbg")
   }
   const auto in_malloc = SymbolizeIn(kLibc, AddressesOfFunction(kLibc, "malloc"));
   CHECK(in_malloc.front().back().file == "malloc/malloc.c");
-  CHECK(ChainsOf(in_malloc).contains("malloc;tcache_get"));
+  // Later versions of glibc call it through a helper.
+  CHECK((ChainsOf(in_malloc).contains("malloc;tcache_get") ||
+         ChainsOf(in_malloc).contains("malloc;tcache_try_malloc;tcache_get")));
 }
 
 TEST_CASE("globs find functions, with or without their parameters") {

@@ -4,6 +4,7 @@
 // another thread may do the renaming, through /proc.
 
 #include "bpf/target.bpf.h"
+#include "bpf/task_stack.bpf.h"
 
 DAEMON_MAP(rename_watches, __u32, struct rename_watch, 32768);
 
@@ -23,6 +24,7 @@ static __always_inline __u32 innermost_id(struct task_struct* task) {
 // Runs before the name changes, and in the thread's own process.
 SEC("raw_tp/task_rename")
 int on_rename(struct bpf_raw_tracepoint_args* context) {
+  stay_on_task_stack(context, &no_tracepoints);
   struct task_struct* task = (struct task_struct*)context->args[0];
   const __u32 pid = visible_id((__u64)BPF_CORE_READ(task, group_leader));
   struct rename_watch* watch = bpf_map_lookup_elem(&rename_watches, &pid);

@@ -94,7 +94,7 @@ endfunction()
 
 # Like profd_program, for programs/name.go.
 function(profd_go_program name)
-  if(PROFD_PROGRAMS_FROM)
+  if(PROFD_RIG_FROM)
     return()
   endif()
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.go)

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "profile/allocation_filter.h"
+#include "symbolizer/address_range.h"
 
 namespace profd {
 namespace {
@@ -76,20 +77,39 @@ void Image::Rescan() {
   if (present.empty() || path.empty() || !IsCurrent()) return;
   if (executable_.empty()) executable_ = path;
   space.Replace(present, scanned_at_, unmapped_at_);
+  CheckForUnnoticedSwap();
   if (scanned_epoch_.exchange(before->epoch) != before->epoch) watched_.clear();
   if (before->code_pages < CodePagesOf(present)) return;
-  watched_.clear();
-  for (const Mapping& mapping : space.Live()) {
-    if (mapping.file) watched_.emplace(mapping.bias, mapping.file->id());
-  }
+  watched_since_ = Now();
+  watched_ = space.Live();
+  std::erase_if(watched_, [](const Mapping& mapping) { return !mapping.file; });
+}
+
+bool Image::SwapsCodeUnnoticed() {
+  const std::lock_guard lock(scan_mutex_);
+  CheckForUnnoticedSwap();
+  return swaps_unnoticed_;
+}
+
+void Image::CheckForUnnoticedSwap() {
+  if (swaps_unnoticed_ || watched_.empty()) return;
+  const bool swapped = std::ranges::any_of(space.History(), [this](const Mapping& mapping) {
+    const Mapping* old = FindRange(watched_, mapping.start);
+    return old && mapping.file && mapping.file != old->file && mapping.since > watched_since_;
+  });
+  // The programs begin an epoch before the new code is mapped, so theirs is up to date.
+  const std::optional<target> state = swapped ? programs_.targets.Find(key_) : std::nullopt;
+  swaps_unnoticed_ = state && state->image == id && state->epoch == scanned_epoch_;
 }
 
 std::vector<Mapping> Image::WatchedMappings() const {
   std::vector<Mapping> live = space.Live();
   const std::lock_guard lock(scan_mutex_);
-  std::erase_if(live, [this](const Mapping& mapping) {
-    return mapping.file && !watched_.contains({mapping.bias, mapping.file->id()});
-  });
+  const auto is_watched = [this](const Mapping& mapping) {
+    const Mapping* old = FindRange(watched_, mapping.start);
+    return old && old->file == mapping.file && old->bias == mapping.bias;
+  };
+  std::erase_if(live, [&](const Mapping& mapping) { return mapping.file && !is_watched(mapping); });
   return live;
 }
 

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <set>
 #include <string>
 
 #include "common/record_options.h"
@@ -52,6 +51,9 @@ class Image {
   // The BPF programs notice that code has gone only if they have run while it was there. This gives
   // the live mappings of which that is known, in the epoch of the last scan.
   std::vector<Mapping> WatchedMappings() const;
+  // Whether a file has ever taken a watched one's place within one epoch, as it can if it asks for
+  // a fixed address. No table is then safe to publish.
+  bool SwapsCodeUnnoticed();
 
   // Scans again if the address is unknown, unless a scan since `stale_after` should have seen it.
   std::optional<Mapping> FindMapping(uint64_t address, int64_t time, int64_t stale_after);
@@ -77,12 +79,16 @@ class Image {
   Tally tally;
 
  private:
+  void CheckForUnnoticedSwap();
+
   Programs& programs_;
   const target_key key_;
   const Credentials reader_;
   mutable std::mutex scan_mutex_;
   std::string executable_;
-  std::set<std::pair<uint64_t /*bias*/, uint32_t /*file*/>> watched_;
+  std::vector<Mapping> watched_;  // Those of files, in order.
+  int64_t watched_since_ = 0;
+  bool swaps_unnoticed_ = false;
   std::optional<PerfMap> perf_map_;
   std::atomic<int64_t> exec_time_ = 0;
   std::atomic<int64_t> scanned_at_ = 0;

@@ -1,5 +1,7 @@
 #include "daemon/kernel_feed.h"
 
+#include <absl/hash/hash.h>
+
 #include <cstring>
 
 #include "common/clock.h"
@@ -10,14 +12,16 @@ namespace {
 // A guessed address is more likely garbage than new code, and not worth a scan each time.
 constexpr int64_t kGuessScanInterval = 100 * kMillisecond;
 
-// The rule at the state's address, or nothing if no code was there.
-std::optional<unwind_rule> RuleForCopy(Image& image, const unwind_state& state, int64_t time) {
+// The rule at the state's address, or nothing if no code was there. Adds its file to the hash.
+std::optional<unwind_rule> RuleForCopy(Image& image, const unwind_state& state, int64_t time,
+                                       uint64_t& files_hash) {
   const uint64_t address = unwind_lookup_address(&state);
   const int64_t stale_after = state.by_frame_pointer != 0 ? time - kGuessScanInterval : time;
   const std::optional<Mapping> mapping = image.FindMapping(address, time, stale_after);
   if (!mapping) return std::nullopt;
   if (mapping->unread_file) return unwind_rule{.kind = UNWIND_UNSUPPORTED};
   if (!mapping->file) return unwind_rule{};
+  files_hash = absl::HashOf(files_hash, mapping->file->id());
   mapping->file->LoadTable();
   return mapping->file->FindRule(address - mapping->bias);
 }
@@ -47,12 +51,15 @@ void KernelFeed::AddStack(const stack_event& event) {
   std::vector<uint64_t> user(event.frames, first_kernel);
   const std::vector<uint64_t> kernel(first_kernel, first_kernel + event.kernel_depth);
   bool complete = event.end == STACK_END_COMPLETE;
+  // Code can change without a new epoch, and a copy shows which files it was.
+  uint64_t epoch = event.epoch;
   if (event.end == STACK_END_COPIED) {
     complete = copies_[event.id].Walk(
-        event, [&](const unwind_state& state) { return RuleForCopy(*image_, state, time); }, user);
+        event, [&](const unwind_state& state) { return RuleForCopy(*image_, state, time, epoch); },
+        user);
     copies_.erase(event.id);
   }
-  stacks_[event.id] = image_->tally.Intern({user, kernel, complete, time}, event.epoch);
+  stacks_[event.id] = image_->tally.Intern({user, kernel, complete, time}, epoch);
 }
 
 void KernelFeed::AddCount(const count_key& key, const count_value& value) {

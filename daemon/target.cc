@@ -46,8 +46,8 @@ void Target::Attach(std::shared_ptr<Image> image, bool insist) {
   for (const Mapping& mapping : image_->space.Live()) {
     if (mapping.file && (insist || has_claim_)) mapping.file->LoadTable();
   }
-  Publish();
   if (has_claim_) heap_sources_.BeginImage(image_, HeapSources::Birth::kAttach);
+  Publish();
   Cover(/*on_time=*/true);
   cpu_time_before_ = ReadCpuTime(pid_);
 }
@@ -63,6 +63,7 @@ void Target::Begin(std::shared_ptr<Image> image, HeapSources::Birth birth, bool 
   muted_ = muted;
   layout_.emplace(services_.programs, image_->id);
   covered_version_.reset();
+  copies_all_stacks_ = false;
   if (muted) return layout_->Mute();
   needs_layout_ = ClaimProbes();
   needs_scan_ = needs_layout_;
@@ -87,16 +88,25 @@ void Target::Refresh() {
   image_->space.RetryUnreadFiles();
   const bool copied = std::exchange(copied_stack_, false);
   const bool scans = std::exchange(needs_scan_, false) ||
-                     (copied && MappingsToPublish().size() < image_->space.Live().size());
+                     (copied && !copies_all_stacks_ &&
+                      image_->WatchedMappings().size() < image_->space.Live().size());
   if (scans) image_->Rescan();
   const bool remapped = covered_version_ != image_->space.version();
-  if (copied || scans || remapped) Publish();
-  if (remapped || covered_heap_ != heap_sources_.WantsUprobes()) Cover(/*on_time=*/false);
+  if (remapped && settings_.options.unwind != UnwindMode::kCopy && image_->SwapsCodeUnnoticed()) {
+    copies_all_stacks_ = true;
+    image_->tally.Note({.text = image_->process.name +
+                                " put one library in another's place at a fixed address, so a few "
+                                "stacks just then may be wrong; --unwind copy avoids that"});
+  }
+  const bool changes_source = covered_heap_ != heap_sources_.WantsUprobes();
+  if (copied || scans || remapped || changes_source) Publish();
+  if (remapped || changes_source) Cover(/*on_time=*/false);
 }
 
 // Code that came and went unnoticed would lend its table to the next code at its address. But
 // probes fire too fast to wait for a scan, so they do only once the process has unmapped code.
 std::vector<Mapping> Target::MappingsToPublish() {
+  if (copies_all_stacks_) return {};
   const bool is_probed =
       has_claim_ && (heap_sources_.WantsUprobes() || !settings_.options.count_calls.empty());
   return is_probed && image_->scanned_epoch() == 0 ? image_->space.Live()

@@ -77,6 +77,7 @@ class Target {
   // Most short-lived processes are never sampled, and so need no layout.
   bool needs_layout_ = false;
   bool needs_scan_ = false;
+  bool copies_all_stacks_ = false;
   bool copied_stack_ = false;
 };
 

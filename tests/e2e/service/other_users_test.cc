@@ -77,15 +77,15 @@ TEST_CASE_FIXTURE(Neighbours, "a mapped file gives names only to those who may r
 }
 
 TEST_CASE_FIXTURE(Neighbours, "one mount namespace does not choose another's debug file") {
-  const Args forging = Concat(
-      {"unshare", "-m", "bash", "-ec", "mount --bind forged app.debug; \"$@\"; sleep 0.2", "-"},
-      app);
-  for (int round = 0; round < 2; round++) {
-    const JsonReport forged = Samples({}, forging);
-    CHECK_MESSAGE(forged.Has("Forged"), forged.text);
-    const JsonReport plain = Samples({}, app);
-    CHECK_MESSAGE(plain.Has("Spin"), plain.text);
-  }
+  const Args forge = {"unshare", "-m", "bash", "-ec", "mount --bind forged app.debug; \"$@\"", "-"};
+  Child lasting(Concat(forge, app), {.directory = dir().path()});
+  AwaitReady(lasting);
+  const std::string forger = std::to_string(lasting.pid());
+  CHECK(Samples({}, Concat({"nsenter", "-m", "-t", forger}, app)).Has("Forged"));
+  CHECK(Samples({}, app).Has("Spin"));
+  // This namespace is gone by the time of the report.
+  const Args brief = {"bash", "-c", "\"$@\"; sleep 0.2", "-"};
+  CHECK(Samples({}, Concat(forge, Concat(brief, app))).Has("Forged"));
 }
 
 TEST_CASE_FIXTURE(Neighbours, "a debug file that a stranger put in an open folder is not used") {

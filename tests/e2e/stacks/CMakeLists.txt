@@ -16,6 +16,10 @@ profd_go_program(go_switches)
 profd_program(turns)
 profd_program(first_turn.so SHARED SOURCES turn_taker.c FLAGS -DWORK=FirstWork -DFRAME_BYTES=200)
 profd_program(other_turn.so SHARED SOURCES turn_taker.c FLAGS -DWORK=OtherWork -DFRAME_BYTES=600)
+profd_program(first_fixed.so SHARED SOURCES turn_taker.c
+  FLAGS -DWORK=FirstWork -DFRAME_BYTES=200 -Wl,-Ttext-segment=0x20000000)
+profd_program(other_fixed.so SHARED SOURCES turn_taker.c
+  FLAGS -DWORK=OtherWork -DFRAME_BYTES=600 -Wl,-Ttext-segment=0x20000000)
 profd_program(moved)
 profd_program(moved_lld SOURCES moved.c FLAGS -fuse-ld=lld -no-pie)
 profd_program(folded FLAGS -ffunction-sections -fuse-ld=lld -Wl,--icf=all)

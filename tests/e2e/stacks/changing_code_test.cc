@@ -20,11 +20,29 @@ TEST_CASE_FIXTURE(TestDaemon, "libraries that take turns quickly keep their own 
   const Args both = {"--heap", "exact", "--freq", "999"};
   for (const Recorded& run : {AttachAndRun(both, turns), Run(both, turns)}) {
     CheckTurns(run.Folded("samples"));
+    CHECK_FALSE(run.Json("samples").Warns("fixed address"));
     CheckTurns(run.Folded("alloc_objects"));
     const JsonReport bytes = run.Json("alloc_space");
     CHECK(bytes.Self("FirstWork") == kRounds * 200);
     CHECK(bytes.Self("OtherWork") == kRounds * 600);
   }
+}
+
+TEST_CASE_FIXTURE(TestDaemon, "libraries that take turns at a fixed address are noticed") {
+  const Args turns = {Program("turns"), "150", Program("first_fixed.so"),
+                      Program("other_fixed.so")};
+  const Recorded copied = AttachAndRun(CpuOnly("copy"), turns);
+  CheckTurns(copied.Folded("samples"));
+  CHECK_FALSE(copied.Json("samples").Warns("fixed address"));
+
+  const Recorded walked = AttachAndRun(CpuOnly(), turns);
+  const FoldedStacks folded = walked.Folded("samples");
+  INFO(folded.text);
+  const int64_t right = folded.Through("main;UseFirst;Use;Enter;FirstWork") +
+                        folded.Through("main;UseOther;Use;Enter;OtherWork");
+  const int64_t all = folded.Through("FirstWork") + folded.Through("OtherWork");
+  CHECK(right > all * 8 / 10);
+  CHECK((right == all || walked.Json("samples").Warns("fixed address")));
 }
 
 TEST_CASE_FIXTURE(TestDaemon, "code that was moved to other memory keeps its names and stacks") {

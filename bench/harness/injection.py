@@ -45,7 +45,7 @@ def await_injector(daemon: Daemon, client: "subprocess.Popen[str]", chance: rand
             for task in Path(f"/proc/{daemon.process.pid}/task").iterdir():
                 for child in (task / "children").read_text().split():
                     if Path(f"/proc/{child}/cmdline").read_text().startswith("profd-inject"):
-                        time.sleep(chance.uniform(0, 0.012))
+                        time.sleep(chance.uniform(0, 0.02))
                         return int(child)
         time.sleep(0.0005)
     return 0

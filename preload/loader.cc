@@ -27,10 +27,11 @@ using injection::Request;
 
 static_assert(sizeof(ThreadState) <= injection::kThreadStateBytes);
 
-// Together these keep the thread for less than 50 ms.
+// These keep the thread for well under 50 ms.
 constexpr int64_t kLockTimeNs = 2 * kMillisecond;
 constexpr int kLockTries = 3;
-constexpr int64_t kStartTimeNs = 10 * kMillisecond;
+constexpr int64_t kStartTimeNs = 20 * kMillisecond;
+// A live injector comes at once.
 constexpr int64_t kTracerTimeNs = 25 * kMillisecond;
 
 [[gnu::used]] constexpr auto kMarkInFile = std::to_array(injection::kMark);
@@ -164,7 +165,7 @@ bool Relocate(uintptr_t base) {
   return true;
 }
 
-Outcome LoadUnderLock(Request& request) {
+[[gnu::noinline]] Outcome LoadUnderLock(Request& request) {
   const auto& linker = *PointerTo<const r_debug>(request.linker_state);
   if (linker.r_state != r_debug::RT_CONSISTENT) return Outcome::kLinkerBusy;
   if (*PointerTo<uint64_t>(request.witness) != request.witness_value) {
@@ -193,6 +194,12 @@ Outcome LoadUnderLock(Request& request) {
   return Outcome::kLoaded;
 }
 
+// The allocator's addresses that StartInjected left on the stack would pass for saved pointers.
+[[gnu::noinline]] void WipeStack() {
+  std::array<uint64_t, 256> below;
+  for (volatile uint64_t& word : below) word = 0;
+}
+
 }  // namespace
 
 extern "C" [[gnu::used]] void ProfdLoad(Request& request) {
@@ -202,6 +209,7 @@ extern "C" [[gnu::used]] void ProfdLoad(Request& request) {
   if (Lock(lock)) {
     outcome = LoadUnderLock(request);
     Unlock(lock);
+    WipeStack();
   }
   std::atomic_ref(request.outcome).store(outcome);
   // The injector can put the thread back more exactly than the thread itself. Other ways to sleep

@@ -131,8 +131,9 @@ void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_tok
     if (!state || state->version == 0) continue;
     if (state->half_hooked) {
       image_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
-                          "the process may hold saved pointers to its allocator, and calls through "
-                          "those are missed; preload the library, or use --heap-source uprobes"});
+                          image_->process.name +
+                              " may hold saved pointers to its allocator, and calls through those "
+                              "are missed; preload the library, or use --heap-source uprobes"});
     }
     if (TryOffer(control, *state, stop)) return;
     if (state->gate != channel::kGateIdle && state->IsKnownVersion()) continue;
@@ -170,7 +171,7 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
   if (!declines) {
     image_->tally.SetHeapSource("library");
     const std::lock_guard lock(mutex_);
-    sink_.WatchRenames(state.region);
+    sink_.WatchRenames(channel::Layout::AddressIn(state.region));
   }
   channel::Header& header = *region;
   const channel::Layout layout = LayoutOf(region);

@@ -16,6 +16,7 @@ struct Credentials {
   gid_t gid = 0;
   std::vector<gid_t> groups;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0.
   auto operator<=>(const Credentials&) const = default;
 };
 

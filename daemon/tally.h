@@ -56,6 +56,7 @@ struct NamedThread {
   int32_t tid = 0;
   std::string name;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0.
   auto operator<=>(const NamedThread&) const = default;
 };
 

@@ -114,10 +114,15 @@ void Repeat(void (*job)()) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> jobs = {
-      {"allocate", Allocate},    {"throw", Throw},           {"fork", Fork},
-      {"load", Load},            {"compute", Compute},       {"descriptors", UseDescriptors},
-      {"events", WaitForEvents}, {"handler", WorkInHandler}, {"spawn", Spawn}};
+  const std::map<std::string, void (*)()> jobs = {{"allocate", Allocate},
+                                                  {"throw", Throw},
+                                                  {"fork", Fork},
+                                                  {"load", Load},
+                                                  {"compute", Compute},
+                                                  {"descriptors", UseDescriptors},
+                                                  {"events", WaitForEvents},
+                                                  {"handler", WorkInHandler},
+                                                  {"spawn", Spawn}};
   {
     std::vector<std::jthread> threads;
     for (int i = 1; i < argc - 1; i++) threads.emplace_back(Repeat, jobs.at(argv[i]));

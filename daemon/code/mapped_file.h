@@ -23,6 +23,7 @@ struct FileIdentity {
   time_t written_seconds = 0;
   long written_nanoseconds = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0.
   auto operator<=>(const FileIdentity&) const = default;
 };
 

@@ -26,6 +26,7 @@ std::string FoldingWarning(const std::string& path, std::span<const SourceFrames
   if (folded.empty()) return {};
   // Short names first, as templates can fill a screen.
   std::vector<std::string> rows;
+  rows.reserve(folded.size());
   for (const auto& [name, others] : folded) {
     rows.push_back(
         fmt::format("{} is also {}{}", name,

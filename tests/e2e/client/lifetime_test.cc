@@ -53,7 +53,7 @@ TEST_CASE("a recording that is for one client ends when that client is killed") 
   CHECK(BecomesListed(daemon, "r4", "exited"));
 }
 
-TEST_CASE("a duration ends while its client is stopped") {
+TEST_CASE("a duration ends while its client is stopped" * doctest::test_suite("long")) {
   const TestDaemon daemon;
   Child program({Program("busy")});
   AwaitReady(program);
@@ -91,7 +91,8 @@ TEST_CASE("a client that dies before its attach is done leaves no recording") {
   CHECK(daemon.ProfctlOk({"list", "--format", "json"}) == "[]\n");
 }
 
-TEST_CASE("a client that is killed while it saves leaves no temporary file") {
+TEST_CASE("a client that is killed while it saves leaves no temporary file" *
+          doctest::test_suite("long")) {
   const TempDir input;
   const std::string profile = input.Write("cpu.folded", "main;work 5\n");
   for (const std::string call : {"write", "fsync", "rename"}) {

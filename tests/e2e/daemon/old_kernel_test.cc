@@ -27,7 +27,8 @@ TEST_CASE_FIXTURE(DaemonClient, "a kernel that can deadlock is refused, with the
   }
 }
 
-TEST_CASE("the override admits it, for a daemon and for run's private one") {
+TEST_CASE("the override admits it, for a daemon and for run's private one" *
+          doctest::test_suite("long")) {
   const DaemonClient alone;
   const Args run = {"run", "--heap", "off", "-o", alone.dir().File("true.pb.gz"), "true"};
   const Outcome outcome = alone.Profctl(run, OnOldKernel("1"));

@@ -25,7 +25,8 @@ void CheckPartial(const JsonReport& report, const std::string& reason) {
   CHECK(report.Warns(reason));
 }
 
-TEST_CASE("glibc's allocator is counted by any name, beside another or behind an interposer") {
+TEST_CASE("glibc's allocator is counted by any name, beside another or behind an interposer" *
+          doctest::test_suite("long")) {
   TestDaemon daemon;
   const Args source = EachHeapSource();
   for (const std::string& preload : {std::string(), kJemalloc, Program("forwarder.so")}) {
@@ -41,7 +42,7 @@ TEST_CASE("glibc's allocator is counted by any name, beside another or behind an
   }
 }
 
-TEST_CASE("the library counts an allocator's own strdup, once") {
+TEST_CASE("the library counts an allocator's own strdup, once" * doctest::test_suite("long")) {
   TestDaemon daemon;
   for (const std::string& preload : {kMimalloc, Program("forwarder.so")}) {
     const JsonReport report = CountCalls(daemon, {"--freq", "0"}, {"strdup"}, preload);
@@ -58,7 +59,8 @@ TEST_CASE("a call of an allocator function that cannot be counted makes the repo
   CheckPartial(CountCalls(daemon, source, {"xallocx"}, kJemalloc), "xallocx");
 }
 
-TEST_CASE("an allocator that is loaded later is counted, or is named") {
+TEST_CASE("an allocator that is loaded later is counted, or is named" *
+          doctest::test_suite("long")) {
   TestDaemon daemon;
   for (const Args& arguments :
        {Args{"deep", Program("own_malloc.so")}, Args{"namespace", Program("plain_plugin.so")}}) {

@@ -15,7 +15,7 @@ ChildOptions Quietly(const std::string& preload = "") {
                   "LSAN_OPTIONS=log_path=stdout:exitcode=23"}};
 }
 
-TEST_CASE("a sanitized program runs as it does unprofiled") {
+TEST_CASE("a sanitized program runs as it does unprofiled" * doctest::test_suite("long")) {
   TestDaemon daemon;
   for (const std::string build : {"gcc_thread", "gcc_address", "gcc_leak", "gcc_undefined",
                                   "clang_thread", "clang_address"}) {
@@ -32,7 +32,8 @@ TEST_CASE("a sanitized program runs as it does unprofiled") {
   }
 }
 
-TEST_CASE("the library calls nothing that can be interposed") {
+// A sanitized profctl could not start with this interposer either.
+TEST_CASE("the library calls nothing that can be interposed" * doctest::test_suite("long")) {
   TestDaemon daemon;
   const Recorded run =
       daemon.Run(kLibraryOnly, {Program("frames")}, Quietly(Program("interposer.so")));
@@ -40,7 +41,8 @@ TEST_CASE("the library calls nothing that can be interposed") {
   CHECK_FALSE(Contains(RunOk({"nm", "-D", LibraryUnderTest()}).out, " U "));
 }
 
-TEST_CASE("the library takes little address space, and less under a limit or mlockall") {
+TEST_CASE("the library takes little address space, and less under a limit or mlockall" *
+          doctest::test_suite("long")) {
   TestDaemon daemon;
   const ChildOptions one_arena = {.env = {"MALLOC_ARENA_MAX=1"}};
   const auto added_mib = [&](const Args& command) {

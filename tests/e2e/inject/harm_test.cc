@@ -24,7 +24,8 @@ Args AttachCommand(const TestDaemon& daemon, const Child& program) {
   return daemon.ProfctlCommand(Concat({"attach", std::to_string(program.pid())}, kInject));
 }
 
-TEST_CASE("injection takes no descriptor from a program that is using them") {
+TEST_CASE("injection takes no descriptor from a program that is using them" *
+          doctest::test_suite("long")) {
   const TestDaemon daemon;
   for (int round = 0; round < 10; ++round) {
     Child program({Program("neighbours"), "descriptors"});
@@ -38,7 +39,8 @@ TEST_CASE("injection takes no descriptor from a program that is using them") {
   }
 }
 
-TEST_CASE("no thread is held while another runs a constructor or lists the loaded objects") {
+TEST_CASE("no thread is held while another runs a constructor or lists the loaded objects" *
+          doctest::test_suite("long")) {
   const TestDaemon daemon;
   Child program({Program("neighbours"), "constructor", Program("slow_constructor.so")});
   REQUIRE(Eventually([&] { return Contains(program.Out(), "constructing"); }));
@@ -59,7 +61,8 @@ TEST_CASE("no thread is held while another runs a constructor or lists the loade
   CheckExactRound(recorded.Json("alloc_objects"));
 }
 
-TEST_CASE("a daemon that is stopped during an injection holds no thread") {
+TEST_CASE("a daemon that is stopped during an injection holds no thread" *
+          doctest::test_suite("long")) {
   const TestDaemon daemon;
   Child program({Program("waiter")});
   AwaitReady(program);
@@ -112,7 +115,8 @@ TEST_CASE("a timed wait goes on for what was left of it") {
   }
 }
 
-TEST_CASE("exceptions pass through an injected library, and new threads reuse old stacks") {
+TEST_CASE("exceptions pass through an injected library, and new threads reuse old stacks" *
+          doctest::test_suite("long")) {
   const TestDaemon daemon;
   for (const char* allocator : {"", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"}) {
     for (const char* way : {"exception", "threads"}) {

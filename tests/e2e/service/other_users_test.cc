@@ -55,7 +55,8 @@ TEST_CASE_FIXTURE(Neighbours, "a debug file gives names only to those who may re
   CHECK(Samples(kAsProjectMember, app).Has("Spin"));
 }
 
-TEST_CASE_FIXTURE(Neighbours, "a mapped file gives names only to those who may read it") {
+TEST_CASE_FIXTURE(Neighbours, "a mapped file gives names only to those who may read it" *
+                                  doctest::test_suite("long")) {
   Shell("cp " + Program("libspin.so") + " secret.so");
   const Args command = {"env", "LD_PRELOAD=./secret.so", "./app", "100", "./secret.so"};
   CHECK(Samples(kAsMember, command).Has("LibrarySpin"));
@@ -88,7 +89,8 @@ TEST_CASE_FIXTURE(Neighbours, "one mount namespace does not choose another's deb
   CHECK(Samples({}, Concat(forge, Concat(brief, app))).Has("Forged"));
 }
 
-TEST_CASE_FIXTURE(Neighbours, "a debug file that a stranger put in an open folder is not used") {
+TEST_CASE_FIXTURE(Neighbours, "a debug file that a stranger put in an open folder is not used" *
+                                  doctest::test_suite("long")) {
   Shell("chmod 1777 .; rm app.debug; mkdir .debug; mv forged .debug/app.debug; chown 61002 .debug");
   const JsonReport report = Samples({}, app);
   INFO(report.text);

@@ -12,7 +12,8 @@ void CheckTurns(const FoldedStacks& folded) {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(TestDaemon, "libraries that take turns quickly keep their own callers") {
+TEST_CASE_FIXTURE(TestDaemon, "libraries that take turns quickly keep their own callers" *
+                                  doctest::test_suite("long")) {
   constexpr int kRounds = 150;
   const Args turns = {Program("turns"), std::to_string(kRounds), Program("first_turn.so"),
                       Program("other_turn.so")};
@@ -49,7 +50,7 @@ TEST_CASE_FIXTURE(TestDaemon, "code that was moved to other memory keeps its nam
   const auto record = [&](const Args& command, const Args& options) {
     Child program(command);
     AwaitReady(program);
-    const Recorded run = Attach(program.pid(), options);
+    Recorded run = Attach(program.pid(), options);
     Go(program);
     AwaitReady(program);
     ProfctlOk({"detach"});

@@ -4,7 +4,8 @@
 
 namespace profd::test {
 
-TEST_CASE("Go is walked from the clock, the system stack, C code and callbacks") {
+TEST_CASE("Go is walked from the clock, the system stack, C code and callbacks" *
+          doctest::test_suite("long")) {
   TestDaemon daemon;
   const std::string stripped = daemon.dir().File("stripped");
   RunOk({"strip", "-o", stripped, Program("go_switches")});

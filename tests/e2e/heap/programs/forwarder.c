@@ -16,14 +16,14 @@ void* malloc(size_t size) {
   return block;
 }
 
-void* calloc(size_t count, size_t size) {
+void* calloc(size_t nmemb, size_t size) {
   static void* (*volatile next)(size_t, size_t);
   if (next == NULL) next = dlsym(RTLD_NEXT, "calloc");
-  return next(count, size);
+  return next(nmemb, size);
 }
 
-char* strdup(const char* text) {
+char* strdup(const char* s) {
   static char* (*volatile next)(const char*);
   if (next == NULL) next = dlsym(RTLD_NEXT, "strdup");
-  return next(text);
+  return next(s);
 }

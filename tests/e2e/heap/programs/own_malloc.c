@@ -13,7 +13,7 @@ __attribute__((noipa)) void* malloc(size_t size) {
   return block;
 }
 
-__attribute__((noipa)) void free(void* block) { Keep(block); }
+__attribute__((noipa)) void free(void* ptr) { Keep(ptr); }
 
 void InPlugin(void) {
   for (int i = 0; i < 1000; i++) Keep(malloc(100));

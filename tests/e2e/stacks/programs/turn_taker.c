@@ -4,6 +4,10 @@
 
 #include "tests/e2e/stacks/programs/spin.h"
 
+#ifndef FRAME_BYTES
+#define FRAME_BYTES 200
+#endif
+
 WHOLE void WORK(long microseconds) {
   char frame[FRAME_BYTES];
   for (long end = CpuMicroseconds() + microseconds; CpuMicroseconds() < end;) {

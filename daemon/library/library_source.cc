@@ -175,18 +175,18 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
   }
   channel::Header& header = *region;
   const channel::Layout layout = LayoutOf(region);
-  const int64_t offered_at = Now();
+  // The process may run to its end as soon as the region has an owner.
+  if (!declines) {
+    const std::lock_guard lock(failure_mutex_);
+    offered_state_ = state;
+    offered_at_ = Now();
+  }
   std::optional<Ownership> ownership(std::in_place, header,
                                      declines ? channel::Settings{} : plan_.settings);
   if (!*ownership) return false;
   if (!objection.empty()) Fail(objection);
   if (declines) return true;
 
-  {
-    const std::lock_guard lock(failure_mutex_);
-    offered_state_ = state;
-    offered_at_ = offered_at;
-  }
   {
     const std::lock_guard lock(mutex_);
     reader_.reset();

@@ -1,6 +1,7 @@
 // No user learns from a file that they cannot read, or chooses the names in another's report.
 
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
@@ -111,6 +112,7 @@ TEST_CASE_FIXTURE(Neighbours, "a file that was unmapped is not mistaken for its 
     AwaitReady(run);
     ProfctlOk({"status"});
     kill(pid(), SIGSTOP);
+    REQUIRE(waitpid(pid(), nullptr, WUNTRACED) == pid());
     Go(run);
     run.AwaitLine("swapped");
     kill(pid(), SIGCONT);

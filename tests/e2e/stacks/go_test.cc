@@ -16,7 +16,7 @@ TEST_CASE("Go is walked from the clock, the system stack, C code and callbacks" 
     const std::string main = "runtime.goexit;runtime.main;main.main;";
     CheckPath(folded, "main.framed", main + "main.framed");
     CheckPath(folded, "main.calledBack", main + "main.throughC");
-    CheckPath(folded, "runtime.goschedImpl", "runtime.mcall");
+    CheckPath(folded, "runtime.gosched_m", "runtime.mcall");
     CHECK(folded.Through("main.leaf") ==
           folded.Through("main.framed;main.leaf") + folded.Through("main.calledBack;main.leaf"));
     for (const std::string work : {"main.ticks", "main.inC", "main.traces"}) {

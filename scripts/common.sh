@@ -33,8 +33,8 @@ install_packages() {
     echo "$0: no apt-get here; assuming the equivalents of scripts/packages-*.txt are installed" >&2
     return
   fi
-  local list missing elsewhere=
-  # Later releases lack it, and scripts/test fetches Debian 12's.
+  # Debian 12's binutils holds gold. Later releases lack ClickHouse, and scripts/test fetches it.
+  local list missing elsewhere=binutils-gold
   [[ $(own_release) == bookworm ]] || elsewhere=clickhouse-server
   mapfile -t missing < <(
     for list; do grep -Ev '^(#|$)' "$root/scripts/packages-$list.txt"; done | sort -u |

@@ -101,9 +101,9 @@ TEST_CASE("glibc's functions have their public names, and lines from libc6-dbg")
   }
   const auto in_malloc = SymbolizeIn(kLibc, AddressesOfFunction(kLibc, "malloc"));
   CHECK(in_malloc.front().back().file == "malloc/malloc.c");
-  // Later versions of glibc call it through a helper.
+  // Later versions of glibc call it through a helper, and it calls another.
   CHECK((ChainsOf(in_malloc).contains("malloc;tcache_get") ||
-         ChainsOf(in_malloc).contains("malloc;tcache_try_malloc;tcache_get")));
+         ChainsOf(in_malloc).contains("malloc;tcache_try_malloc;tcache_get;tcache_get_n")));
 }
 
 TEST_CASE("globs find functions, with or without their parameters") {

@@ -18,7 +18,7 @@ LEDGER_SOURCES = ["block_table.cc", "ledger.cc", "snapshot_series.cc", "stack_ac
 
 def time_per_event(folder: Path) -> None:
     abseil = measure(Command(["pkg-config", "--libs", "absl_flat_hash_map", "absl_hash"])).out
-    sources = [ROOT / "daemon/heap" / name for name in LEDGER_SOURCES]
+    sources = [ROOT / "daemon/model/heap" / name for name in LEDGER_SOURCES]
     program = compile_program("ledger_events.cc", folder, "-DNDEBUG", *sources, *abseil.split())
     rows = []
     for pattern, blocks, stacks in HEAPS:

@@ -16,7 +16,8 @@ static __always_inline void count_as_lost(const struct caller* caller, __u32 kin
 static __always_inline void count(const struct caller* caller, __u32 kind, __u64 stack,
                                   __u64 weight) {
   struct count_event event;
-  event.key = (struct count_key){stack, caller->target->image, caller->tid, kind, count_generation};
+  event.key =
+      (struct count_key){stack, caller->target->serial, caller->tid, kind, count_generation};
   bpf_get_current_comm(event.key.thread_name, PROFD_NAME_BYTES);
   struct count_value* known = bpf_map_lookup_elem(&counts, &event.key);
   if (known) {

@@ -64,8 +64,8 @@ static __always_inline int find_sampled_caller(struct caller* caller, __u32 reco
   const int known = find_caller(caller, recording);
   if (!in_scope(caller)) return 0;
   if (!known && !(is_exiting() ? find_exited(caller) : adopt(caller))) return 0;
-  const __u32 image = caller->target->image;
-  const struct layout* layout = bpf_map_lookup_elem(&layouts, &image);
+  const __u32 serial = caller->target->serial;
+  const struct layout* layout = bpf_map_lookup_elem(&layouts, &serial);
   return !layout || layout->list != LAYOUT_MUTED;
 }
 

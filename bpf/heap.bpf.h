@@ -23,7 +23,7 @@ struct pending_call {
   __u64 entry;            // The probed address.
   __u64 forwarder_begin;  // The code of its file, if that may pass the call on to another.
   __u64 forwarder_bytes;
-  __u32 image;
+  __u32 serial;
   __u8 role;
   __u8 awaits_exit;
   __u8 handed_off;
@@ -121,7 +121,7 @@ static __always_inline int finish_call(const struct hit* hit, struct pending_cal
 static __noinline int on_exit(const struct hit* hit, const struct site_exit* exit) {
   const __u32 slot = find_pending(hit->scratch, hit->cpu->sp + exit->frame_bytes);
   struct pending_call* call = call_at(hit->scratch, slot);
-  if (slot == PENDING_CALLS || call->image != hit->caller.target->image) return 0;
+  if (slot == PENDING_CALLS || call->serial != hit->caller.target->serial) return 0;
   if (exit->role == EXIT_HANDOFF) {
     call->handed_off = 1;
     return 0;
@@ -137,7 +137,7 @@ static __noinline int on_exit(const struct hit* hit, const struct site_exit* exi
 // Whether this entry only serves the latest call, which reached it by a tail jump or a call.
 static __always_inline int is_nested(const struct hit* hit, __u64 return_address) {
   struct pending_call* outer = call_at(hit->scratch, hit->scratch->last_slot);
-  if (outer->sp < hit->cpu->sp || outer->image != hit->caller.target->image) return 0;
+  if (outer->sp < hit->cpu->sp || outer->serial != hit->caller.target->serial) return 0;
   if (outer->sp == hit->cpu->sp) {
     // Without exit probes a finished call stays pending, so only a handoff proves the jump.
     const int jumped = outer->awaits_exit ? outer->entry != hit->cpu->ip : outer->handed_off;
@@ -217,7 +217,7 @@ static __noinline int on_allocator_entry(const struct hit* hit) {
   call->entry = hit->cpu->ip;
   call->forwarder_begin = hit->cpu->ip - hit->site->address;
   call->forwarder_bytes = hit->site->forwarder_end;
-  call->image = hit->caller.target->image;
+  call->serial = hit->caller.target->serial;
   call->role = hit->site->entry;
   call->awaits_exit = hit->site->awaits_exit;
   call->handed_off = 0;
@@ -234,7 +234,7 @@ static __noinline int on_allocator_entry(const struct hit* hit) {
 // The functions that are counted may use this one themselves.
 static __noinline int on_uncounted_entry(const struct hit* hit) {
   const struct pending_call* outer = call_at(hit->scratch, hit->scratch->last_slot);
-  if (outer->sp >= hit->cpu->sp && outer->image == hit->caller.target->image &&
+  if (outer->sp >= hit->cpu->sp && outer->serial == hit->caller.target->serial &&
       is_on_stack(outer)) {
     return 0;
   }

@@ -33,8 +33,8 @@ static long follow_fork(__u32 slot, struct occasion* fork) {
     send_urgently(event, WITHOUT_COMMAND);
     return 0;
   }
-  const struct target target = {.image = next_image()};
-  event->new_image = target.image;
+  const struct target target = {.serial = next_serial()};
+  event->new_serial = target.serial;
   if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY) != 0 ||
       send_urgently(event, WITHOUT_COMMAND) != 0) {
     bpf_map_delete_elem(&targets, &key);
@@ -52,21 +52,21 @@ static __always_inline void revoke(const struct caller* caller) {
   send_urgently(event, WITHOUT_COMMAND);
 }
 
-static __always_inline long announce_exec(const struct caller* caller, __u32 image, int old_tid) {
+static __always_inline long announce_exec(const struct caller* caller, __u32 serial, int old_tid) {
   struct process_event* event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
   if (!event) return -1;
   struct task_struct* task = current_task();
   begin_process_event(event, EVENT_EXEC, caller);
   event->replaced_leader = old_tid != BPF_CORE_READ(task, pid);
-  event->new_image = image;
+  event->new_serial = serial;
   const __u64 arguments = BPF_CORE_READ(task, mm, arg_start);
   __u64 length = BPF_CORE_READ(task, mm, arg_end) - arguments;
   length = BOUNDED(length < PROFD_COMMAND_BYTES ? length : ~0ULL, PROFD_COMMAND_BYTES - 1);
   bpf_probe_read_user(event->command, length, (const void*)arguments);
   event->command_bytes = length;
-  // The image is in the map by the time the daemon hears of it.
+  // The process is in the map by the time the daemon hears of it.
   const struct target_key key = key_of(caller);
-  const struct target target = {image,
+  const struct target target = {serial,
                                 .guarded_ns = caller->target ? caller->target->guarded_ns : 0};
   if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY) != 0) {
     bpf_ringbuf_discard(event, 0);
@@ -82,10 +82,10 @@ static long follow_exec(__u32 slot, struct occasion* exec) {
   if (!caller.target && !((caller.flags & RECORDING_ADOPTS_AT_EXEC) && in_scope(&caller))) return 0;
   if (!owner_may_trace(&caller, (struct linux_binprm*)exec->third)) {
     if (caller.target) revoke(&caller);
-  } else if (announce_exec(&caller, next_image(), exec->second) != 0) {
+  } else if (announce_exec(&caller, next_serial(), exec->second) != 0) {
     lose_process(&caller);
-    // Under its old image, the new program's addresses would get the wrong names.
-    if (caller.target) caller.target->image = 0;
+    // Under its old process, the new program's addresses would get the wrong names.
+    if (caller.target) caller.target->serial = 0;
   }
   return 0;
 }
@@ -102,7 +102,7 @@ static long follow_exit(__u32 slot, struct occasion* unused) {
     const __u64 ended_ns = caller.target->ended_threads_ns;
     if (ended_ns > event->cpu_ns) event->cpu_ns = ended_ns;
     const struct target_key key = key_of(&caller);
-    const struct target exited = {caller.target->image, .start_time = process_start_time()};
+    const struct target exited = {caller.target->serial, .start_time = process_start_time()};
     bpf_map_update_elem(&exited_targets, &key, &exited, BPF_ANY);
     // Several threads can see none left; only one can remove the target.
     if (bpf_map_delete_elem(&targets, &key) != 0) return 0;

@@ -9,7 +9,7 @@ const volatile __u32 daemon_pid_namespace = 0;  // NOLINT(readability-identifier
 struct recording recordings[PROFD_MAX_RECORDINGS];
 __u32 recording_slots = 0;  // None from here on is in use.
 __u32 count_generation = 0;
-__u32 last_image = 0;
+__u32 last_serial = 0;
 
 #define MAP(name, map_type, key_type, value_type, entries, flags) \
   struct {                                                        \

@@ -19,12 +19,12 @@ static __always_inline void begin_process_event(struct process_event* event, enu
                   BPF_CORE_READ(task, se.sum_exec_runtime) +
                   (leader == task ? 0 : BPF_CORE_READ(leader, se.sum_exec_runtime));
   event->cgroup = bpf_get_current_cgroup_id();
-  event->new_image = 0;
+  event->new_serial = 0;
   event->child = 0;
   bpf_get_current_comm(event->name, PROFD_NAME_BYTES);
 }
 
-static __always_inline __u32 next_image(void) { return __sync_fetch_and_add(&last_image, 2) + 2; }
+static __always_inline __u32 next_serial(void) { return __sync_fetch_and_add(&last_serial, 2) + 2; }
 
 static __always_inline void lose_process(const struct caller* caller) {
   struct losses* lost = losses_of(caller);
@@ -72,8 +72,8 @@ static __always_inline int adopt(struct caller* caller) {
   struct process_event* event = SHORT_EVENT();
   begin_process_event(event, EVENT_ADOPT, caller);
   const struct target_key key = key_of(caller);
-  const struct target target = {.image = next_image()};
-  event->new_image = target.image;
+  const struct target target = {.serial = next_serial()};
+  event->new_serial = target.serial;
   // Of two threads that race here, one tells the daemon.
   if (bpf_map_update_elem(&targets, &key, &target, BPF_NOEXIST) == 0 &&
       send_urgently(event, WITHOUT_COMMAND) != 0) {

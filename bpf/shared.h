@@ -1,7 +1,8 @@
 #pragma once
 
 // What the BPF programs and the daemon exchange. IDs of processes and threads are as the daemon's
-// PID namespace sees them. An image is one program in one process: fork and exec each begin one.
+// PID namespace sees them. A traced process is one program in one process: fork and exec each begin
+// one.
 
 #include "unwind/walk.h"
 
@@ -46,8 +47,8 @@ struct target_key {
 
 // The daemon only adds and removes these; the programs keep them current.
 struct target {
-  __u32 image;  // The daemon gives out odd numbers, and the programs even ones.
-  __u32 epoch;  // Counts unmappings of code, after which an address may mean something else.
+  __u32 serial;  // The daemon gives out odd numbers, and the programs even ones.
+  __u32 epoch;   // Counts unmappings of code, after which an address may mean something else.
   __u64 code_pages;
   __u64 ended_threads_ns;  // The CPU time of the threads that have exited since it became a target.
   union {
@@ -61,10 +62,10 @@ struct target {
 // A sequence of items in a map goes by its ID and its length, which spares a search many misses.
 #define SEQUENCE(id, length) ((__u64)(length) << 32 | (id))
 
-// In place of a list: the image is not the recording's business, so nothing of it is read.
+// In place of a list: the process is not the recording's business, so nothing of it is read.
 #define LAYOUT_MUTED 0xffffffff
 
-// By image: the list of its executable mappings, good for one epoch. Lists never change.
+// By process: the list of its executable mappings, good for one epoch. Lists never change.
 struct layout {
   __u64 list;  // A sequence, as is a table.
   __u64 epoch;
@@ -108,7 +109,7 @@ enum count_kind {
 
 struct count_key {
   __u64 stack;
-  __u32 image;
+  __u32 serial;
   __u32 tid;
   __u32 kind;
   __u32 generation;  // Only the latest is added to, so that the daemon can remove the others.
@@ -222,7 +223,7 @@ enum event_type {
 
 struct event_header {
   __u32 type;
-  __u32 image;  // 0 in the exec of a process that was no target before.
+  __u32 serial;  // 0 in the exec of a process that was no target before.
   __u32 pid;
   __u32 tid;
   __u64 time;
@@ -273,7 +274,7 @@ struct process_event {
   struct event_header header;
   __u64 cpu_ns;  // The process's CPU time, at an exec or exit.
   __u64 cgroup;
-  __u32 new_image;  // 0 for a child that is not followed.
+  __u32 new_serial;  // 0 for a child that is not followed.
   union {
     __u32 child;            // Of a fork.
     __u32 replaced_leader;  // A thread other than the first called exec.

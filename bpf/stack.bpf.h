@@ -61,15 +61,15 @@ static __always_inline long read_stack_word(void* memory, __u64 address, __u64* 
 }
 
 static __always_inline void begin_stack(struct walk* walk, const struct caller* caller) {
-  const __u32 image = caller->target->image;
+  const __u32 serial = caller->target->serial;
   const __u32 epoch = caller->target->epoch;
-  const struct layout* layout = bpf_map_lookup_elem(&layouts, &image);
+  const struct layout* layout = bpf_map_lookup_elem(&layouts, &serial);
   walk->list = layout && layout->epoch == epoch ? layout->list : 0;
   walk->stack.epoch = epoch;
   walk->stack.user_depth = 0;
   walk->stack.kernel_depth = 0;
   walk->stack.end = STACK_END_COMPLETE;
-  walk->hash = mix(mix(0, image), epoch);
+  walk->hash = mix(mix(0, serial), epoch);
 }
 
 __noinline int step_by_rare_rule(struct walk* walk, __u64 bits) {

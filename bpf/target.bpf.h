@@ -71,7 +71,7 @@ static __always_inline struct losses* losses_of(const struct caller* caller) {
 static __always_inline void fill_header(struct event_header* header, enum event_type type,
                                         const struct caller* caller) {
   header->type = type;
-  header->image = caller->target ? caller->target->image : 0;
+  header->serial = caller->target ? caller->target->serial : 0;
   header->recording = caller->recording;
   header->pid = caller->pid;
   header->tid = caller->tid;

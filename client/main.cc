@@ -2,8 +2,8 @@
 
 #include <exception>
 
-#include "client/command_line.h"
-#include "client/terminal.h"
+#include "client/cli/command_line.h"
+#include "client/io/terminal.h"
 #include "common/error.h"
 #include "common/unique_fd.h"
 

@@ -8,9 +8,9 @@
 #include <iostream>
 
 #include "common/error.h"
-#include "daemon/library/inject/injector.h"
-#include "daemon/log.h"
+#include "daemon/base/log.h"
 #include "daemon/server.h"
+#include "daemon/sources/library/inject/injector.h"
 #include "daemon/watchdog.h"
 
 namespace profd {

@@ -12,7 +12,7 @@
 
 #include "common/error.h"
 #include "common/io.h"
-#include "daemon/log.h"
+#include "daemon/base/log.h"
 
 namespace profd {
 namespace {

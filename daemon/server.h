@@ -7,9 +7,9 @@
 #include <thread>
 
 #include "common/unique_fd.h"
-#include "daemon/client_tie.h"
-#include "daemon/profiler.h"
-#include "daemon/schedules/collector.h"
+#include "daemon/collection/collector.h"
+#include "daemon/recording/client_tie.h"
+#include "daemon/recording/profiler.h"
 
 namespace profd {
 

@@ -117,7 +117,7 @@ struct Header {
   alignas(64) std::atomic<uint32_t> doorbell;
   std::atomic<uint64_t> lost_events;
   std::atomic<uint32_t> lost_children;  // Forked, and then unable to begin a session.
-  Totals homeless;                      // Allocations by threads that had no lane to write to.
+  Totals laneless;                      // Allocations by threads that had no lane to write to.
   std::atomic<bool> asked;              // Some lane has a question.
 
   std::array<LaneHeader, kMaxLanes> lanes;  // Only those of the region's Layout exist.

@@ -187,7 +187,7 @@ void EnterSandbox() {
 
 void RecordAllocation(Record kind, uint64_t block, uint64_t size, FrameRecord caller) {
   if (!WithLane([&](Lane& lane) { WriteAllocation(lane, kind, block, size, caller); })) {
-    Add(this_thread.region->homeless, size);
+    Add(this_thread.region->laneless, size);
   }
 }
 
@@ -215,7 +215,7 @@ void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
     if (!tracked) lane.ring().DropEvent();
     WriteAllocation(lane, Record::kAllocate, tracked ? block : 0, size, caller);
   });
-  if (!counted) Add(thread.region->homeless, size);
+  if (!counted) Add(thread.region->laneless, size);
 }
 
 void RecordFreeIfSampled(uint64_t block, FrameRecord caller) {

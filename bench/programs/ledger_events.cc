@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/clock.h"
-#include "daemon/heap/ledger.h"
+#include "daemon/model/heap/ledger.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 #include "daemon/report/assess.h"
-#include "daemon/heap/uncounted.h"
+#include "daemon/model/heap/uncounted.h"
 
 #include <fmt/format.h>
 
@@ -75,7 +75,7 @@ void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
              ? reason->text
              : fmt::format("no allocator was found in {}, so its allocations are not "
                            "counted; Go programs and stripped static ones have none to probe",
-                           recorded.images[i].process.name)});
+                           recorded.processes[i].process.name)});
   }
 }
 

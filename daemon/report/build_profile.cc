@@ -50,19 +50,19 @@ Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const 
   return columns;
 }
 
-// Adds one image's figures to the profile.
-class ImageWriter {
+// Adds one process's figures to the profile.
+class ProcessWriter {
  public:
-  ImageWriter(ProfileBuilder& builder, StackShaper& shaper, const Columns& columns,
-              const RecordedImage& image, const Tally::Contents& tally,
-              std::span<const std::vector<FrameNames::FrameId>> frames)
+  ProcessWriter(ProfileBuilder& builder, StackShaper& shaper, const Columns& columns,
+                const ProcessSnapshot& traced, const Tally::Contents& tally,
+                std::span<const std::vector<FrameNames::FrameId>> frames)
       : builder_(builder),
         shaper_(shaper),
         columns_(columns),
-        process_(builder.AddProcess(image.process)),
+        process_(builder.AddProcess(traced.process)),
         tally_(tally),
         frames_(frames) {
-    for (const auto& [key, value] : image.labels) labels_.push_back({key, value});
+    for (const auto& [key, value] : traced.labels) labels_.push_back({key, value});
   }
 
   void WriteCount(const Tally::CountKey& key, const amount& sum) {
@@ -136,9 +136,9 @@ class ImageWriter {
   absl::flat_hash_map<StackId, std::optional<SampleId>> heap_samples_;
 };
 
-void AddMainObject(ProfileBuilder& builder, const RecordedImage& image) {
-  const auto main = std::ranges::find(image.history, image.executable, &Mapping::path);
-  if (main != image.history.end()) builder.AddObject(ObjectOf(main->path, main->file.get()));
+void AddMainObject(ProfileBuilder& builder, const ProcessSnapshot& traced) {
+  const auto main = std::ranges::find(traced.history, traced.executable, &Mapping::path);
+  if (main != traced.history.end()) builder.AddObject(ObjectOf(main->path, main->file.get()));
 }
 
 // A cycle has no fixed length, so the processes' CPU time is shared out by cycles.
@@ -183,12 +183,12 @@ void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
 
 Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
   ProfileBuilder builder;
-  if (!recorded.images.empty()) AddMainObject(builder, recorded.images.front());
+  if (!recorded.processes.empty()) AddMainObject(builder, recorded.processes.front());
   FrameNames names(files, builder);
   const std::vector<Tally::Contents>& tallies = recorded.tallies;
   std::vector<std::vector<std::vector<FrameNames::FrameId>>> frames;
   for (size_t i = 0; i < tallies.size(); i++) {
-    frames.push_back(names.Collect(tallies[i].stacks, recorded.images[i]));
+    frames.push_back(names.Collect(tallies[i].stacks, recorded.processes[i]));
   }
   Trust trust = Assess(recorded);
   for (const Caveat& caveat : names.Resolve()) trust.Note(caveat);
@@ -196,7 +196,7 @@ Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
   const Columns columns = AddColumns(builder, recorded.options, trust);
   StackShaper shaper(builder, names, {recorded.options.alloc_fns, recorded.options.ignore_fns});
   for (size_t i = 0; i < tallies.size(); i++) {
-    ImageWriter writer(builder, shaper, columns, recorded.images[i], tallies[i], frames[i]);
+    ProcessWriter writer(builder, shaper, columns, recorded.processes[i], tallies[i], frames[i]);
     for (const auto& [key, sum] : tallies[i].counts) writer.WriteCount(key, sum);
     if (columns.inuse_space && tallies[i].ledger) writer.WriteLedger(*tallies[i].ledger);
     for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {

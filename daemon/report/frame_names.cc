@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "common/error.h"
-#include "daemon/report/own_frames.h"
+#include "daemon/model/code/own_frames.h"
 
 namespace profd {
 namespace {
@@ -67,15 +67,15 @@ FrameNames::FrameId FrameNames::WantUserFrame(const Mapping* mapping, uint64_t a
 }
 
 std::vector<std::vector<FrameNames::FrameId>> FrameNames::Collect(const RawStacks& stacks,
-                                                                  const RecordedImage& image) {
-  const std::vector<Mapping>& history = image.history;
+                                                                  const ProcessSnapshot& traced) {
+  const std::vector<Mapping>& history = traced.history;
   Wanted generated;
   // Most addresses have meant only one thing, whatever the time.
   absl::flat_hash_map<uint64_t, FrameId> timeless;
   const auto user_frame = [&](uint64_t address, int64_t time) {
     if (const auto known = timeless.find(address); known != timeless.end()) return known->second;
     const Mapping* found = FindMapping(history, address, time);
-    const FrameId frame = image.perf_map && found != nullptr && found->IsGenerated()
+    const FrameId frame = traced.perf_map && found != nullptr && found->IsGenerated()
                               ? Want(generated, address)
                               : WantUserFrame(found, address);
     const auto holds = [address](const Mapping& mapping) { return mapping.Contains(address); };
@@ -94,7 +94,7 @@ std::vector<std::vector<FrameNames::FrameId>> FrameNames::Collect(const RawStack
     }
     for (const uint64_t address : stack.user) frames.push_back(user_frame(address, stack.time));
   }
-  if (!generated.empty()) generated_.emplace_back(*image.perf_map, std::move(generated));
+  if (!generated.empty()) generated_.emplace_back(*traced.perf_map, std::move(generated));
   return collected;
 }
 

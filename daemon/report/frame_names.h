@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/caveat.h"
-#include "daemon/code/address_space.h"
+#include "daemon/model/caveat.h"
+#include "daemon/model/code/address_space.h"
+#include "daemon/model/tally.h"
 #include "daemon/report/recorded.h"
-#include "daemon/tally.h"
 #include "profile/builder.h"
 
 namespace profd {
@@ -26,7 +26,7 @@ class FrameNames {
   FrameNames(CodeFiles& files, ProfileBuilder& builder) : files_(files), builder_(builder) {}
 
   // The frames of each stack: the kernel's, then the program's, leaf first.
-  std::vector<std::vector<FrameId>> Collect(const RawStacks& stacks, const RecordedImage& image);
+  std::vector<std::vector<FrameId>> Collect(const RawStacks& stacks, const ProcessSnapshot& traced);
 
   // Names all that was collected. Returns what could not be named.
   std::vector<Caveat> Resolve();

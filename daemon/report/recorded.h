@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "daemon/image.h"
+#include "daemon/model/traced_process.h"
 
 namespace profd {
 
-struct RecordedImage {
+struct ProcessSnapshot {
   Process process;
   Labels labels;
   std::string executable;
@@ -19,8 +19,8 @@ struct RecordedImage {
 struct Recorded {
   RecordOptions options;
   Provenance provenance;
-  std::vector<RecordedImage> images;
-  std::vector<Tally::Contents> tallies;  // One for each image.
+  std::vector<ProcessSnapshot> processes;
+  std::vector<Tally::Contents> tallies;  // One for each process.
   std::vector<Caveat> caveats;           // Besides those of the tallies.
   losses lost{};
   int64_t preparation_ns = 0;  // The ledgers' clocks began this long before the recording.

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "daemon/caveat.h"
+#include "daemon/model/caveat.h"
 #include "profile/profile.h"
 
 namespace profd {

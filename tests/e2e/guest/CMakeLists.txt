@@ -4,7 +4,7 @@ if(PROFD_SANITIZE)
 endif()
 
 profd_test_executable(guest_test profd_test_support PkgConfig::libbpf absl::strings)
-target_sources(guest_test PRIVATE ${PROJECT_SOURCE_DIR}/daemon/kernel/private_stack.cc)
+target_sources(guest_test PRIVATE ${PROJECT_SOURCE_DIR}/daemon/sources/kernel/private_stack.cc)
 set(PROFD_SUITE guest_test)
 profd_program(known_answers)
 

@@ -1,6 +1,6 @@
 // Only the newest kernel has private BPF stacks, and preempts by default.
 
-#include "daemon/kernel/private_stack.h"
+#include "daemon/sources/kernel/private_stack.h"
 
 #include <absl/strings/str_replace.h>
 #include <bpf/bpf.h>

@@ -1,11 +1,11 @@
-#include "client/command_line.h"
+#include "client/cli/command_line.h"
 
 #include <doctest/doctest.h>
 
 #include <random>
 
-#include "client/arguments.h"
-#include "client/option_table.h"
+#include "client/cli/arguments.h"
+#include "client/cli/option_table.h"
 #include "common/error.h"
 
 namespace profd {

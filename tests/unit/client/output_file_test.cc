@@ -1,4 +1,4 @@
-#include "client/output_file.h"
+#include "client/io/output_file.h"
 
 #include <doctest/doctest.h>
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "daemon/scope/cgroups.h"
+#include "daemon/base/cgroups.h"
 
 namespace profd {
 namespace {

@@ -1,4 +1,4 @@
-#include "daemon/uprobes/overhead_guard.h"
+#include "daemon/sources/uprobes/overhead_guard.h"
 
 #include <doctest/doctest.h>
 

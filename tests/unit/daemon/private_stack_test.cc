@@ -1,4 +1,4 @@
-#include "daemon/kernel/private_stack.h"
+#include "daemon/sources/kernel/private_stack.h"
 
 #include <doctest/doctest.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/code/stack_copy.h"
+#include "daemon/sources/kernel/stack_copy.h"
 
 #include <doctest/doctest.h>
 

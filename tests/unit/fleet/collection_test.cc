@@ -3,7 +3,7 @@
 #include <atomic>
 #include <random>
 
-#include "daemon/schedules/collector.h"
+#include "daemon/collection/collector.h"
 #include "tests/support/child.h"
 #include "tests/support/files.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/config.h"
+#include "daemon/collection/config.h"
 
 #include <doctest/doctest.h>
 

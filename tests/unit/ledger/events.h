@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "daemon/heap/ledger.h"
+#include "daemon/model/heap/ledger.h"
 
 namespace profd::test {
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "common/unique_fd.h"
-#include "daemon/library/channel_reader.h"
-#include "daemon/library/region.h"
+#include "daemon/sources/library/channel_reader.h"
+#include "daemon/sources/library/region.h"
 #include "preload/libc.h"
 #include "preload/ring_writer.h"
 #include "preload/sampling.h"
@@ -93,7 +93,7 @@ void Scribble(channel::Header& region, channel::Layout layout, std::mt19937_64& 
   region.lanes_used = random() % 1000 == 0 ? any() : 65;
   if (random() % 200 == 0) lane.head = any();
   if (random() % 200 == 0) region.stamp = any();
-  if (random() % 200 == 0) region.homeless.calls = any();
+  if (random() % 200 == 0) region.laneless.calls = any();
 }
 
 TEST_CASE("nothing in the region can crash or hang the reader, or make it name a false stack") {

@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "client/cli/arguments.h"
+#include "client/cli/option_table.h"
+#include "client/report/report.h"
+#include "profile/metrics.h"
+
+namespace profd {
+namespace {
+
+constexpr std::array kOwnMetrics = {kCpu,          kSamples,     kCycles,       kPageFaults,
+                                    kAllocObjects, kAllocSpace,  kInuseObjects, kInuseSpace,
+                                    kPeakSpace,    kTempObjects, kCalls};
+
+std::string WithDashes(std::string_view metric) {
+  std::string dashed(metric);
+  std::ranges::replace(dashed, '_', '-');
+  return dashed;
+}
+
+// Another profiler's metric may have a dash of its own, and is left alone.
+std::string CanonicalMetric(const std::string& text) {
+  const auto* own = std::ranges::find(kOwnMetrics, text, WithDashes);
+  return own != kOwnMetrics.end() ? std::string(*own) : text;
+}
+
+// pprof's way to choose a metric: --inuse_space or --inuse-space.
+OptionSpec MetricFlag(std::string_view metric) {
+  std::string names = "--" + std::string(metric);
+  if (WithDashes(metric) != metric) names += ",--" + WithDashes(metric);
+  return {names, "", "", [=](Invocation& to, auto&) { to.view.metric = metric; }, "metric"};
+}
+
+OptionSpec RowFlag(const std::string& noun, const std::string& help, RowKind kind) {
+  return {"--by-" + noun, "", "A row for each " + help,
+          [=](Invocation& to, auto&) { to.view.rows.kind = kind; }, "rows"};
+}
+
+OptionSpec ViewChoice(std::string name, std::string value, std::string help, View view) {
+  return {std::move(name), std::move(value), std::move(help),
+          [=](Invocation& to, const std::string& pattern) {
+            to.view.view = view;
+            to.view.pattern = pattern;
+          },
+          "view"};
+}
+
+}  // namespace
+
+OptionGroup RowGroup() {
+  OptionGroup group = {
+      "Rows",
+      {RowFlag("function", "function (the default)", RowKind::kFunction),
+       RowFlag("object", "executable or shared library", RowKind::kObject),
+       RowFlag("file", "source file", RowKind::kFile),
+       RowFlag("line", "source line", RowKind::kLine),
+       RowFlag("class", "class or namespace", RowKind::kClass),
+       RowFlag("process", "process", RowKind::kProcess),
+       RowFlag("thread", "thread", RowKind::kThread),
+       {"--by-label", "KEY", "A row for each value of this label",
+        [](auto& to, auto& key) {
+          to.view.rows = {RowKind::kLabel, key};
+        },
+        "rows"},
+       {"--metric", "METRIC",
+        "cpu, samples, cycles, page_faults, alloc_objects, alloc_space, inuse_objects, "
+        "inuse_space, peak_space, temp_objects or calls; each is a flag too, as in --inuse-space",
+        [](auto& to, auto& text) { to.view.metric = CanonicalMetric(text); }, "metric"},
+       {"--focus", "REGEX", "Keep only the stacks with a matching frame",
+        [](auto& to, auto& text) { to.view.focus = text; }},
+       {"--ignore", "REGEX", "Drop the stacks with a matching frame",
+        [](auto& to, auto& text) { to.view.ignore = text; }},
+       {"--limit", "N", "Rows to print; 0 for all",
+        [](auto& to, auto& text) { to.view.limit = ParseCount(text); }},
+       {"--cum", "", "Sort by inclusive cost", [](auto& to, auto&) { to.view.cum = true; }},
+       {"--group", "NAME=REGEX", "Fold matching frames into one row, <NAME>; repeatable",
+        [](auto& to, auto& text) { to.view.groups.push_back(text); }},
+       {"--no-group", "", "Do not fold each allocator into one row",
+        [](auto& to, auto&) { to.view.no_group = true; }}}};
+  for (const std::string_view metric : kOwnMetrics) group.options.push_back(MetricFlag(metric));
+  return group;
+}
+
+OptionGroup ViewGroup() {
+  return {
+      "Views",
+      {ViewChoice("--tree", "", "The call tree", View::kTree),
+       ViewChoice("--callers", "REGEX", "Callers and callees of these functions", View::kCallers),
+       ViewChoice("--source", "REGEX", "These functions' source, line by line", View::kSource),
+       ViewChoice("--sizes", "", "Allocations by size", View::kSizes),
+       ViewChoice("--timeline", "", "The heap over time", View::kTimeline),
+       ViewChoice("--leaks", "", "The stacks that still hold memory", View::kLeaks),
+       {"--threshold", "PCT", "Merge the branches of a tree below this share (1)",
+        [](auto& to, auto& text) { to.view.threshold = ParsePercent(text); }},
+       {"--depth", "N", "Levels of a tree to show (30)",
+        [](auto& to, auto& text) { to.view.depth = ParseCount(text); }}}};
+}
+
+OptionGroup WrapperGroup(bool when_recording) {
+  return {
+      "Allocation wrappers",
+      {{"--alloc-fn", "GLOB", "Charge these functions' allocations to their callers; repeatable",
+        [=](Invocation& to, const std::string& glob) {
+          (when_recording ? to.record.alloc_fns : to.view.alloc_fns).push_back(glob);
+        }},
+       {"--ignore-fn", "GLOB", "Leave out these functions' allocations; repeatable",
+        [=](Invocation& to, const std::string& glob) {
+          (when_recording ? to.record.ignore_fns : to.view.ignore_fns).push_back(glob);
+        }},
+       {"--alloc-in", "OBJECT", "Charge this library's allocations to its callers; repeatable",
+        [](auto& to, auto& text) { to.view.alloc_in.push_back(text); }}}};
+}
+
+OptionGroup OutputGroup() {
+  return {"Output",
+          {{"--format", "table|json|folded|callgrind|massif|pprof|html",
+            "Without it, the name of the -o file decides",
+            [](auto& to, auto& text) { to.format = ParseFormat(text); }},
+           {"-o,--output", "FILE", "Write to this file",
+            [](auto& to, auto& text) { to.output = text == "-" ? "/dev/stdout" : text; }}}};
+}
+
+}  // namespace profd

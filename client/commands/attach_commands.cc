@@ -1,0 +1,93 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "client/cli/arguments.h"
+#include "client/commands/commands.h"
+#include "client/commands/recording.h"
+#include "client/io/connection.h"
+#include "client/io/output_file.h"
+#include "client/io/progress.h"
+#include "client/io/signal_watch.h"
+#include "client/io/terminal.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+constexpr int64_t kExitCheckInterval = 250 * kMillisecond;
+
+RecordingInfo AskWithProgress(const char* activity, const Invocation& invocation,
+                              const Request& request) {
+  const Progress progress(activity);
+  return AskAboutRecording(invocation.socket, request);
+}
+
+// Ends early on a signal, or when the recording does.
+void AwaitDuration(const Invocation& invocation, const RecordingInfo& recording,
+                   const SignalWatch& stop) {
+  const int64_t end = Now() + invocation.duration_ns.value_or(0);
+  const Progress progress("Recording; Ctrl-C reports now");
+  for (int64_t left = end - Now(); left > 0; left = end - Now()) {
+    const int64_t wait = std::min(left, kExitCheckInterval) + kMillisecond - 1;
+    if (stop.Take(static_cast<int>(wait / kMillisecond)) != 0) return;
+    if (StateOf(invocation.socket, recording) != RecordingState::kRecording) return;
+  }
+}
+
+void AnnounceRecording(const RecordingInfo& recording, int fd) {
+  for (const std::string& warning : recording.warnings) Tell("warning: " + warning);
+  Print(fd, recording.id + "\n");
+}
+
+void RecordForDuration(const Invocation& invocation) {
+  // Nothing else may share standard output with what a program will read there.
+  const bool saves_to_stdout = IsStandardOutput(invocation.output);
+  const bool prints_data =
+      invocation.output.empty() && invocation.format.value_or(Format::kTable) != Format::kTable;
+  Request request = AttachRequest(invocation);
+  // The daemon keeps the time too, since this process may be stopped.
+  request.duration_ns = invocation.duration_ns;
+  std::optional<HeldRecording> recording;
+  {
+    const SignalWatch stop({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
+    const RecordingInfo& info = recording.emplace(invocation.socket, request).info();
+    AnnounceRecording(info, saves_to_stdout || prints_data ? STDERR_FILENO : STDOUT_FILENO);
+    AwaitDuration(invocation, info, stop);
+    // `timeout` and some shells signal both the process and its group.
+    while (stop.Take() != 0) continue;
+  }
+  const std::string saved = FinishRecording(invocation.socket, *recording);
+  SaveRecording(invocation, saved);
+  PrintRecording(invocation, saved, saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
+}
+
+}  // namespace
+
+int DoAttach(const Invocation& invocation) {
+  if (!invocation.duration_ns && (!invocation.output.empty() || invocation.format)) {
+    throw UsageError("-o and --format need --duration; or attach now, and use 'profctl report'");
+  }
+  CheckRecordingPlan(invocation);
+  if (invocation.duration_ns) {
+    RecordForDuration(invocation);
+  } else {
+    AnnounceRecording(AskWithProgress("Attaching", invocation, AttachRequest(invocation)),
+                      STDOUT_FILENO);
+  }
+  return 0;
+}
+
+int DoDetach(const Invocation& invocation) {
+  const std::string recording = invocation.operands.empty() ? "" : invocation.operands[0];
+  if (!invocation.operands.empty() && !NamesRecording(recording)) {
+    throw UsageError("'" + recording + "' is neither a PID nor an ID; 'profctl list' shows both");
+  }
+  const Request request{.command = Command::kDetach, .recording = recording};
+  Print(STDOUT_FILENO, AskWithProgress("Detaching", invocation, request).id + "\n");
+  return 0;
+}
+
+}  // namespace profd

@@ -1,0 +1,99 @@
+// The options that choose stored profiles, and `profctl fleet`.
+
+#include <unistd.h>
+
+#include "client/cli/option_table.h"
+#include "client/io/terminal.h"
+#include "fleet/clickhouse/schema.h"
+#include "profile/text.h"
+
+namespace profd {
+namespace {
+
+Selection& SelectionOf(Invocation& invocation) {
+  return invocation.selection ? *invocation.selection : invocation.selection.emplace();
+}
+
+OptionSpec CredentialsOption() {
+  return {"--credentials", "FILE", "Holds ClickHouse's USER:PASSWORD", [](auto& to, auto& path) {
+            SelectionOf(to);
+            to.fleet.credentials_file = path;
+          }};
+}
+
+OptionSpec CaFileOption() {
+  return {"--ca-file", "FILE", "The certificates to trust for https", [](auto& to, auto& path) {
+            SelectionOf(to);
+            to.fleet.ca_file = path;
+          }};
+}
+
+int DoFleet(const Invocation& invocation) {
+  const std::vector<std::string>& words = invocation.operands;
+  if (words[0] != "init") throw UsageError("fleet takes init URL...; see 'profctl fleet --help'");
+  std::vector<ClickHouse> servers;
+  for (const std::string& url : std::span(words).subspan(1)) {
+    Endpoint endpoint = invocation.fleet;
+    endpoint.url = url;
+    servers.emplace_back(HttpClient(endpoint));
+  }
+  for (ClickHouse& server : servers) {
+    CreateSchema(server, invocation.cluster);
+    Print(STDOUT_FILENO, Printable(server.url()) + " has version " +
+                             std::to_string(kSchemaVersion) + " of the schema\n");
+  }
+  try {
+    CheckShards(servers.front());
+  } catch (const Error& error) {
+    Print(STDERR_FILENO, std::string("warning: the cluster is not ready until this has run on each "
+                                     "of its servers: ") +
+                             error.what() + "\n");
+  }
+  return 0;
+}
+
+}  // namespace
+
+OptionGroup StoredGroup() {
+  return {
+      "Scheduled profiles, from the daemon's store or the fleet's",
+      {{"--since", "WHEN",
+        "Those that started from then on: 90m (ago), yesterday, 2025-03-01T14:30",
+        [](auto& to, auto& text) {
+          SelectionOf(to).since = ParseMoment(text, Now(CLOCK_REALTIME));
+        }},
+       {"--until", "WHEN", "Those that started before then",
+        [](auto& to, auto& text) {
+          SelectionOf(to).until = ParseMoment(text, Now(CLOCK_REALTIME));
+        }},
+       {"--where", "LABEL=VALUE", "Their samples with this label; repeat a LABEL for either value",
+        [](auto& to, auto& text) { AddCondition(text, SelectionOf(to)); }},
+       {"--fleet", "URL", "Ask this ClickHouse server, not the daemon",
+        [](auto& to, auto& url) {
+          SelectionOf(to);
+          CheckUrl(to.fleet.url = url);
+        }},
+       CredentialsOption(),
+       CaFileOption()}};
+}
+
+CommandSpec FleetSpec() {
+  const OptionGroup own = {
+      "ClickHouse",
+      {{"--cluster", "NAME", "Make distributed tables; give every server's URL",
+        [](auto& to, auto& name) { to.cluster = name; }},
+       CredentialsOption(),
+       CaFileOption()}};
+  return {.name = "fleet",
+          .summary = "Create the tables for a fleet's profiles in ClickHouse",
+          .operands = "init URL...",
+          .min_operands = 2,
+          .max_operands = kAnyNumber,
+          .groups = {own},
+          .examples =
+              "  profctl fleet init http://127.0.0.1:8123\n"
+              "  profctl fleet init https://ch1:8443 https://ch2:8443 --cluster main\n",
+          .function = DoFleet};
+}
+
+}  // namespace profd

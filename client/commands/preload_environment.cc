@@ -1,0 +1,51 @@
+#include "client/commands/preload_environment.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+#include "common/library_path.h"
+#include "preload/channel.h"
+
+namespace profd {
+namespace {
+
+// Puts `value` first in a variable that holds a list with colons.
+void Prepend(std::vector<std::string>& environment, const std::string& name,
+             const std::string& value) {
+  const std::string start = name + "=";
+  bool found = false;
+  for (std::string& entry : environment) {
+    if (!entry.starts_with(start)) continue;
+    entry.insert(start.size(), entry == start ? value : value + ":");
+    found = true;
+  }
+  if (!found) environment.push_back(start + value);
+}
+
+}  // namespace
+
+std::vector<std::string> WithPreloadedLibrary(std::vector<std::string> environment,
+                                              const RecordOptions& options) {
+  if (options.heap == HeapMode::kOff || options.heap_source == HeapSource::kUprobes) {
+    return environment;
+  }
+  // LD_PRELOAD has no way to quote a separator.
+  const std::string library = LibraryPath();
+  if (access(library.c_str(), R_OK) != 0 || library.find_first_of(": ") != std::string::npos) {
+    return environment;
+  }
+  Prepend(environment, "LD_PRELOAD", library);
+  // AddressSanitizer would end the program for not being first, though every call reaches it.
+  Prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+
+  const std::string run = std::string(channel::kRunVariable) + "=";
+  std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(run); });
+  std::random_device random;
+  environment.push_back(
+      run + std::to_string(std::uniform_int_distribution<int64_t>(1, INT64_MAX / 2)(random)));
+  return environment;
+}
+
+}  // namespace profd

@@ -1,0 +1,101 @@
+#include "client/commands/recording.h"
+
+#include "client/cli/arguments.h"
+#include "client/io/connection.h"
+#include "client/io/output_file.h"
+#include "client/io/progress.h"
+#include "client/io/terminal.h"
+#include "client/report/report.h"
+#include "common/error.h"
+#include "profile/formats/pprof.h"
+#include "profile/pattern.h"
+
+namespace profd {
+namespace {
+
+// --format belongs to the file if there is one, and otherwise to the printed report.
+ViewOptions PrintedView(const Invocation& invocation) {
+  ViewOptions view = invocation.view;
+  if (invocation.output.empty()) view.format = invocation.format.value_or(Format::kTable);
+  return view;
+}
+
+ViewOptions SavedView(const Invocation& invocation) {
+  ViewOptions view = invocation.view;
+  view.format = invocation.format ? *invocation.format
+                                  : FormatOfFileName(invocation.output).value_or(Format::kPprof);
+  return view;
+}
+
+// With a scope, the heap is recorded only if that is asked for.
+RecordOptions RecordedOptions(const Invocation& invocation) {
+  RecordOptions options = invocation.record;
+  if (invocation.scope.kind == Scope::Kind::kPids) return options;
+  if (options.inject || options.heap == HeapMode::kSampled) {
+    throw UsageError("--inject and --heap sampled are for processes given by PID");
+  }
+  if (!invocation.heap_given) options.heap = HeapMode::kOff;
+  return options;
+}
+
+// Now, rather than after a long recording.
+void CheckHeapSuffices(const ViewOptions& view, HeapMode heap) {
+  const bool follows_blocks = heap == HeapMode::kExact || heap == HeapMode::kAuto;
+  const bool has_timeline = follows_blocks || heap == HeapMode::kSampled;
+  if ((view.view == View::kTimeline || view.format == Format::kMassif) && !has_timeline) {
+    throw UsageError("--timeline and massif files need --heap exact or --heap sampled");
+  }
+  if (view.view == View::kLeaks && !follows_blocks) throw UsageError("--leaks needs --heap exact");
+  if (view.view == View::kSizes && !follows_blocks) throw UsageError("--sizes needs --heap exact");
+}
+
+}  // namespace
+
+void CheckRecordingPlan(const Invocation& invocation) {
+  const RecordOptions options = RecordedOptions(invocation);
+  Validate(options);
+  Validate(PrintedView(invocation));
+  CheckHeapSuffices(SavedView(invocation), options.heap);
+  if (invocation.output.empty()) {
+    if (invocation.format == Format::kPprof) throw UsageError("--format pprof needs -o FILE");
+    return;
+  }
+  if (SavedView(invocation).format != Format::kPprof) Validate(SavedView(invocation));
+  CheckWritable(invocation.output);
+}
+
+Request AttachRequest(const Invocation& invocation) {
+  const bool by_pid = invocation.scope.kind == Scope::Kind::kPids;
+  if (by_pid == invocation.operands.empty()) {
+    throw UsageError("give either PIDs, or one of --name, --cgroup, --unit and --all");
+  }
+  Request request{.command = Command::kAttach,
+                  .scope = invocation.scope,
+                  .options = RecordedOptions(invocation),
+                  .cancel_on_hangup = true};
+  if (invocation.scope.kind == Scope::Kind::kName) {
+    const Pattern checked("--name", invocation.scope.value);
+  }
+  for (const std::string& pid : invocation.operands) request.pids.push_back(ParsePid(pid));
+  return request;
+}
+
+std::string FinishRecording(const std::string& socket, HeldRecording& recording) {
+  recording.Detach();
+  const Progress progress("Naming functions");
+  return FetchSavedProfile(socket, recording.info().id);
+}
+
+void SaveRecording(const Invocation& invocation, const std::string& saved) {
+  if (invocation.output.empty()) return;
+  const ViewOptions view = SavedView(invocation);
+  // This may be the only copy, so no view takes anything out of it.
+  WriteOutput(invocation.output,
+              view.format == Format::kPprof ? saved : RenderReport(ReadPprof(saved), view, {}));
+}
+
+void PrintRecording(const Invocation& invocation, const std::string& saved, int fd) {
+  Print(fd, RenderReport(ReadPprof(saved), PrintedView(invocation), TerminalOn(fd)));
+}
+
+}  // namespace profd

@@ -1,0 +1,27 @@
+#pragma once
+
+// The steps that attach, run and top share.
+
+#include <string>
+
+#include "client/cli/invocation.h"
+#include "client/io/connection.h"
+#include "common/protocol.h"
+
+namespace profd {
+
+// Throws for any mistake in the options or the -o file, so that no recording is made in vain.
+void CheckRecordingPlan(const Invocation& invocation);
+
+// The request to record the invocation's scope, or the PIDs that are its operands.
+Request AttachRequest(const Invocation& invocation);
+
+// Stops the recording, and returns its saved form.
+std::string FinishRecording(const std::string& socket, HeldRecording& recording);
+
+// Writes the -o file, if there is one.
+void SaveRecording(const Invocation& invocation, const std::string& saved);
+
+void PrintRecording(const Invocation& invocation, const std::string& saved, int fd);
+
+}  // namespace profd

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "client/io/temporary_path.h"
+#include "common/unique_fd.h"
+
+namespace profd {
+
+// A profd for this process alone, in a temporary folder. However this process ends, even by
+// SIGKILL, the daemon exits and the folder is removed.
+class PrivateDaemon {
+ public:
+  // Returns once the daemon listens; throws with the daemon's own words if it gives up.
+  PrivateDaemon();
+  ~PrivateDaemon();
+
+  std::string socket_path() const { return folder_.path() + "/sock"; }
+
+ private:
+  void AwaitListening(int log) const;
+
+  TemporaryPath folder_;
+  UniqueFd lifeline_;  // The daemon's standard input.
+  pid_t keeper_ = -1;  // The daemon's parent, which keeps the folder until the daemon is gone.
+};
+
+}  // namespace profd

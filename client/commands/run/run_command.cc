@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <functional>
+#include <optional>
+
+#include "client/commands/commands.h"
+#include "client/commands/preload_environment.h"
+#include "client/commands/recording.h"
+#include "client/commands/run/exec.h"
+#include "client/commands/run/launcher.h"
+#include "client/commands/run/private_daemon.h"
+#include "client/io/connection.h"
+#include "client/io/terminal.h"
+#include "common/clock.h"
+#include "common/elf_class.h"
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+std::string DescribeResources(const Ending& ending) {
+  const auto seconds = [](const timeval& time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  return fmt::format("\nreal {:.3f} s, user {:.3f} s, system {:.3f} s, peak RSS {:.1f} MiB\n",
+                     static_cast<double>(ending.real_ns) / kSecond, seconds(ending.usage.ru_utime),
+                     seconds(ending.usage.ru_stime),
+                     static_cast<double>(ending.usage.ru_maxrss) / 1024);
+}
+
+// A 32-bit program cannot load the library, and its dynamic linker would complain of that.
+std::vector<std::string> EnvironmentOfCommand(const Invocation& invocation) {
+  const std::optional<std::string> program = FindProgram(invocation.operands.front());
+  if (program && Is32BitElf(*program)) return CurrentEnvironment();
+  return WithPreloadedLibrary(CurrentEnvironment(), invocation.record);
+}
+
+// Leaves `recording` empty if the command never started.
+Ending RunRecorded(const Invocation& invocation, std::optional<HeldRecording>& recording) {
+  HeldCommand command(invocation.operands, EnvironmentOfCommand(invocation));
+  if (!command.ended_early()) {
+    recording.emplace(invocation.socket, Request{.command = Command::kAttach,
+                                                 .pids = {command.pid()},
+                                                 .options = invocation.record,
+                                                 .launched = true});
+  }
+  return command.RunToEnd();
+}
+
+// After the command has run, a step that fails is told, and the next is still taken.
+bool Attempt(const std::function<void()>& step) {
+  try {
+    step();
+    return true;
+  } catch (const Error& error) {
+    Tell(error.what());
+    return false;
+  }
+}
+
+// Returns a wait status.
+int RunAndReport(Invocation invocation) {
+  std::optional<PrivateDaemon> daemon;
+  if (!DaemonListens(invocation.socket)) invocation.socket = daemon.emplace().socket_path();
+  std::optional<HeldRecording> recording;
+  const Ending ending = RunRecorded(invocation, recording);
+  if (!recording) return ending.wait_status;
+  std::string saved;
+  bool kept = Attempt([&] {
+    saved = FinishRecording(invocation.socket, *recording);
+    SaveRecording(invocation, saved);
+  });
+  const bool printed =
+      !saved.empty() && Attempt([&] { PrintRecording(invocation, saved, STDERR_FILENO); });
+  if (invocation.output.empty()) kept = printed;
+  Attempt([&] { Print(STDERR_FILENO, DescribeResources(ending)); });
+  // The command's own failure is the greater news.
+  return kept || ending.wait_status != 0 ? ending.wait_status : W_EXITCODE(1, 0);
+}
+
+}  // namespace
+
+int DoRun(const Invocation& invocation) {
+  CheckRecordingPlan(invocation);
+  return ImitateExit(RunAndReport(invocation));
+}
+
+}  // namespace profd

@@ -1,0 +1,137 @@
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <optional>
+
+#include "client/cli/arguments.h"
+#include "client/commands/commands.h"
+#include "client/commands/recording.h"
+#include "client/commands/top/full_screen.h"
+#include "client/commands/top/top_view.h"
+#include "client/io/connection.h"
+#include "client/io/signal_watch.h"
+#include "client/io/terminal.h"
+#include "client/report/report.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "profile/formats/pprof.h"
+
+namespace profd {
+namespace {
+
+constexpr size_t kRefreshesInWindow = 5;
+
+// The recording that the operand names, or the latest. Nothing for a PID not being recorded now.
+std::optional<std::string> FindWatchedRecording(const Invocation& invocation) {
+  const auto recordings = Ask(invocation.socket, {.command = Command::kList}).reply.recordings;
+  if (invocation.operands.empty()) {
+    if (recordings.empty())
+      throw Error("nothing is being recorded; name a process: profctl top PID");
+    return recordings.back().id;
+  }
+  const std::string& operand = invocation.operands[0];
+  if (operand.starts_with('r') && NamesRecording(operand)) return operand;
+  const int32_t pid = ParsePid(operand);
+  for (const RecordingInfo& recording : recordings) {
+    const bool active = recording.state == RecordingState::kRecording;
+    if (active && std::ranges::count(recording.pids, pid) > 0) return recording.id;
+  }
+  return std::nullopt;
+}
+
+class TopSession {
+ public:
+  TopSession(const Invocation& invocation, std::string id, const SignalWatch& signals)
+      : invocation_(invocation), id_(std::move(id)), signals_(signals) {}
+
+  // Returns the signal that ended it, or 0 for the key q.
+  int Watch() {
+    std::optional<FullScreen> screen(std::in_place);
+    while (!settings_.quit) {
+      if (IsLive() && Now() >= next_reading_) TakeReading();
+      FullScreen::Show(RenderTop(readings_.front(), readings_.back(), title_, settings_,
+                                 TerminalOn(STDOUT_FILENO), FullScreen::Height()));
+      const int signal = AwaitInput();
+      if (signal == SIGTSTP) {
+        screen.reset();
+        raise(SIGSTOP);
+        screen.emplace();
+      } else if (signal != 0 && signal != SIGWINCH) {
+        return signal;
+      }
+    }
+    return 0;
+  }
+
+ private:
+  bool IsLive() const { return !settings_.paused && !ended_; }
+
+  void TakeReading() {
+    const ReceivedReply answer =
+        Ask(invocation_.socket, {.command = Command::kReport, .recording = id_});
+    ViewOptions view = invocation_.view;
+    view.objects_may_be_absent = true;
+    readings_.push_back(ApplyView(ReadPprof(answer.saved_profile), view));
+    if (readings_.size() > kRefreshesInWindow + 1) readings_.pop_front();
+    ended_ = std::ranges::any_of(answer.reply.recordings, [](const RecordingInfo& recording) {
+      return recording.state != RecordingState::kRecording;
+    });
+    settings_.since_start |= ended_;
+    title_ = id_ + (ended_ ? " (ended)  " : "  ") + readings_.back().provenance.command;
+    next_reading_ = Now() + invocation_.refresh_ns;
+  }
+
+  // Applies the keys pressed, and returns a signal or 0. The next reading's time ends the wait.
+  int AwaitInput() {
+    std::array<pollfd, 2> sources = {{{STDIN_FILENO, POLLIN}, {signals_.fd(), POLLIN}}};
+    const int64_t wait_ms =
+        std::clamp<int64_t>((next_reading_ - Now()) / kMillisecond + 1, 0, INT32_MAX);
+    poll(sources.data(), sources.size(), IsLive() ? static_cast<int>(wait_ms) : -1);
+    if (sources[0].revents != 0) {
+      std::array<char, 64> keys{};
+      const ssize_t count = read(STDIN_FILENO, keys.data(), keys.size());
+      if (count <= 0) return SIGHUP;
+      for (ssize_t i = 0; i < count; ++i) PressKey(keys[i], settings_);
+    }
+    return signals_.Take();
+  }
+
+  const Invocation& invocation_;
+  std::string id_;
+  const SignalWatch& signals_;
+  TopSettings settings_{invocation_.view.rows, invocation_.view.metric, invocation_.view.cum,
+                        invocation_.view.limit.value_or(0)};
+  std::deque<Profile> readings_{1};  // The first is the empty one at the recording's start.
+  std::string title_;
+  int64_t next_reading_ = 0;
+  bool ended_ = false;
+};
+
+// Detaches however the watching ends.
+int AttachAndWatch(const Invocation& invocation, const SignalWatch& signals) {
+  HeldRecording recording(invocation.socket, AttachRequest(invocation));
+  const std::string& id = recording.info().id;
+  const int signal = TopSession(invocation, id, signals).Watch();
+  recording.Detach();
+  Tell("detached; 'profctl report " + id + "' shows the whole recording");
+  return signal;
+}
+
+}  // namespace
+
+int DoTop(const Invocation& invocation) {
+  if (isatty(STDIN_FILENO) == 0 || !IsSmartTerminal(STDOUT_FILENO)) {
+    throw UsageError("top needs a terminal; in a script, use 'profctl report'");
+  }
+  CheckRecordingPlan(invocation);
+  const std::optional<std::string> id = FindWatchedRecording(invocation);
+  const SignalWatch signals({SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH});
+  const int signal =
+      id ? TopSession(invocation, *id, signals).Watch() : AttachAndWatch(invocation, signals);
+  return signal == 0 ? 0 : 128 + signal;
+}
+
+}  // namespace profd

@@ -1,0 +1,172 @@
+#include "daemon/base/proc.h"
+
+#include <fcntl.h>
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <array>
+#include <cinttypes>
+#include <filesystem>
+#include <iterator>
+#include <sstream>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/io.h"
+#include "common/unique_fd.h"
+
+namespace profd {
+namespace {
+
+std::string ReadProcFile(pid_t pid, std::string_view entry) {
+  return TryReadFile(ProcPath(pid, entry)).value_or("");
+}
+
+std::string ReadProcLink(const std::string& path) {
+  std::error_code gone;
+  return std::filesystem::read_symlink(path, gone);
+}
+
+std::vector<pid_t> NumberedEntries(const std::string& directory) {
+  std::vector<pid_t> ids;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(directory, gone), end; entry != end;
+       entry.increment(gone)) {
+    const std::string name = entry->path().filename();
+    if (std::isdigit(name.front()) != 0) ids.push_back(std::stoi(name));
+  }
+  return ids;
+}
+
+// The process's IDs, from our namespace down to its own.
+std::vector<pid_t> NestedPids(pid_t pid) {
+  std::istringstream ids(StatusField(pid, "NSpid"));
+  return {std::istream_iterator<pid_t>(ids), {}};
+}
+
+uint64_t AncestorNamespace(pid_t pid, size_t levels_up) {
+  UniqueFd space(open(ProcPath(pid, "ns/pid").c_str(), O_RDONLY | O_CLOEXEC));
+  for (; levels_up > 0; levels_up--) space = UniqueFd(ioctl(space.get(), NS_GET_PARENT));
+  struct stat status {};
+  return fstat(space.get(), &status) == 0 ? status.st_ino : 0;
+}
+
+}  // namespace
+
+std::string ProcPath(pid_t pid, std::string_view entry) {
+  return ("/proc/" + std::to_string(pid) + "/").append(entry);
+}
+
+std::string StatusField(pid_t pid, std::string_view name) {
+  const std::string status = ReadProcFile(pid, "status");
+  const std::string label = std::string("\n").append(name).append(":\t");
+  const size_t found = status.find(label);
+  if (found == std::string::npos) return "";
+  const size_t start = found + label.size();
+  return status.substr(start, status.find('\n', start) - start);
+}
+
+std::vector<pid_t> ListProcesses() { return NumberedEntries("/proc"); }
+
+std::vector<pid_t> ListThreads(pid_t pid) { return NumberedEntries(ProcPath(pid, "task")); }
+
+pid_t LiveThread(pid_t pid) {
+  const auto has_memory = [](pid_t thread) { return !ReadExecutablePath(thread).empty(); };
+  if (has_memory(pid)) return pid;
+  const std::vector<pid_t> threads = ListThreads(pid);
+  const auto live = std::ranges::find_if(threads, has_memory);
+  return live == threads.end() ? 0 : *live;
+}
+
+std::vector<MappedCode> ReadMappings(pid_t thread) {
+  std::vector<MappedCode> found;
+  std::istringstream maps(ReadProcFile(thread, "maps"));
+  for (std::string line; std::getline(maps, line);) {
+    MappedCode code;
+    std::array<char, 4> rights{};
+    unsigned major = 0;
+    unsigned minor = 0;
+    int path_start = 0;
+    // NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers.
+    const int fields = std::sscanf(
+        line.c_str(), "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %x:%x %" SCNu64 " %n", &code.start,
+        &code.end, rights.data(), &code.file_offset, &major, &minor, &code.inode, &path_start);
+    if (fields != 7) continue;
+    code.device = makedev(major, minor);
+    code.writable = rights[1] == 'w';
+    code.executable = rights[2] == 'x';
+    code.shared = rights[3] == 's';
+    code.path = WithoutDeletedMark(line.substr(path_start));
+    found.push_back(std::move(code));
+  }
+  return found;
+}
+
+std::vector<MappedCode> ReadMappedCode(pid_t thread) {
+  std::vector<MappedCode> found = ReadMappings(thread);
+  std::erase_if(found, [](const MappedCode& code) { return !code.executable; });
+  return found;
+}
+
+std::string ReadProcessName(pid_t pid) {
+  std::string name = ReadProcFile(pid, "comm");
+  if (!name.empty()) name.pop_back();
+  return name;
+}
+
+std::string ReadCommand(pid_t thread) { return JoinArguments(ReadProcFile(thread, "cmdline")); }
+
+std::string ReadExecutablePath(pid_t thread) {
+  return WithoutDeletedMark(ReadProcLink(ProcPath(thread, "exe")));
+}
+
+int64_t ReadCpuTime(pid_t pid) {
+  clockid_t clock = 0;
+  return clock_getcpuclockid(pid, &clock) == 0 ? Now(clock) : 0;
+}
+
+std::string JoinArguments(std::string arguments) {
+  constexpr size_t kMaxCommandBytes = 4096;
+  arguments.resize(std::min(arguments.size(), kMaxCommandBytes));
+  std::ranges::replace(arguments, '\0', ' ');
+  arguments.erase(arguments.find_last_not_of(' ') + 1);
+  return arguments;
+}
+
+std::string WithoutDeletedMark(std::string path) {
+  constexpr std::string_view kMark = " (deleted)";
+  if (path.ends_with(kMark)) path.resize(path.size() - kMark.size());
+  return path;
+}
+
+uint64_t PidNamespace(pid_t pid) { return AncestorNamespace(pid, 0); }
+
+pid_t TranslatePid(pid_t viewer, pid_t pid) {
+  const uint64_t space = PidNamespace(viewer);
+  if (space == PidNamespace(getpid())) return pid;
+  const size_t depth = NestedPids(viewer).size();
+  if (depth == 0) return 0;
+  for (const pid_t candidate : ListProcesses()) {
+    const std::vector<pid_t> ids = NestedPids(candidate);
+    if (ids.size() >= depth && ids[depth - 1] == pid &&
+        AncestorNamespace(candidate, ids.size() - depth) == space) {
+      return candidate;
+    }
+  }
+  return 0;
+}
+
+void EnsureOwnProc() {
+  if (ReadProcLink("/proc/self") == std::to_string(getpid())) return;
+  if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+      mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0) {
+    throw Error("/proc is not of this PID namespace; mount it, as `unshare --mount-proc` does");
+  }
+}
+
+}  // namespace profd

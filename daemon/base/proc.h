@@ -1,0 +1,68 @@
+#pragma once
+
+// What /proc says about a process. One that is gone gives empty answers.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace profd {
+
+// A mapping, from /proc or from the kernel's report of an mmap.
+struct MappedCode {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t file_offset = 0;
+  uint64_t inode = 0;  // 0 without a file.
+  std::string path;
+  uint64_t device = 0;
+  bool executable = true;
+  bool writable = false;  // These two are known only from /proc.
+  bool shared = false;
+};
+
+// The kernel's report of an mmap of code, or of an exec.
+struct MappingReport {
+  int64_t time = 0;
+  bool is_exec = false;  // The later reports are of the process's next program.
+  MappedCode code;
+};
+
+std::string ProcPath(pid_t pid, std::string_view entry);
+
+// The value of a line of the process's status file, such as "Tgid".
+std::string StatusField(pid_t pid, std::string_view name);
+
+std::vector<pid_t> ListProcesses();
+// The leader first.
+std::vector<pid_t> ListThreads(pid_t pid);
+
+// The leader, or if it has exited another thread, or 0. Only a live thread's entries show memory.
+pid_t LiveThread(pid_t pid);
+
+// All of them, in order.
+std::vector<MappedCode> ReadMappings(pid_t thread);
+// Only the executable ones.
+std::vector<MappedCode> ReadMappedCode(pid_t thread);
+std::string ReadProcessName(pid_t pid);
+std::string ReadCommand(pid_t thread);
+std::string ReadExecutablePath(pid_t thread);
+int64_t ReadCpuTime(pid_t pid);
+
+// From arguments that each end with a zero.
+std::string JoinArguments(std::string arguments);
+std::string WithoutDeletedMark(std::string path);
+
+// The inode number of the process's PID namespace; 0 if unknown.
+uint64_t PidNamespace(pid_t pid);
+
+// Our ID for the process that `viewer` knows as `pid`; 0 if there is none.
+pid_t TranslatePid(pid_t viewer, pid_t pid);
+
+// Gives this process a /proc of its own PID namespace, if it was started with another's.
+void EnsureOwnProc();
+
+}  // namespace profd

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+
+#include "common/protocol.h"
+#include "daemon/collection/store.h"
+#include "fleet/sink.h"
+
+namespace profd {
+
+// Sends the store's profiles to one sink, oldest first, on a thread of its own. After a failure it
+// waits, longer each time, and sends the same again.
+class Shipper {
+ public:
+  using SinkMaker = std::function<std::unique_ptr<Sink>(const std::stop_token&)>;
+
+  Shipper(Store& store, std::string name, std::string url, SinkMaker make_sink);
+
+  // The store has a new profile.
+  void Wake();
+  ShippingStatus Status() const;
+
+ private:
+  void Run(const std::stop_token& stop, Sink& sink);
+  // Takes what it ships off the front.
+  void ShipBatch(Sink& sink, std::span<const StoreEntry>& entries);
+  void Skip(const std::string& name, const std::string& why);
+  void NoteFailure(const std::string& what);
+
+  Store& store_;
+  const std::string name_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any wake_;
+  bool has_news_ = true;
+  ShippingStatus status_;
+  std::jthread thread_;
+};
+
+}  // namespace profd

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/collection/config.h"
+
+namespace profd {
+
+struct StoreEntry {
+  std::string name;
+  int64_t start_ns = 0;
+  uint64_t bytes = 0;
+};
+
+// The scheduled profiles, a file each, which is there whole or not at all. It is also the spool:
+// an empty file marks a profile as shipped to a sink. Thread-safe, and lazy to make its folders.
+//
+//   STATE/store/v1/profiles/START_NS-HASH.pb.gz
+//   STATE/store/v1/shipped/SINK/START_NS-HASH.pb.gz
+class Store {
+ public:
+  explicit Store(const std::filesystem::path& state_dir) : root_(state_dir / "store/v1") {}
+
+  // The store evicts nothing before it has its limits. `sinks` are those that are shipped to.
+  void Configure(const StoreLimits& limits, const std::vector<std::string>& sinks);
+
+  // Throws an Error, and then has changed nothing.
+  void Add(int64_t start_ns, std::string_view bytes);
+  // Evicts the oldest profiles until the limits hold.
+  void Trim();
+
+  // Oldest first, as is the next.
+  std::vector<StoreEntry> List() const;
+  std::vector<StoreEntry> Unshipped(const std::string& sink) const;
+  // Nothing if it has been evicted; no bytes if the disk cannot give them.
+  std::optional<std::string> Read(const std::string& name) const;
+  std::string PathOf(const std::string& name) const { return root_ / "profiles" / name; }
+
+  void MarkShipped(const std::string& sink, const std::string& name);
+  // How many profiles were evicted before the sink had them.
+  uint64_t Overrun(const std::string& sink) const;
+
+ private:
+  bool IsShipped(const std::string& sink, const std::string& name) const;
+  void Evict(const std::string& name);
+
+  const std::filesystem::path root_;
+  std::mutex writing_;
+  mutable std::mutex mutex_;  // For all below.
+  std::optional<StoreLimits> limits_;
+  std::vector<std::string> sinks_;
+  std::map<std::string, uint64_t> overruns_;
+  std::set<std::pair<std::string, std::string>> unwritten_marks_;  // The disk was full.
+};
+
+}  // namespace profd

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/unique_fd.h"
+#include "daemon/base/kernel_maps.h"
+#include "daemon/model/code/mapped_file.h"
+#include "daemon/model/code/retry.h"
+#include "symbolizer/symbolizer.h"
+
+namespace profd {
+
+// A long report must not hold up what a recording is waiting for, so each has a worker.
+struct Workers {
+  Symbolizer for_recording;
+  Symbolizer for_naming;
+};
+
+// One ELF file, however many processes map it. Each thing about it is worked out once, when first
+// needed, and tried again later if it was the worker that failed. A file that cannot be read has
+// an empty summary and no table. Thread-safe.
+class CodeFile {
+ public:
+  CodeFile(KernelMaps& maps, Workers& workers, const UniqueFd& file, const std::string& path,
+           UniqueFd root, const Credentials& reader);
+  CodeFile(const CodeFile&) = delete;
+  CodeFile& operator=(const CodeFile&) = delete;
+  ~CodeFile();
+
+  uint32_t id() const { return id_; }
+  const FileIdentity& identity() const { return identity_; }
+  // False while the worker fails on it, and until then the summary is empty.
+  bool ReadSummary();
+  bool has_summary() const { return has_summary_; }
+  const ElfSummary& summary() const;
+  // Why the summary is empty.
+  std::string SummaryFailure() const;
+  bool Read(uint64_t offset, std::span<uint8_t> bytes) const;
+  // Names this very file, even if it is deleted or in another mount namespace.
+  std::string ProbePath() const;
+
+  // Puts the unwind table into the kernel. If that must be tried again, it stays not loaded.
+  void LoadTable();
+  bool table_loaded() const { return table_loaded_; }
+  size_t table_bytes() const { return table_loaded_ ? page_starts_.size() * sizeof(row_page) : 0; }
+  // These need the table to be loaded.
+  size_t page_count() const { return page_starts_.size(); }
+  uint64_t table_base() const { return table_base_; }
+  // UNWIND_UNSUPPORTED while the table is not loaded.
+  unwind_rule FindRule(uint64_t elf_address) const;
+
+  // These throw an Error if the file cannot be decoded.
+  const AllocatorPlan& PlanAllocatorProbes();
+  std::vector<FunctionEntry> FindFunctions(std::span<const std::string> globs);
+  // See Symbolizer. A bad file misses nothing.
+  std::string MissingDebugFile();
+  bool SupplyDebugFile(UniqueFd candidate) {
+    return workers_.for_naming.SupplyDebugFile(naming_handle_, std::move(candidate));
+  }
+  // Throws an Error that says why the file gives no names.
+  std::vector<SourceFrames> Symbolize(std::span<const uint64_t> elf_addresses);
+  // What its stacks and names have had to do without, as sentences for a report.
+  std::vector<std::string> Warnings();
+
+ private:
+  // Runs `ask` unless it failed too recently. Throws a WorkerFailure for either failure.
+  void Attempt(Retry& retry, Symbolizer& worker, Symbolizer::Handle handle,
+               const std::function<void()>& ask);
+  unwind_rule SearchTable(uint64_t elf_address) const;
+  void StoreRows(const UnwindTable& table);
+  void DropTable();
+
+  KernelMaps& maps_;
+  Workers& workers_;
+  const uint32_t id_;
+  const UniqueFd file_;
+  const std::string path_;
+  const FileIdentity identity_;
+  Symbolizer::Handle recording_handle_;
+  Symbolizer::Handle naming_handle_;
+
+  mutable std::mutex retry_mutex_;  // Never held while a worker is asked.
+  Retry summary_retry_;
+  Retry table_retry_;
+  Retry plan_retry_;
+  Retry names_retry_;
+
+  std::mutex summary_mutex_;
+  std::atomic<bool> has_summary_ = false;
+  ElfSummary summary_;
+  std::string summary_error_;
+
+  std::mutex table_mutex_;
+  std::string table_error_;
+  std::atomic<bool> table_loaded_ = false;
+  uint64_t table_base_ = 0;
+  std::vector<uint32_t> page_starts_;  // The rows themselves are only in the kernel.
+
+  std::mutex plan_mutex_;
+  bool has_plan_ = false;
+  AllocatorPlan plan_;
+  std::string plan_failure_;
+};
+
+}  // namespace profd

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <tuple>
+
+#include "daemon/base/proc.h"
+#include "daemon/model/code/code_file.h"
+#include "daemon/model/code/debuginfod.h"
+
+namespace profd {
+
+// The files that targets map. Processes share a CodeFile only if they would find the same debug
+// files for it, so that no user chooses another's names or profits by another's rights.
+// Thread-safe.
+class CodeFiles {
+ public:
+  using KernelSymbols = std::function<std::string(uint64_t address)>;
+
+  CodeFiles(KernelMaps& maps, KernelSymbols kernel_symbols)
+      : maps_(maps), kernel_symbols_(std::move(kernel_symbols)) {}
+
+  // Null for code without a file. Throws an Error if the file is gone, or is not the reader's to
+  // read. `last_root` is the process's root directory as last seen, or negative.
+  std::shared_ptr<CodeFile> Open(pid_t pid, const MappedCode& code, int last_root,
+                                 const Credentials& reader);
+
+  Debuginfod& debuginfod() { return debuginfod_; }
+
+  // Empty if unknown.
+  std::string KernelFunctionAt(uint64_t address) const;
+
+  // Lets go of what has not been used for a while, or sooner if there is too much of it.
+  void Sweep();
+
+ private:
+  using RootId = std::pair<uint64_t /*mount*/, uint64_t /*inode*/>;
+  using Key = std::tuple<FileIdentity, std::string /*path*/, RootId, Credentials>;
+  struct Entry {
+    std::shared_ptr<CodeFile> file;
+    int64_t last_used = 0;
+  };
+
+  std::shared_ptr<CodeFile> Share(const UniqueFd& file, const std::string& path, UniqueFd root,
+                                  const Credentials& reader);
+  std::shared_ptr<CodeFile> Vdso();
+
+  KernelMaps& maps_;
+  const KernelSymbols kernel_symbols_;
+  // A file that takes over a worker then sees only the files of its own user.
+  std::map<uid_t, Workers> workers_;
+  Debuginfod debuginfod_;
+  std::mutex mutex_;
+  std::map<Key, Entry> files_;
+  std::shared_ptr<CodeFile> vdso_;
+};
+
+}  // namespace profd

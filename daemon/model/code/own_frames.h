@@ -1,0 +1,21 @@
+#pragma once
+
+// Tells the frames of our own probes from the target's.
+
+#include <string_view>
+
+#include "daemon/model/code/code_file.h"
+
+namespace profd {
+
+inline bool IsOwnLibrary(const CodeFile& file) {
+  return file.summary().soname.starts_with("libprofd_preload");
+}
+
+// Whether a kernel stack through this function is serving a uprobe.
+inline bool ServesUprobe(std::string_view function) {
+  return function.ends_with("exc_int3") || function.ends_with("exc_debug") ||
+         function == "uprobe_notify_resume";
+}
+
+}  // namespace profd

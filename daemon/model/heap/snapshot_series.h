@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <vector>
+
+#include "common/clock.h"
+#include "daemon/model/heap/stack_accounts.h"
+
+namespace profd {
+
+// Takes and culls snapshots of the heap by massif's rules. A detailed snapshot stores only the
+// stacks that changed since the one before, so its cost does not grow with the number of stacks.
+class SnapshotSeries {
+ public:
+  SnapshotSeries(const TimelineOptions& options, StackAccounts& accounts);
+
+  uint64_t total() const { return accounts_.total() + extra_bytes_ + stack_bytes_; }
+
+  void SetTime(int64_t time_ns) {
+    if (in_bytes_ || time_ns <= 0) return;
+    clock_ = std::max(clock_, static_cast<uint64_t>(time_ns));
+  }
+
+  void ChangeStackBytes(int64_t change) { stack_bytes_ += change; }
+
+  // Comes just before the heap shrinks.
+  void ConsiderPeak() {
+    if (total() > peak_to_pass_) [[unlikely]]
+      TakePeak();
+  }
+
+  // Comes after each change to the accounts.
+  void Advance(int64_t useful_change, int64_t extra_change) {
+    extra_bytes_ += extra_change;
+    if (in_bytes_) clock_ = std::min(clock_ + std::abs(useful_change + extra_change), kMaxByteSum);
+    if (clock_ >= next_due_) [[unlikely]]
+      TakeRegular();
+  }
+
+  // Fills in the snapshots and the figures about them.
+  void Describe(Timeline& timeline) const;
+
+ private:
+  struct Entry {
+    Snapshot snapshot;             // Without holdings.
+    std::vector<Holding> changes;  // If a stack appears again, the later one counts.
+    size_t distinct = 0;           // At least so many stacks are in `changes`.
+  };
+
+  uint64_t Tick() const { return in_bytes_ ? 1 : kMillisecond; }
+  Snapshot Present(SnapshotKind kind) const;
+  [[gnu::noinline]] void TakeRegular();
+  [[gnu::noinline]] void TakePeak();
+  void Take(SnapshotKind kind);
+  void Cull();
+  void Drop(size_t index);
+  void RemoveRepeats(Entry& entry) const;
+  uint64_t SmallestGap() const;
+
+  TimelineOptions options_;
+  StackAccounts& accounts_;
+  bool in_bytes_;
+  uint64_t clock_ = 0;  // Bytes or nanoseconds, as is the next.
+  uint64_t next_due_ = 0;
+  uint64_t min_interval_ = 0;
+  uint64_t extra_bytes_ = 0;
+  uint64_t stack_bytes_ = 0;
+  uint64_t peak_to_pass_ = 0;
+  uint32_t since_detailed_ = 0;
+  uint64_t taken_ = 0;
+  uint64_t cullings_ = 0;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace profd

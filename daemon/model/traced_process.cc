@@ -1,0 +1,167 @@
+#include "daemon/model/traced_process.h"
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "profile/allocation_filter.h"
+#include "symbolizer/address_range.h"
+
+namespace profd {
+namespace {
+
+std::vector<std::string> FunctionsAt(TracedProcess& traced, uint64_t address, int64_t time) {
+  const std::optional<Mapping> mapping = traced.FindMapping(address, time, time);
+  if (!mapping || !mapping->file) return {std::string(kUnknownFrame)};
+  try {
+    const uint64_t elf_address = address - mapping->bias;
+    const std::vector<SourceFrames> found = mapping->file->Symbolize({&elf_address, 1});
+    std::vector<std::string> names;
+    for (const SourceFrame& frame : found.front()) names.push_back(frame.function);
+    return names;
+  } catch (const Error&) {
+    return {std::string(kUnknownFrame)};
+  }
+}
+
+// Names only as many frames as the verdict needs.
+bool IsIgnoredAllocation(TracedProcess& traced, const AllocationFilter& filter,
+                         const RawStack& stack) {
+  for (const uint64_t address : stack.user) {
+    for (const std::string& name : FunctionsAt(traced, address, stack.time)) {
+      if (!filter.Drops(name)) return filter.Ignores(name);
+    }
+  }
+  return false;
+}
+
+std::function<bool(const RawStack&)> IgnoreTest(TracedProcess& traced,
+                                                const RecordOptions& options) {
+  if (options.ignore_fns.empty()) return {};
+  return [&traced, filter = AllocationFilter{options.alloc_fns, options.ignore_fns}](
+             const RawStack& stack) { return IsIgnoredAllocation(traced, filter, stack); };
+}
+
+// As the kernel counts them in exec_vm.
+uint64_t CodePagesOf(std::span<const MappedCode> mappings) {
+  uint64_t bytes = 0;
+  for (const MappedCode& code : mappings) {
+    if (code.executable && !code.writable && code.path != "[vsyscall]")
+      bytes += code.end - code.start;
+  }
+  return bytes / PROFD_PAGE_BYTES;
+}
+
+}  // namespace
+
+TracedProcess::TracedProcess(KernelMaps& maps, CodeFiles& files, const RecordingSettings& settings,
+                             uint32_t serial, Process description, Labels cgroup_labels)
+    : id(serial),
+      process(std::move(description)),
+      labels(std::move(cgroup_labels)),
+      space(files, process.pid, settings.reader),
+      tally(settings.options.timeline, IgnoreTest(*this, settings.options)),
+      maps_(maps),
+      key_(settings.KeyOf(process.pid)),
+      reader_(settings.reader) {}
+
+bool TracedProcess::IsCurrent() const {
+  const std::optional<target> state = maps_.targets.Find(key_);
+  return state && state->serial == id;
+}
+
+void TracedProcess::ReadMappingReports() {
+  const std::lock_guard lock(reports_mutex_);
+  if (!take_reports_) return;
+  for (const MappingReport& report : take_reports_()) space.Add(report.code, report.time);
+}
+
+void TracedProcess::SetMappingReports(std::function<std::vector<MappingReport>()> take) {
+  const std::lock_guard lock(reports_mutex_);
+  take_reports_ = std::move(take);
+}
+
+void TracedProcess::Rescan() {
+  const std::lock_guard lock(scan_mutex_);
+  scanned_at_ = Now();
+  const std::optional<target> before = maps_.targets.Find(key_);
+  if (!before || before->serial != id) return;
+  const pid_t thread = LiveThread(process.pid);
+  const std::vector<MappedCode> present = ReadMappings(thread);
+  const std::string path = ReadExecutablePath(thread);
+  if (present.empty() || path.empty() || !IsCurrent()) return;
+  if (executable_.empty()) executable_ = path;
+  space.Replace(present, scanned_at_, unmapped_at_);
+  CheckForUnnoticedSwap();
+  if (scanned_epoch_.exchange(before->epoch) != before->epoch) watched_.clear();
+  if (before->code_pages < CodePagesOf(present)) return;
+  watched_since_ = Now();
+  watched_ = space.Live();
+  std::erase_if(watched_, [](const Mapping& mapping) { return !mapping.file; });
+}
+
+bool TracedProcess::SwapsCodeUnnoticed() {
+  const std::lock_guard lock(scan_mutex_);
+  CheckForUnnoticedSwap();
+  return swaps_unnoticed_;
+}
+
+void TracedProcess::CheckForUnnoticedSwap() {
+  if (swaps_unnoticed_ || watched_.empty()) return;
+  const bool swapped = std::ranges::any_of(space.History(), [this](const Mapping& mapping) {
+    const Mapping* old = FindRange(watched_, mapping.start);
+    return old && mapping.file && mapping.file != old->file && mapping.since > watched_since_;
+  });
+  // The programs begin an epoch before the new code is mapped, so theirs is up to date.
+  const std::optional<target> state = swapped ? maps_.targets.Find(key_) : std::nullopt;
+  swaps_unnoticed_ = state && state->serial == id && state->epoch == scanned_epoch_;
+}
+
+std::vector<Mapping> TracedProcess::WatchedMappings() const {
+  std::vector<Mapping> live = space.Live();
+  const std::lock_guard lock(scan_mutex_);
+  const auto is_watched = [this](const Mapping& mapping) {
+    const Mapping* old = FindRange(watched_, mapping.start);
+    return old && old->file == mapping.file && old->bias == mapping.bias;
+  };
+  std::erase_if(live, [&](const Mapping& mapping) { return mapping.file && !is_watched(mapping); });
+  return live;
+}
+
+std::optional<Mapping> TracedProcess::FindMapping(uint64_t address, int64_t time,
+                                                  int64_t stale_after) {
+  std::optional<Mapping> mapping = space.Find(address, time);
+  if ((mapping && mapping->live) || scanned_at_ > stale_after) return mapping;
+  Rescan();
+  return space.Find(address, time);
+}
+
+void TracedProcess::LocatePerfMap() {
+  const std::lock_guard lock(scan_mutex_);
+  if (perf_map_ || !space.HasGeneratedCode()) return;
+  perf_map_ = PerfMap::Locate(process.pid, reader_);
+  if (!IsCurrent()) perf_map_.reset();
+  if (perf_map_) perf_map_->NoteStart(exec_time_);
+}
+
+std::optional<PerfMap> TracedProcess::OpenPerfMap() {
+  const std::lock_guard lock(scan_mutex_);
+  return perf_map_ ? perf_map_->Opened() : std::nullopt;
+}
+
+void TracedProcess::NoteEnd(int64_t time) {
+  space.ForgetRoot();
+  const std::lock_guard lock(scan_mutex_);
+  if (perf_map_) perf_map_ = perf_map_->Opened();
+  if (perf_map_) perf_map_->NoteEnd(time);
+}
+
+std::string TracedProcess::executable() const {
+  const std::lock_guard lock(scan_mutex_);
+  return executable_;
+}
+
+void TracedProcess::SetExecutable(const std::string& path) {
+  const std::lock_guard lock(scan_mutex_);
+  if (executable_.empty()) executable_ = path;
+}
+
+}  // namespace profd

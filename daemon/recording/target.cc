@@ -1,0 +1,159 @@
+#include "daemon/recording/target.h"
+
+#include <utility>
+
+#include "common/error.h"
+
+namespace profd {
+
+void RequireUnprobed(const Services& services, pid_t pid) {
+  if (!services.probed_processes.contains(pid) && pid != getpid()) return;
+  throw Error("process " + std::to_string(pid) +
+              " is already being recorded with probes; detach that recording (`profctl list` "
+              "shows it), or add --heap off");
+}
+
+Target::Target(Services& services, const RecordingSettings& settings, pid_t pid)
+    : services_(services),
+      settings_(settings),
+      pid_(pid),
+      heap_sources_(settings, services.programs.renames),
+      probes_(std::make_unique<ProcessProbes>(services, settings, pid)) {}
+
+Target::~Target() { services_.probe_remover.Dispose(Stop()); }
+
+bool Target::ClaimProbes() {
+  if (!UsesProbes(settings_.options)) return false;
+  // Probes on our own allocator would feed on the events that they cause.
+  if (pid_ == getpid()) return false;
+  has_claim_ = has_claim_ || services_.probed_processes.insert(pid_).second;
+  if (!has_claim_) {
+    traced_->tally.Note({static_cast<Caveat::Scope>(Caveat::kHeap | Caveat::kCallCounts),
+                         Caveat::Effect::kPartial,
+                         "another recording has the probes of " + traced_->process.name});
+  }
+  return has_claim_;
+}
+
+void Target::Attach(std::shared_ptr<TracedProcess> traced, bool insist) {
+  traced_ = std::move(traced);
+  if (insist && UsesProbes(settings_.options) && !has_claim_) RequireUnprobed(services_, pid_);
+  ClaimProbes();
+  layout_.emplace(services_.programs, traced_->id);
+  needs_layout_ = true;
+  traced_->Rescan();
+  // Probes can fire far faster than stacks can be copied, so their tables cannot wait.
+  for (const Mapping& mapping : traced_->space.Live()) {
+    if (mapping.file && (insist || has_claim_)) mapping.file->LoadTable();
+  }
+  if (has_claim_) heap_sources_.BeginProgram(traced_, HeapSources::Birth::kAttach);
+  Publish();
+  PlaceProbes(/*on_time=*/true);
+  cpu_time_before_ = ReadCpuTime(pid_);
+}
+
+void Target::Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth birth, bool muted) {
+  if (traced_) {
+    // A traced process can end before its turn to be probed has come.
+    Refresh();
+    heap_sources_.EndProgram();
+    traced_->tally.CloseLedger();
+  }
+  traced_ = std::move(traced);
+  muted_ = muted;
+  layout_.emplace(services_.programs, traced_->id);
+  probed_version_.reset();
+  copies_all_stacks_ = false;
+  if (muted) return layout_->Mute();
+  needs_layout_ = ClaimProbes();
+  needs_scan_ = needs_layout_;
+  if (has_claim_) heap_sources_.BeginProgram(traced_, birth);
+}
+
+void Target::OnThreadExit(pid_t thread) {
+  probes_->OnThreadExit(thread);
+  // The library reports this itself, in order with its other events.
+  if (!heap_sources_.WantsUprobes()) return;
+  const HeapEvent event{.tid = thread, .kind = HeapEvent::Kind::kThreadExit};
+  traced_->tally.Apply({&event, 1});
+}
+
+void Target::OnUnmapping(int64_t time) {
+  traced_->NoteUnmapping(time);
+  needs_scan_ = true;
+}
+
+void Target::Refresh() {
+  if (muted_) return;
+  traced_->space.RetryUnreadFiles();
+  const bool copied = std::exchange(copied_stack_, false);
+  const bool scans = std::exchange(needs_scan_, false) ||
+                     (copied && !copies_all_stacks_ &&
+                      traced_->WatchedMappings().size() < traced_->space.Live().size());
+  if (scans) traced_->Rescan();
+  const bool remapped = probed_version_ != traced_->space.version();
+  if (remapped && settings_.options.unwind != UnwindMode::kCopy && traced_->SwapsCodeUnnoticed()) {
+    copies_all_stacks_ = true;
+    traced_->tally.Note({.text = traced_->process.name +
+                                 " put one library in another's place at a fixed address, so a few "
+                                 "stacks just then may be wrong; --unwind copy avoids that"});
+  }
+  const bool changes_source = probes_heap_ != heap_sources_.WantsUprobes();
+  if (copied || scans || remapped || changes_source) Publish();
+  if (remapped || changes_source) PlaceProbes(/*on_time=*/false);
+}
+
+// Code that came and went unnoticed would lend its table to the next code at its address. But
+// probes fire too fast to wait for a scan, so they do only once the process has unmapped code.
+std::vector<Mapping> Target::MappingsToPublish() {
+  if (copies_all_stacks_) return {};
+  const bool is_probed =
+      has_claim_ && (heap_sources_.WantsUprobes() || !settings_.options.count_calls.empty());
+  return is_probed && traced_->scanned_epoch() == 0 ? traced_->space.Live()
+                                                    : traced_->WatchedMappings();
+}
+
+void Target::Publish() {
+  if (needs_layout_) layout_->Publish(MappingsToPublish(), traced_->scanned_epoch());
+}
+
+void Target::PlaceProbes(bool on_time) {
+  probed_version_ = traced_->space.version();
+  traced_->LocatePerfMap();
+  probes_heap_ = heap_sources_.WantsUprobes();
+  if (has_claim_) probes_->PlaceProbes(traced_, probes_heap_, on_time);
+  if (has_claim_) NoteUnprobedCode();
+}
+
+void Target::NoteUnprobedCode() {
+  const auto note = [this](bool heap, const std::string& text) {
+    const int scope = (heap && probes_heap_ ? Caveat::kHeap : 0) |
+                      (settings_.options.count_calls.empty() ? 0 : Caveat::kCallCounts);
+    if (scope == 0) return;
+    traced_->tally.Note({static_cast<Caveat::Scope>(scope), Caveat::Effect::kPartial, text});
+  };
+  for (const Mapping& mapping : traced_->space.Live()) {
+    if (mapping.moved && mapping.file) {
+      note(
+          mapping.file->summary().allocator != Allocator::kNone,
+          "the process moved the code of " + mapping.path + " to memory that uprobes cannot reach");
+    } else if (mapping.unread_file || mapping.open_failure == kUnreadable) {
+      note(true, mapping.path + " could not be read, so it got no probes");
+    }
+  }
+}
+
+int64_t Target::CpuTime(std::optional<int64_t> total) const {
+  if (muted_) return 0;
+  return std::max<int64_t>(0, (total ? *total : ReadCpuTime(pid_)) - cpu_time_before_);
+}
+
+std::unique_ptr<ProcessProbes> Target::Stop() {
+  if (!probes_) return nullptr;
+  probes_->Disarm();
+  heap_sources_.EndProgram();
+  if (has_claim_) services_.probed_processes.erase(pid_);
+  return std::move(probes_);
+}
+
+}  // namespace profd

@@ -1,0 +1,188 @@
+#include "daemon/sources/heap_sources.h"
+
+#include <fmt/format.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/model/word_size.h"
+#include "daemon/sources/library/coverage.h"
+#include "daemon/sources/library/preloading.h"
+
+namespace profd {
+namespace {
+
+using Arrival = LibrarySource::Arrival;
+
+channel::Settings ChannelSettings(const RecordingSettings& settings) {
+  const RecordOptions& options = settings.options;
+  return {.mode = options.heap == HeapMode::kCount     ? channel::Mode::kCount
+                  : options.heap == HeapMode::kSampled ? channel::Mode::kSampled
+                                                       : channel::Mode::kExact,
+          .stack_depths = options.timeline.stacks,
+          .follow_children = settings.launched,
+          .sample_bytes = options.sample_bytes};
+}
+
+// --inject is the way to exact figures, whatever they cost.
+std::optional<double> Budget(const RecordingSettings& settings) {
+  const RecordOptions& options = settings.options;
+  if (options.heap != HeapMode::kAuto || options.inject || options.max_overhead >= 100)
+    return std::nullopt;
+  return options.max_overhead;
+}
+
+std::string Refusal32Bit(const TracedProcess& traced, std::string_view option) {
+  return fmt::format("{} (PID {}) is a 32-bit program, whose heap cannot be recorded; drop {}",
+                     traced.process.name, traced.process.pid, option);
+}
+
+// Otherwise the library serves even if it misses some allocator, and the report says so.
+bool MayUseUprobes(const RecordOptions& options) {
+  return !options.inject && options.heap != HeapMode::kSampled;
+}
+
+}  // namespace
+
+void InjectLibrary(TracedProcess& traced, InjectionStep step) {
+  const pid_t pid = traced.process.pid;
+  if (Is32BitProgram(traced)) throw Error(Refusal32Bit(traced, "--inject"));
+  try {
+    const bool loaded = HasLibrary(traced);
+    const std::string reason =
+        loaded ? WhyLibraryCannotStart(traced, RemoteProcess(pid)) : WhyNotInjectable(traced);
+    if (!reason.empty()) throw Error(reason);
+    if (!loaded) Inject(pid, step, [&] { return traced.IsCurrent(); });
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("cannot inject into {} (PID {}): {}; attach without --inject to use uprobes",
+                    traced.process.name, pid, error.what()));
+  }
+}
+
+void HeapSources::InheritFrom(const HeapSources& parent) {
+  run_lock_ = parent.run_lock_;
+  // The library holds a program until its session has begun.
+  const bool parent_has_library = parent.library_ && parent.traced_->tally.HasHeapSource();
+  uprobes_ = settings_.options.heap != HeapMode::kOff && (parent.uprobes_ || !parent_has_library);
+}
+
+void HeapSources::BeginProgram(const std::shared_ptr<TracedProcess>& traced, Birth birth) {
+  const RecordOptions& options = settings_.options;
+  traced_ = traced;
+  if (options.heap == HeapMode::kOff) return;
+  if (Is32BitProgram(*traced)) {
+    if (birth == Birth::kAttach && options.heap == HeapMode::kSampled) {
+      throw Error(Refusal32Bit(*traced, "--heap sampled"));
+    }
+    uprobes_ = false;
+  } else if (options.heap_source == HeapSource::kUprobes) {
+    uprobes_ = true;
+  } else if (birth == Birth::kAttach) {
+    settings_.launched ? BeginLaunched() : BeginRunning();
+  } else if (birth == Birth::kExec) {
+    StartLibrary(Arrival::kPreloaded);
+  } else if (!uprobes_) {
+    // A child that never allocates never offers a session.
+    traced->tally.SetHeapSource("library");
+    StartLibrary(Arrival::kInherited);
+  }
+}
+
+void HeapSources::BeginLaunched() {
+  const pid_t pid = traced_->process.pid;
+  run_lock_ = std::make_shared<UniqueFd>(LockForRun(pid));
+  // With musl, the process is held before any library is mapped.
+  const bool may_come = HasLibrary(*traced_) || !IsPastPreloading(RemoteProcess(pid));
+  std::string reason = may_come ? WhyLibraryIsBypassed(*traced_) : WhyNotPreloaded(pid);
+  if (reason.empty() && MayUseUprobes(settings_.options)) {
+    reason = FindMissedAllocator(*traced_, {}, Now());
+  }
+  // Despite an reason the library will offer a session, and must be turned down.
+  if (may_come) StartLibrary(reason.empty() ? Arrival::kPreloaded : Arrival::kUnwanted);
+  if (!reason.empty()) return DoWithoutLibrary(reason, /*attaching=*/true);
+  traced_->tally.SetHeapSource("library");
+}
+
+void HeapSources::BeginRunning() {
+  const RemoteProcess process(traced_->process.pid);
+  if (!HasLibrary(*traced_) && settings_.options.heap != HeapMode::kSampled &&
+      !settings_.options.inject) {
+    uprobes_ = true;
+    return;
+  }
+  std::string reason = WhyLibraryCannotStart(*traced_, process);
+  if (const auto control = RemoteControl::Find(process);
+      control && reason.empty() && MayUseUprobes(settings_.options)) {
+    reason = FindMissedAllocator(*traced_, control->Read().value_or(ControlState{}), Now());
+  }
+  if (!reason.empty()) return DoWithoutLibrary(reason, /*attaching=*/true);
+  traced_->tally.SetHeapSource("library");
+  StartLibrary(Arrival::kDormant);
+}
+
+void HeapSources::StartLibrary(Arrival arrival) {
+  uprobes_ = false;
+  if (settings_.options.heap == HeapMode::kSampled) {
+    traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kSampled,
+                         fmt::format("total calls and bytes are exact; the rest is estimated from "
+                                     "one sample every {} bytes",
+                                     settings_.options.sample_bytes)});
+  }
+  library_ = std::make_unique<LibrarySource>(
+      traced_, renames_,
+      LibrarySource::Plan{arrival, ChannelSettings(settings_), settings_.began, Budget(settings_)});
+}
+
+void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {
+  const RecordOptions& options = settings_.options;
+  const std::string problem =
+      fmt::format("the in-process library cannot serve {}: {}", traced_->process.name, reason);
+  const std::string refusal = fmt::format("PID {}: {}", traced_->process.pid, problem);
+  if (attaching && options.inject) {
+    throw Error(refusal + "; attach without --inject to use uprobes");
+  }
+  if (attaching && options.heap == HeapMode::kSampled) {
+    throw Error(refusal + "; --heap sampled needs it, so use --heap exact or count");
+  }
+  uprobes_ = true;
+  if (settings_.launched || HasLibrary(*traced_) || options.inject) {
+    traced_->tally.ExplainHeapSource(problem + "; uprobes are used");
+  }
+}
+
+bool HeapSources::WantsUprobes() {
+  if (library_ && !uprobes_) {
+    if (const auto failure = library_->Failure()) DoWithoutLibrary(*failure, /*attaching=*/false);
+  }
+  return uprobes_;
+}
+
+void HeapSources::Drain() {
+  if (!library_) return;
+  library_->Drain();
+  NoteLaterAllocator(library_->MissedAllocator());
+}
+
+void HeapSources::NoteLaterAllocator(const std::string& missed_allocator) {
+  if (uprobes_) return;
+  std::string reason = WhyLibraryIsBypassed(*traced_);
+  if (reason.empty()) reason = missed_allocator;
+  if (reason.empty()) return;
+  traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                       "some allocations were missed: " + reason + "; use --heap-source uprobes"});
+}
+
+void HeapSources::EndProgram() {
+  if (!library_) return;
+  const std::string missed_allocator = library_->MissedAllocator();
+  library_.reset();
+  NoteLaterAllocator(missed_allocator);
+  // The library would have held it up, so it must have run without.
+  if (!uprobes_ && !traced_->tally.HasHeapSource() && !traced_->IsCurrent()) {
+    traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                         fmt::format("some allocations were missed: {} ended before it was probed",
+                                     traced_->process.name)});
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/unique_fd.h"
+#include "daemon/model/traced_process.h"
+#include "daemon/sources/library/inject/injector.h"
+#include "daemon/sources/library/library_source.h"
+
+namespace profd {
+
+// Loads the in-process library, dormant, unless it is there. Takes up to seconds, and throws.
+void InjectLibrary(TracedProcess& traced, InjectionStep step);
+
+// Chooses where one process's heap events come from: the in-process library wherever it sees every
+// allocation, and otherwise uprobes. Never both.
+class HeapSources {
+ public:
+  enum class Birth { kAttach, kFork, kExec };
+
+  HeapSources(const RecordingSettings& settings, ThreadRenames& renames)
+      : settings_(settings), renames_(renames) {}
+
+  // Call before a forked child's first process begins.
+  void InheritFrom(const HeapSources& parent);
+
+  // The process now runs this process. On attach, an Error refuses the recording.
+  void BeginProgram(const std::shared_ptr<TracedProcess>& traced, Birth birth);
+
+  // May turn true some time after a traced process has begun.
+  bool WantsUprobes();
+
+  // Puts all that has happened so far into the process's Tally.
+  void Drain();
+
+  // The process is over, or is no longer recorded. Drains it.
+  void EndProgram();
+
+ private:
+  void BeginLaunched();
+  void BeginRunning();
+  void StartLibrary(LibrarySource::Arrival arrival);
+  void NoteLaterAllocator(const std::string& missed_allocator);
+  void DoWithoutLibrary(const std::string& reason, bool attaching);
+
+  const RecordingSettings& settings_;
+  ThreadRenames& renames_;
+  std::shared_ptr<const UniqueFd> run_lock_;
+  std::shared_ptr<TracedProcess> traced_;
+  std::unique_ptr<LibrarySource> library_;
+  bool uprobes_ = false;
+};
+
+}  // namespace profd

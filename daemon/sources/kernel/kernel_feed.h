@@ -1,0 +1,32 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+
+#include "daemon/model/traced_process.h"
+#include "daemon/sources/kernel/stack_copy.h"
+
+namespace profd {
+
+// Turns the BPF programs' stacks, counts and heap events for one process into its Tally.
+class KernelFeed {
+ public:
+  KernelFeed(std::shared_ptr<TracedProcess> traced, int64_t recording_began)
+      : traced_(std::move(traced)), recording_began_(recording_began) {}
+
+  void AddPage(const stack_page_event& page);
+  void AddStack(const stack_event& event);
+  void AddCount(const count_key& key, const count_value& value);
+  void AddHeapEvent(const heap_event& event);
+
+ private:
+  StackId Find(uint64_t kernel_id) const;
+
+  std::shared_ptr<TracedProcess> traced_;
+  int64_t recording_began_;
+  absl::flat_hash_map<uint64_t, StackId> stacks_;
+  absl::flat_hash_map<uint64_t, StackCopy> copies_;
+};
+
+}  // namespace profd

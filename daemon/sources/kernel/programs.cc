@@ -1,0 +1,144 @@
+#include "daemon/sources/kernel/programs.h"
+
+#include <profd.skel.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <sstream>
+#include <utility>
+
+#include "common/error.h"
+#include "common/kernel.h"
+#include "daemon/base/log.h"
+#include "daemon/base/proc.h"
+#include "daemon/sources/kernel/private_stack.h"
+
+namespace profd {
+namespace {
+
+constexpr uint64_t kInitialPidNamespace = 0xeffffffc;
+
+int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
+  if (level == LIBBPF_DEBUG) return 0;
+  char* text = nullptr;
+  if (vasprintf(&text, format, arguments) < 0) return 0;
+  std::istringstream lines(text);
+  free(text);
+  for (std::string line; std::getline(lines, line);) LogDebug(line);
+  return 0;
+}
+
+void CheckLoadStep(int result) {
+  if (result == -EPERM) {
+    throw Error("not allowed to load BPF programs; run as root, for example with sudo");
+  }
+  if (result != 0) {
+    throw Error("this kernel refuses the BPF programs (" + ErrnoText(-result) +
+                "); it needs CONFIG_BPF_EVENTS=y and CONFIG_UPROBE_EVENTS=y, and `profd "
+                "--log-level debug` shows the details");
+  }
+}
+
+}  // namespace
+
+// Before 6.10, a multi-uprobe link for a process served only its first thread.
+Programs::Programs()
+    : skeleton_(nullptr, profd_bpf__destroy), has_multi_uprobes_(KernelIsAtLeast(6, 10)) {
+  CheckKernelVersion(RunningKernel(), KernelFixIsAssumed());
+  CheckKernelTypes();
+  libbpf_set_print(LogLibbpf);
+  skeleton_.reset(profd_bpf__open());
+  if (!skeleton_) CheckLoadStep(-errno);
+  const uint64_t pid_namespace = PidNamespace(getpid());
+  if (pid_namespace != kInitialPidNamespace) {
+    skeleton_->rodata->daemon_pid_namespace = pid_namespace;
+  }
+  if (has_multi_uprobes_) {
+    bpf_program__set_expected_attach_type(skeleton_->progs.on_probe,
+                                          static_cast<bpf_attach_type>(kUprobeMultiAttachType));
+  }
+  CheckLoadStep(profd_bpf__load(skeleton_.get()));
+  has_private_stack_ = HasPrivateStack(bpf_program__fd(skeleton_->progs.on_probe));
+  if (probes_are_unsafe()) LogWarning(kUnsafeProbes);
+  CheckLoadStep(profd_bpf__attach(skeleton_.get()));
+
+  const auto bind = []<typename Map>(Map& view, const bpf_map* map) {
+    view = Map(bpf_map__fd(map));
+  };
+  bind(targets, skeleton_->maps.targets);
+  bind(cgroups, skeleton_->maps.cgroups);
+  bind(counts, skeleton_->maps.counts);
+  bind(recording_losses, skeleton_->maps.losses);
+  bind(layouts, skeleton_->maps.layouts);
+  bind(code_mappings, skeleton_->maps.code_mappings);
+  bind(row_pages, skeleton_->maps.row_pages);
+  bind(probe_sites, skeleton_->maps.probe_sites);
+  bind(armed_sets, skeleton_->maps.armed_sets);
+  bind(inner_returns, skeleton_->maps.inner_returns);
+  renames.Bind(bpf_map__fd(skeleton_->maps.rename_watches), bpf_map__fd(skeleton_->maps.renames));
+}
+
+int Programs::sample_program() const { return bpf_program__fd(skeleton_->progs.on_sample); }
+int Programs::ring() const { return bpf_map__fd(skeleton_->maps.ring); }
+
+int Programs::probe_program() const {
+  if (probes_are_unsafe()) throw Error(kUnsafeProbes);
+  return bpf_program__fd(skeleton_->progs.on_probe);
+}
+
+uint32_t Programs::OpenRecording() {
+  auto& shared = *skeleton_->bss;
+  const auto* const free_slot = std::ranges::find(shared.recordings, 0, &recording::number);
+  if (free_slot == std::end(shared.recordings)) {
+    throw Error(std::to_string(PROFD_MAX_RECORDINGS) +
+                " recordings are under way; detach from some");
+  }
+  const auto slot = static_cast<uint32_t>(free_slot - shared.recordings);
+  const uint32_t number = ++recordings_opened_ * PROFD_MAX_RECORDINGS + slot;
+  Configure({.number = number});
+  shared.recording_slots = std::max(shared.recording_slots, slot + 1);
+  return number;
+}
+
+// The flags come last, since they say what the rest is to be used for.
+void Programs::Configure(const recording& description) {
+  recording& slot = skeleton_->bss->recordings[description.number % PROFD_MAX_RECORDINGS];
+  slot.number = description.number;
+  slot.uid = description.uid;
+  slot.gid = description.gid;
+  std::atomic_ref(slot.flags).store(description.flags);
+}
+
+void Programs::CloseRecording(uint32_t number) {
+  auto& shared = *skeleton_->bss;
+  recording& slot = shared.recordings[number % PROFD_MAX_RECORDINGS];
+  if (slot.number != number) return;
+  std::atomic_ref(slot.number).store(0);
+  std::atomic_ref(slot.flags).store(0);
+  cgroups.Erase(number % PROFD_MAX_RECORDINGS);
+  while (shared.recording_slots > 0 && shared.recordings[shared.recording_slots - 1].number == 0) {
+    shared.recording_slots--;
+  }
+  // A program that is under way may add one more, so we go on until none is left.
+  for (bool found = true; std::exchange(found, false);) {
+    for (const target_key& key : targets.Keys()) {
+      if (key.recording != number) continue;
+      targets.Erase(key);
+      found = true;
+    }
+  }
+}
+
+std::string Programs::KernelSymbolAt(uint64_t address) const {
+  kernel_name request{.address = address};
+  bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &request, .ctx_size_in = sizeof(request)};
+  bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.name_kernel_address), &run);
+  const std::string_view text = request.name;
+  return std::string(text.starts_with("0x") ? "" : text.substr(0, text.find(' ')));
+}
+
+void Programs::SetCountGeneration(uint32_t generation) {
+  std::atomic_ref(skeleton_->bss->count_generation).store(generation);
+}
+
+}  // namespace profd

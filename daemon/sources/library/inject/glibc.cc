@@ -1,0 +1,102 @@
+#include "daemon/sources/library/inject/glibc.h"
+
+#include <link.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+using namespace std::string_view_literals;
+
+uint64_t FindCode(std::string_view bytes, const MemoryArea& code, std::string_view wanted) {
+  const size_t found = bytes.find(wanted);
+  return found == std::string_view::npos ? 0 : code.start + found;
+}
+
+// In _rtld_global the number of namespaces is followed by the lock of dlopen, and then another.
+uint64_t FindLinkerLock(const RemoteProcess& process, uint64_t globals) {
+  struct Candidate {
+    uint64_t namespaces;
+    std::array<pthread_mutex_t, 2> locks;
+  };
+  constexpr uint64_t kMaxNamespaces = 16;
+  constexpr uint64_t kSearchBytes = 4096;
+  const auto is_recursive = [](const pthread_mutex_t& lock) {
+    return lock.__data.__kind == PTHREAD_MUTEX_RECURSIVE;
+  };
+  for (uint64_t at = globals; globals != 0 && at < globals + kSearchBytes; at += sizeof(void*)) {
+    const Candidate candidate = process.Read<Candidate>(at).value_or(Candidate{});
+    if (candidate.namespaces - 1 < kMaxNamespaces &&
+        std::ranges::all_of(candidate.locks, is_recursive)) {
+      return at + offsetof(Candidate, locks);
+    }
+  }
+  return 0;
+}
+
+// glibc tells debuggers where a thread's ID lies. It follows the header that has the spare bytes.
+bool HasKnownThreadBlock(const RemoteProcess& process, uint64_t libc) {
+  constexpr uint32_t kIdOffset = 0x2d0;
+  using Description = std::array<uint32_t, 3>;  // Bits, count and offset.
+  const uint64_t description = process.FindSymbol(libc, "_thread_db_pthread_tid");
+  return process.Read<Description>(description).value_or(Description{})[2] == kIdOffset;
+}
+
+// dlmopen loads further copies, so the first in the dynamic linker's own list is the one wanted.
+uint64_t FindFirstLibc(const RemoteProcess& process, uint64_t linker_state,
+                       const std::vector<MemoryArea>& areas) {
+  constexpr int kMaxObjects = 100'000;
+  auto next =
+      reinterpret_cast<uint64_t>(process.Read<r_debug>(linker_state).value_or(r_debug{}).r_map);
+  for (int count = 0; next != 0 && count < kMaxObjects; ++count) {
+    const link_map map = process.Read<link_map>(next).value_or(link_map{});
+    const auto area = std::ranges::lower_bound(areas, map.l_addr, {}, &MemoryArea::start);
+    if (area != areas.end() && area->start == map.l_addr && IsLibc(*area)) return map.l_addr;
+    next = reinterpret_cast<uint64_t>(map.l_next);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Glibc FindGlibc(const RemoteProcess& process) {
+  constexpr size_t kMaxCodeBytes = size_t{8} << 20;
+  const std::vector<MemoryArea> areas = process.Areas();
+  const auto linker = std::ranges::find_if(areas, [](const MemoryArea& area) {
+    return area.offset == 0 && area.name().starts_with("ld-linux");
+  });
+  if (linker == areas.end()) throw Error("it is not dynamically linked with glibc");
+  Glibc glibc{.linker_state = process.FindSymbol(linker->start, "_r_debug")};
+  const uint64_t libc = FindFirstLibc(process, glibc.linker_state, areas);
+  const auto code = std::ranges::find_if(areas, [&](const MemoryArea& area) {
+    return area.start >= libc && IsLibc(area) && area.permissions[2] == 'x';
+  });
+  if (libc == 0 || code == areas.end()) throw Error("it has not loaded glibc 2.34 or later");
+
+  glibc.code = *code;
+  std::string bytes(std::min(code->end - code->start, kMaxCodeBytes), '\0');
+  process.Read(code->start, std::as_writable_bytes(std::span(bytes)));
+  // mov $15,%rax; syscall. And: syscall; ret.
+  glibc.sigreturn = FindCode(bytes, *code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv);
+  glibc.system_call = FindCode(bytes, *code, "\x0f\x05\xc3"sv);
+  glibc.linker_lock = FindLinkerLock(process, process.FindSymbol(linker->start, "_rtld_global"));
+  const uint64_t symbol = process.FindSymbolEntry(libc, "dl_iterate_phdr");
+  glibc.witness = symbol + offsetof(Elf64_Sym, st_value);
+  if (glibc.sigreturn == 0 || glibc.system_call == 0 || glibc.linker_lock == 0 || symbol == 0 ||
+      !HasKnownThreadBlock(process, libc)) {
+    throw Error("its glibc is older than 2.34, or is not laid out as profd expects");
+  }
+  return glibc;
+}
+
+bool IsLinkerBusy(const RemoteProcess& process, const Glibc& glibc) {
+  return process.Read<int>(glibc.linker_lock).value_or(0) != 0;
+}
+
+}  // namespace profd

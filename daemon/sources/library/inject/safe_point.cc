@@ -1,0 +1,51 @@
+#include "daemon/sources/library/inject/safe_point.h"
+
+#include <linux/rseq.h>
+
+#include <algorithm>
+#include <array>
+
+#include "preload/injection.h"
+
+namespace profd {
+namespace {
+
+const MemoryArea* AreaAt(const std::vector<MemoryArea>& areas, uint64_t address) {
+  const auto area = std::ranges::upper_bound(areas, address, {}, &MemoryArea::end);
+  return area != areas.end() && area->Contains(address) ? &*area : nullptr;
+}
+
+bool HasRoomOnOwnStack(const std::vector<MemoryArea>& areas, const user_regs_struct& registers) {
+  constexpr uint64_t kRoomNeeded = uint64_t{24} * 1024;
+  const MemoryArea* area = AreaAt(areas, registers.rsp);
+  if (area == nullptr) return false;
+  // A thread's control block lies at the top of its stack.
+  return area->path == "[stack]" ||
+         (area->Contains(registers.fs_base) && registers.rsp < registers.fs_base &&
+          registers.rsp - area->start >= kRoomNeeded);
+}
+
+// The kernel would not restart the sequence, since the thread returns to it from elsewhere.
+bool IsInRestartableSequence(const RemoteProcess& process, const Tracee& thread, uint64_t pc) {
+  const uint64_t area = thread.RestartableSequenceArea();
+  const uint64_t current = process.Read<uint64_t>(area + offsetof(rseq, rseq_cs)).value_or(0);
+  const std::optional<rseq_cs> sequence = process.Read<rseq_cs>(current);
+  return sequence && pc - sequence->start_ip < sequence->post_commit_offset;
+}
+
+bool HasSpareBytes(const RemoteProcess& process, uint64_t control_block) {
+  using Bytes = std::array<char, injection::kThreadStateBytes>;
+  return process.Read<uint64_t>(control_block) == control_block &&
+         process.Read<Bytes>(control_block + injection::kThreadStateOffset) == Bytes{};
+}
+
+}  // namespace
+
+bool IsAtSafePoint(const RemoteProcess& process, const std::vector<MemoryArea>& areas,
+                   const Tracee& thread) {
+  const user_regs_struct registers = thread.Registers();
+  return HasRoomOnOwnStack(areas, registers) && HasSpareBytes(process, registers.fs_base) &&
+         !IsInRestartableSequence(process, thread, registers.rip);
+}
+
+}  // namespace profd

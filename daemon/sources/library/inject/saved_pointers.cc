@@ -1,0 +1,126 @@
+#include "daemon/sources/library/inject/saved_pointers.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <future>
+#include <map>
+#include <set>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/base/proc.h"
+#include "daemon/sources/library/inject/tracee.h"
+#include "preload/channel.h"
+
+namespace profd {
+namespace {
+
+using channel::kPageBytes;
+
+constexpr int64_t kSearchTimeNs = 3 * kSecond;
+
+class PointerSearch {
+ public:
+  PointerSearch(const RemoteProcess& process, std::span<const uint64_t> functions)
+      : process_(process),
+        functions_(functions.begin(), functions.end()),
+        page_map_(
+            open(ProcPath(LiveThread(process.pid()), "pagemap").c_str(), O_RDONLY | O_CLOEXEC)) {}
+
+  bool In(std::span<const uint64_t> words) const {
+    const uint64_t lowest = *functions_.begin();
+    const uint64_t span = *functions_.rbegin() - lowest;
+    return std::ranges::any_of(
+        words, [&](uint64_t word) { return word - lowest <= span && functions_.contains(word); });
+  }
+
+  bool In(uint64_t start, uint64_t end) {
+    for (uint64_t chunk = start & -kPageBytes; chunk < end; chunk += kChunkPages * kPageBytes) {
+      if (Now() > deadline_ns_) return true;
+      if (InChunk(chunk, std::max(start & -8UL, chunk), end)) return true;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr size_t kChunkPages = 512;
+
+  // Reads only pages that are present or swapped, so as to bring no others into being.
+  bool InChunk(uint64_t chunk, uint64_t start, uint64_t end) {
+    std::array<uint64_t, kChunkPages> pages{};
+    const auto offset = static_cast<off_t>(chunk / kPageBytes * sizeof(uint64_t));
+    if (pread(page_map_.get(), pages.data(), sizeof(pages), offset) < 0) return true;
+    const auto used = [](uint64_t page) { return page >> 62 != 0; };
+    for (auto* first = pages.begin(); first != pages.end();) {
+      first = std::find_if(first, pages.end(), used);
+      auto* last = std::find_if_not(first, pages.end(), used);
+      const uint64_t from = std::max(start, chunk + (first - pages.begin()) * kPageBytes);
+      const uint64_t to = std::min(end, chunk + (last - pages.begin()) * kPageBytes);
+      const auto words = std::span(buffer_).first((std::max(from, to) - from) / sizeof(uint64_t));
+      if (process_.Read(from, std::as_writable_bytes(words)) && In(words)) return true;
+      first = last;
+    }
+    return false;
+  }
+
+  const RemoteProcess& process_;
+  std::set<uint64_t> functions_;
+  UniqueFd page_map_;
+  int64_t deadline_ns_ = Now() + kSearchTimeNs;
+  std::vector<uint64_t> buffer_ = std::vector<uint64_t>(kChunkPages * kPageBytes / 8);
+};
+
+// Stops one thread at a time, for some microseconds. Those left out have their whole stacks
+// searched.
+std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process,
+                                                 const MemoryArea& libc_code) {
+  std::vector<user_regs_struct> all;
+  const int64_t deadline = Now() + kSecond;
+  for (const pid_t tid : ListThreads(process.pid())) {
+    try {
+      if (Now() < deadline && ReadThreadStatus(tid).activity != ThreadActivity::kUnstoppable) {
+        all.push_back(Tracee(process, tid, libc_code).Registers());
+      }
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+bool MayHoldPointers(const RemoteProcess& process, const MemoryArea& libc_code,
+                     std::span<const uint64_t> functions, const MemoryArea& own_data) {
+  if (functions.empty()) return false;
+  PointerSearch search(process, functions);
+  std::map<uint64_t, uint64_t> thread_pointers;  // By stack pointer.
+  // When a tracing thread ends the kernel lets its tracees go, even those that were slow to stop.
+  const std::vector<user_regs_struct> threads =
+      std::async(std::launch::async, [&] { return RegistersOfThreads(process, libc_code); }).get();
+  for (const user_regs_struct& r : threads) {
+    if (search.In(std::array<uint64_t, 6>{r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15})) return true;
+    thread_pointers[r.rsp] = r.fs_base;
+  }
+  for (const MemoryArea& area : process.Areas()) {
+    if (area.permissions != "rw-p") continue;
+    uint64_t start = area.start;
+    // The library's own data holds these pointers by design. Its area may run on into another's.
+    if (start < own_data.end && area.end > own_data.start) {
+      if (search.In(start, own_data.start)) return true;
+      start = own_data.end;
+    }
+    // A fiber's stack may lie in the heap, where what is below it is not dead.
+    const auto thread = thread_pointers.lower_bound(start);
+    if (thread != thread_pointers.end() && area.Contains(thread->first) &&
+        (area.path == "[stack]" || area.Contains(thread->second))) {
+      start = thread->first;
+    }
+    if (search.In(start, area.end)) return true;
+  }
+  return false;
+}
+
+}  // namespace profd

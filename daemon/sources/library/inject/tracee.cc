@@ -1,0 +1,160 @@
+#include "daemon/sources/library/inject/tracee.h"
+
+#include <elf.h>
+#include <fmt/format.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include <bit>
+#include <csignal>
+
+#include "common/clock.h"
+#include "common/error.h"
+
+namespace profd {
+namespace {
+
+constexpr int kSystemCallStop = SIGTRAP | 0x80;
+constexpr int64_t kResponseTimeNs = 1500 * kMillisecond;
+// Only an injector that is itself stopped comes this far.
+constexpr int64_t kLongestHoldNs = 2 * kSecond;
+
+void* AsArgument(uintptr_t value) { return std::bit_cast<void*>(value); }
+
+// The signal that the thread was about to get, if it stopped for that.
+void* PendingSignal(int status) { return AsArgument(status >> 16 == 0 ? WSTOPSIG(status) : 0); }
+
+}  // namespace
+
+Watchdog::Watchdog(int64_t patience_ns) {
+  sigevent event{.sigev_signo = SIGKILL, .sigev_notify = SIGEV_SIGNAL};
+  const itimerspec when{.it_value = {patience_ns / kSecond, patience_ns % kSecond}};
+  if (timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) ThrowErrno("cannot make a timer");
+  timer_settime(timer_, 0, &when, nullptr);
+}
+
+Tracee::Tracee(const RemoteProcess& process, pid_t tid, const MemoryArea& libc_code)
+    : process_(process),
+      tid_(tid),
+      libc_code_(libc_code),
+      deadline_ns_(Now() + kResponseTimeNs),
+      watchdog_(kLongestHoldNs) {
+  const SleepTimer sleep(tid);
+  Request(PTRACE_SEIZE, nullptr, AsArgument(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC));
+  Interrupt(&sleep);
+}
+
+void Tracee::Interrupt(const SleepTimer* sleep) {
+  Request(PTRACE_INTERRUPT, nullptr, nullptr);
+  for (int status = AwaitStop(); status >> 16 != PTRACE_EVENT_STOP; status = AwaitStop()) {
+    Request(PTRACE_INTERRUPT, nullptr, nullptr);
+    Request(PTRACE_CONT, nullptr, PendingSignal(status));
+  }
+  const user_regs_struct registers = Registers();
+  const int64_t elapsed_ns = sleep != nullptr ? sleep->Elapsed() : 0;
+  if (const auto repaired = RepairWait(process_, registers, elapsed_ns, libc_code_)) {
+    SetRegisters(*repaired);
+  }
+}
+
+// This fails if the thread is running. The kernel then lets it go when the calling thread ends.
+Tracee::~Tracee() { ptrace(PTRACE_DETACH, tid_, nullptr, nullptr); }
+
+user_regs_struct Tracee::Registers() const {
+  user_regs_struct registers{};
+  Request(PTRACE_GETREGS, nullptr, &registers);
+  return registers;
+}
+
+void Tracee::SetRegisters(user_regs_struct registers) {
+  Request(PTRACE_SETREGS, nullptr, &registers);
+}
+
+ThreadContext Tracee::Context() const {
+  ThreadContext context{.registers = Registers(), .extended = std::vector<std::byte>(32768)};
+  iovec area{context.extended.data(), context.extended.size()};
+  Request(PTRACE_GETREGSET, AsArgument(NT_X86_XSTATE), &area);
+  context.extended.resize(area.iov_len);
+  Request(PTRACE_GETSIGMASK, AsArgument(sizeof(uint64_t)), &context.blocked_signals);
+  return context;
+}
+
+void Tracee::SetContext(ThreadContext context) {
+  iovec area{context.extended.data(), context.extended.size()};
+  Request(PTRACE_SETREGSET, AsArgument(NT_X86_XSTATE), &area);
+  BlockSignals(context.blocked_signals);
+  SetRegisters(context.registers);
+}
+
+void Tracee::BlockSignals(uint64_t signals) {
+  Request(PTRACE_SETSIGMASK, AsArgument(sizeof(signals)), &signals);
+}
+
+uint64_t Tracee::RestartableSequenceArea() const {
+  __ptrace_rseq_configuration configuration{};
+  ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid_, sizeof(configuration), &configuration);
+  return configuration.rseq_abi_pointer;
+}
+
+bool Tracee::RunToSystemCall() {
+  for (void* signal = nullptr;;) {
+    Request(PTRACE_SYSCALL, nullptr, signal);
+    const int status = AwaitStop();
+    if (WSTOPSIG(status) == kSystemCallStop) break;
+    signal = PendingSignal(status);
+  }
+  __ptrace_syscall_info info{};
+  Request(PTRACE_GET_SYSCALL_INFO, AsArgument(sizeof(info)), &info);
+  return info.op == PTRACE_SYSCALL_INFO_ENTRY;
+}
+
+void Tracee::RunToInterrupt() {
+  for (void* signal = nullptr;;) {
+    Request(PTRACE_INTERRUPT, nullptr, nullptr);
+    Request(PTRACE_CONT, nullptr, signal);
+    const int status = AwaitStop();
+    if (status >> 16 == PTRACE_EVENT_STOP) return;
+    signal = PendingSignal(status);
+  }
+}
+
+void Tracee::RunUntil(const std::function<bool()>& done) {
+  Request(PTRACE_CONT, nullptr, nullptr);
+  while (!done()) {
+    if (const auto status = PollStop(kMillisecond / 10)) {
+      Request(PTRACE_CONT, nullptr, PendingSignal(*status));
+    }
+  }
+  Interrupt(nullptr);
+}
+
+int Tracee::AwaitStop() {
+  for (;;) {
+    if (const auto status = PollStop(kMillisecond)) return *status;
+  }
+}
+
+std::optional<int> Tracee::PollStop(int64_t patience_ns) {
+  sigset_t changes;
+  sigemptyset(&changes);
+  sigaddset(&changes, SIGCHLD);
+  const timespec patience{0, patience_ns};
+  sigtimedwait(&changes, nullptr, &patience);
+  int status = 0;
+  const pid_t changed = waitpid(tid_, &status, __WALL | WNOHANG);
+  // The new program may be privileged, and is none of our business.
+  if (status >> 16 == PTRACE_EVENT_EXEC) throw Error("it has started another program");
+  if (changed > 0 && WIFSTOPPED(status)) return status;
+  if (changed != 0) throw Error(fmt::format("thread {} ended", tid_));
+  if (Now() > deadline_ns_) throw Error(fmt::format("thread {} did not respond in time", tid_));
+  return std::nullopt;
+}
+
+void Tracee::Request(int request, void* address, void* data) const {
+  if (ptrace(static_cast<__ptrace_request>(request), tid_, address, data) < 0) {
+    ThrowErrno(fmt::format("cannot trace thread {}", tid_));
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,174 @@
+#include "daemon/sources/library/inject/waits.h"
+
+#include <sched.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <sstream>
+
+#include "common/clock.h"
+#include "common/io.h"
+#include "daemon/base/proc.h"
+#include "unwind/walk.h"
+
+namespace profd {
+namespace {
+
+// The kernel's own results for a call that a signal has interrupted.
+constexpr int64_t kRestartAlways = -512;
+constexpr int64_t kRestartUnlessHandled = -514;
+constexpr int64_t kRestartFromBlock = -516;
+
+// Calls that wait having done nothing yet. An interrupted write, say, would come back short.
+bool IsWait(int64_t number) {
+  // clang-format off
+  static constexpr std::array kWaits = {
+      SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_accept, SYS_accept4,
+      SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6,
+      SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_io_getevents, SYS_io_uring_enter,
+      SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_futex, SYS_wait4, SYS_waitid,
+      SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
+      SYS_msgrcv, SYS_mq_timedreceive, SYS_semop, SYS_semtimedop, SYS_flock, SYS_fcntl};
+  // clang-format on
+  return std::ranges::find(kWaits, number) != kWaits.end();
+}
+
+// A call whose relative timeout the kernel forgets when the thread is stopped.
+struct TimedWait {
+  int64_t number;
+  size_t argument;
+  bool in_milliseconds;  // Otherwise it points to a timespec.
+
+  bool HasTimeout(uint64_t value) const {
+    return in_milliseconds ? static_cast<int>(value) > 0 : value != 0;
+  }
+};
+
+const TimedWait* FindTimedWait(int64_t number) {
+  static constexpr std::array<TimedWait, 6> kTimedWaits = {{{SYS_epoll_wait, 3, true},
+                                                            {SYS_epoll_pwait, 3, true},
+                                                            {SYS_epoll_pwait2, 3, false},
+                                                            {SYS_rt_sigtimedwait, 2, false},
+                                                            {SYS_semtimedop, 3, false},
+                                                            {SYS_io_getevents, 4, false}}};
+  const auto* found = std::ranges::find(kTimedWaits, number, &TimedWait::number);
+  return found == kTimedWaits.end() ? nullptr : found;
+}
+
+// A figure from the scheduler's account of a thread; negative if there is none.
+double SchedulerField(const std::string& account, const std::string& name) {
+  const size_t line = account.find('\n' + name + ' ');
+  return line == std::string::npos ? -1
+                                   : std::strtod(&account[account.find(':', line) + 1], nullptr);
+}
+
+std::string SchedulerAccount(pid_t tid) { return TryReadFile(ProcPath(tid, "sched")).value_or(""); }
+
+int LastProcessor(pid_t tid) {
+  constexpr int kFieldsAfterName = 37;
+  const std::string line = TryReadFile(ProcPath(tid, "stat")).value_or("");
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  std::string field;
+  for (int count = 0; count < kFieldsAfterName; ++count) fields >> field;
+  return static_cast<int>(std::strtol(field.c_str(), nullptr, 10));
+}
+
+// Each processor's scheduler has a clock of its own, which a thread can read by running there.
+double SchedulerClockMs(int processor) {
+  cpu_set_t before;
+  cpu_set_t only;
+  CPU_ZERO(&only);
+  CPU_SET(processor, &only);
+  if (sched_getaffinity(0, sizeof(before), &before) != 0 ||
+      sched_setaffinity(0, sizeof(only), &only) != 0) {
+    return -1;
+  }
+  Now(CLOCK_THREAD_CPUTIME_ID);  // Brings the account up to date.
+  const double clock = SchedulerField(SchedulerAccount(gettid()), "se.exec_start");
+  sched_setaffinity(0, sizeof(before), &before);
+  return clock;
+}
+
+}  // namespace
+
+ThreadStatus ReadThreadStatus(pid_t tid) {
+  const std::string call = TryReadFile(ProcPath(tid, "syscall")).value_or("");
+  if (call.starts_with("running")) return {ThreadActivity::kRunning};
+  std::istringstream words(call);
+  int64_t number = -1;
+  std::array<uint64_t, 6> arguments{};
+  ThreadStatus status;
+  words >> number >> std::hex;
+  for (uint64_t& argument : arguments) words >> argument;
+  words >> status.stack_pointer;
+  const uint64_t flags = number == SYS_recvfrom  ? arguments[3]
+                         : number == SYS_recvmsg ? arguments[2]
+                                                 : 0;
+  if (!words || !IsWait(number) || (flags & MSG_WAITALL) != 0) return status;
+  const TimedWait* timed = FindTimedWait(number);
+  status.activity = timed != nullptr && timed->HasTimeout(arguments[timed->argument])
+                        ? ThreadActivity::kTimedWait
+                        : ThreadActivity::kWaiting;
+  return status;
+}
+
+SleepTimer::SleepTimer(pid_t tid) : tid_(tid) {
+  if (ReadThreadStatus(tid).activity != ThreadActivity::kTimedWait) return;
+  const double now_ms = SchedulerClockMs(LastProcessor(tid));
+  const int64_t now_ns = Now();
+  const std::string account = SchedulerAccount(tid);
+  const double slept_at_ms = SchedulerField(account, "se.exec_start");
+  if (slept_at_ms <= 0 || now_ms < slept_at_ms) return;
+  switches_ = std::llround(SchedulerField(account, "nr_switches"));
+  began_ns_ = now_ns - std::llround((now_ms - slept_at_ms) * kMillisecond);
+}
+
+int64_t SleepTimer::Elapsed() const {
+  if (switches_ < 0) return 0;
+  // Stopping is one switch. With more, it has woken meanwhile, and this is another wait.
+  const auto switches = std::llround(SchedulerField(SchedulerAccount(tid_), "nr_switches"));
+  return switches == switches_ + 1 ? Now() - began_ns_ : 0;
+}
+
+std::optional<user_regs_struct> RepairWait(const RemoteProcess& process, user_regs_struct registers,
+                                           int64_t elapsed_ns, const MemoryArea& libc_code) {
+  const auto number = static_cast<int64_t>(registers.orig_rax);
+  if (!IsWait(number) || static_cast<int64_t>(registers.rax) != -EINTR) return std::nullopt;
+  // The program is to see only its own signals.
+  registers.rax = kRestartUnlessHandled;
+  const TimedWait* timed = FindTimedWait(number);
+  // libc's wrappers are done with the register. Other code may count on the kernel to keep it.
+  if (timed == nullptr || elapsed_ns == 0 || !libc_code.Contains(registers.rip)) return registers;
+  auto& timeout = *std::array{&registers.rdi, &registers.rsi, &registers.rdx, &registers.r10,
+                              &registers.r8}[timed->argument];
+  if (!timed->HasTimeout(timeout)) return registers;
+  if (timed->in_milliseconds) {
+    timeout = std::max<int64_t>(static_cast<int>(timeout) - elapsed_ns / kMillisecond, 0);
+  } else if (const auto whole = process.Read<timespec>(timeout);
+             whole && whole->tv_sec < INT32_MAX) {
+    const int64_t left =
+        std::max<int64_t>(whole->tv_sec * kSecond + whole->tv_nsec - elapsed_ns, 0);
+    // Only a signal handler writes there, and after one the call does not start again.
+    const uint64_t copy = registers.rsp - UNWIND_RED_ZONE - kRepairBytes;
+    if (process.WriteValue(copy, timespec{left / kSecond, left % kSecond})) timeout = copy;
+  }
+  return registers;
+}
+
+user_regs_struct RewindCall(user_regs_struct registers) {
+  constexpr int kInstructionBytes = 2;
+  const auto result = static_cast<int64_t>(registers.rax);
+  if (static_cast<int64_t>(registers.orig_rax) >= 0 && result <= kRestartAlways &&
+      result >= kRestartFromBlock) {
+    registers.rax = registers.orig_rax;
+    registers.rip -= kInstructionBytes;
+  }
+  registers.orig_rax = -1ULL;
+  return registers;
+}
+
+}  // namespace profd

@@ -1,0 +1,55 @@
+#pragma once
+
+// What stopping a thread does to the system call that it sleeps in, and how to make up for that.
+
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "daemon/sources/library/remote_process.h"
+
+namespace profd {
+
+// From the best thread to stop to the worst.
+enum class ThreadActivity {
+  kWaiting,      // The kernel resumes the call as if nothing had happened.
+  kTimedWait,    // The call starts again, and its timeout must be shortened.
+  kRunning,      // It may be about to begin a call that a stop would cut short.
+  kUnstoppable,  // It is in such a call, or is gone.
+};
+
+struct ThreadStatus {
+  ThreadActivity activity = ThreadActivity::kUnstoppable;
+  uint64_t stack_pointer = 0;  // 0 while it runs.
+};
+
+ThreadStatus ReadThreadStatus(pid_t tid);
+
+// How long a thread has slept, by the scheduler's account. It errs on the short side.
+class SleepTimer {
+ public:
+  // Call just before stopping the thread.
+  explicit SleepTimer(pid_t tid);
+  // Call once it has stopped. 0 if that is not known.
+  int64_t Elapsed() const;
+
+ private:
+  pid_t tid_;
+  int64_t switches_ = -1;
+  int64_t began_ns_ = 0;
+};
+
+// epoll_wait and a few other calls fail on any stop. Returns the registers with which such a call
+// starts again, for what is left of its timeout; nothing for any other thread.
+std::optional<user_regs_struct> RepairWait(const RemoteProcess& process, user_regs_struct registers,
+                                           int64_t elapsed_ns, const MemoryArea& libc_code);
+
+// RepairWait may use this much of the stack, below the red zone.
+inline constexpr uint64_t kRepairBytes = sizeof(timespec);
+
+// The registers with which an interrupted call starts again without the kernel's help.
+user_regs_struct RewindCall(user_regs_struct registers);
+
+}  // namespace profd

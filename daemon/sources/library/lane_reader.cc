@@ -1,0 +1,139 @@
+#include "daemon/sources/library/lane_reader.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "daemon/sources/library/futex.h"
+#include "unwind/walk.h"
+
+namespace profd {
+namespace {
+
+constexpr size_t kMaxSitesInAll = size_t{8} << 20;
+
+}  // namespace
+
+LaneReader::LaneReader(LaneContext& context, uint32_t index)
+    : context_(context),
+      header_(context.region.lanes.at(index)),
+      space_(context.layout.SpaceOf(index)),
+      ring_(channel::At<std::atomic<uint64_t>>(&context.region, space_.offset)),
+      time_ns_(context.start_ns) {}
+
+void LaneReader::Refresh() {
+  // A stalled writer leaves the head alone, so the order of these two matters.
+  stalled_ = header_.stalled.load() != 0;
+  end_ = header_.head.load(std::memory_order_acquire);
+  if (end_ - position_ > space_.ring_words) Abandon();
+}
+
+bool LaneReader::SeekPastNotes() {
+  while (ReadNote() && position_ != end_) {
+    first_word_ = WordAt(0);
+    if (IsEvent(first_word_)) return true;
+  }
+  return false;
+}
+
+bool LaneReader::ReadNote() {
+  if (end_ - position_ < 2) return Abandon();
+  const uint64_t value = WordAt(1);
+  position_ += 2;
+  switch (channel::KindOf(first_word_)) {
+    case channel::Record::kThread:
+      FlushCounts();
+      tid_ = static_cast<int32_t>(value & INT32_MAX);
+      stack_bytes_ = 0;
+      context_.sink.NoteThread(tid_);
+      return true;
+    case channel::Record::kTime:
+      site_time_ns_ = static_cast<int64_t>(value);
+      time_ns_ = std::max(time_ns_, std::min(static_cast<int64_t>(value), context_.now_ns));
+      return true;
+    case channel::Record::kStackDepth:
+      stack_bytes_ = static_cast<uint32_t>(value);
+      return true;
+    case channel::Record::kSite:
+      return ReadSite(value);
+    default:
+      return Abandon();
+  }
+}
+
+bool LaneReader::ReadSite(uint64_t shape) {
+  const uint32_t index = channel::ValueOf(first_word_) - 1;
+  const auto depth = static_cast<uint32_t>(shape);
+  if (depth > UNWIND_MAX_FRAMES || depth > end_ - position_ || index >= channel::kMaxSites) {
+    return Abandon();
+  }
+  std::array<uint64_t, UNWIND_MAX_FRAMES> frames;
+  for (uint32_t i = 0; i < depth; ++i) frames[i] = WordAt(i);
+  position_ += depth;
+
+  // Sites come in order, and start again from the first when the writer has forgotten them.
+  if (index < sites_.size()) {
+    FlushCounts();
+    context_.sites -= sites_.size() - index;
+    sites_.resize(index);
+  }
+  if (index > sites_.size() || context_.sites == kMaxSitesInAll) return true;
+  const RawStack stack{.user = {frames.data(), depth},
+                       .complete = (shape & channel::kCompleteStack) != 0,
+                       .time = site_time_ns_};
+  sites_.push_back({.stack = context_.sink.Intern(stack, shape >> channel::kUnloadsShift)});
+  ++context_.sites;
+  return true;
+}
+
+StackId LaneReader::CountUnknown(uint64_t calls, uint64_t bytes) {
+  const StackId stack = Tally::kLostStack;
+  if (context_.counts_events) {
+    context_.sink.Count(context_.KeyOf(tid_), stack, static_cast<int64_t>(calls),
+                        static_cast<int64_t>(bytes));
+  }
+  return stack;
+}
+
+void LaneReader::FlushCounts() {
+  for (const uint32_t index : counted_) {
+    Site& site = sites_[index];
+    context_.sink.Count(context_.KeyOf(tid_), site.stack,
+                        static_cast<int64_t>(std::exchange(site.calls, 0)),
+                        static_cast<int64_t>(std::exchange(site.bytes, 0)));
+  }
+  counted_.clear();
+}
+
+void LaneReader::CollectOverflow() {
+  auto* overflow = channel::At<channel::Totals>(&context_.region, space_.overflow_offset());
+  // Cleared first: a writer that is just adding sets it again afterwards.
+  header_.stalled.store(0);
+  stalled_ = false;
+  const size_t sites = std::min<size_t>(sites_.size() + 1, space_.overflow_sites());
+  for (uint32_t site = 0; site < sites; ++site) {
+    const uint64_t calls = overflow[site].calls.exchange(0);
+    const uint64_t bytes = overflow[site].bytes.exchange(0);
+    if (calls != 0 || bytes != 0) CountAt(site, calls, bytes);
+  }
+}
+
+void LaneReader::Release() {
+  if (stalled_ && position_ == end_) CollectOverflow();
+  if (position_ == released_) return;
+  released_ = position_;
+  header_.tail.store(position_);
+  if (header_.waiting.load() != 0) {
+    header_.waiting.store(0);
+    FutexWake(header_.tail);
+  }
+}
+
+// Skips all that the writer has published. A sound writer's next record begins there.
+bool LaneReader::Abandon() {
+  context_.corrupt = true;
+  position_ = end_;
+  return false;
+}
+
+}  // namespace profd

@@ -1,0 +1,258 @@
+#include "daemon/sources/library/library_source.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <utility>
+
+#include "common/clock.h"
+#include "daemon/base/proc.h"
+#include "daemon/sources/library/coverage.h"
+#include "daemon/sources/library/futex.h"
+#include "daemon/sources/library/preloading.h"
+#include "daemon/sources/library/rule_service.h"
+
+namespace profd {
+namespace {
+
+// The process waits for us as long as we pause.
+constexpr int64_t kFirstPause = kMillisecond / 10;
+constexpr int64_t kLongestPause = 20 * kMillisecond;
+constexpr int64_t kLongestLoad = 2 * kSecond;
+
+// A large ring lasts a few milliseconds. A writer that finds it full rings the doorbell.
+constexpr int64_t kShortSleep = kMillisecond;
+constexpr int64_t kLongSleep = 50 * kMillisecond;
+constexpr size_t kFewEvents = 64;
+constexpr size_t kManyEvents = 8192;
+constexpr int64_t kFlushInterval = kSecond;
+constexpr double kEventCostNs = 50;  // To the target, with stacks as deep as Python's.
+
+}  // namespace
+
+LibrarySource::LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRenames& renames,
+                             Plan plan)
+    : traced_(std::move(traced)),
+      plan_(plan),
+      process_(traced_->process.pid),
+      pause_ns_(kFirstPause),
+      sink_(traced_->tally, traced_->process.pid, renames) {
+  // If the process is over, `process_` may already show the next.
+  if (!traced_->IsCurrent()) return;
+  // Recording must have begun by the time that attach returns.
+  if (const auto control =
+          plan_.arrival == Arrival::kDormant ? RemoteControl::Find(process_) : std::nullopt) {
+    control->AskForSession(true);
+  }
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    try {
+      Run(stop);
+    } catch (const std::exception& error) {
+      traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                           std::string("reading the in-process library failed: ") + error.what()});
+    }
+  });
+}
+
+LibrarySource::~LibrarySource() {
+  thread_ = {};
+  Drain();
+}
+
+std::optional<std::string> LibrarySource::Failure() const {
+  const std::lock_guard lock(failure_mutex_);
+  return failure_;
+}
+
+std::string LibrarySource::MissedAllocator() const {
+  const std::lock_guard lock(failure_mutex_);
+  return FindMissedAllocator(*traced_, offered_state_, offered_at_);
+}
+
+void LibrarySource::Fail(std::string reason) {
+  const std::lock_guard lock(failure_mutex_);
+  failure_ = std::move(reason);
+}
+
+void LibrarySource::Drain() {
+  draining_ = true;
+  const std::lock_guard lock(mutex_);
+  draining_ = false;
+  if (!reader_) return;
+  reader_->Poll();
+  if (traced_->IsCurrent()) sink_.NameThreads();
+  reader_->FlushCounts();
+  sink_.NoteLosses(reader_->losses());
+}
+
+void LibrarySource::Run(const std::stop_token& stop) {
+  const std::optional<RemoteControl> control = AwaitLibrary(stop);
+  if (control) AwaitOffer(*control, stop);
+}
+
+// The memory that a vfork child had outlives its exec.
+bool LibrarySource::IsOver() const { return process_.Ended() || !traced_->IsCurrent(); }
+
+// A preloaded library makes its offer when all the program's libraries are mapped.
+std::string LibrarySource::ReasonToDecline() {
+  if (plan_.arrival != Arrival::kPreloaded) return "";
+  traced_->Rescan();
+  return WhyLibraryIsBypassed(*traced_);
+}
+
+bool LibrarySource::Pause(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, std::chrono::nanoseconds(pause_ns_),
+                                         [] { return false; });
+  pause_ns_ = std::min(pause_ns_ + pause_ns_ / 4, kLongestPause);
+  return !stop.stop_requested();
+}
+
+// After an exec, the dynamic linker may not have got to it yet.
+std::optional<RemoteControl> LibrarySource::AwaitLibrary(const std::stop_token& stop) {
+  const int64_t deadline = Now() + kLongestLoad;
+  do {
+    const bool too_late =
+        plan_.arrival != Arrival::kInherited && (Now() > deadline || IsPastPreloading(process_));
+    if (const auto control = RemoteControl::Find(process_)) return control;
+    const std::string reason = too_late ? WhyNotPreloaded(process_.pid()) : "";
+    if (IsOver()) break;
+    if (too_late) {
+      Fail(reason);
+      break;
+    }
+  } while (Pause(stop));
+  return std::nullopt;
+}
+
+void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_token& stop) {
+  do {
+    const std::optional<ControlState> state = control.Read();
+    if (IsOver()) return;
+    if (!state || state->version == 0) continue;
+    if (state->half_hooked) {
+      traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                           traced_->process.name +
+                               " may hold saved pointers to its allocator, and calls through those "
+                               "are missed; preload the library, or use --heap-source uprobes"});
+    }
+    if (TryOffer(control, *state, stop)) return;
+    if (state->gate != channel::kGateIdle && state->IsKnownVersion()) continue;
+    if (!state->Obstacle().empty()) return Fail(state->Obstacle());
+    traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+                         "some allocations were missed: a process ran on before its library had "
+                         "been started"});
+    if (state->no_room) return Fail("it has no address space to spare");
+    control.AskForSession(true);
+  } while (Pause(stop));
+  Withdraw(control, stop);
+}
+
+// Leaves no request behind, since the library would wait for an answer.
+void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token& stop) {
+  constexpr int kTries = 100;
+  control.AskForSession(false);
+  for (int tries = 0; tries < kTries; ++tries) {
+    const std::optional<ControlState> state = control.Read();
+    if (!state || state->gate != channel::kGateChanging || TryOffer(control, *state, stop)) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+// True once the offer has been declined, or taken and read to its end.
+bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& state,
+                             const std::stop_token& stop) {
+  if (state.region == 0 || !state.IsKnownVersion()) return false;
+  MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
+  // A vfork child shows its parent's session.
+  if (!region || region->owner.load() != 0 || IsOver()) return false;
+  const std::string reason = ReasonToDecline();
+  const bool declines =
+      plan_.arrival == Arrival::kUnwanted || !reason.empty() || stop.stop_requested();
+  if (!declines) {
+    traced_->tally.SetHeapSource("library");
+    const std::lock_guard lock(mutex_);
+    sink_.WatchRenames(channel::Layout::AddressIn(state.region));
+  }
+  channel::Header& header = *region;
+  const channel::Layout layout = LayoutOf(region);
+  // The process may run to its end as soon as the region has an owner.
+  if (!declines) {
+    const std::lock_guard lock(failure_mutex_);
+    offered_state_ = state;
+    offered_at_ = Now();
+  }
+  std::optional<Ownership> ownership(std::in_place, header,
+                                     declines ? channel::Settings{} : plan_.settings);
+  if (!*ownership) return false;
+  if (!reason.empty()) Fail(reason);
+  if (declines) return true;
+
+  {
+    const std::lock_guard lock(mutex_);
+    reader_.reset();
+    region_ = std::move(region);
+    reader_.emplace(header, layout, plan_.settings, plan_.start_ns, sink_);
+  }
+  if (Read(header, stop)) {
+    header.process_ended = !traced_->IsCurrent();
+    return true;
+  }
+  ownership.reset();
+  control.AskForSession(true);
+  FallBackToSampling();
+  return false;
+}
+
+void LibrarySource::FallBackToSampling() {
+  Drain();
+  const std::string text =
+      "recording every allocation would cost more than --max-overhead, so stacks were sampled and "
+      "what is in use is unknown; attach with --heap exact or --heap sampled";
+  traced_->tally.Note({Caveat::kAllocations, Caveat::Effect::kSampled, text});
+  traced_->tally.Note({Caveat::kLedger, Caveat::Effect::kWithheld, text});
+  traced_->tally.CloseLedger();
+  plan_.settings.mode = channel::Mode::kSampled;
+  plan_.max_overhead.reset();
+  pause_ns_ = kFirstPause;
+}
+
+bool LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [&] {
+    region.doorbell.store(1);
+    FutexWake(region.doorbell);
+  });
+  RuleService rules(region, LayoutOf(region_), *traced_);
+  int64_t flushed_at = Now();
+  int64_t busy_at = flushed_at;
+  size_t recent_events = 0;
+  for (uint32_t pass = 1;; ++pass) {
+    const bool rung = region.doorbell.exchange(0) != 0;
+    if (stop.stop_requested()) return true;
+    const bool answered = rules.Serve();
+    std::unique_lock lock(mutex_);
+    const size_t events = reader_->Poll();
+    if (Now() - flushed_at > kFlushInterval) {
+      reader_->FlushCounts();
+      flushed_at = Now();
+      recent_events = 0;
+    }
+    lock.unlock();
+    recent_events += events;
+    const double overhead =
+        100 * kEventCostNs * static_cast<double>(recent_events) / kFlushInterval;
+    if (plan_.max_overhead && overhead > *plan_.max_overhead) return false;
+
+    // Samples come so slowly that short sleeps would cost more than reading them does.
+    const bool sampled = plan_.settings.mode == channel::Mode::kSampled;
+    if (events >= (sampled ? kManyEvents : kFewEvents)) busy_at = Now();
+    const bool quiet = Now() - busy_at > kLongSleep;
+    region.tick.store(2 * pass + (quiet ? 1 : 0));
+    // The lock is not fair. And a process that rings for nothing must not keep a processor busy.
+    if (draining_ || (rung && events == 0 && !answered))
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    if (events < kManyEvents) FutexWait(region.doorbell, 0, quiet ? kLongSleep : kShortSleep);
+  }
+}
+
+}  // namespace profd

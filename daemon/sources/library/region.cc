@@ -1,0 +1,73 @@
+#include "daemon/sources/library/region.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <filesystem>
+
+#include "common/unique_fd.h"
+#include "daemon/sources/library/futex.h"
+
+namespace profd {
+namespace {
+
+// The kernel's own mount, which holds memory files and anonymous shared memory.
+dev_t SharedMemoryDevice() {
+  struct stat status {};
+  fstat(UniqueFd(memfd_create("probe", MFD_CLOEXEC)).get(), &status);
+  return status.st_dev;
+}
+
+}  // namespace
+
+void RegionUnmapper::operator()(channel::Header* region) const { munmap(region, layout.bytes()); }
+
+MappedRegion MapRegion(pid_t pid, uint64_t tagged_address) {
+  const std::optional<channel::Layout> layout = channel::Layout::In(tagged_address);
+  if (!layout) return nullptr;
+  const uint64_t address = channel::Layout::AddressIn(tagged_address);
+  static const dev_t kDevice = SharedMemoryDevice();
+  const std::string link =
+      fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, address, address + layout->bytes());
+  // It could be any file at all, so it is not really opened until it has passed.
+  const UniqueFd handle(open(link.c_str(), O_PATH | O_CLOEXEC));
+  const std::string path = fmt::format("/proc/self/fd/{}", handle.get());
+  struct statx status {};
+  std::error_code error;
+  if (statx(handle.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) != 0 ||
+      makedev(status.stx_dev_major, status.stx_dev_minor) != kDevice ||
+      status.stx_size != layout->bytes() ||
+      std::filesystem::read_symlink(path, error) != "/dev/zero (deleted)") {
+    return nullptr;
+  }
+  const UniqueFd file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  void* pages = mmap(nullptr, layout->bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  return MappedRegion(pages == MAP_FAILED ? nullptr : static_cast<channel::Header*>(pages),
+                      {*layout});
+}
+
+Ownership::Ownership(channel::Header& region, const channel::Settings& settings) : region_(region) {
+  size_t size = 0;
+  syscall(SYS_get_robust_list, 0, &previous_list_, &size);
+  if (region.owner.load() != 0) return;
+  entry_.next = &list_.list;
+  list_.list.next = &entry_;
+  list_.futex_offset =
+      reinterpret_cast<intptr_t>(&region.owner) - reinterpret_cast<intptr_t>(&entry_);
+  syscall(SYS_set_robust_list, &list_, sizeof(list_));
+
+  region.settings = settings;
+  uint32_t none = 0;
+  owned_ = region.owner.compare_exchange_strong(none, gettid());
+  FutexWake(region.owner);
+}
+
+Ownership::~Ownership() {
+  if (owned_) region_.owner.store(FUTEX_OWNER_DIED);
+  syscall(SYS_set_robust_list, previous_list_, sizeof(list_));
+}
+
+}  // namespace profd

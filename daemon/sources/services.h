@@ -1,0 +1,21 @@
+#pragma once
+
+#include <set>
+
+#include "daemon/base/work_queue.h"
+#include "daemon/model/code/code_files.h"
+#include "daemon/sources/kernel/programs.h"
+
+namespace profd {
+
+// What all recordings share. Each part but the last is thread-safe.
+struct Services {
+  Programs programs;
+  CodeFiles files{programs, [this](uint64_t address) { return programs.KernelSymbolAt(address); }};
+  WorkQueue probe_remover;  // Removing a probe can take a tenth of a second.
+  WorkQueue archiver;       // Names the frames of finished recordings, and lets go of files.
+  // A process's allocations and calls can be counted for only one recording at a time.
+  std::set<pid_t> probed_processes;
+};
+
+}  // namespace profd

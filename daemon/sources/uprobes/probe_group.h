@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "daemon/sources/services.h"
+#include "daemon/sources/uprobes/probe_set.h"
+
+namespace profd {
+
+// The probes that one process has for one purpose, which grow as it maps more code.
+class ProbeGroup {
+ public:
+  ProbeGroup(Services& services, target_key target, bool guarded)
+      : services_(services), target_(target), guarded_(guarded) {}
+
+  bool guarded() const { return guarded_; }
+  bool empty() const { return sets_.empty(); }
+
+  // Places those that are not in place yet, and returns them.
+  Probes Add(Probes wanted);
+  void Disarm();
+  // Hands the probes over for removal, which is slow. Their hits are remembered.
+  std::vector<std::unique_ptr<ProbeSet>> Release();
+  void RemoveInBackground();
+  bool WasHit(const ProbeKey& key) const { return hit_.contains(key); }
+
+  // Keeps the probes alive past a thread's exit. False if some hits may have been missed.
+  bool SurviveExit(pid_t thread);
+
+  // A child is born with its parent's breakpoints, which would slow it for nothing.
+  void ClearFromChildren();
+
+ private:
+  Services& services_;
+  const target_key target_;
+  const bool guarded_;
+  std::vector<std::unique_ptr<ProbeSet>> sets_;
+  std::set<ProbeKey> hit_;
+};
+
+}  // namespace profd

@@ -1,0 +1,159 @@
+#include "daemon/sources/uprobes/probe_set.h"
+
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "common/error.h"
+#include "common/io.h"
+#include "daemon/sources/kernel/perf_event.h"
+
+namespace profd {
+namespace {
+
+// What the kernel's trap costs on a virtual machine. Bare metal is cheaper, so this errs safely.
+constexpr uint32_t kEmulatedTrapNs = 2'000;
+constexpr uint32_t kSteppedTrapNs = 7'000;
+
+// BPF_LINK_CREATE's arguments for a multi-uprobe link.
+struct MultiUprobeRequest {
+  uint32_t program;
+  uint32_t unused_target;
+  uint32_t attach_type;
+  uint32_t link_flags;
+  const char* path;
+  const uint64_t* offsets;
+  const uint64_t* semaphores;
+  const uint64_t* cookies;
+  uint32_t count;
+  uint32_t flags;
+  uint32_t pid;
+  uint32_t padding;
+};
+
+uint32_t UprobeEventType() {
+  static const auto type = TryReadFile("/sys/bus/event_source/devices/uprobe/type");
+  if (!type) {
+    throw Error("this kernel has no uprobes (CONFIG_UPROBE_EVENTS); record with --heap off");
+  }
+  return std::stoul(*type);
+}
+
+// Never inherited: that makes the target's fork and pthread_create fail.
+UniqueFd OpenUprobe(const Probe& probe, pid_t thread) {
+  const std::string path = probe.file->ProbePath();
+  perf_event_attr attributes{};
+  attributes.type = UprobeEventType();
+  attributes.uprobe_path = reinterpret_cast<uintptr_t>(path.c_str());
+  attributes.probe_offset = probe.point.file_offset;
+  UniqueFd event = OpenPerfEvent(attributes, thread, -1);
+  if (!event) ThrowErrno("cannot place a uprobe");
+  return event;
+}
+
+pid_t RequireLiveThread(target_key target) {
+  const pid_t thread = LiveThread(static_cast<pid_t>(target.pid));
+  if (thread == 0) ThrowErrno("cannot place a uprobe", ESRCH);
+  return thread;
+}
+
+}  // namespace
+
+ProbeSet::ProbeSet(Programs& programs, target_key target, Probes probes, bool guarded)
+    : programs_(programs),
+      target_(target),
+      probes_(std::move(probes)),
+      guarded_(guarded),
+      id_(programs.NewId()) {}
+
+ProbeSet::~ProbeSet() {
+  Disarm();
+  try {
+    // Each link's breakpoints go at once, but closing it then waits for the kernel.
+    std::vector<std::jthread> closers;
+    for (UniqueFd& link : held_) closers.emplace_back([&link] { link.Reset(); });
+  } catch (const std::system_error&) {
+    held_.clear();  // Out of threads.
+  }
+  std::multimap<uint64_t, Installed*, std::greater<>> by_hits;
+  for (auto& [key, probe] : installed_) by_hits.emplace(Hits(key), &probe);
+  for (const auto& [hits, probe] : by_hits) {
+    probe->link.Reset();
+    probe->event.Reset();
+    programs_.probe_sites.Erase(probe->cookie);
+  }
+}
+
+void ProbeSet::Insert() {
+  // Otherwise the PID may be another process's by now.
+  if (!programs_.targets.Find(target_)) ThrowErrno("cannot place a uprobe", ESRCH);
+  for (const auto& [key, probe] : probes_) {
+    probe_site site = probe.site;
+    site.address = probe.point.address;
+    site.file = probe.file->id();
+    site.set = id_;
+    site.recording = target_.recording;
+    if (guarded_) site.trap_ns = probe.point.emulated ? kEmulatedTrapNs : kSteppedTrapNs;
+    const uint64_t cookie = installed_[key].cookie = programs_.NewId();
+    if (!programs_.probe_sites.Set(cookie, site)) throw Error("too many probes; detach from some");
+  }
+  anchor_ = RequireLiveThread(target_);
+  if (programs_.has_multi_uprobes()) {
+    LinkEachFile();
+    if (anchor_ != static_cast<pid_t>(target_.pid)) Reanchor();
+    return;
+  }
+  for (auto& [key, probe] : installed_) {
+    probe.event = OpenUprobe(probes_.at(key), anchor_);
+    probe.link = LinkProgram(programs_.probe_program(), probe.event, probe.cookie);
+  }
+}
+
+void ProbeSet::LinkEachFile() {
+  for (auto next = probes_.begin(); next != probes_.end();) {
+    const std::shared_ptr<CodeFile> file = next->second.file;
+    std::vector<uint64_t> offsets;
+    std::vector<uint64_t> cookies;
+    for (; next != probes_.end() && next->second.file == file; ++next) {
+      offsets.push_back(next->second.point.file_offset);
+      cookies.push_back(installed_.at(next->first).cookie);
+    }
+    const std::string path = file->ProbePath();
+    const MultiUprobeRequest request{
+        .program = static_cast<uint32_t>(programs_.probe_program()),
+        .attach_type = kUprobeMultiAttachType,
+        .path = path.c_str(),
+        .offsets = offsets.data(),
+        .cookies = cookies.data(),
+        .count = static_cast<uint32_t>(offsets.size()),
+        .pid = target_.pid,
+    };
+    UniqueFd link(static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request))));
+    if (!link) ThrowErrno("cannot place uprobes");
+    held_.push_back(std::move(link));
+  }
+}
+
+// Events without a program: they only make the kernel keep the breakpoints for the links.
+void ProbeSet::Reanchor() {
+  anchor_ = RequireLiveThread(target_);
+  for (auto& [key, probe] : installed_) {
+    UniqueFd keeper = OpenUprobe(probes_.at(key), anchor_);
+    if (probe.event) held_.push_back(std::move(probe.event));
+    probe.event = std::move(keeper);
+  }
+}
+
+void ProbeSet::Arm() {
+  if (!programs_.armed_sets.Set(id_, target_.pid)) throw Error("too many probes; detach from some");
+}
+
+void ProbeSet::Disarm() { programs_.armed_sets.Erase(id_); }
+
+uint64_t ProbeSet::Hits(const ProbeKey& key) const {
+  const std::optional<probe_site> site = programs_.probe_sites.Find(installed_.at(key).cookie);
+  return site ? site->hits : 0;
+}
+
+}  // namespace profd

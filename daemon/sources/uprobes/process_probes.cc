@@ -1,0 +1,268 @@
+#include "daemon/sources/uprobes/process_probes.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/error.h"
+#include "common/kernel.h"
+#include "daemon/base/log.h"
+#include "daemon/model/code/own_frames.h"
+#include "daemon/model/word_size.h"
+#include "daemon/sources/uprobes/overhead_guard.h"
+
+namespace profd {
+namespace {
+
+constexpr std::chrono::milliseconds kGuardTick{10};
+// A tick, a late wake-up, and the removal of the few busy probes.
+constexpr int64_t kLinkReaction = 60 * kMillisecond;
+constexpr int64_t kPerfEventReaction = 300 * kMillisecond;
+constexpr int64_t kChildClearingInterval = 500 * kMillisecond;
+
+bool HasBudget(const RecordOptions& options) { return options.max_overhead < 100; }
+
+bool KeepsLedger(const RecordOptions& options) { return options.heap != HeapMode::kCount; }
+
+bool MissesCalls(const Tally& tally) {
+  return std::ranges::any_of(tally.Caveats(), [](const Caveat& caveat) {
+    return caveat.scope == Caveat::kCallCounts && caveat.effect == Caveat::Effect::kPartial;
+  });
+}
+
+}  // namespace
+
+ProcessProbes::ProcessProbes(Services& services, RecordingSettings settings, pid_t pid)
+    : services_(services),
+      settings_(std::move(settings)),
+      target_(settings_.KeyOf(pid)),
+      heap_(services, target_,
+            HasBudget(settings_.options) && settings_.options.heap == HeapMode::kAuto),
+      calls_(services, target_, HasBudget(settings_.options) && !settings_.launched) {}
+
+void ProcessProbes::PlaceProbes(const std::shared_ptr<TracedProcess>& traced, bool with_heap,
+                                bool on_time) {
+  // Decoding is slow, and the guard cannot act while the lock is held.
+  if (with_heap) PlanHeapProbes(traced->space.Live());
+  std::map<uint32_t, Probes> new_call_probes = FindCallProbes(*traced);
+
+  const std::lock_guard lock(mutex_);
+  call_probes_by_file_.merge(new_call_probes);
+  traced_ = traced;
+  with_heap_ = with_heap;
+  if (services_.programs.probes_are_unsafe()) return NoteUnsafe();
+  if (!with_heap) heap_.RemoveInBackground();
+  if (in_windows_) NoteWindows();
+  const auto attempt = [&](const ProbeGroup& group, auto place) {
+    try {
+      place();
+    } catch (const Error& error) {
+      if (on_time) throw;
+      NoteMissed(group,
+                 traced->IsCurrent() ? error.what() : "a process ended before it was probed");
+    }
+  };
+  // The counted functions go first, since too many of them are refused.
+  if (!settings_.options.count_calls.empty()) attempt(calls_, [&] { PlaceCallProbes(on_time); });
+  if (with_heap) attempt(heap_, [&] { PlaceHeapProbes(on_time); });
+  if (!watcher_.joinable() && !(heap_.empty() && calls_.empty())) {
+    watcher_ = std::jthread([this](const std::stop_token& stop) { Watch(stop); });
+  }
+}
+
+void ProcessProbes::PlaceHeapProbes(bool on_time) {
+  HeapProbes wanted = SelectHeapProbes(traced_->space.Live(), KeepsLedger(settings_.options));
+  const auto allocates = [](const auto& probe) { return CountsAllocations(probe.second); };
+  if (std::ranges::none_of(wanted.probes, allocates)) return;
+  traced_->tally.SetHeapSource("uprobes");
+  if (in_windows_ && heap_.guarded()) return;
+  if (!wanted.without_exits.empty()) {
+    traced_->tally.Note({Caveat::kLedger, Caveat::Effect::kPartial,
+                         fmt::format("no safe probe gives the result of {}, so its blocks are "
+                                     "counted but not followed",
+                                     fmt::join(wanted.without_exits, ", "))});
+  }
+  if (std::ranges::any_of(heap_.Add(std::move(wanted.probes)), allocates) && !on_time) {
+    NoteMissed(heap_, "uprobes reached a child process or a new allocator after it had started");
+  }
+}
+
+std::map<uint32_t, Probes> ProcessProbes::FindCallProbes(TracedProcess& traced) const {
+  std::map<uint32_t, Probes> found;
+  if (settings_.options.count_calls.empty()) return found;
+  for (const Mapping& mapping : traced.space.Live()) {
+    // The vDSO is no file, and so takes no probes.
+    if (!mapping.file || mapping.inode == 0 || IsOwnLibrary(*mapping.file) ||
+        mapping.file->summary().code_segments.empty() ||
+        call_probes_by_file_.contains(mapping.file->id())) {
+      continue;
+    }
+    Probes& probes = found[mapping.file->id()];
+    const auto note = [&](const std::string& reason) {
+      traced.tally.Note(
+          {Caveat::kCallCounts, Caveat::Effect::kPartial, "some calls were missed: " + reason});
+    };
+    std::vector<std::string> uncountable;
+    try {
+      probes = SelectCallProbes(mapping.file, settings_.options.count_calls, uncountable);
+    } catch (const Error& error) {
+      note(mapping.file->summary().is_go
+               ? mapping.path + " is a Go program, whose calls cannot be counted; profile its CPU"
+               : mapping.path + ": " + error.what());
+    }
+    if (uncountable.empty()) continue;
+    note(fmt::format("no one instruction is passed once by each call of {}",
+                     fmt::join(uncountable, ", ")));
+  }
+  return found;
+}
+
+void ProcessProbes::PlaceCallProbes(bool on_time) {
+  const std::vector<std::string>& globs = settings_.options.count_calls;
+  Probes wanted;
+  for (const Mapping& mapping : traced_->space.Live()) {
+    const auto known = call_probes_by_file_.find(mapping.file ? mapping.file->id() : 0);
+    if (known != call_probes_by_file_.end())
+      wanted.insert(known->second.begin(), known->second.end());
+  }
+  if (wanted.size() > kMaxCountedFunctions) {
+    throw Error(
+        fmt::format("--count-calls matches {} functions, and the limit is {}; use a "
+                    "narrower glob",
+                    wanted.size(), kMaxCountedFunctions));
+  }
+  // A function that matched but cannot be counted has a caveat of its own.
+  if (wanted.empty() && on_time && !MissesCalls(traced_->tally) && !Is32BitProgram(*traced_)) {
+    traced_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kNone,
+                         fmt::format("--count-calls {} matched no function at the start; one that "
+                                     "is inlined or stripped cannot be counted",
+                                     fmt::join(globs, ", "))});
+  }
+  if (in_windows_ && calls_.guarded()) return;
+  if (!calls_.Add(std::move(wanted)).empty() && !on_time) {
+    NoteMissed(calls_, "uprobes reached a child process or a new library after it had started");
+  }
+}
+
+void ProcessProbes::NoteMissed(const ProbeGroup& group, const std::string& reason) {
+  const bool is_heap = &group == &heap_;
+  traced_->tally.Note(
+      {is_heap ? Caveat::kHeap : Caveat::kCallCounts, Caveat::Effect::kPartial,
+       fmt::format("some {} were missed: {}", is_heap ? "allocations" : "calls", reason)});
+}
+
+void ProcessProbes::NoteUnsafe() {
+  // The in-process library may serve the recording's other processes.
+  if (with_heap_) traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial, kUnsafeProbes});
+  if (settings_.options.count_calls.empty()) return;
+  traced_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kWithheld, kUnsafeProbes});
+}
+
+void ProcessProbes::NoteWindows() {
+  const std::string cause = fmt::format("probes would cost over {}% (--max-overhead), so ",
+                                        settings_.options.max_overhead);
+  if (heap_.guarded() && with_heap_) {
+    const std::string text = cause +
+                             "allocations are those seen in short windows, and what is in use is "
+                             "unknown; for exact figures, detach, then attach with --inject";
+    traced_->tally.Note({Caveat::kAllocations, Caveat::Effect::kSampled, text});
+    traced_->tally.Note({Caveat::kLedger, Caveat::Effect::kWithheld, text});
+    traced_->tally.CloseLedger();
+  }
+  if (calls_.guarded() && !settings_.options.count_calls.empty()) {
+    traced_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kSampled,
+                         cause + "calls are those seen in short windows; --max-overhead 100 "
+                                 "counts them all"});
+  }
+}
+
+void ProcessProbes::OnThreadExit(pid_t thread) {
+  const std::lock_guard lock(mutex_);
+  for (ProbeGroup* group : {&heap_, &calls_}) {
+    bool missed_none = false;
+    try {
+      missed_none = group->SurviveExit(thread);
+    } catch (const Error& error) {
+      // The last thread is going too. Links go on working without an anchor.
+      LogDebug(error.what());
+      missed_none = services_.programs.has_multi_uprobes();
+    }
+    if (!missed_none) NoteMissed(*group, "the probes had to move when the main thread exited");
+  }
+}
+
+void ProcessProbes::OnLeaderReplaced() {
+  const std::lock_guard lock(mutex_);
+  heap_.RemoveInBackground();
+  calls_.RemoveInBackground();
+}
+
+void ProcessProbes::OnFork() {
+  const std::lock_guard lock(mutex_);
+  has_forked_ = true;
+}
+
+void ProcessProbes::Disarm() {
+  const std::lock_guard lock(mutex_);
+  disarmed_ = true;
+  heap_.Disarm();
+  calls_.Disarm();
+}
+
+void ProcessProbes::Watch(const std::stop_token& stop) {
+  OverheadGuard guard(settings_.options.max_overhead / 100,
+                      services_.programs.has_multi_uprobes() ? kLinkReaction : kPerfEventReaction,
+                      Now());
+  int64_t children_cleared_at = 0;
+  for (; !stop.stop_requested(); std::this_thread::sleep_for(kGuardTick)) {
+    std::unique_lock lock(mutex_);
+    const std::optional<target> state = services_.programs.targets.Find(target_);
+    if (disarmed_ || !state) return;
+    if (Now() - children_cleared_at > kChildClearingInterval && std::exchange(has_forked_, false)) {
+      heap_.ClearFromChildren();
+      calls_.ClearFromChildren();
+      children_cleared_at = Now();
+    }
+    const OverheadGuard::Action action = guard.Tick(Now(), static_cast<int64_t>(state->guarded_ns));
+    if (action == OverheadGuard::Action::kRemove) RemoveGuarded(lock);
+    if (action == OverheadGuard::Action::kOpenWindow) OpenWindow();
+  }
+}
+
+void ProcessProbes::RemoveGuarded(std::unique_lock<std::mutex>& lock) {
+  in_windows_ = true;
+  std::vector<std::unique_ptr<ProbeSet>> doomed;
+  for (ProbeGroup* group : {&heap_, &calls_}) {
+    if (group->guarded()) std::ranges::move(group->Release(), std::back_inserter(doomed));
+  }
+  NoteWindows();
+  lock.unlock();
+  doomed.clear();
+}
+
+void ProcessProbes::OpenWindow() {
+  const auto open = [this](ProbeGroup& group, Probes probes) {
+    // Where removal takes time for each probe, even an idle one is too dear.
+    if (!services_.programs.has_multi_uprobes()) {
+      std::erase_if(probes, [&](const auto& probe) {
+        return probe.second.site.exits[0].role == EXIT_NONE && !group.WasHit(probe.first);
+      });
+    }
+    if (group.guarded()) group.Add(std::move(probes));
+  };
+  try {
+    if (with_heap_) {
+      open(heap_, SelectHeapProbes(traced_->space.Live(), false).probes);
+    }
+    Probes counted;
+    for (const auto& [file, probes] : call_probes_by_file_)
+      counted.insert(probes.begin(), probes.end());
+    if (counted.size() <= kMaxCountedFunctions) open(calls_, std::move(counted));
+  } catch (const Error& error) {
+    LogDebug(error.what());
+  }
+}
+
+}  // namespace profd

@@ -3,12 +3,14 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 
 #include "common/record_options.h"
 #include "daemon/base/cgroups.h"
 #include "daemon/base/kernel_maps.h"
+#include "daemon/base/memory_budget.h"
 #include "daemon/model/code/address_space.h"
 #include "daemon/model/code/perf_map.h"
 #include "daemon/model/tally.h"
@@ -23,6 +25,7 @@ struct RecordingSettings {
   bool launched = false;
   int64_t began = 0;   // By Now().
   Credentials reader;  // Files are opened with the rights of the recording's owner.
+  std::shared_ptr<RecordingBudget> memory;  // If null, there is no limit.
 
   target_key KeyOf(pid_t pid) const { return {static_cast<uint32_t>(pid), number}; }
 };

@@ -27,7 +27,8 @@ Recording::Recording(Services& services, const Request& request, const Peer& own
       settings_{.options = request.options,
                 .launched = request.launched,
                 .began = Now(),
-                .reader = owner.reader()} {
+                .reader = owner.reader(),
+                .memory = services.memory.OpenRecording(owner.uid)} {
   RecordOptions& options = settings_.options;
   if (membership_.is_open() && (options.inject || options.heap == HeapMode::kSampled)) {
     throw UsageError("--inject and --heap sampled are for processes given by PID");

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "daemon/base/memory_budget.h"
 #include "daemon/base/work_queue.h"
 #include "daemon/model/code/code_files.h"
 #include "daemon/sources/kernel/programs.h"
@@ -10,6 +11,7 @@ namespace profd {
 
 // What all recordings share. Each part but the last is thread-safe.
 struct Services {
+  MemoryBudget memory;
   Programs programs;
   CodeFiles files{programs, [this](uint64_t address) { return programs.KernelSymbolAt(address); }};
   WorkQueue probe_remover;  // Removing a probe can take a tenth of a second.

@@ -18,18 +18,9 @@ constexpr auto Spellings(Command) {
   return std::array{"attach", "detach", "list", "status", "report", "stored"};
 }
 constexpr auto Spellings(RecordingState) { return std::array{"recording", "detached", "exited"}; }
-constexpr auto Spellings(CpuEvent) {
-  return std::array{"best", "cycles", "cpu-clock", "page-faults"};
-}
-constexpr auto Spellings(UnwindMode) { return std::array{"kernel", "copy"}; }
-constexpr auto Spellings(HeapMode) {
-  return std::array{"auto", "exact", "count", "sampled", "off"};
-}
-constexpr auto Spellings(HeapSource) { return std::array{"best", "uprobes"}; }
 constexpr auto Spellings(Scope::Kind) {
   return std::array{"pids", "all", "cgroup", "unit", "name"};
 }
-constexpr auto Spellings(TimeUnit) { return std::array{"ms", "B"}; }
 
 // Each message's fields, listed once for both directions.
 void Fields(TimelineOptions& timeline, auto field) {
@@ -130,6 +121,7 @@ void Fields(RecordingInfo& info, auto field) {
   field("samples", info.samples);
   field("allocations", info.allocations);
   field("warnings", info.warnings);
+  field("warning_codes", info.warning_codes);
 }
 
 void Fields(DaemonStatus& status, auto field) {

@@ -56,6 +56,7 @@ struct RecordingInfo {
   uint64_t samples = 0;
   uint64_t allocations = 0;
   std::vector<std::string> warnings;
+  std::vector<std::string> warning_codes;  // One for each warning; none from an older daemon.
 };
 
 struct DaemonStatus {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -11,6 +12,17 @@ enum class UnwindMode { kKernel, kCopy };
 enum class HeapMode { kAuto, kExact, kCount, kSampled, kOff };
 enum class HeapSource { kBest, kUprobes };
 enum class TimeUnit { kMilliseconds, kBytes };
+
+// The names that flags, config files and messages use; see common/spelling.h.
+constexpr auto Spellings(CpuEvent) {
+  return std::array{"best", "cycles", "cpu-clock", "page-faults"};
+}
+constexpr auto Spellings(UnwindMode) { return std::array{"kernel", "copy"}; }
+constexpr auto Spellings(HeapMode) {
+  return std::array{"auto", "exact", "count", "sampled", "off"};
+}
+constexpr auto Spellings(HeapSource) { return std::array{"best", "uprobes"}; }
+constexpr auto Spellings(TimeUnit) { return std::array{"ms", "B"}; }
 
 // The heap timeline's settings. They mean what massif's options of the same names mean.
 struct TimelineOptions {

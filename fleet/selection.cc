@@ -10,9 +10,9 @@
 #include "common/units.h"
 #include "fleet/excerpt.h"
 #include "fleet/labels.h"
-#include "profile/merge.h"
 #include "profile/metrics.h"
 #include "profile/text.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -54,12 +54,14 @@ void CondenseWarnings(std::vector<Warning>& warnings) {
   std::erase_if(warnings, [&](const Warning& it) { return ++counts[{it.text, it.metrics}] > 1; });
   // What the merge itself says is said once, and explains why a metric is partial.
   std::ranges::stable_sort(warnings, {}, [&](const Warning& it) {
-    return std::pair(it.text.find(kMergedProfiles) == std::string::npos,
-                     -counts[{it.text, it.metrics}]);
+    const bool about_merge =
+        it.Is(warning_code::kMergeLacksMetric) || it.Is(warning_code::kMergeSumsPeaks);
+    return std::pair(!about_merge, -counts[{it.text, it.metrics}]);
   });
   if (warnings.size() <= kMaxSelectionWarnings) return;
-  warnings.resize(kMaxSelectionWarnings);
-  warnings.push_back({"the profiles have more warnings; select fewer of them to see those"});
+  warnings.erase(warnings.begin() + kMaxSelectionWarnings, warnings.end());
+  warnings.emplace_back(warning_code::kMoreWarnings,
+                        "the profiles have more warnings; select fewer of them to see those");
 }
 
 std::string CountOf(uint64_t count, const std::string& noun) {
@@ -119,14 +121,15 @@ void DescribeSum(const Selection& selection, const Census& census, Profile& sum)
   if (!selection.where.empty()) made.cpu_time_ns = 0;
   CondenseWarnings(sum.warnings);
   if (census.profiles > 1 && FindMetric(sum, kInuseSpace) != nullptr) {
-    sum.warnings.push_back({"what is in use is summed over the ends of all the profiles",
+    sum.warnings.push_back({warning_code::kMergeSumsInuse,
+                            "what is in use is summed over the ends of all the profiles",
                             {std::string(kInuseSpace), std::string(kInuseObjects)}});
   }
 }
 
 void MarkIncomplete(const std::string& why, Profile& sum) {
   for (Metric& metric : sum.metrics) metric.accuracy = Accuracy::kPartial;
-  sum.warnings.insert(sum.warnings.begin(), Warning{why});
+  sum.warnings.insert(sum.warnings.begin(), {warning_code::kSelectionIncomplete, why});
 }
 
 }  // namespace profd

@@ -41,7 +41,7 @@ Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
 std::optional<Metric> CountDraws(const Profile& profile, const Metric& metric) {
   if (IsHeapMetric(metric.name)) {
     const bool has_sampled_part = profile.provenance.sample_bytes > 0 ||
-                                  profile.provenance.heap_mode.find("windows") != std::string::npos;
+                                  profile.provenance.heap_modes.contains(UsedHeapMode::kWindows);
     const bool sampled = metric.accuracy == Accuracy::kSampled ||
                          (metric.accuracy == Accuracy::kPartial && has_sampled_part);
     return sampled ? std::optional(CountHeapSamples(profile, metric)) : std::nullopt;

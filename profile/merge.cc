@@ -10,6 +10,7 @@
 #include "profile/builder.h"
 #include "profile/limits.h"
 #include "profile/metrics.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -32,8 +33,8 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
   }
   JoinDistinct(sum.command, part.command);
   JoinDistinct(sum.event, part.event);
-  JoinDistinct(sum.heap_mode, part.heap_mode);
-  JoinDistinct(sum.heap_source, part.heap_source);
+  sum.heap_modes.Add(part.heap_modes);
+  sum.heap_sources.Add(part.heap_sources);
   AddTime(sum.duration_ns, part.duration_ns);
   sum.unlisted_processes =
       std::min<uint64_t>(kMaxTotal, sum.unlisted_processes + part.unlisted_processes);
@@ -47,12 +48,15 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
 void NoteMerged(Metric& metric, size_t having, size_t parts, std::vector<Warning>& warnings) {
   if (having < parts) {
     metric.accuracy = Accuracy::kPartial;
-    warnings.push_back({"only " + std::to_string(having) + " of the " + std::to_string(parts) +
-                            " " + kMergedProfiles + " have " + metric.name,
+    warnings.push_back({warning_code::kMergeLacksMetric,
+                        "only " + std::to_string(having) + " of the " + std::to_string(parts) +
+                            " merged profiles have " + metric.name,
                         {metric.name}});
   }
   if (metric.name == kPeakSpace && having > 1) {
-    warnings.push_back({"the peak is the sum of the merged profiles' peaks", {metric.name}});
+    warnings.push_back({warning_code::kMergeSumsPeaks,
+                        "the peak is the sum of the merged profiles' peaks",
+                        {metric.name}});
   }
 }
 

@@ -7,9 +7,6 @@
 
 namespace profd {
 
-// Occurs in each warning that is about a merge.
-inline constexpr const char* kMergedProfiles = "merged profiles";
-
 // The sum of one or more profiles. A metric that only some of them have is partial.
 Profile MergeProfiles(std::vector<Profile> profiles);
 

@@ -79,7 +79,7 @@ int64_t Total(const Metric& metric) {
 }
 
 bool MarksIncompleteStacks(const Profile& profile) {
-  return !profile.provenance.event.empty() || !profile.provenance.heap_mode.empty() ||
+  return !profile.provenance.event.empty() || !profile.provenance.heap_modes.empty() ||
          FindMetric(profile, kCalls) != nullptr;
 }
 

@@ -11,6 +11,8 @@
 
 #include "common/allocator.h"
 #include "common/record_options.h"
+#include "profile/heap_provenance.h"
+#include "profile/warning.h"
 
 namespace profd {
 
@@ -94,11 +96,6 @@ struct Metric {
   std::vector<int64_t> values;  // By SampleId.
 };
 
-struct Warning {
-  std::string text;
-  std::vector<std::string> metrics;  // Those it concerns, present or withheld; empty for all.
-};
-
 // Allocations from one stack with sizes in (max_size / 2, max_size].
 struct SizeCount {
   SampleId sample = 0;
@@ -143,9 +140,9 @@ struct Provenance {
   int64_t duration_ns = 0;
   std::string event;  // cycles, cpu-clock or page-faults; empty without sampling.
   uint32_t requested_freq = 0;
-  int64_t cpu_time_ns = 0;     // By the kernel's accounts: samples over this is the real rate.
-  std::string heap_mode;       // exact, count, sampled or windows; empty if off.
-  std::string heap_source;     // uprobes, library or both.
+  int64_t cpu_time_ns = 0;  // By the kernel's accounts: samples over this is the real rate.
+  EnumSet<UsedHeapMode> heap_modes;  // Empty if the heap was not recorded.
+  EnumSet<UsedHeapSource> heap_sources;
   uint64_t sample_bytes = 0;   // The mean distance between heap samples; 0 if not sampled.
   std::string default_metric;  // Another profiler's choice, if it made one.
   // Globs given when recording. The stacks and timelines are already shaped by them.

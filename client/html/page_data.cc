@@ -142,7 +142,7 @@ PageJson PageProvenance(const Profile& profile) {
   }
   return {{"command", Printable(from.command)}, {"startNs", from.start_unix_ns},
           {"durationNs", from.duration_ns},     {"event", Printable(from.event)},
-          {"freq", from.requested_freq},        {"heap", Printable(from.heap_mode)},
+          {"freq", from.requested_freq},        {"heap", from.heap_modes.ToText()},
           {"warnings", std::move(warnings)}};
 }
 

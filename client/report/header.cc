@@ -78,10 +78,10 @@ bool IsSumOverProcesses(const Profile& profile, std::string_view name) {
 std::vector<std::string> DescribeHeap(const Profile& profile) {
   const Metric* calls = FindMetric(profile, kAllocObjects);
   if (calls == nullptr) return {};
-  const std::string& mode = profile.provenance.heap_mode;
+  const std::string mode = profile.provenance.heap_modes.ToText();
   const std::string how = mode.empty() || calls->accuracy == Accuracy::kPartial
                               ? std::string(AccuracyName(calls->accuracy))
-                              : Printable(mode);
+                              : mode;
   std::vector<std::string> facts{"Heap (" + how +
                                  "): " + ShowCounted(Total(*calls), "malloc call")};
   const auto add = [&](std::string_view name, const std::string& label,

@@ -71,8 +71,8 @@ ReportJson JsonFacts(const Scene& scene) {
                    {"event", made.event},
                    {"requested_freq", made.requested_freq},
                    {"real_freq", RealSamplingRate(scene.profile)},
-                   {"heap_mode", made.heap_mode},
-                   {"heap_source", made.heap_source},
+                   {"heap_mode", made.heap_modes.ToText()},
+                   {"heap_source", made.heap_sources.ToText()},
                    {"complete_share", CompleteShare(scene.profile, metric)}};
   for (const Metric& other : scene.profile.metrics) facts["totals"][other.name] = Total(other);
   facts["processes"] = CountProcesses(scene.profile);

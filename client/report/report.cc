@@ -15,6 +15,7 @@
 #include "profile/groups.h"
 #include "profile/metrics.h"
 #include "profile/transforms.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -54,6 +55,7 @@ void Refilter(Profile& profile, const ViewOptions& options) {
   RefilterAllocations(profile, {options.alloc_fns, options.ignore_fns}, options.alloc_in);
   if (options.alloc_fns.empty() && options.ignore_fns.empty()) return;
   Warning warning{
+      warning_code::kRefiltered,
       "--alloc-fn and --ignore-fn only refilter stacks here; give them when recording to shape the "
       "timeline and peak too"};
   for (const Metric& metric : profile.metrics) {
@@ -64,10 +66,11 @@ void Refilter(Profile& profile, const ViewOptions& options) {
 
 // Only an exact heap has sizes, and other profiles may have been merged with it.
 void NoteMissingSizes(Profile& profile) {
-  if (profile.provenance.heap_mode.find(',') == std::string::npos) return;
+  if (profile.provenance.heap_modes.size() <= 1) return;
   for (Metric& metric : profile.metrics) metric.accuracy = Accuracy::kPartial;
-  profile.warnings.insert(profile.warnings.begin(),
-                          Warning{"only the profiles with an exact heap have sizes"});
+  profile.warnings.insert(
+      profile.warnings.begin(),
+      {warning_code::kSizesPartial, "only the profiles with an exact heap have sizes"});
 }
 
 std::string RenderView(const Scene& scene, size_t lines) {

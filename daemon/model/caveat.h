@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "profile/warning.h"
+
 namespace profd {
 
 // Something that the reader of a report must know about its figures.
@@ -17,6 +19,7 @@ struct Caveat {
   };
   enum class Effect : uint8_t { kNone, kSampled, kPartial, kWithheld };
 
+  WarningCode code;  // One of profile/warning_codes.h.
   Scope scope = kEverything;
   Effect effect = Effect::kNone;
   std::string text;

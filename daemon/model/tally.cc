@@ -7,6 +7,8 @@
 #include <atomic>
 #include <utility>
 
+#include "profile/warning_codes.h"
+
 namespace profd {
 namespace {
 
@@ -96,7 +98,8 @@ ThreadKey Tally::AdmitThread(ThreadKey thread) {
 
 ThreadKey Tally::MergeThread() {
   if (!std::exchange(merges_threads_, true)) {
-    contents_.caveats.push_back({.text = "past the first " + std::to_string(kMaxNamedThreads) +
+    contents_.caveats.push_back({.code = warning_code::kThreadsMerged,
+                                 .text = "past the first " + std::to_string(kMaxNamedThreads) +
                                          ", a process's threads and their new names are merged, "
                                          "as thread 0"});
   }
@@ -112,9 +115,9 @@ void Tally::NoteLocked(const Caveat& caveat) {
   if (std::ranges::count(contents_.caveats, caveat) == 0) contents_.caveats.push_back(caveat);
 }
 
-void Tally::SetHeapSource(std::string_view name) {
+void Tally::SetHeapSource(UsedHeapSource source) {
   const std::lock_guard lock(mutex_);
-  contents_.heap_source = name;
+  contents_.heap_source = source;
   NoteExplanationOnceTrue();
 }
 
@@ -125,13 +128,14 @@ void Tally::ExplainHeapSource(std::string text) {
 }
 
 void Tally::NoteExplanationOnceTrue() {
-  if (contents_.heap_source.empty() || heap_explanation_.empty()) return;
-  NoteLocked({Caveat::kHeap, Caveat::Effect::kNone, std::exchange(heap_explanation_, {})});
+  if (!contents_.heap_source || heap_explanation_.empty()) return;
+  NoteLocked({warning_code::kLibraryUnavailable, Caveat::kHeap, Caveat::Effect::kNone,
+              std::exchange(heap_explanation_, {})});
 }
 
 bool Tally::HasHeapSource() const {
   const std::lock_guard lock(mutex_);
-  return !contents_.heap_source.empty();
+  return contents_.heap_source.has_value();
 }
 
 void Tally::Apply(std::span<const HeapEvent> events) {
@@ -164,7 +168,7 @@ std::vector<Caveat> Tally::Caveats() const {
 Tally::Contents Tally::Read() const {
   const std::lock_guard lock(mutex_);
   Contents copy = contents_;
-  if (!copy.heap_source.empty()) copy.ledger = ledger_.Report();
+  if (copy.heap_source) copy.ledger = ledger_.Report();
   return copy;
 }
 

@@ -16,6 +16,7 @@
 #include "bpf/shared.h"
 #include "daemon/model/caveat.h"
 #include "daemon/model/heap/ledger.h"
+#include "profile/heap_provenance.h"
 
 namespace profd {
 
@@ -72,7 +73,7 @@ class Tally {
     absl::flat_hash_map<CountKey, amount> counts;
     std::map<ThreadKey, NamedThread> threads;  // Those whose names are known.
     std::vector<Caveat> caveats;
-    std::string heap_source;  // uprobes or library; empty if no allocator is watched.
+    std::optional<UsedHeapSource> heap_source;  // Empty if no allocator is watched.
     std::optional<LedgerReport> ledger;
   };
 
@@ -89,7 +90,7 @@ class Tally {
   void NameThread(int32_t tid, std::string_view name);
   void NameThreadBeforeRename(int32_t tid, std::string_view name);
   void Note(const Caveat& caveat);
-  void SetHeapSource(std::string_view name);
+  void SetHeapSource(UsedHeapSource source);
   bool HasHeapSource() const;
   // A caveat that is true, and is noted, only once some allocator is watched.
   void ExplainHeapSource(std::string text);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/elf_class.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 
@@ -20,9 +21,11 @@ void NoteIf32Bit(TracedProcess& traced) {
   const std::string text = traced.process.name +
                            " is a 32-bit program: its samples have no function names or callers, "
                            "and its allocations and calls are not counted; build it for x86-64";
-  traced.tally.Note({Caveat::kCpuSamples, Caveat::Effect::kNone, text});
-  traced.tally.Note({Caveat::kHeap, Caveat::Effect::kPartial, text});
-  traced.tally.Note({Caveat::kCallCounts, Caveat::Effect::kPartial, text});
+  traced.tally.Note(
+      {warning_code::kProgram32Bit, Caveat::kCpuSamples, Caveat::Effect::kNone, text});
+  traced.tally.Note({warning_code::kProgram32Bit, Caveat::kHeap, Caveat::Effect::kPartial, text});
+  traced.tally.Note(
+      {warning_code::kProgram32Bit, Caveat::kCallCounts, Caveat::Effect::kPartial, text});
 }
 
 }  // namespace profd

@@ -1,6 +1,7 @@
 #include "daemon/recording/process_list.h"
 
 #include "common/clock.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -55,7 +56,8 @@ void ProcessList::Merge(const TracedProcess& traced) {
     const Process all{0, traced.process.name, traced.process.name};
     into.traced = std::make_shared<TracedProcess>(services_.programs, services_.files, settings_, 0,
                                                   all, traced.labels);
-    into.traced->tally.Note({.text = "past the first " + std::to_string(kMaxEndedProcesses) +
+    into.traced->tally.Note({.code = warning_code::kProcessesMerged,
+                             .text = "past the first " + std::to_string(kMaxEndedProcesses) +
                                      ", processes that have ended are merged by name, as PID 0"});
   }
   const std::vector<Mapping> history = traced.space.History();
@@ -83,9 +85,9 @@ void ProcessList::Merge(const TracedProcess& traced) {
     tally.Count(kind, 0, id == Tally::kLostStack ? id : tally.Intern(stack, 0), sum);
   }
   for (const Caveat& caveat : contents.caveats) tally.Note(caveat);
-  if (contents.heap_source.empty()) return;
-  tally.SetHeapSource(contents.heap_source);
-  tally.Note({Caveat::kLedger, Caveat::Effect::kPartial,
+  if (!contents.heap_source) return;
+  tally.SetHeapSource(*contents.heap_source);
+  tally.Note({warning_code::kMergedProcessesLackPeaks, Caveat::kLedger, Caveat::Effect::kPartial,
               "merged processes keep their calls and bytes, but not their peaks and leaks"});
 }
 

@@ -11,6 +11,7 @@
 #include "common/kernel.h"
 #include "daemon/base/log.h"
 #include "daemon/sources/kernel/sampler.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -243,7 +244,8 @@ void Profiler::DrainEvents(bool counts) {
       (*owner)->Handle(event);
     } catch (const std::exception& error) {
       LogWarning(error.what());
-      (*owner)->Note({.effect = Caveat::Effect::kPartial,
+      (*owner)->Note({.code = warning_code::kEventFailed,
+                      .effect = Caveat::Effect::kPartial,
                       .text = std::string("an event was lost: ") + error.what()});
     }
   });

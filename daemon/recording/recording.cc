@@ -8,6 +8,7 @@
 #include "daemon/base/log.h"
 #include "daemon/model/word_size.h"
 #include "daemon/sources/kernel/sampler.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -165,7 +166,8 @@ void Recording::Housekeep() {
   traced_.Retire();
   EndVanishedTargets();
   if (mapping_watch_.has_lost_reports()) {
-    Note({.text = "some reports of mapped code were lost to a full ring, so short processes may "
+    Note({.code = warning_code::kMappingsLost,
+          .text = "some reports of mapped code were lost to a full ring, so short processes may "
                   "lack names"});
   }
 }
@@ -177,7 +179,8 @@ void Recording::FollowCgroup() {
   cgroup_checked_ = Now();
   if (!membership_.ReopenCgroup()) return;
   WatchScope();
-  Note({.effect = Caveat::Effect::kPartial,
+  Note({.code = warning_code::kCgroupRecreated,
+        .effect = Caveat::Effect::kPartial,
         .text = "the cgroup was made anew, and what ran before that was noticed is missing"});
   AttachMembers();
 }
@@ -208,11 +211,14 @@ void Recording::Describe(RecordingInfo& info) const {
   info.samples = 0;
   info.allocations = 0;
   info.warnings.clear();
+  info.warning_codes.clear();
   for (const auto& traced : traced_.All()) {
     info.samples += traced->tally.Total(COUNT_SAMPLES);
     info.allocations += traced->tally.Total(COUNT_ALLOCATIONS);
     for (const Caveat& caveat : traced->tally.Caveats()) {
-      if (std::ranges::count(info.warnings, caveat.text) == 0) info.warnings.push_back(caveat.text);
+      if (std::ranges::count(info.warnings, caveat.text) != 0) continue;
+      info.warnings.push_back(caveat.text);
+      info.warning_codes.emplace_back(caveat.code.name());
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "daemon/model/word_size.h"
 #include "daemon/recording/recording.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -168,7 +169,8 @@ void Recording::OnExit(Target& target, const process_event& event) {
   traced->NoteEnd(TimeOf(event.header));
   traced_.NoteEnded(traced->id);
   if (event.revoked != 0) {
-    traced->tally.Note({Caveat::kEverything, Caveat::Effect::kPartial,
+    traced->tally.Note({warning_code::kPrivilegedProgram, Caveat::kEverything,
+                        Caveat::Effect::kPartial,
                         traced->process.name + " started a setuid or otherwise privileged program, "
                                                "which only root may profile"});
   }

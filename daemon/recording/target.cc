@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/error.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 
@@ -28,7 +29,8 @@ bool Target::ClaimProbes() {
   if (pid_ == getpid()) return false;
   has_claim_ = has_claim_ || services_.probed_processes.insert(pid_).second;
   if (!has_claim_) {
-    traced_->tally.Note({static_cast<Caveat::Scope>(Caveat::kHeap | Caveat::kCallCounts),
+    traced_->tally.Note({warning_code::kProbesInUse,
+                         static_cast<Caveat::Scope>(Caveat::kHeap | Caveat::kCallCounts),
                          Caveat::Effect::kPartial,
                          "another recording has the probes of " + traced_->process.name});
   }
@@ -94,7 +96,8 @@ void Target::Refresh() {
   const bool remapped = probed_version_ != traced_->space.version();
   if (remapped && settings_.options.unwind != UnwindMode::kCopy && traced_->SwapsCodeUnnoticed()) {
     copies_all_stacks_ = true;
-    traced_->tally.Note({.text = traced_->process.name +
+    traced_->tally.Note({.code = warning_code::kCodeReplaced,
+                         .text = traced_->process.name +
                                  " put one library in another's place at a fixed address, so a few "
                                  "stacks just then may be wrong; --unwind copy avoids that"});
   }
@@ -130,7 +133,8 @@ void Target::NoteUnprobedCode() {
     const int scope = (heap && probes_heap_ ? Caveat::kHeap : 0) |
                       (settings_.options.count_calls.empty() ? 0 : Caveat::kCallCounts);
     if (scope == 0) return;
-    traced_->tally.Note({static_cast<Caveat::Scope>(scope), Caveat::Effect::kPartial, text});
+    traced_->tally.Note({warning_code::kCodeNotProbed, static_cast<Caveat::Scope>(scope),
+                         Caveat::Effect::kPartial, text});
   };
   for (const Mapping& mapping : traced_->space.Live()) {
     if (mapping.moved && mapping.file) {

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "profile/warning_codes.h"
+
 namespace profd {
 namespace {
 
@@ -24,7 +26,7 @@ void NoteLostStacks(const Recorded& recorded, Trust& trust) {
   for (size_t kind = 0; kind < COUNT_KINDS; kind++) {
     const uint64_t count = lost[kind] + recorded.lost.counts[kind].count;
     if (count == 0) continue;
-    trust.Note({kScopes[kind], Effect::kPartial,
+    trust.Note({warning_code::kStacksLost, kScopes[kind], Effect::kPartial,
                 fmt::format("{} {} are counted under [unknown]: there was no room for their stacks",
                             count, kNouns[kind])});
   }
@@ -32,17 +34,17 @@ void NoteLostStacks(const Recorded& recorded, Trust& trust) {
 
 void NoteLostEvents(const Recorded& recorded, Trust& trust) {
   if (recorded.lost.heap_events > 0) {
-    trust.Note({Caveat::kLedger, Effect::kPartial,
+    trust.Note({warning_code::kHeapEventsLost, Caveat::kLedger, Effect::kPartial,
                 fmt::format("{} heap events were lost to a full ring; calls and bytes are right, "
                             "but what is in use is not",
                             recorded.lost.heap_events)});
   }
   if (recorded.lost.uncounted_calls > 0) {
-    trust.Note({Caveat::kHeap, Effect::kPartial,
+    trust.Note({warning_code::kAllocatorFunctionUnknown, Caveat::kHeap, Effect::kPartial,
                 UncountedCallsText("an allocator function such as mi_heap_malloc or xallocx")});
   }
   if (recorded.lost.processes > 0) {
-    trust.Note({Caveat::kEverything, Effect::kPartial,
+    trust.Note({warning_code::kProcessesLost, Caveat::kEverything, Effect::kPartial,
                 fmt::format("{} new processes could not be followed", recorded.lost.processes)});
   }
   uint64_t untracked = 0;
@@ -50,7 +52,7 @@ void NoteLostEvents(const Recorded& recorded, Trust& trust) {
     if (tally.ledger) untracked += tally.ledger->untracked_blocks;
   }
   if (untracked > 0) {
-    trust.Note({Caveat::kLedger, Effect::kPartial,
+    trust.Note({warning_code::kTooManyBlocks, Caveat::kLedger, Effect::kPartial,
                 fmt::format("{} blocks were not followed: a process had over {} live ones",
                             untracked, Ledger::kMaxBlocks)});
   }
@@ -58,7 +60,7 @@ void NoteLostEvents(const Recorded& recorded, Trust& trust) {
 
 void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
   const std::vector<Tally::Contents>& tallies = recorded.tallies;
-  const auto lacks_one = [](const Tally::Contents& tally) { return tally.heap_source.empty(); };
+  const auto lacks_one = [](const Tally::Contents& tally) { return !tally.heap_source; };
   // With no allocator watched anywhere, a zero would be no measurement.
   const Effect effect =
       std::ranges::all_of(tallies, lacks_one) ? Effect::kWithheld : Effect::kPartial;
@@ -67,15 +69,16 @@ void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
   };
   for (size_t i = 0; i < tallies.size(); i++) {
     if (!lacks_one(tallies[i])) continue;
-    // One that was not looked into has said why.
+    // If the search for an allocator did not take place, a caveat already says why.
     const auto reason = std::ranges::find_if(tallies[i].caveats, explains);
-    trust.Note(
-        {Caveat::kHeap, effect,
-         reason != tallies[i].caveats.end()
-             ? reason->text
-             : fmt::format("no allocator was found in {}, so its allocations are not "
-                           "counted; Go programs and stripped static ones have none to probe",
-                           recorded.processes[i].process.name)});
+    if (reason != tallies[i].caveats.end()) {
+      trust.Note({reason->code, Caveat::kHeap, effect, reason->text});
+      continue;
+    }
+    trust.Note({warning_code::kNoAllocator, Caveat::kHeap, effect,
+                fmt::format("no allocator was found in {}, so its allocations are not "
+                            "counted; Go programs and stripped static ones have none to probe",
+                            recorded.processes[i].process.name)});
   }
 }
 

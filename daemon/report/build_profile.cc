@@ -166,17 +166,21 @@ void StartClocksWithRecording(Profile& profile, int64_t preparation_ns) {
 
 void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
                   std::span<const Tally::Contents> tallies) {
+  std::optional<UsedHeapSource> source;
   for (const Tally::Contents& tally : tallies) {
-    if (tally.heap_source.empty() || tally.heap_source == provenance.heap_source) continue;
-    provenance.heap_source = provenance.heap_source.empty() ? tally.heap_source : "both";
+    if (!tally.heap_source || tally.heap_source == source) continue;
+    source = source ? UsedHeapSource::kBoth : *tally.heap_source;
   }
-  if (provenance.heap_source.empty()) return;
+  if (!source) return;
   const bool withheld = trust.EffectOn(Caveat::kLedger) == Caveat::Effect::kWithheld;
-  provenance.heap_mode = mode == HeapMode::kAuto && withheld ? "windows" : "exact";
-  if (mode == HeapMode::kCount) provenance.heap_mode = "count";
-  if (mode == HeapMode::kSampled || (withheld && provenance.heap_source == "library")) {
-    provenance.heap_mode = "sampled";
+  UsedHeapMode used =
+      mode == HeapMode::kAuto && withheld ? UsedHeapMode::kWindows : UsedHeapMode::kExact;
+  if (mode == HeapMode::kCount) used = UsedHeapMode::kCount;
+  if (mode == HeapMode::kSampled || (withheld && source == UsedHeapSource::kLibrary)) {
+    used = UsedHeapMode::kSampled;
   }
+  provenance.heap_modes = {used};
+  provenance.heap_sources = {*source};
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "daemon/model/code/own_frames.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -120,15 +121,16 @@ void FrameNames::ResolveFile(const Source& source, const Wanted& wanted,
   try {
     if (file) {
       names = file->Symbolize(addresses);
-      for (std::string& text : file->Warnings()) caveats.push_back({.text = std::move(text)});
+      for (Caveat& caveat : file->Caveats()) caveats.push_back(std::move(caveat));
     } else if (path.starts_with('/')) {
       throw Error(failures_[path].empty() ? "it could not be opened" : failures_[path]);
     }
   } catch (const Error& error) {
-    caveats.push_back({.text = "no names for " + path + ": " + error.what()});
+    caveats.push_back({.code = warning_code::kNamesMissing,
+                       .text = "no names for " + path + ": " + error.what()});
   }
   if (std::string text = FoldingWarning(path, names); !text.empty()) {
-    caveats.push_back({.text = std::move(text)});
+    caveats.push_back({.code = warning_code::kFunctionsFolded, .text = std::move(text)});
   }
   const ObjectId object = builder_.AddObject(ObjectOf(path, file.get()));
   for (size_t i = 0; i < addresses.size(); i++) {
@@ -145,7 +147,8 @@ void FrameNames::ResolveGenerated(const PerfMap& map, const Wanted& wanted,
   try {
     names = map.Read(addresses);
   } catch (const Error& error) {
-    caveats.push_back({.text = "no names from " + map.path() + ": " + error.what()});
+    caveats.push_back({.code = warning_code::kNamesMissing,
+                       .text = "no names from " + map.path() + ": " + error.what()});
   }
   for (const uint64_t address : addresses) {
     const auto name = names.find(address);

@@ -48,7 +48,7 @@ std::vector<Warning> Trust::Warnings() const {
   for (const Caveat& caveat : caveats_) {
     auto warning = std::ranges::find(warnings, caveat.text, &Warning::text);
     if (warning != warnings.end()) continue;
-    warning = warnings.insert(warning, {caveat.text});
+    warning = warnings.insert(warning, {caveat.code, caveat.text});
     // One text may come with several scopes and effects.
     unsigned scopes = 0;
     for (const Caveat& other : caveats_) {

@@ -7,6 +7,7 @@
 #include "daemon/model/word_size.h"
 #include "daemon/sources/library/coverage.h"
 #include "daemon/sources/library/preloading.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -83,7 +84,7 @@ void HeapSources::BeginProgram(const std::shared_ptr<TracedProcess>& traced, Bir
     StartLibrary(Arrival::kPreloaded);
   } else if (!uprobes_) {
     // A child that never allocates never offers a session.
-    traced->tally.SetHeapSource("library");
+    traced->tally.SetHeapSource(UsedHeapSource::kLibrary);
     StartLibrary(Arrival::kInherited);
   }
 }
@@ -100,7 +101,7 @@ void HeapSources::BeginLaunched() {
   // Despite an reason the library will offer a session, and must be turned down.
   if (may_come) StartLibrary(reason.empty() ? Arrival::kPreloaded : Arrival::kUnwanted);
   if (!reason.empty()) return DoWithoutLibrary(reason, /*attaching=*/true);
-  traced_->tally.SetHeapSource("library");
+  traced_->tally.SetHeapSource(UsedHeapSource::kLibrary);
 }
 
 void HeapSources::BeginRunning() {
@@ -116,14 +117,14 @@ void HeapSources::BeginRunning() {
     reason = FindMissedAllocator(*traced_, control->Read().value_or(ControlState{}), Now());
   }
   if (!reason.empty()) return DoWithoutLibrary(reason, /*attaching=*/true);
-  traced_->tally.SetHeapSource("library");
+  traced_->tally.SetHeapSource(UsedHeapSource::kLibrary);
   StartLibrary(Arrival::kDormant);
 }
 
 void HeapSources::StartLibrary(Arrival arrival) {
   uprobes_ = false;
   if (settings_.options.heap == HeapMode::kSampled) {
-    traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kSampled,
+    traced_->tally.Note({warning_code::kHeapSampled, Caveat::kHeap, Caveat::Effect::kSampled,
                          fmt::format("total calls and bytes are exact; the rest is estimated from "
                                      "one sample every {} bytes",
                                      settings_.options.sample_bytes)});
@@ -168,7 +169,7 @@ void HeapSources::NoteLaterAllocator(const std::string& missed_allocator) {
   std::string reason = WhyLibraryIsBypassed(*traced_);
   if (reason.empty()) reason = missed_allocator;
   if (reason.empty()) return;
-  traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+  traced_->tally.Note({warning_code::kAllocationsMissed, Caveat::kHeap, Caveat::Effect::kPartial,
                        "some allocations were missed: " + reason + "; use --heap-source uprobes"});
 }
 
@@ -179,7 +180,7 @@ void HeapSources::EndProgram() {
   NoteLaterAllocator(missed_allocator);
   // The library would have held it up, so it must have run without.
   if (!uprobes_ && !traced_->tally.HasHeapSource() && !traced_->IsCurrent()) {
-    traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+    traced_->tally.Note({warning_code::kAllocationsMissed, Caveat::kHeap, Caveat::Effect::kPartial,
                          fmt::format("some allocations were missed: {} ended before it was probed",
                                      traced_->process.name)});
   }

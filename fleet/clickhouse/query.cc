@@ -10,6 +10,7 @@
 #include "fleet/labels.h"
 #include "profile/limits.h"
 #include "profile/merge.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -80,12 +81,15 @@ class FleetQuery {
         "event, freq, heap_mode, heap_source, sample_bytes, metrics, accuracies", from_));
     while (rows.More()) {
       Provenance made;
+      std::string heap_modes;
+      std::string heap_sources;
       std::vector<std::string> metrics;
       std::vector<uint8_t> accuracies;
       uint64_t profiles = 0;
-      rows.Into(made.event, made.requested_freq, made.heap_mode, made.heap_source,
-                made.sample_bytes, metrics, accuracies, profiles, made.duration_ns,
-                made.cpu_time_ns);
+      rows.Into(made.event, made.requested_freq, heap_modes, heap_sources, made.sample_bytes,
+                metrics, accuracies, profiles, made.duration_ns, made.cpu_time_ns);
+      made.heap_modes = EnumSet<UsedHeapMode>::FromText(heap_modes);
+      made.heap_sources = EnumSet<UsedHeapSource>::FromText(heap_sources);
       RowReader::Require(metrics.size() == accuracies.size());
       AddProvenance(made, counted_ == 0, builder_.profile().provenance);
       counted_ += profiles;
@@ -104,7 +108,7 @@ class FleetQuery {
                     "ORDER BY uniqExact(profile) DESC, text LIMIT {}",
                     from_, kMaxSelectionWarnings + 1));
     while (rows.More()) {
-      Warning& warning = builder_.profile().warnings.emplace_back();
+      Warning& warning = builder_.profile().warnings.emplace_back(warning_code::kUnknown, "");
       rows.Into(warning.text);
       warning.metrics = absl::StrSplit(rows.Read<std::string>(), ',', absl::SkipEmpty());
     }

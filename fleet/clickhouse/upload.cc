@@ -70,8 +70,9 @@ std::string ProfileFields(const Shipment& shipment) {
   const Provenance& made = shipment.profile.provenance;
   std::string row;
   AppendFields(row, uint32_t(made.start_unix_ns / kSecond), made.start_unix_ns, shipment.id,
-               made.duration_ns, made.cpu_time_ns, made.event, made.requested_freq, made.heap_mode,
-               made.heap_source, made.sample_bytes, metrics, accuracies, warnings, warning_metrics);
+               made.duration_ns, made.cpu_time_ns, made.event, made.requested_freq,
+               made.heap_modes.ToText(), made.heap_sources.ToText(), made.sample_bytes, metrics,
+               accuracies, warnings, warning_metrics);
   return row;
 }
 

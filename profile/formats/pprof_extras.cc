@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "profile/formats/proto_fields.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -19,7 +20,7 @@ void ListFields(auto& visit, MaybeConst<Profile> auto& v) {
 }
 void ListFields(auto& visit, MaybeConst<Provenance> auto& v) {
   visit(v.command, v.start_unix_ns, v.duration_ns, v.event, v.requested_freq, v.cpu_time_ns,
-        v.heap_mode, v.heap_source, v.alloc_fns, v.ignore_fns, v.sample_bytes, v.default_metric,
+        v.heap_modes, v.heap_sources, v.alloc_fns, v.ignore_fns, v.sample_bytes, v.default_metric,
         v.unlisted_processes);
 }
 void ListFields(auto& visit, MaybeConst<Process> auto& v) { visit(v.pid, v.name, v.command); }
@@ -42,10 +43,15 @@ void ListFields(auto& visit, MaybeConst<Snapshot> auto& v) {
   visit(v.time, v.useful_bytes, v.extra_bytes, v.stack_bytes, v.kind, v.holdings);
 }
 void ListFields(auto& visit, MaybeConst<Holding> auto& v) { visit(v.sample, v.bytes); }
-void ListFields(auto& visit, MaybeConst<Warning> auto& v) { visit(v.text, v.metrics); }
+void ListFields(auto& visit, MaybeConst<Warning> auto& v) { visit(v.text, v.metrics, v.code); }
 
 template <typename T>
 concept RepeatedField = std::same_as<T, std::vector<typename T::value_type>>;
+
+template <typename T>
+concept TextField = requires(const T& value) {
+  T::FromText(value.ToText());
+};
 
 template <typename T>
 std::string EncodeMessage(const T& message);
@@ -54,6 +60,8 @@ template <typename T>
 void EncodeField(protozero::pbf_writer& writer, uint32_t tag, const T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
     writer.add_string(tag, value);
+  } else if constexpr (TextField<T>) {
+    writer.add_string(tag, value.ToText());
   } else if constexpr (std::is_same_v<T, double>) {
     writer.add_double(tag, value);
   } else if constexpr (std::is_scalar_v<T>) {
@@ -81,16 +89,26 @@ template <typename T>
 void DecodeMessage(std::string_view bytes, MemoryBudget& budget, T& message);
 
 template <typename T>
+T& AppendBlank(std::vector<T>& list) {
+  return list.emplace_back();
+}
+Warning& AppendBlank(std::vector<Warning>& list) {
+  return list.emplace_back(warning_code::kUnknown, "");
+}
+
+template <typename T>
 void DecodeField(ProtoFields& fields, MemoryBudget& budget, T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
     value = fields.Bytes();
+  } else if constexpr (TextField<T>) {
+    value = T::FromText(fields.Bytes());
   } else if constexpr (std::is_same_v<T, double>) {
     value = fields.Real();
   } else if constexpr (std::is_scalar_v<T>) {
     value = static_cast<T>(fields.Number());
   } else if constexpr (RepeatedField<T>) {
     budget.Spend(2 * sizeof(typename T::value_type));
-    DecodeField(fields, budget, value.emplace_back());
+    DecodeField(fields, budget, AppendBlank(value));
   } else {
     DecodeMessage(fields.Bytes(), budget, value);
   }

@@ -12,6 +12,7 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "profile/merge.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -141,8 +142,9 @@ void WarnOfUnequalTimes(const Profile& before, Profile& after) {
   const int64_t now = after.provenance.duration_ns;
   if (std::abs(double(now - then)) <= kUnequalTimes * double(then)) return;
   after.warnings.insert(after.warnings.begin(),
-                        Warning{"recorded for " + ShowTime(now) + ", but the old for " +
-                                ShowTime(then) + "; the totals are not scaled to match"});
+                        Warning{warning_code::kDurationsDiffer,
+                                "recorded for " + ShowTime(now) + ", but the old for " +
+                                    ShowTime(then) + "; the totals are not scaled to match"});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "daemon/base/log.h"
 #include "daemon/base/proc.h"
+#include "profile/warning_codes.h"
 #include "symbolizer/debug_file_search.h"
 
 namespace profd {
@@ -205,18 +206,22 @@ std::vector<SourceFrames> CodeFile::Symbolize(std::span<const uint64_t> elf_addr
   return names;
 }
 
-std::vector<std::string> CodeFile::Warnings() {
-  std::vector<std::string> warnings;
+std::vector<Caveat> CodeFile::Caveats() {
+  std::vector<Caveat> caveats;
   for (const std::string& problem : workers_.for_naming.DebugInfoProblems(naming_handle_)) {
-    warnings.push_back("names or lines are missing for " + path_ + ": " + problem);
+    caveats.push_back({.code = warning_code::kDebugInfoMissing,
+                       .text = "names or lines are missing for " + path_ + ": " + problem});
   }
   const std::lock_guard lock(retry_mutex_);
   if (table_loaded_ && !table_error_.empty()) {
-    warnings.push_back("callers in " + path_ + " are guessed from frame pointers: " + table_error_);
+    caveats.push_back(
+        {.code = warning_code::kCallersGuessed,
+         .text = "callers in " + path_ + " are guessed from frame pointers: " + table_error_});
   } else if (!table_loaded_ && !table_retry_.failure().empty()) {
-    warnings.push_back("stacks end at " + path_ + ": " + table_retry_.failure());
+    caveats.push_back({.code = warning_code::kUnwindTableMissing,
+                       .text = "stacks end at " + path_ + ": " + table_retry_.failure()});
   }
-  return warnings;
+  return caveats;
 }
 
 }  // namespace profd

@@ -10,6 +10,7 @@
 
 #include "common/unique_fd.h"
 #include "daemon/base/kernel_maps.h"
+#include "daemon/model/caveat.h"
 #include "daemon/model/code/mapped_file.h"
 #include "daemon/model/code/retry.h"
 #include "symbolizer/symbolizer.h"
@@ -66,7 +67,7 @@ class CodeFile {
   // Throws an Error that says why the file gives no names.
   std::vector<SourceFrames> Symbolize(std::span<const uint64_t> elf_addresses);
   // What its stacks and names have had to do without, as sentences for a report.
-  std::vector<std::string> Warnings();
+  std::vector<Caveat> Caveats();
 
  private:
   // Runs `ask` unless it failed too recently. Throws a WorkerFailure for either failure.

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "fleet/libcurl.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -150,7 +151,8 @@ std::vector<Caveat> Debuginfod::Complete(std::span<CodeFile* const> files) {
       CompleteFile(*file);
     } catch (const std::runtime_error& error) {
       caveats.push_back(
-          {.text = std::string("names from debuginfod are missing: ") + error.what()});
+          {.code = warning_code::kDebuginfodFailed,
+           .text = std::string("names from debuginfod are missing: ") + error.what()});
     }
   }
   return caveats;

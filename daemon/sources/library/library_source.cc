@@ -10,6 +10,7 @@
 #include "daemon/sources/library/futex.h"
 #include "daemon/sources/library/preloading.h"
 #include "daemon/sources/library/rule_service.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -47,7 +48,7 @@ LibrarySource::LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRename
     try {
       Run(stop);
     } catch (const std::exception& error) {
-      traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+      traced_->tally.Note({warning_code::kLibraryFailed, Caveat::kHeap, Caveat::Effect::kPartial,
                            std::string("reading the in-process library failed: ") + error.what()});
     }
   });
@@ -131,7 +132,8 @@ void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_tok
     if (IsOver()) return;
     if (!state || state->version == 0) continue;
     if (state->half_hooked) {
-      traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+      traced_->tally.Note({warning_code::kSavedAllocatorPointers, Caveat::kHeap,
+                           Caveat::Effect::kPartial,
                            traced_->process.name +
                                " may hold saved pointers to its allocator, and calls through those "
                                "are missed; preload the library, or use --heap-source uprobes"});
@@ -139,7 +141,7 @@ void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_tok
     if (TryOffer(control, *state, stop)) return;
     if (state->gate != channel::kGateIdle && state->IsKnownVersion()) continue;
     if (!state->Obstacle().empty()) return Fail(state->Obstacle());
-    traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial,
+    traced_->tally.Note({warning_code::kAllocationsMissed, Caveat::kHeap, Caveat::Effect::kPartial,
                          "some allocations were missed: a process ran on before its library had "
                          "been started"});
     if (state->no_room) return Fail("it has no address space to spare");
@@ -170,7 +172,7 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
   const bool declines =
       plan_.arrival == Arrival::kUnwanted || !reason.empty() || stop.stop_requested();
   if (!declines) {
-    traced_->tally.SetHeapSource("library");
+    traced_->tally.SetHeapSource(UsedHeapSource::kLibrary);
     const std::lock_guard lock(mutex_);
     sink_.WatchRenames(channel::Layout::AddressIn(state.region));
   }
@@ -209,8 +211,10 @@ void LibrarySource::FallBackToSampling() {
   const std::string text =
       "recording every allocation would cost more than --max-overhead, so stacks were sampled and "
       "what is in use is unknown; attach with --heap exact or --heap sampled";
-  traced_->tally.Note({Caveat::kAllocations, Caveat::Effect::kSampled, text});
-  traced_->tally.Note({Caveat::kLedger, Caveat::Effect::kWithheld, text});
+  traced_->tally.Note(
+      {warning_code::kOverheadSampled, Caveat::kAllocations, Caveat::Effect::kSampled, text});
+  traced_->tally.Note(
+      {warning_code::kOverheadSampled, Caveat::kLedger, Caveat::Effect::kWithheld, text});
   traced_->tally.CloseLedger();
   plan_.settings.mode = channel::Mode::kSampled;
   plan_.max_overhead.reset();

@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "daemon/base/proc.h"
 #include "daemon/model/heap/uncounted.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 
@@ -25,7 +26,7 @@ void TallySink::WatchRenames(uint64_t region) {
 std::vector<ChannelRename> TallySink::TakeRenames() {
   const ThreadRenames::News news = renames_.Take(pid_, watch_);
   if (news.lost) {
-    tally_.Note({Caveat::kAllocations, Caveat::Effect::kNone,
+    tally_.Note({warning_code::kThreadNamesLost, Caveat::kAllocations, Caveat::Effect::kNone,
                  "threads were renamed too fast to follow, so some allocations are under a "
                  "thread's earlier name"});
   }
@@ -81,19 +82,20 @@ void TallySink::Count(ThreadKey thread, StackId stack, int64_t calls, int64_t by
 void TallySink::NoteLosses(const ChannelLosses& losses) {
   constexpr auto kPartial = Caveat::Effect::kPartial;
   if (losses.events > 0) {
-    tally_.Note({Caveat::kLedger, kPartial,
+    tally_.Note({warning_code::kHeapEventsLost, Caveat::kLedger, kPartial,
                  "the in-process library had to drop heap events; calls and bytes are right, but "
                  "what is in use is not"});
   }
   if (losses.children > 0) {
-    tally_.Note({Caveat::kHeap, kPartial,
+    tally_.Note({warning_code::kAllocationsMissed, Caveat::kHeap, kPartial,
                  "some allocations were missed: a forked child could not start the library"});
   }
   if (losses.uncounted) {
-    tally_.Note({Caveat::kHeap, kPartial, UncountedCallsText(*losses.uncounted)});
+    tally_.Note({warning_code::kAllocatorFunctionUnknown, Caveat::kHeap, kPartial,
+                 UncountedCallsText(*losses.uncounted)});
   }
   if (losses.corrupt) {
-    tally_.Note({Caveat::kHeap, kPartial,
+    tally_.Note({warning_code::kSharedMemoryOverwritten, Caveat::kHeap, kPartial,
                  "the process overwrote the memory that it shares with profd, so heap events were "
                  "lost"});
   }

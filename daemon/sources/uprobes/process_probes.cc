@@ -12,6 +12,7 @@
 #include "daemon/model/code/own_frames.h"
 #include "daemon/model/word_size.h"
 #include "daemon/sources/uprobes/overhead_guard.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
@@ -76,10 +77,11 @@ void ProcessProbes::PlaceHeapProbes(bool on_time) {
   HeapProbes wanted = SelectHeapProbes(traced_->space.Live(), KeepsLedger(settings_.options));
   const auto allocates = [](const auto& probe) { return CountsAllocations(probe.second); };
   if (std::ranges::none_of(wanted.probes, allocates)) return;
-  traced_->tally.SetHeapSource("uprobes");
+  traced_->tally.SetHeapSource(UsedHeapSource::kUprobes);
   if (in_windows_ && heap_.guarded()) return;
   if (!wanted.without_exits.empty()) {
-    traced_->tally.Note({Caveat::kLedger, Caveat::Effect::kPartial,
+    traced_->tally.Note({warning_code::kBlocksNotFollowed, Caveat::kLedger,
+                         Caveat::Effect::kPartial,
                          fmt::format("no safe probe gives the result of {}, so its blocks are "
                                      "counted but not followed",
                                      fmt::join(wanted.without_exits, ", "))});
@@ -101,8 +103,8 @@ std::map<uint32_t, Probes> ProcessProbes::FindCallProbes(TracedProcess& traced) 
     }
     Probes& probes = found[mapping.file->id()];
     const auto note = [&](const std::string& reason) {
-      traced.tally.Note(
-          {Caveat::kCallCounts, Caveat::Effect::kPartial, "some calls were missed: " + reason});
+      traced.tally.Note({warning_code::kCallsMissed, Caveat::kCallCounts, Caveat::Effect::kPartial,
+                         "some calls were missed: " + reason});
     };
     std::vector<std::string> uncountable;
     try {
@@ -135,7 +137,8 @@ void ProcessProbes::PlaceCallProbes(bool on_time) {
   }
   // A function that matched but cannot be counted has a caveat of its own.
   if (wanted.empty() && on_time && !MissesCalls(traced_->tally) && !Is32BitProgram(*traced_)) {
-    traced_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kNone,
+    traced_->tally.Note({warning_code::kNoFunctionMatched, Caveat::kCallCounts,
+                         Caveat::Effect::kNone,
                          fmt::format("--count-calls {} matched no function at the start; one that "
                                      "is inlined or stripped cannot be counted",
                                      fmt::join(globs, ", "))});
@@ -149,15 +152,19 @@ void ProcessProbes::PlaceCallProbes(bool on_time) {
 void ProcessProbes::NoteMissed(const ProbeGroup& group, const std::string& reason) {
   const bool is_heap = &group == &heap_;
   traced_->tally.Note(
-      {is_heap ? Caveat::kHeap : Caveat::kCallCounts, Caveat::Effect::kPartial,
+      {is_heap ? warning_code::kAllocationsMissed : warning_code::kCallsMissed,
+       is_heap ? Caveat::kHeap : Caveat::kCallCounts, Caveat::Effect::kPartial,
        fmt::format("some {} were missed: {}", is_heap ? "allocations" : "calls", reason)});
 }
 
 void ProcessProbes::NoteUnsafe() {
   // The in-process library may serve the recording's other processes.
-  if (with_heap_) traced_->tally.Note({Caveat::kHeap, Caveat::Effect::kPartial, kUnsafeProbes});
+  if (with_heap_)
+    traced_->tally.Note(
+        {warning_code::kProbesUnsafe, Caveat::kHeap, Caveat::Effect::kPartial, kUnsafeProbes});
   if (settings_.options.count_calls.empty()) return;
-  traced_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kWithheld, kUnsafeProbes});
+  traced_->tally.Note(
+      {warning_code::kProbesUnsafe, Caveat::kCallCounts, Caveat::Effect::kWithheld, kUnsafeProbes});
 }
 
 void ProcessProbes::NoteWindows() {
@@ -167,12 +174,15 @@ void ProcessProbes::NoteWindows() {
     const std::string text = cause +
                              "allocations are those seen in short windows, and what is in use is "
                              "unknown; for exact figures, detach, then attach with --inject";
-    traced_->tally.Note({Caveat::kAllocations, Caveat::Effect::kSampled, text});
-    traced_->tally.Note({Caveat::kLedger, Caveat::Effect::kWithheld, text});
+    traced_->tally.Note(
+        {warning_code::kOverheadWindows, Caveat::kAllocations, Caveat::Effect::kSampled, text});
+    traced_->tally.Note(
+        {warning_code::kOverheadWindows, Caveat::kLedger, Caveat::Effect::kWithheld, text});
     traced_->tally.CloseLedger();
   }
   if (calls_.guarded() && !settings_.options.count_calls.empty()) {
-    traced_->tally.Note({Caveat::kCallCounts, Caveat::Effect::kSampled,
+    traced_->tally.Note({warning_code::kOverheadWindows, Caveat::kCallCounts,
+                         Caveat::Effect::kSampled,
                          cause + "calls are those seen in short windows; --max-overhead 100 "
                                  "counts them all"});
   }

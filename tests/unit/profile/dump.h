@@ -40,6 +40,10 @@ class Dump {
   void Put(const std::vector<T>& values) {
     for (const T& value : values) All(value);
   }
+  template <typename T>
+  void Put(const EnumSet<T>& values) {
+    Put(values.ToText());
+  }
 
   // clang-format off
   void Put(const Object& v) { const auto& [a, b, c] = v; All(a, b, c); }
@@ -53,7 +57,7 @@ class Dump {
   void Put(const Thread& v) { const auto& [a, b, c, d] = v; All(a, b, c, d); }
   void Put(const Sample& v) { const auto& [a, b, c] = v; All(a, b, c); }
   void Put(const Metric& v) { const auto& [a, b, c, d] = v; All(a, b, c, d); }
-  void Put(const Warning& v) { const auto& [a, b] = v; All(a, b); }
+  void Put(const Warning& v) { const auto& [a, b, c] = v; All(a, b, c); }
   void Put(const SizeCount& v) { const auto& [a, b, c, d] = v; All(a, b, c, d); }
   void Put(const Holding& v) { const auto& [a, b] = v; All(a, b); }
   void Put(const Snapshot& v) { const auto& [a, b, c, d, e, f] = v; All(a, b, c, d, e, f); }

@@ -12,6 +12,7 @@
 #include "profile/builder.h"
 #include "profile/metrics.h"
 #include "profile/rows.h"
+#include "profile/warning_codes.h"
 
 namespace profd::test {
 
@@ -144,8 +145,8 @@ inline Profile FullProfile() {
                         .event = "cpu-clock",
                         .requested_freq = 99,
                         .cpu_time_ns = 40'000'000,
-                        .heap_mode = "exact",
-                        .heap_source = "uprobes",
+                        .heap_modes = {UsedHeapMode::kExact},
+                        .heap_sources = {UsedHeapSource::kUprobes},
                         .sample_bytes = 4096,
                         .default_metric = "cpu",
                         .alloc_fns = {"my_alloc*"},
@@ -163,7 +164,7 @@ inline Profile FullProfile() {
        2,
        7,
        3}};
-  profile.warnings = {{"the ring overflowed", {"temp_objects"}}};
+  profile.warnings = {{warning_code::kUnknown, "the ring overflowed", {"temp_objects"}}};
   return sketch.Finish();
 }
 

@@ -1,0 +1,70 @@
+#pragma once
+
+// Every warning code. Scripts rely on these names, so a released one never changes. A new code also
+// needs a row in docs/warnings.md, which a test checks. Include this file only from source files,
+// so that adding a code rebuilds little.
+
+#include "profile/warning.h"
+
+namespace profd::warning_code {
+
+// Stacks and names.
+inline constexpr WarningCode kStacksLost{"stacks_lost"};
+inline constexpr WarningCode kStacksOverBudget{"stacks_over_budget"};
+inline constexpr WarningCode kUnwindTableMissing{"unwind_table_missing"};
+inline constexpr WarningCode kCallersGuessed{"callers_guessed"};
+inline constexpr WarningCode kCodeReplaced{"code_replaced"};
+inline constexpr WarningCode kMappingsLost{"mappings_lost"};
+inline constexpr WarningCode kNamesMissing{"names_missing"};
+inline constexpr WarningCode kDebugInfoMissing{"debug_info_missing"};
+inline constexpr WarningCode kDebuginfodFailed{"debuginfod_failed"};
+inline constexpr WarningCode kFunctionsFolded{"functions_folded"};
+
+// Processes, threads and events.
+inline constexpr WarningCode kProgram32Bit{"program_32_bit"};
+inline constexpr WarningCode kPrivilegedProgram{"privileged_program"};
+inline constexpr WarningCode kProcessesLost{"processes_lost"};
+inline constexpr WarningCode kProcessesMerged{"processes_merged"};
+inline constexpr WarningCode kThreadsMerged{"threads_merged"};
+inline constexpr WarningCode kThreadNamesLost{"thread_names_lost"};
+inline constexpr WarningCode kCgroupRecreated{"cgroup_recreated"};
+inline constexpr WarningCode kEventFailed{"event_failed"};
+inline constexpr WarningCode kQueueFull{"queue_full"};
+inline constexpr WarningCode kEventsPending{"events_pending"};
+
+// The heap and counted calls.
+inline constexpr WarningCode kNoAllocator{"no_allocator"};
+inline constexpr WarningCode kAllocationsMissed{"allocations_missed"};
+inline constexpr WarningCode kCallsMissed{"calls_missed"};
+inline constexpr WarningCode kAllocatorFunctionUnknown{"allocator_function_unknown"};
+inline constexpr WarningCode kSavedAllocatorPointers{"saved_allocator_pointers"};
+inline constexpr WarningCode kHeapEventsLost{"heap_events_lost"};
+inline constexpr WarningCode kBlocksNotFollowed{"blocks_not_followed"};
+inline constexpr WarningCode kTooManyBlocks{"too_many_blocks"};
+inline constexpr WarningCode kBlocksOverBudget{"blocks_over_budget"};
+inline constexpr WarningCode kMergedProcessesLackPeaks{"merged_processes_lack_peaks"};
+inline constexpr WarningCode kHeapSampled{"heap_sampled"};
+inline constexpr WarningCode kOverheadSampled{"overhead_sampled"};
+inline constexpr WarningCode kOverheadWindows{"overhead_windows"};
+inline constexpr WarningCode kLibraryUnavailable{"library_unavailable"};
+inline constexpr WarningCode kLibraryFailed{"library_failed"};
+inline constexpr WarningCode kSharedMemoryOverwritten{"shared_memory_overwritten"};
+inline constexpr WarningCode kProbesInUse{"probes_in_use"};
+inline constexpr WarningCode kProbesUnsafe{"probes_unsafe"};
+inline constexpr WarningCode kCodeNotProbed{"code_not_probed"};
+inline constexpr WarningCode kNoFunctionMatched{"no_function_matched"};
+
+// Views, merges and selections.
+inline constexpr WarningCode kRefiltered{"refiltered"};
+inline constexpr WarningCode kSizesPartial{"sizes_partial"};
+inline constexpr WarningCode kMergeLacksMetric{"merge_lacks_metric"};
+inline constexpr WarningCode kMergeSumsPeaks{"merge_sums_peaks"};
+inline constexpr WarningCode kMergeSumsInuse{"merge_sums_inuse"};
+inline constexpr WarningCode kSelectionIncomplete{"selection_incomplete"};
+inline constexpr WarningCode kMoreWarnings{"more_warnings"};
+inline constexpr WarningCode kDurationsDiffer{"durations_differ"};
+
+// A saved warning that has no code and whose text is not recognized.
+inline constexpr WarningCode kUnknown{"unknown"};
+
+}  // namespace profd::warning_code

@@ -12,4 +12,4 @@ install(TARGETS profd)
 add_dependencies(profd profd_preload)
 
 # It embeds the BPF programs, so that a change to those compiles no more than this file.
-set_source_files_properties(sources/kernel/programs.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(sources/kernel/bpf_kernel.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

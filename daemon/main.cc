@@ -9,7 +9,9 @@
 
 #include "common/error.h"
 #include "daemon/base/log.h"
+#include "daemon/base/memory_limit.h"
 #include "daemon/server.h"
+#include "daemon/sources/kernel/bpf_kernel.h"
 #include "daemon/sources/library/inject/injector.h"
 #include "daemon/watchdog.h"
 
@@ -68,7 +70,8 @@ void RunDaemon(const DaemonOptions& options, const Config& config) {
   const UniqueFd signals = CatchSignals();
   RaiseDescriptorLimit();
   EnsureOwnProc();
-  Profiler profiler;
+  const std::unique_ptr<Kernel> kernel = LoadBpfKernel();
+  Profiler profiler(*kernel, "/proc/self/exe", ReadMemoryLimit());
   std::error_code error;
   std::filesystem::create_directories(options.state_dir, error);
   if (error) {

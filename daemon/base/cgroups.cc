@@ -62,7 +62,8 @@ std::string PathOfCgroup(const UniqueFd& root, uint64_t id) {
   const UniqueFd directory(open_by_handle_at(root.get(), handle, O_PATH | O_CLOEXEC));
   std::error_code gone;
   const std::string path = WithoutDeletedMark(
-      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(directory.get()), gone));
+      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(directory.get()), gone)
+          .native());
   if (path.empty() || !path.starts_with(CgroupRoot())) return "";
   return path == CgroupRoot() ? "/" : path.substr(CgroupRoot().size());
 }

@@ -9,19 +9,23 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
-#include <array>
-#include <cinttypes>
+#include <charconv>
 #include <filesystem>
 #include <iterator>
 #include <sstream>
+#include <utility>
 
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/io.h"
-#include "common/unique_fd.h"
 
 namespace profd {
 namespace {
+
+std::string& ProcRoot() {
+  static std::string root = "/proc";
+  return root;
+}
 
 std::string ReadProcFile(pid_t pid, std::string_view entry) {
   return TryReadFile(ProcPath(pid, entry)).value_or("");
@@ -56,10 +60,51 @@ uint64_t AncestorNamespace(pid_t pid, size_t levels_up) {
   return fstat(space.get(), &status) == 0 ? status.st_ino : 0;
 }
 
+// Takes a number, and the one character after it, from the front of `text`.
+uint64_t TakeMapsNumber(std::string_view& text, int base) {
+  uint64_t number = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number, base).ptr;
+  text.remove_prefix(std::min<size_t>(end - text.data() + 1, text.size()));
+  return number;
+}
+
+// A line is "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH", with all but the inode in
+// hexadecimal.
+std::vector<MappedCode> ParseMaps(std::string_view maps, bool only_code) {
+  constexpr std::string_view kRights = "rwxp ";
+  std::vector<MappedCode> found;
+  while (!maps.empty()) {
+    std::string_view line = maps.substr(0, maps.find('\n'));
+    maps.remove_prefix(std::min(line.size() + 1, maps.size()));
+    MappedCode code;
+    code.start = TakeMapsNumber(line, 16);
+    code.end = TakeMapsNumber(line, 16);
+    if (line.size() < kRights.size() || (only_code && line[2] != 'x')) continue;
+    code.readable = line[0] == 'r';
+    code.writable = line[1] == 'w';
+    code.executable = line[2] == 'x';
+    code.shared = line[3] == 's';
+    line.remove_prefix(kRights.size());
+    code.file_offset = TakeMapsNumber(line, 16);
+    const uint64_t major = TakeMapsNumber(line, 16);
+    code.device = makedev(major, TakeMapsNumber(line, 16));
+    code.inode = TakeMapsNumber(line, 10);
+    code.path = WithoutDeletedMark(line.substr(std::min(line.find_first_not_of(' '), line.size())));
+    found.push_back(std::move(code));
+  }
+  return found;
+}
+
 }  // namespace
 
+void SetProcRoot(std::string directory) { ProcRoot() = std::move(directory); }
+
 std::string ProcPath(pid_t pid, std::string_view entry) {
-  return ("/proc/" + std::to_string(pid) + "/").append(entry);
+  return (ProcRoot() + "/" + std::to_string(pid) + "/").append(entry);
+}
+
+UniqueFd OpenRoot(pid_t thread) {
+  return UniqueFd(open(ProcPath(thread, "root").c_str(), O_PATH | O_CLOEXEC));
 }
 
 std::string StatusField(pid_t pid, std::string_view name) {
@@ -71,7 +116,7 @@ std::string StatusField(pid_t pid, std::string_view name) {
   return status.substr(start, status.find('\n', start) - start);
 }
 
-std::vector<pid_t> ListProcesses() { return NumberedEntries("/proc"); }
+std::vector<pid_t> ListProcesses() { return NumberedEntries(ProcRoot()); }
 
 std::vector<pid_t> ListThreads(pid_t pid) { return NumberedEntries(ProcPath(pid, "task")); }
 
@@ -84,33 +129,11 @@ pid_t LiveThread(pid_t pid) {
 }
 
 std::vector<MappedCode> ReadMappings(pid_t thread) {
-  std::vector<MappedCode> found;
-  std::istringstream maps(ReadProcFile(thread, "maps"));
-  for (std::string line; std::getline(maps, line);) {
-    MappedCode code;
-    std::array<char, 4> rights{};
-    unsigned major = 0;
-    unsigned minor = 0;
-    int path_start = 0;
-    // NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers.
-    const int fields = std::sscanf(
-        line.c_str(), "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %x:%x %" SCNu64 " %n", &code.start,
-        &code.end, rights.data(), &code.file_offset, &major, &minor, &code.inode, &path_start);
-    if (fields != 7) continue;
-    code.device = makedev(major, minor);
-    code.writable = rights[1] == 'w';
-    code.executable = rights[2] == 'x';
-    code.shared = rights[3] == 's';
-    code.path = WithoutDeletedMark(line.substr(path_start));
-    found.push_back(std::move(code));
-  }
-  return found;
+  return ParseMaps(ReadProcFile(thread, "maps"), /*only_code=*/false);
 }
 
 std::vector<MappedCode> ReadMappedCode(pid_t thread) {
-  std::vector<MappedCode> found = ReadMappings(thread);
-  std::erase_if(found, [](const MappedCode& code) { return !code.executable; });
-  return found;
+  return ParseMaps(ReadProcFile(thread, "maps"), /*only_code=*/true);
 }
 
 std::string ReadProcessName(pid_t pid) {
@@ -138,10 +161,10 @@ std::string JoinArguments(std::string arguments) {
   return arguments;
 }
 
-std::string WithoutDeletedMark(std::string path) {
+std::string WithoutDeletedMark(std::string_view path) {
   constexpr std::string_view kMark = " (deleted)";
-  if (path.ends_with(kMark)) path.resize(path.size() - kMark.size());
-  return path;
+  if (path.ends_with(kMark)) path.remove_suffix(kMark.size());
+  return std::string(path);
 }
 
 uint64_t PidNamespace(pid_t pid) { return AncestorNamespace(pid, 0); }

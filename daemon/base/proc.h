@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/unique_fd.h"
+
 namespace profd {
 
 // A mapping, from /proc or from the kernel's report of an mmap.
@@ -20,8 +22,12 @@ struct MappedCode {
   std::string path;
   uint64_t device = 0;
   bool executable = true;
-  bool writable = false;  // These two are known only from /proc.
+  bool writable = false;  // These three are known only from /proc.
   bool shared = false;
+  bool readable = false;
+
+  bool Contains(uint64_t address) const { return address >= start && address < end; }
+  std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
 };
 
 // The kernel's report of an mmap of code, or of an exec.
@@ -31,7 +37,12 @@ struct MappingReport {
   MappedCode code;
 };
 
+// For tests: the processes' folders are in `directory` from now on. No other thread may be running.
+void SetProcRoot(std::string directory);
 std::string ProcPath(pid_t pid, std::string_view entry);
+
+// The process's root directory, as an O_PATH descriptor.
+UniqueFd OpenRoot(pid_t thread);
 
 // The value of a line of the process's status file, such as "Tgid".
 std::string StatusField(pid_t pid, std::string_view name);
@@ -54,7 +65,7 @@ int64_t ReadCpuTime(pid_t pid);
 
 // From arguments that each end with a zero.
 std::string JoinArguments(std::string arguments);
-std::string WithoutDeletedMark(std::string path);
+std::string WithoutDeletedMark(std::string_view path);
 
 // The inode number of the process's PID namespace; 0 if unknown.
 uint64_t PidNamespace(pid_t pid);

@@ -19,7 +19,7 @@ bool IsBlank(const Tally& tally) {
 }  // namespace
 
 std::shared_ptr<TracedProcess> ProcessList::Add(uint32_t id, Process process, Labels labels) {
-  auto traced = std::make_shared<TracedProcess>(services_.programs, services_.files, settings_, id,
+  auto traced = std::make_shared<TracedProcess>(services_.kernel, services_.files, settings_, id,
                                                 std::move(process), std::move(labels));
   live_.try_emplace(id, Live{added_++, traced, KernelFeed(traced, settings_.began)});
   return traced;
@@ -54,7 +54,7 @@ void ProcessList::Merge(const TracedProcess& traced) {
   Merged& into = merged_[{traced.process.name, traced.labels}];
   if (!into.traced) {
     const Process all{0, traced.process.name, traced.process.name};
-    into.traced = std::make_shared<TracedProcess>(services_.programs, services_.files, settings_, 0,
+    into.traced = std::make_shared<TracedProcess>(services_.kernel, services_.files, settings_, 0,
                                                   all, traced.labels);
     into.traced->tally.Note({.code = warning_code::kProcessesMerged,
                              .text = "past the first " + std::to_string(kMaxEndedProcesses) +

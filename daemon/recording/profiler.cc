@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -10,7 +11,6 @@
 #include "common/error.h"
 #include "common/kernel.h"
 #include "daemon/base/log.h"
-#include "daemon/sources/kernel/sampler.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -28,8 +28,9 @@ void ThrowIfCancelled(const std::function<bool()>& is_cancelled) {
 
 }  // namespace
 
-Profiler::Profiler()
-    : started_(Now()),
+Profiler::Profiler(Kernel& kernel, const std::string& worker_program, uint64_t memory_limit)
+    : services_{kernel, worker_program, MemoryBudget(memory_limit)},
+      started_(Now()),
       last_progress_(started_),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
@@ -185,8 +186,8 @@ DaemonStatus Profiler::Status(const Peer& peer) {
       .pid = getpid(),
       .kernel = KernelRelease(),
       .uptime_ns = Now() - started_,
-      .has_cycle_counter = HasCycleCounter(),
-      .has_private_stack = services_.programs.has_private_stack(),
+      .has_cycle_counter = services_.kernel.HasCycleCounter(),
+      .has_private_stack = services_.kernel.has_private_stack(),
       .resident_bytes = std::stoull(StatusField(getpid(), "VmRSS")) * 1024,
       .active_recordings = active,
       .stored_recordings = static_cast<uint32_t>(visible.size()) - active,
@@ -197,8 +198,9 @@ void Profiler::Run(const std::stop_token& stop) {
   int64_t last_housekeeping = Now();
   while (!stop.stop_requested()) {
     // The lock is not fair: this lets a waiting request in.
-    if (pump_.HasEvents()) std::this_thread::sleep_for(std::chrono::microseconds(200));
-    pump_.Wait(kLongestWait);
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    pollfd urgent{.fd = services_.kernel.urgent_events(), .events = POLLIN};
+    poll(&urgent, 1, kLongestWait.count());
     const bool housekeeping = Now() - last_housekeeping >= kHousekeepingInterval;
     try {
       const std::lock_guard lock(mutex_);
@@ -237,7 +239,7 @@ void Profiler::CatchUp(bool counts) {
 void Profiler::DrainEvents(bool counts) {
   const auto gains = counts ? harvest_.Collect() : std::vector<CountHarvest::Gain>();
   const std::vector<Recording*> active = Active();
-  pump_.Drain([&](const event_header& event) {
+  services_.kernel.ReadEvents([&](const event_header& event, size_t /*bytes*/) {
     const auto owner = std::ranges::find(active, event.recording, &Recording::number);
     if (owner == active.end()) return;
     try {

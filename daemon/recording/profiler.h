@@ -10,7 +10,6 @@
 #include "common/protocol.h"
 #include "daemon/recording/recording_list.h"
 #include "daemon/sources/kernel/count_harvest.h"
-#include "daemon/sources/kernel/event_pump.h"
 
 namespace profd {
 
@@ -28,7 +27,8 @@ class Profiler {
   static constexpr size_t kMaxRecordingsPerUser = 8;
   static constexpr uint32_t kMaxFrequencyPerUser = 10'000;
 
-  Profiler();
+  // `worker_program` reads ELF files for it; see Symbolizer. `memory_limit` is in bytes.
+  Profiler(Kernel& kernel, const std::string& worker_program, uint64_t memory_limit);
 
   // Stops a recording, and keeps nothing of it.
   void Discard(const std::string& id);
@@ -63,8 +63,7 @@ class Profiler {
   DoomedProbes Finish(ListedRecording& entry, RecordingState state);
 
   Services services_;
-  EventPump pump_{services_.programs.ring()};
-  CountHarvest harvest_{services_.programs};
+  CountHarvest harvest_{services_.kernel};
   const int64_t started_;
   std::atomic<int64_t> last_progress_;
   std::mutex mutex_;

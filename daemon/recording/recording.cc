@@ -35,23 +35,23 @@ Recording::Recording(Services& services, const Request& request, const Peer& own
     throw UsageError("--inject and --heap sampled are for processes given by PID");
   }
   if (options.freq > 0) {
-    options.event = ChooseEvent(options.event);
+    options.event = ChooseEvent(services.kernel, options.event);
     provenance_.event = EventName(options.event);
   }
   provenance_.requested_freq = options.freq;
   provenance_.alloc_fns = options.alloc_fns;
   provenance_.ignore_fns = options.ignore_fns;
-  settings_.number = services.programs.OpenRecording();
+  settings_.number = services.kernel.OpenRecording();
 }
 
 Recording::~Recording() {
   for (auto& probes : Stop()) services_.probe_remover.Dispose(std::move(probes));
-  services_.programs.recording_losses.Erase(settings_.number);
+  services_.kernel.recording_losses.Erase(settings_.number);
 }
 
 void Recording::Start(std::span<const HeldProcess> processes) {
   const RecordOptions& options = settings_.options;
-  if (!services_.programs.recording_losses.Set(settings_.number, {})) {
+  if (!services_.kernel.recording_losses.Set(settings_.number, {})) {
     throw Error("the kernel is short of memory; detach from some recordings");
   }
   if (membership_.is_open()) WatchScope();
@@ -59,7 +59,7 @@ void Recording::Start(std::span<const HeldProcess> processes) {
   if (settings_.launched) flags |= RECORDING_FOLLOWS_CHILDREN;
   if (options.unwind == UnwindMode::kCopy) flags |= RECORDING_COPIES_STACKS;
   const Peer& owner = membership_.owner();
-  services_.programs.Configure({settings_.number, flags, owner.uid, owner.gid});
+  services_.kernel.Configure({settings_.number, flags, owner.uid, owner.gid});
 
   for (const HeldProcess& process : processes) {
     mapping_watch_.Watch(process.pid(), settings_.launched);
@@ -67,7 +67,7 @@ void Recording::Start(std::span<const HeldProcess> processes) {
   }
   if (membership_.is_open()) AttachMembers();
   if (options.freq > 0) {
-    samplers_ = StartSampling(services_.programs, settings_.number, options.event, options.freq);
+    samplers_ = services_.kernel.StartSampling(settings_.number, options.event, options.freq);
   }
   provenance_.command =
       membership_.is_open() ? membership_.Describe() : traced_.All().front()->process.command;
@@ -92,9 +92,9 @@ void Recording::AttachMembers() {
 
 void Recording::Attach(const HeldProcess& process) {
   const pid_t pid = process.pid();
-  const uint32_t id = services_.programs.NewSerial();
+  const uint32_t id = services_.kernel.NewSerial();
   const target_key key = settings_.KeyOf(pid);
-  if (!services_.programs.targets.Insert(key, {.serial = id})) {
+  if (!services_.kernel.targets.Insert(key, {.serial = id})) {
     if (errno == EEXIST) return;  // The programs have just taken it in.
     throw Error("too many processes are being recorded; detach from some");
   }
@@ -111,7 +111,7 @@ void Recording::Attach(const HeldProcess& process) {
     if (TargetFor(pid).MarkCounted()) ++processes_;
     NoteIf32Bit(*traced);
   } catch (const Error&) {
-    services_.programs.targets.Erase(key);
+    services_.kernel.targets.Erase(key);
     targets_.erase(pid);
     traced_.Remove(id);
     throw;
@@ -121,7 +121,7 @@ void Recording::Attach(const HeldProcess& process) {
 void Recording::WatchScope() {
   const UniqueFd& cgroup = membership_.cgroup();
   if (cgroup &&
-      !services_.programs.cgroups.Set(settings_.number % PROFD_MAX_RECORDINGS, cgroup.get())) {
+      !services_.kernel.cgroups.Set(settings_.number % PROFD_MAX_RECORDINGS, cgroup.get())) {
     ThrowErrno("cannot watch the cgroup");
   }
   mapping_watch_.WatchScope(cgroup);
@@ -194,7 +194,7 @@ std::vector<std::unique_ptr<ProcessProbes>> Recording::Stop() {
     provenance_.cpu_time_ns += target.CpuTime();
     probes.push_back(target.Stop());
   }
-  services_.programs.CloseRecording(settings_.number);
+  services_.kernel.CloseRecording(settings_.number);
   targets_.clear();
   return probes;
 }
@@ -228,7 +228,7 @@ Recorded Recording::Read() {
   recorded.provenance.duration_ns = Duration();
   recorded.preparation_ns = started_ - settings_.began;
   recorded.caveats = caveats_;
-  recorded.lost = services_.programs.recording_losses.Find(settings_.number).value_or(losses{});
+  recorded.lost = services_.kernel.recording_losses.Find(settings_.number).value_or(losses{});
   for (auto& [pid, target] : targets_) {
     target.Drain();
     recorded.provenance.cpu_time_ns += target.CpuTime();

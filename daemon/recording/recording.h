@@ -78,7 +78,7 @@ class Recording {
   int64_t last_housekeeping_ = 0;
   int64_t cgroup_checked_ = 0;
   std::vector<UniqueFd> samplers_;
-  MappingWatch mapping_watch_;
+  MappingWatch mapping_watch_{services_.kernel.NewMappingSource()};
   CgroupLabels cgroup_labels_;
   ProcessList traced_{services_, settings_};
   std::map<pid_t, Target> targets_;

@@ -147,7 +147,7 @@ void Recording::EndVanishedTargets() {
   const std::set<uint32_t> before = std::exchange(vanished_, {});
   for (auto next = targets_.begin(); next != targets_.end();) {
     auto& [pid, target] = *next++;
-    if (services_.programs.targets.Find(settings_.KeyOf(pid))) continue;
+    if (services_.kernel.targets.Find(settings_.KeyOf(pid))) continue;
     vanished_.insert(target.traced()->id);
     if (!before.contains(target.traced()->id)) continue;
     process_event exit{};

@@ -18,7 +18,7 @@ Target::Target(Services& services, const RecordingSettings& settings, pid_t pid)
     : services_(services),
       settings_(settings),
       pid_(pid),
-      heap_sources_(settings, services.programs.renames),
+      heap_sources_(settings, services.kernel.renames),
       probes_(std::make_unique<ProcessProbes>(services, settings, pid)) {}
 
 Target::~Target() { services_.probe_remover.Dispose(Stop()); }
@@ -41,7 +41,7 @@ void Target::Attach(std::shared_ptr<TracedProcess> traced, bool insist) {
   traced_ = std::move(traced);
   if (insist && UsesProbes(settings_.options) && !has_claim_) RequireUnprobed(services_, pid_);
   ClaimProbes();
-  layout_.emplace(services_.programs, traced_->id);
+  layout_.emplace(services_.kernel, traced_->id);
   needs_layout_ = true;
   traced_->Rescan();
   // Probes can fire far faster than stacks can be copied, so their tables cannot wait.
@@ -63,7 +63,7 @@ void Target::Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth bir
   }
   traced_ = std::move(traced);
   muted_ = muted;
-  layout_.emplace(services_.programs, traced_->id);
+  layout_.emplace(services_.kernel, traced_->id);
   probed_version_.reset();
   copies_all_stacks_ = false;
   if (muted) return layout_->Mute();

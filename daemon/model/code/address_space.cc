@@ -71,10 +71,6 @@ std::vector<MappedCode> CodeInPlace(std::span<const MappedCode> mappings,
   return found;
 }
 
-UniqueFd OpenRoot(pid_t pid) {
-  return UniqueFd(open(ProcPath(pid, "root").c_str(), O_PATH | O_CLOEXEC));
-}
-
 }  // namespace
 
 const Mapping* FindMapping(std::span<const Mapping> history, uint64_t address, int64_t time) {

@@ -19,6 +19,8 @@ namespace profd {
 
 // A long report must not hold up what a recording is waiting for, so each has a worker.
 struct Workers {
+  explicit Workers(const std::string& program) : for_recording(program), for_naming(program) {}
+
   Symbolizer for_recording;
   Symbolizer for_naming;
 };

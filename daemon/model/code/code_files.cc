@@ -44,7 +44,7 @@ std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code, int
   if (code.path == kVdsoPath) return Vdso();
   if (code.inode == 0) return nullptr;
   const pid_t thread = LiveThread(pid);
-  UniqueFd root(open(ProcPath(thread, "root").c_str(), O_PATH | O_CLOEXEC));
+  UniqueFd root = OpenRoot(thread);
   if (!root) root.Reset(fcntl(last_root, F_DUPFD_CLOEXEC, 0));
   const UniqueFd file = OpenMappedFile(thread, root, code, reader);
   // Most services and sandboxes have a mount namespace of their own, with the host's files in it.
@@ -62,7 +62,7 @@ std::shared_ptr<CodeFile> CodeFiles::Share(const UniqueFd& file, const std::stri
   Entry& entry = files_[key];
   entry.last_used = Now();
   if (!entry.file) {
-    entry.file = std::make_shared<CodeFile>(maps_, workers_[reader.uid], file, path,
+    entry.file = std::make_shared<CodeFile>(maps_, WorkersOf(reader.uid), file, path,
                                             std::move(root), reader);
   }
   return entry.file;
@@ -79,7 +79,7 @@ std::shared_ptr<CodeFile> CodeFiles::Vdso() {
     const auto* bytes = reinterpret_cast<const void*>(code.start);
     if (write(copy.get(), bytes, code.end - code.start) < 0) break;
     vdso_ =
-        std::make_shared<CodeFile>(maps_, workers_[0], copy, code.path, UniqueFd(), Credentials());
+        std::make_shared<CodeFile>(maps_, WorkersOf(0), copy, code.path, UniqueFd(), Credentials());
   }
   return vdso_;
 }

@@ -19,8 +19,11 @@ class CodeFiles {
  public:
   using KernelSymbols = std::function<std::string(uint64_t address)>;
 
-  CodeFiles(KernelMaps& maps, KernelSymbols kernel_symbols)
-      : maps_(maps), kernel_symbols_(std::move(kernel_symbols)) {}
+  CodeFiles(KernelMaps& maps, KernelSymbols kernel_symbols,
+            std::string worker_program = "/proc/self/exe")
+      : maps_(maps),
+        kernel_symbols_(std::move(kernel_symbols)),
+        worker_program_(std::move(worker_program)) {}
 
   // Null for code without a file. Throws an Error if the file is gone, or is not the reader's to
   // read. `last_root` is the process's root directory as last seen, or negative.
@@ -46,9 +49,13 @@ class CodeFiles {
   std::shared_ptr<CodeFile> Share(const UniqueFd& file, const std::string& path, UniqueFd root,
                                   const Credentials& reader);
   std::shared_ptr<CodeFile> Vdso();
+  Workers& WorkersOf(uid_t user) {
+    return workers_.try_emplace(user, worker_program_).first->second;
+  }
 
   KernelMaps& maps_;
   const KernelSymbols kernel_symbols_;
+  const std::string worker_program_;
   // A file that takes over a worker then sees only the files of its own user.
   std::map<uid_t, Workers> workers_;
   Debuginfod debuginfod_;

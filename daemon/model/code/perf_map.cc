@@ -93,7 +93,7 @@ JitNames ParsePerfMap(std::string_view text, std::set<uint64_t> addresses) {
 }
 
 std::optional<PerfMap> PerfMap::Locate(pid_t pid, const Credentials& reader) {
-  const UniqueFd root(open(ProcPath(LiveThread(pid), "root").c_str(), O_PATH | O_CLOEXEC));
+  const UniqueFd root = OpenRoot(LiveThread(pid));
   PerfMap map;
   map.directory_ = LocateShared(root, "tmp", O_DIRECTORY, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
   map.name_ = "perf-" + LastWord(StatusField(pid, "NSpid")) + ".map";

@@ -1,13 +1,16 @@
 #pragma once
 
-#include <map>
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <cstdint>
 #include <vector>
 
-#include "daemon/sources/kernel/programs.h"
+#include "daemon/sources/kernel/kernel.h"
 
 namespace profd {
 
-// Reads the BPF map of counts while the programs go on adding to it.
+// Reads the BPF map of counts while the programs go on adding to it. For one thread at a time.
 class CountHarvest {
  public:
   struct Gain {
@@ -15,20 +18,18 @@ class CountHarvest {
     count_value value;
   };
 
-  explicit CountHarvest(Programs& programs) : programs_(programs) {}
+  explicit CountHarvest(Kernel& kernel) : kernel_(kernel) {}
 
   // What has been added since the last call. Entries of old generations leave the map.
   std::vector<Gain> Collect();
 
  private:
-  struct KeyOrder {
-    bool operator()(const count_key& a, const count_key& b) const;
-  };
+  using KeyWords = std::array<uint64_t, sizeof(count_key) / sizeof(uint64_t)>;
 
-  Programs& programs_;
+  Kernel& kernel_;
   uint32_t generation_ = 0;
   int64_t generation_began_ = 0;
-  std::map<count_key, amount, KeyOrder> collected_;
+  absl::flat_hash_map<KeyWords, amount> collected_;  // Of the entries that are still in the map.
 };
 
 }  // namespace profd

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -10,7 +11,7 @@
 
 #include "common/unique_fd.h"
 #include "daemon/base/proc.h"
-#include "daemon/sources/kernel/shared_pages.h"
+#include "daemon/sources/kernel/mapping_source.h"
 
 namespace profd {
 
@@ -18,11 +19,11 @@ namespace profd {
 // a process and tell when. Some may be missed, so /proc remains the last resort. Thread-safe.
 class MappingWatch {
  public:
-  // Covers the threads there are, up to a limit, and those that they start.
-  void Watch(pid_t pid, bool with_children);
+  explicit MappingWatch(std::unique_ptr<MappingSource> source) : source_(std::move(source)) {}
 
-  // Covers a cgroup, or without one the whole machine, in place of all that was covered.
-  void WatchScope(const UniqueFd& cgroup);
+  // See MappingSource.
+  void Watch(pid_t pid, bool with_children) { source_->Watch(pid, with_children); }
+  void WatchScope(const UniqueFd& cgroup) { source_->WatchScope(cgroup); }
 
   void Poll();
   bool has_lost_reports() const { return has_lost_reports_; }
@@ -38,18 +39,11 @@ class MappingWatch {
   void Expire(int64_t time);
 
  private:
-  struct Ring {
-    int event = -1;
-    SharedPages pages;
-  };
-
   void ReadRings();
   void Drop(pid_t pid, int64_t time);
-  void Keep(UniqueFd event, int cpu);
 
+  const std::unique_ptr<MappingSource> source_;
   std::mutex mutex_;
-  std::vector<UniqueFd> events_;
-  std::map<int, Ring> rings_;  // By CPU.
   std::map<pid_t, std::vector<MappingReport>> waiting_;
   std::set<pid_t> news_;
   std::atomic<bool> has_lost_reports_ = false;

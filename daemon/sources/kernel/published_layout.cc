@@ -31,12 +31,12 @@ void PublishedLayout::Publish(std::span<const Mapping> live, uint32_t epoch) {
   std::vector<code_mapping> entries = LayoutEntries(live);
   // A new list starts with none of its rules cached, so the old one is kept if it will do.
   const bool changed = !std::ranges::equal(entries, entries_, SameEntry);
-  const uint32_t list = changed ? programs_.NewId() : list_;
+  const uint32_t list = changed ? kernel_.NewId() : list_;
   for (uint32_t i = 0; changed && i < entries.size(); i++) {
-    if (!programs_.code_mappings.Set({list, i}, entries[i])) entries.resize(i);
+    if (!kernel_.code_mappings.Set({list, i}, entries[i])) entries.resize(i);
   }
-  if (!programs_.layouts.Set(serial_, {SEQUENCE(list, entries.size()), epoch}))
-    programs_.layouts.Erase(serial_);
+  if (!kernel_.layouts.Set(serial_, {SEQUENCE(list, entries.size()), epoch}))
+    kernel_.layouts.Erase(serial_);
   if (!changed) return;
   EraseList();
   list_ = list;
@@ -45,16 +45,16 @@ void PublishedLayout::Publish(std::span<const Mapping> live, uint32_t epoch) {
 
 void PublishedLayout::Mute() {
   // Should the map be full, the process's samples are dropped here instead.
-  std::ignore = programs_.layouts.Set(serial_, {LAYOUT_MUTED});
+  std::ignore = kernel_.layouts.Set(serial_, {LAYOUT_MUTED});
 }
 
 void PublishedLayout::Withdraw() {
-  programs_.layouts.Erase(serial_);
+  kernel_.layouts.Erase(serial_);
   EraseList();
 }
 
 void PublishedLayout::EraseList() {
-  for (uint32_t i = 0; i < entries_.size(); i++) programs_.code_mappings.Erase({list_, i});
+  for (uint32_t i = 0; i < entries_.size(); i++) kernel_.code_mappings.Erase({list_, i});
   entries_.clear();
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "daemon/model/code/address_space.h"
-#include "daemon/sources/kernel/programs.h"
+#include "daemon/sources/kernel/kernel.h"
 
 namespace profd {
 
@@ -13,7 +13,7 @@ namespace profd {
 // copied, and walked here.
 class PublishedLayout {
  public:
-  PublishedLayout(Programs& programs, uint32_t serial) : programs_(programs), serial_(serial) {}
+  PublishedLayout(Kernel& kernel, uint32_t serial) : kernel_(kernel), serial_(serial) {}
   PublishedLayout(const PublishedLayout&) = delete;
   PublishedLayout& operator=(const PublishedLayout&) = delete;
   ~PublishedLayout() { Withdraw(); }
@@ -27,7 +27,7 @@ class PublishedLayout {
  private:
   void EraseList();
 
-  Programs& programs_;
+  Kernel& kernel_;
   const uint32_t serial_;
   uint32_t list_ = 0;
   std::vector<code_mapping> entries_;

@@ -22,15 +22,17 @@ perf_event_attr SamplingAttributes(CpuEvent event, uint32_t frequency) {
 
 }  // namespace
 
-bool HasCycleCounter() {
+bool CanCountCycles() {
   perf_event_attr attributes = SamplingAttributes(CpuEvent::kCycles, 1);
   attributes.disabled = 1;
   return static_cast<bool>(OpenPerfEvent(attributes, 0, -1));
 }
 
-CpuEvent ChooseEvent(CpuEvent wanted) {
-  if (wanted == CpuEvent::kBest) return HasCycleCounter() ? CpuEvent::kCycles : CpuEvent::kCpuClock;
-  if (wanted == CpuEvent::kCycles && !HasCycleCounter()) {
+CpuEvent ChooseEvent(const Kernel& kernel, CpuEvent wanted) {
+  if (wanted == CpuEvent::kBest) {
+    return kernel.HasCycleCounter() ? CpuEvent::kCycles : CpuEvent::kCpuClock;
+  }
+  if (wanted == CpuEvent::kCycles && !kernel.HasCycleCounter()) {
     throw Error("this machine has no cycle counter; use --event cpu-clock");
   }
   return wanted;
@@ -41,8 +43,8 @@ std::string_view EventName(CpuEvent event) {
   return event == CpuEvent::kPageFaults ? "page-faults" : "cpu-clock";
 }
 
-std::vector<UniqueFd> StartSampling(const Programs& programs, uint32_t recording, CpuEvent event,
-                                    uint32_t frequency) {
+std::vector<UniqueFd> OpenSamplers(int program, uint32_t recording, CpuEvent event,
+                                   uint32_t frequency) {
   std::vector<UniqueFd> descriptors;
   for (int cpu = 0; cpu < CpuCount(); cpu++) {
     UniqueFd sampler = OpenPerfEvent(SamplingAttributes(event, frequency), -1, cpu);
@@ -52,7 +54,7 @@ std::vector<UniqueFd> StartSampling(const Programs& programs, uint32_t recording
                   " samples a second; lower --freq, or raise kernel.perf_event_max_sample_rate");
     }
     if (!sampler) ThrowErrno("cannot open a perf event, for which profd must run as root");
-    descriptors.push_back(LinkProgram(programs.sample_program(), sampler, recording));
+    descriptors.push_back(LinkProgram(program, sampler, recording));
     descriptors.push_back(std::move(sampler));
   }
   return descriptors;

@@ -6,18 +6,18 @@
 
 #include "common/record_options.h"
 #include "common/unique_fd.h"
-#include "daemon/sources/kernel/programs.h"
+#include "daemon/sources/kernel/kernel.h"
 
 namespace profd {
 
-bool HasCycleCounter();
+bool CanCountCycles();
 
 // Resolves kBest. Throws if the machine lacks the event.
-CpuEvent ChooseEvent(CpuEvent wanted);
+CpuEvent ChooseEvent(const Kernel& kernel, CpuEvent wanted);
 std::string_view EventName(CpuEvent event);
 
-// Samples a recording's targets on every CPU, for as long as the descriptors are open.
-std::vector<UniqueFd> StartSampling(const Programs& programs, uint32_t recording, CpuEvent event,
-                                    uint32_t frequency);
+// Runs the program for a recording on every CPU, for as long as the descriptors are open.
+std::vector<UniqueFd> OpenSamplers(int program, uint32_t recording, CpuEvent event,
+                                   uint32_t frequency);
 
 }  // namespace profd

@@ -1,5 +1,7 @@
 #include "daemon/sources/kernel/thread_renames.h"
 
+#include <bpf/bpf.h>
+
 #include <utility>
 
 namespace profd {

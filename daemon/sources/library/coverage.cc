@@ -24,7 +24,7 @@ bool IsEmbeddedAllocator(const ElfSummary& summary) {
 }
 
 bool HasInjectedLibrary(const RemoteProcess& process) {
-  return std::ranges::any_of(process.Areas(), [](const MemoryArea& area) {
+  return std::ranges::any_of(process.Areas(), [](const MappedCode& area) {
     return IsLibrary(area) && area.path.starts_with("/memfd:");
   });
 }

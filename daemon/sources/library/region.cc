@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "common/unique_fd.h"
+#include "daemon/base/proc.h"
 #include "daemon/sources/library/futex.h"
 
 namespace profd {
@@ -31,7 +32,7 @@ MappedRegion MapRegion(pid_t pid, uint64_t tagged_address) {
   const uint64_t address = channel::Layout::AddressIn(tagged_address);
   static const dev_t kDevice = SharedMemoryDevice();
   const std::string link =
-      fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, address, address + layout->bytes());
+      ProcPath(pid, fmt::format("map_files/{:x}-{:x}", address, address + layout->bytes()));
   // It could be any file at all, so it is not really opened until it has passed.
   const UniqueFd handle(open(link.c_str(), O_PATH | O_CLOEXEC));
   const std::string path = fmt::format("/proc/self/fd/{}", handle.get());

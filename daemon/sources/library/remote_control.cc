@@ -21,13 +21,13 @@ std::string ControlState::Obstacle() const {
   return sandboxed ? "it has put itself in a sandbox" : "";
 }
 
-bool IsLibrary(const MemoryArea& area) {
+bool IsLibrary(const MappedCode& area) {
   return area.name().find(kLibraryName) != std::string_view::npos;
 }
 
 std::optional<RemoteControl> RemoteControl::Find(const RemoteProcess& process) {
-  for (const MemoryArea& area : process.Areas()) {
-    if (area.offset != 0 || !IsLibrary(area)) continue;
+  for (const MappedCode& area : process.Areas()) {
+    if (area.file_offset != 0 || !IsLibrary(area)) continue;
     const uint64_t address = process.FindSymbol(area.start, channel::kControlSymbol);
     if (address != 0) return RemoteControl(process, address);
   }
@@ -64,7 +64,7 @@ std::vector<uint64_t> RemoteControl::RedirectedFunctions() const {
   return functions;
 }
 
-MemoryArea RemoteControl::Extent() const {
+MappedCode RemoteControl::Extent() const {
   const auto read = [&](size_t offset) {
     return process_->Read<uint64_t>(address_ + offset).value_or(0);
   };

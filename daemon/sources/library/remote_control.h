@@ -37,7 +37,7 @@ class RemoteControl {
   std::optional<ControlState> Read() const;
   std::vector<uint64_t> RedirectedFunctions() const;
   // All that the library itself occupies.
-  MemoryArea Extent() const;
+  MappedCode Extent() const;
 
   // The library sees this at its next call.
   void AskForSession(bool wanted) const;
@@ -51,6 +51,6 @@ class RemoteControl {
   uint64_t address_;
 };
 
-bool IsLibrary(const MemoryArea& area);
+bool IsLibrary(const MappedCode& area);
 
 }  // namespace profd

@@ -3,10 +3,7 @@
 #include <fcntl.h>
 
 #include <map>
-#include <sstream>
 
-#include "common/io.h"
-#include "daemon/base/proc.h"
 #include "preload/gnu_hash.h"
 
 namespace profd {
@@ -33,22 +30,6 @@ std::map<int64_t, uint64_t> ReadDynamicSection(const RemoteProcess& process, uin
 
 RemoteProcess::RemoteProcess(pid_t pid)
     : pid_(pid), memory_(open(ProcPath(LiveThread(pid), "mem").c_str(), O_RDWR | O_CLOEXEC)) {}
-
-std::vector<MemoryArea> RemoteProcess::Areas() const {
-  std::vector<MemoryArea> areas;
-  std::istringstream lines(TryReadFile(ProcPath(LiveThread(pid_), "maps")).value_or(""));
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream fields(line);
-    MemoryArea& area = areas.emplace_back();
-    char dash = 0;
-    std::string skipped;
-    fields >> std::hex >> area.start >> dash >> area.end >> area.permissions >> area.offset >>
-        skipped >> skipped >> std::ws;
-    std::getline(fields, area.path);
-    area.permissions.resize(4);
-  }
-  return areas;
-}
 
 bool RemoteProcess::Ended() const {
   // An unmapped address gives an error; only a program that is gone gives the end of the file.

@@ -10,22 +10,11 @@
 #include <vector>
 
 #include "common/unique_fd.h"
+#include "daemon/base/proc.h"
 
 namespace profd {
 
-// One line of /proc/PID/maps.
-struct MemoryArea {
-  uint64_t start = 0;
-  uint64_t end = 0;
-  std::string permissions;
-  uint64_t offset = 0;
-  std::string path;
-
-  bool Contains(uint64_t address) const { return address >= start && address < end; }
-  std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
-};
-
-inline bool IsLibc(const MemoryArea& area) { return area.name().starts_with("libc.so.6"); }
+inline bool IsLibc(const MappedCode& area) { return area.name().starts_with("libc.so.6"); }
 
 // Another process's memory. It stays bound to the program that ran when it was opened: after an
 // exec or exit, every access fails. Nothing that is read from it is trusted.
@@ -34,7 +23,7 @@ class RemoteProcess {
   explicit RemoteProcess(pid_t pid);
 
   pid_t pid() const { return pid_; }
-  std::vector<MemoryArea> Areas() const;
+  std::vector<MappedCode> Areas() const { return ReadMappings(LiveThread(pid_)); }
   bool Ended() const;
 
   bool Read(uint64_t address, std::span<std::byte> bytes) const;

@@ -13,7 +13,7 @@ Probes ProbeGroup::Add(Probes wanted) {
     std::erase_if(wanted, [&](const auto& probe) { return set->probes().contains(probe.first); });
   }
   if (wanted.empty()) return wanted;
-  auto set = std::make_unique<ProbeSet>(services_.programs, target_, wanted, guarded_);
+  auto set = std::make_unique<ProbeSet>(services_.kernel, target_, wanted, guarded_);
   try {
     set->Insert();
     set->Arm();
@@ -46,7 +46,7 @@ void ProbeGroup::RemoveInBackground() {
 bool ProbeGroup::SurviveExit(pid_t thread) {
   const auto loses_anchor = [thread](const auto& set) { return set->anchor() == thread; };
   if (std::ranges::none_of(sets_, loses_anchor)) return true;
-  if (services_.programs.has_multi_uprobes()) {
+  if (services_.kernel.has_multi_uprobes()) {
     for (const auto& set : sets_) {
       if (loses_anchor(set)) set->Reanchor();
     }
@@ -64,9 +64,9 @@ bool ProbeGroup::SurviveExit(pid_t thread) {
 // A perf uprobe clears itself from a child at the first hit. A link's probes leave only when some
 // link to the same instructions is closed, so we open one that does nothing, and close it.
 void ProbeGroup::ClearFromChildren() {
-  if (!services_.programs.has_multi_uprobes()) return;
+  if (!services_.kernel.has_multi_uprobes()) return;
   for (const auto& set : sets_) {
-    auto twin = std::make_shared<ProbeSet>(services_.programs, target_, set->probes(), false);
+    auto twin = std::make_shared<ProbeSet>(services_.kernel, target_, set->probes(), false);
     services_.probe_remover.Post([twin] {
       try {
         twin->Insert();

@@ -1,5 +1,6 @@
 #include "daemon/sources/uprobes/probe_set.h"
 
+#include <linux/bpf.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -60,12 +61,12 @@ pid_t RequireLiveThread(target_key target) {
 
 }  // namespace
 
-ProbeSet::ProbeSet(Programs& programs, target_key target, Probes probes, bool guarded)
-    : programs_(programs),
+ProbeSet::ProbeSet(Kernel& kernel, target_key target, Probes probes, bool guarded)
+    : kernel_(kernel),
       target_(target),
       probes_(std::move(probes)),
       guarded_(guarded),
-      id_(programs.NewId()) {}
+      id_(kernel.NewId()) {}
 
 ProbeSet::~ProbeSet() {
   Disarm();
@@ -81,13 +82,13 @@ ProbeSet::~ProbeSet() {
   for (const auto& [hits, probe] : by_hits) {
     probe->link.Reset();
     probe->event.Reset();
-    programs_.probe_sites.Erase(probe->cookie);
+    kernel_.probe_sites.Erase(probe->cookie);
   }
 }
 
 void ProbeSet::Insert() {
   // Otherwise the PID may be another process's by now.
-  if (!programs_.targets.Find(target_)) ThrowErrno("cannot place a uprobe", ESRCH);
+  if (!kernel_.targets.Find(target_)) ThrowErrno("cannot place a uprobe", ESRCH);
   for (const auto& [key, probe] : probes_) {
     probe_site site = probe.site;
     site.address = probe.point.address;
@@ -95,18 +96,18 @@ void ProbeSet::Insert() {
     site.set = id_;
     site.recording = target_.recording;
     if (guarded_) site.trap_ns = probe.point.emulated ? kEmulatedTrapNs : kSteppedTrapNs;
-    const uint64_t cookie = installed_[key].cookie = programs_.NewId();
-    if (!programs_.probe_sites.Set(cookie, site)) throw Error("too many probes; detach from some");
+    const uint64_t cookie = installed_[key].cookie = kernel_.NewId();
+    if (!kernel_.probe_sites.Set(cookie, site)) throw Error("too many probes; detach from some");
   }
   anchor_ = RequireLiveThread(target_);
-  if (programs_.has_multi_uprobes()) {
+  if (kernel_.has_multi_uprobes()) {
     LinkEachFile();
     if (anchor_ != static_cast<pid_t>(target_.pid)) Reanchor();
     return;
   }
   for (auto& [key, probe] : installed_) {
     probe.event = OpenUprobe(probes_.at(key), anchor_);
-    probe.link = LinkProgram(programs_.probe_program(), probe.event, probe.cookie);
+    probe.link = LinkProgram(kernel_.probe_program(), probe.event, probe.cookie);
   }
 }
 
@@ -121,7 +122,7 @@ void ProbeSet::LinkEachFile() {
     }
     const std::string path = file->ProbePath();
     const MultiUprobeRequest request{
-        .program = static_cast<uint32_t>(programs_.probe_program()),
+        .program = static_cast<uint32_t>(kernel_.probe_program()),
         .attach_type = kUprobeMultiAttachType,
         .path = path.c_str(),
         .offsets = offsets.data(),
@@ -146,13 +147,13 @@ void ProbeSet::Reanchor() {
 }
 
 void ProbeSet::Arm() {
-  if (!programs_.armed_sets.Set(id_, target_.pid)) throw Error("too many probes; detach from some");
+  if (!kernel_.armed_sets.Set(id_, target_.pid)) throw Error("too many probes; detach from some");
 }
 
-void ProbeSet::Disarm() { programs_.armed_sets.Erase(id_); }
+void ProbeSet::Disarm() { kernel_.armed_sets.Erase(id_); }
 
 uint64_t ProbeSet::Hits(const ProbeKey& key) const {
-  const std::optional<probe_site> site = programs_.probe_sites.Find(installed_.at(key).cookie);
+  const std::optional<probe_site> site = kernel_.probe_sites.Find(installed_.at(key).cookie);
   return site ? site->hits : 0;
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "daemon/sources/kernel/programs.h"
+#include "daemon/sources/kernel/kernel.h"
 #include "daemon/sources/uprobes/probe_selection.h"
 
 namespace profd {
@@ -14,7 +14,7 @@ namespace profd {
 class ProbeSet {
  public:
   // With `guarded`, their cost is added to the target's account.
-  ProbeSet(Programs& programs, target_key target, Probes probes, bool guarded);
+  ProbeSet(Kernel& kernel, target_key target, Probes probes, bool guarded);
   ProbeSet(const ProbeSet&) = delete;
   ProbeSet& operator=(const ProbeSet&) = delete;
   ~ProbeSet();
@@ -41,7 +41,7 @@ class ProbeSet {
 
   void LinkEachFile();
 
-  Programs& programs_;
+  Kernel& kernel_;
   const target_key target_;
   const Probes probes_;
   const bool guarded_;

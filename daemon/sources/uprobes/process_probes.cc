@@ -53,7 +53,7 @@ void ProcessProbes::PlaceProbes(const std::shared_ptr<TracedProcess>& traced, bo
   call_probes_by_file_.merge(new_call_probes);
   traced_ = traced;
   with_heap_ = with_heap;
-  if (services_.programs.probes_are_unsafe()) return NoteUnsafe();
+  if (services_.kernel.probes_are_unsafe()) return NoteUnsafe();
   if (!with_heap) heap_.RemoveInBackground();
   if (in_windows_) NoteWindows();
   const auto attempt = [&](const ProbeGroup& group, auto place) {
@@ -197,7 +197,7 @@ void ProcessProbes::OnThreadExit(pid_t thread) {
     } catch (const Error& error) {
       // The last thread is going too. Links go on working without an anchor.
       LogDebug(error.what());
-      missed_none = services_.programs.has_multi_uprobes();
+      missed_none = services_.kernel.has_multi_uprobes();
     }
     if (!missed_none) NoteMissed(*group, "the probes had to move when the main thread exited");
   }
@@ -223,12 +223,12 @@ void ProcessProbes::Disarm() {
 
 void ProcessProbes::Watch(const std::stop_token& stop) {
   OverheadGuard guard(settings_.options.max_overhead / 100,
-                      services_.programs.has_multi_uprobes() ? kLinkReaction : kPerfEventReaction,
+                      services_.kernel.has_multi_uprobes() ? kLinkReaction : kPerfEventReaction,
                       Now());
   int64_t children_cleared_at = 0;
   for (; !stop.stop_requested(); std::this_thread::sleep_for(kGuardTick)) {
     std::unique_lock lock(mutex_);
-    const std::optional<target> state = services_.programs.targets.Find(target_);
+    const std::optional<target> state = services_.kernel.targets.Find(target_);
     if (disarmed_ || !state) return;
     if (Now() - children_cleared_at > kChildClearingInterval && std::exchange(has_forked_, false)) {
       heap_.ClearFromChildren();
@@ -255,7 +255,7 @@ void ProcessProbes::RemoveGuarded(std::unique_lock<std::mutex>& lock) {
 void ProcessProbes::OpenWindow() {
   const auto open = [this](ProbeGroup& group, Probes probes) {
     // Where removal takes time for each probe, even an idle one is too dear.
-    if (!services_.programs.has_multi_uprobes()) {
+    if (!services_.kernel.has_multi_uprobes()) {
       std::erase_if(probes, [&](const auto& probe) {
         return probe.second.site.exits[0].role == EXIT_NONE && !group.WasHit(probe.first);
       });

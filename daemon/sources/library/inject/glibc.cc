@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-uint64_t FindCode(std::string_view bytes, const MemoryArea& code, std::string_view wanted) {
+uint64_t FindCode(std::string_view bytes, const MappedCode& code, std::string_view wanted) {
   const size_t found = bytes.find(wanted);
   return found == std::string_view::npos ? 0 : code.start + found;
 }
@@ -50,13 +50,13 @@ bool HasKnownThreadBlock(const RemoteProcess& process, uint64_t libc) {
 
 // dlmopen loads further copies, so the first in the dynamic linker's own list is the one wanted.
 uint64_t FindFirstLibc(const RemoteProcess& process, uint64_t linker_state,
-                       const std::vector<MemoryArea>& areas) {
+                       const std::vector<MappedCode>& areas) {
   constexpr int kMaxObjects = 100'000;
   auto next =
       reinterpret_cast<uint64_t>(process.Read<r_debug>(linker_state).value_or(r_debug{}).r_map);
   for (int count = 0; next != 0 && count < kMaxObjects; ++count) {
     const link_map map = process.Read<link_map>(next).value_or(link_map{});
-    const auto area = std::ranges::lower_bound(areas, map.l_addr, {}, &MemoryArea::start);
+    const auto area = std::ranges::lower_bound(areas, map.l_addr, {}, &MappedCode::start);
     if (area != areas.end() && area->start == map.l_addr && IsLibc(*area)) return map.l_addr;
     next = reinterpret_cast<uint64_t>(map.l_next);
   }
@@ -67,15 +67,15 @@ uint64_t FindFirstLibc(const RemoteProcess& process, uint64_t linker_state,
 
 Glibc FindGlibc(const RemoteProcess& process) {
   constexpr size_t kMaxCodeBytes = size_t{8} << 20;
-  const std::vector<MemoryArea> areas = process.Areas();
-  const auto linker = std::ranges::find_if(areas, [](const MemoryArea& area) {
-    return area.offset == 0 && area.name().starts_with("ld-linux");
+  const std::vector<MappedCode> areas = process.Areas();
+  const auto linker = std::ranges::find_if(areas, [](const MappedCode& area) {
+    return area.file_offset == 0 && area.name().starts_with("ld-linux");
   });
   if (linker == areas.end()) throw Error("it is not dynamically linked with glibc");
   Glibc glibc{.linker_state = process.FindSymbol(linker->start, "_r_debug")};
   const uint64_t libc = FindFirstLibc(process, glibc.linker_state, areas);
-  const auto code = std::ranges::find_if(areas, [&](const MemoryArea& area) {
-    return area.start >= libc && IsLibc(area) && area.permissions[2] == 'x';
+  const auto code = std::ranges::find_if(areas, [&](const MappedCode& area) {
+    return area.start >= libc && IsLibc(area) && area.executable;
   });
   if (libc == 0 || code == areas.end()) throw Error("it has not loaded glibc 2.34 or later");
 

@@ -8,7 +8,7 @@ namespace profd {
 
 // The parts of a process's glibc that an injection relies on.
 struct Glibc {
-  MemoryArea code;
+  MappedCode code;
   uint64_t sigreturn = 0;    // Code that makes that system call.
   uint64_t system_call = 0;  // Code that makes any, and returns.
   uint64_t linker_state = 0;

@@ -94,7 +94,7 @@ class ThreadSearch {
     std::ranges::sort(threads, {}, [&](const auto& entry) {
       return std::pair(entry.first, entry.second == process_.pid());
     });
-    const std::vector<MemoryArea> areas = process_.Areas();
+    const std::vector<MappedCode> areas = process_.Areas();
     for (const auto& [activity, tid] : threads) {
       const Result result = TryThread(tid, areas, use);
       if (result != Result::kUnsuitable) return result;
@@ -102,7 +102,7 @@ class ThreadSearch {
     return Result::kUnsuitable;
   }
 
-  Result TryThread(pid_t tid, const std::vector<MemoryArea>& areas, const Use& use) {
+  Result TryThread(pid_t tid, const std::vector<MappedCode>& areas, const Use& use) {
     const ThreadStatus status = ReadThreadStatus(tid);
     if (status.activity == ThreadActivity::kUnstoppable ||
         unsuitable_sleeps_.contains({tid, status.stack_pointer})) {

@@ -10,14 +10,14 @@
 namespace profd {
 namespace {
 
-const MemoryArea* AreaAt(const std::vector<MemoryArea>& areas, uint64_t address) {
-  const auto area = std::ranges::upper_bound(areas, address, {}, &MemoryArea::end);
+const MappedCode* AreaAt(const std::vector<MappedCode>& areas, uint64_t address) {
+  const auto area = std::ranges::upper_bound(areas, address, {}, &MappedCode::end);
   return area != areas.end() && area->Contains(address) ? &*area : nullptr;
 }
 
-bool HasRoomOnOwnStack(const std::vector<MemoryArea>& areas, const user_regs_struct& registers) {
+bool HasRoomOnOwnStack(const std::vector<MappedCode>& areas, const user_regs_struct& registers) {
   constexpr uint64_t kRoomNeeded = uint64_t{24} * 1024;
-  const MemoryArea* area = AreaAt(areas, registers.rsp);
+  const MappedCode* area = AreaAt(areas, registers.rsp);
   if (area == nullptr) return false;
   // A thread's control block lies at the top of its stack.
   return area->path == "[stack]" ||
@@ -41,7 +41,7 @@ bool HasSpareBytes(const RemoteProcess& process, uint64_t control_block) {
 
 }  // namespace
 
-bool IsAtSafePoint(const RemoteProcess& process, const std::vector<MemoryArea>& areas,
+bool IsAtSafePoint(const RemoteProcess& process, const std::vector<MappedCode>& areas,
                    const Tracee& thread) {
   const user_regs_struct registers = thread.Registers();
   return HasRoomOnOwnStack(areas, registers) && HasSpareBytes(process, registers.fs_base) &&

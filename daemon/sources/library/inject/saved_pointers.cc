@@ -75,7 +75,7 @@ class PointerSearch {
 // Stops one thread at a time, for some microseconds. Those left out have their whole stacks
 // searched.
 std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process,
-                                                 const MemoryArea& libc_code) {
+                                                 const MappedCode& libc_code) {
   std::vector<user_regs_struct> all;
   const int64_t deadline = Now() + kSecond;
   for (const pid_t tid : ListThreads(process.pid())) {
@@ -92,8 +92,8 @@ std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process,
 
 }  // namespace
 
-bool MayHoldPointers(const RemoteProcess& process, const MemoryArea& libc_code,
-                     std::span<const uint64_t> functions, const MemoryArea& own_data) {
+bool MayHoldPointers(const RemoteProcess& process, const MappedCode& libc_code,
+                     std::span<const uint64_t> functions, const MappedCode& own_data) {
   if (functions.empty()) return false;
   PointerSearch search(process, functions);
   std::map<uint64_t, uint64_t> thread_pointers;  // By stack pointer.
@@ -104,8 +104,8 @@ bool MayHoldPointers(const RemoteProcess& process, const MemoryArea& libc_code,
     if (search.In(std::array<uint64_t, 6>{r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15})) return true;
     thread_pointers[r.rsp] = r.fs_base;
   }
-  for (const MemoryArea& area : process.Areas()) {
-    if (area.permissions != "rw-p") continue;
+  for (const MappedCode& area : process.Areas()) {
+    if (!area.readable || !area.writable || area.executable || area.shared) continue;
     uint64_t start = area.start;
     // The library's own data holds these pointers by design. Its area may run on into another's.
     if (start < own_data.end && area.end > own_data.start) {

@@ -34,7 +34,7 @@ Watchdog::Watchdog(int64_t patience_ns) {
   timer_settime(timer_, 0, &when, nullptr);
 }
 
-Tracee::Tracee(const RemoteProcess& process, pid_t tid, const MemoryArea& libc_code)
+Tracee::Tracee(const RemoteProcess& process, pid_t tid, const MappedCode& libc_code)
     : process_(process),
       tid_(tid),
       libc_code_(libc_code),

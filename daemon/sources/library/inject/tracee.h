@@ -38,7 +38,7 @@ class Watchdog {
 // or if the thread ends or does not stop in time.
 class Tracee {
  public:
-  Tracee(const RemoteProcess& process, pid_t tid, const MemoryArea& libc_code);
+  Tracee(const RemoteProcess& process, pid_t tid, const MappedCode& libc_code);
   Tracee(const Tracee&) = delete;
   Tracee& operator=(const Tracee&) = delete;
   ~Tracee();
@@ -66,7 +66,7 @@ class Tracee {
 
   const RemoteProcess& process_;
   pid_t tid_;
-  const MemoryArea& libc_code_;
+  const MappedCode& libc_code_;
   int64_t deadline_ns_;
   Watchdog watchdog_;
 };

@@ -135,7 +135,7 @@ int64_t SleepTimer::Elapsed() const {
 }
 
 std::optional<user_regs_struct> RepairWait(const RemoteProcess& process, user_regs_struct registers,
-                                           int64_t elapsed_ns, const MemoryArea& libc_code) {
+                                           int64_t elapsed_ns, const MappedCode& libc_code) {
   const auto number = static_cast<int64_t>(registers.orig_rax);
   if (!IsWait(number) || static_cast<int64_t>(registers.rax) != -EINTR) return std::nullopt;
   // The program is to see only its own signals.

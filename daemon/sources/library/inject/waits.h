@@ -44,7 +44,7 @@ class SleepTimer {
 // epoll_wait and a few other calls fail on any stop. Returns the registers with which such a call
 // starts again, for what is left of its timeout; nothing for any other thread.
 std::optional<user_regs_struct> RepairWait(const RemoteProcess& process, user_regs_struct registers,
-                                           int64_t elapsed_ns, const MemoryArea& libc_code);
+                                           int64_t elapsed_ns, const MappedCode& libc_code);
 
 // RepairWait may use this much of the stack, below the red zone.
 inline constexpr uint64_t kRepairBytes = sizeof(timespec);

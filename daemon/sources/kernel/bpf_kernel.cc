@@ -1,17 +1,20 @@
-#include "daemon/sources/kernel/programs.h"
+#include "daemon/sources/kernel/bpf_kernel.h"
 
+#include <bpf/bpf.h>
 #include <profd.skel.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <sstream>
-#include <utility>
 
 #include "common/error.h"
 #include "common/kernel.h"
 #include "daemon/base/log.h"
 #include "daemon/base/proc.h"
+#include "daemon/sources/kernel/event_ring.h"
 #include "daemon/sources/kernel/private_stack.h"
+#include "daemon/sources/kernel/sampler.h"
 
 namespace profd {
 namespace {
@@ -39,10 +42,43 @@ void CheckLoadStep(int result) {
   }
 }
 
-}  // namespace
+class BpfKernel final : public Kernel {
+ public:
+  BpfKernel();
+
+  uint32_t OpenRecording() override;
+  void Configure(const recording& description) override;
+  void CloseRecording(uint32_t number) override;
+
+  bool HasCycleCounter() const override { return CanCountCycles(); }
+  std::vector<UniqueFd> StartSampling(uint32_t number, CpuEvent event,
+                                      uint32_t frequency) override {
+    return OpenSamplers(bpf_program__fd(skeleton_->progs.on_sample), number, event, frequency);
+  }
+  std::unique_ptr<MappingSource> NewMappingSource() override { return NewPerfMappingSource(); }
+
+  int urgent_events() const override { return ring_->urgent_events(); }
+  void ReadEvents(const EventVisitor& visit) override { ring_->Read(visit); }
+  void SetCountGeneration(uint32_t generation) override {
+    std::atomic_ref(skeleton_->bss->count_generation).store(generation);
+  }
+
+  std::string KernelSymbolAt(uint64_t address) const override;
+
+  int probe_program() const override;
+  bool has_multi_uprobes() const override { return has_multi_uprobes_; }
+  std::optional<bool> has_private_stack() const override { return has_private_stack_; }
+
+ private:
+  std::unique_ptr<profd_bpf, void (*)(profd_bpf*)> skeleton_;
+  std::optional<EventRing> ring_;
+  bool has_multi_uprobes_ = false;
+  std::optional<bool> has_private_stack_;
+  uint32_t recordings_opened_ = 0;
+};
 
 // Before 6.10, a multi-uprobe link for a process served only its first thread.
-Programs::Programs()
+BpfKernel::BpfKernel()
     : skeleton_(nullptr, profd_bpf__destroy), has_multi_uprobes_(KernelIsAtLeast(6, 10)) {
   CheckKernelVersion(RunningKernel(), KernelFixIsAssumed());
   CheckKernelTypes();
@@ -59,7 +95,7 @@ Programs::Programs()
   }
   CheckLoadStep(profd_bpf__load(skeleton_.get()));
   has_private_stack_ = HasPrivateStack(bpf_program__fd(skeleton_->progs.on_probe));
-  if (probes_are_unsafe()) LogWarning(kUnsafeProbes);
+  if (has_private_stack_.value_or(false)) LogWarning(kUnsafeProbes);
   CheckLoadStep(profd_bpf__attach(skeleton_.get()));
 
   const auto bind = []<typename Map>(Map& view, const bpf_map* map) {
@@ -76,17 +112,15 @@ Programs::Programs()
   bind(armed_sets, skeleton_->maps.armed_sets);
   bind(inner_returns, skeleton_->maps.inner_returns);
   renames.Bind(bpf_map__fd(skeleton_->maps.rename_watches), bpf_map__fd(skeleton_->maps.renames));
+  ring_.emplace(bpf_map__fd(skeleton_->maps.ring));
 }
 
-int Programs::sample_program() const { return bpf_program__fd(skeleton_->progs.on_sample); }
-int Programs::ring() const { return bpf_map__fd(skeleton_->maps.ring); }
-
-int Programs::probe_program() const {
+int BpfKernel::probe_program() const {
   if (probes_are_unsafe()) throw Error(kUnsafeProbes);
   return bpf_program__fd(skeleton_->progs.on_probe);
 }
 
-uint32_t Programs::OpenRecording() {
+uint32_t BpfKernel::OpenRecording() {
   auto& shared = *skeleton_->bss;
   const auto* const free_slot = std::ranges::find(shared.recordings, 0, &recording::number);
   if (free_slot == std::end(shared.recordings)) {
@@ -101,7 +135,7 @@ uint32_t Programs::OpenRecording() {
 }
 
 // The flags come last, since they say what the rest is to be used for.
-void Programs::Configure(const recording& description) {
+void BpfKernel::Configure(const recording& description) {
   recording& slot = skeleton_->bss->recordings[description.number % PROFD_MAX_RECORDINGS];
   slot.number = description.number;
   slot.uid = description.uid;
@@ -109,7 +143,7 @@ void Programs::Configure(const recording& description) {
   std::atomic_ref(slot.flags).store(description.flags);
 }
 
-void Programs::CloseRecording(uint32_t number) {
+void BpfKernel::CloseRecording(uint32_t number) {
   auto& shared = *skeleton_->bss;
   recording& slot = shared.recordings[number % PROFD_MAX_RECORDINGS];
   if (slot.number != number) return;
@@ -120,16 +154,16 @@ void Programs::CloseRecording(uint32_t number) {
     shared.recording_slots--;
   }
   // A program that is under way may add one more, so we go on until none is left.
-  for (bool found = true; std::exchange(found, false);) {
-    for (const target_key& key : targets.Keys()) {
-      if (key.recording != number) continue;
-      targets.Erase(key);
-      found = true;
-    }
+  for (std::vector<target_key> left;; left.clear()) {
+    targets.ForEach([&](const target_key& key, const target&) {
+      if (key.recording == number) left.push_back(key);
+    });
+    if (left.empty()) return;
+    targets.EraseAll(left);
   }
 }
 
-std::string Programs::KernelSymbolAt(uint64_t address) const {
+std::string BpfKernel::KernelSymbolAt(uint64_t address) const {
   kernel_name request{.address = address};
   bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &request, .ctx_size_in = sizeof(request)};
   bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.name_kernel_address), &run);
@@ -137,8 +171,8 @@ std::string Programs::KernelSymbolAt(uint64_t address) const {
   return std::string(text.starts_with("0x") ? "" : text.substr(0, text.find(' ')));
 }
 
-void Programs::SetCountGeneration(uint32_t generation) {
-  std::atomic_ref(skeleton_->bss->count_generation).store(generation);
-}
+}  // namespace
+
+std::unique_ptr<Kernel> LoadBpfKernel() { return std::make_unique<BpfKernel>(); }
 
 }  // namespace profd

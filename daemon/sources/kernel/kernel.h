@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bpf/shared.h"
+#include "common/record_options.h"
+#include "common/unique_fd.h"
+#include "daemon/base/kernel_maps.h"
+#include "daemon/sources/kernel/mapping_source.h"
+#include "daemon/sources/kernel/thread_renames.h"
+
+namespace profd {
+
+// All that recordings ask of the kernel, apart from /proc. The daemon uses LoadBpfKernel; tests
+// replay events through one of their own, without root. Thread-safe, except where a comment says
+// otherwise.
+class Kernel : public KernelMaps {
+ public:
+  // `bytes` is the event's length, which may be less than the size of its type.
+  using EventVisitor = std::function<void(const event_header& event, size_t bytes)>;
+
+  virtual ~Kernel() = default;
+
+  // These three are for one thread at a time. The first throws if no slot is free.
+  virtual uint32_t OpenRecording() = 0;
+  // The programs act on it from here on, or with no flags, on no more than its targets.
+  virtual void Configure(const recording& description) = 0;
+  // Also removes its targets.
+  virtual void CloseRecording(uint32_t number) = 0;
+
+  virtual bool HasCycleCounter() const = 0;
+  // Samples a recording's targets on every CPU, for as long as the descriptors are open.
+  virtual std::vector<UniqueFd> StartSampling(uint32_t number, CpuEvent event,
+                                              uint32_t frequency) = 0;
+  // A source that watches nothing yet.
+  virtual std::unique_ptr<MappingSource> NewMappingSource() = 0;
+
+  // Polls as readable from an urgent event until the next ReadEvents. Other events wake nobody, so
+  // the ring must also be read every few tens of milliseconds.
+  virtual int urgent_events() const = 0;
+  // Visits, in order, every event that was begun before this call and not yet visited. An event
+  // lies in the ring, and is valid only during its visit. For one thread at a time.
+  virtual void ReadEvents(const EventVisitor& visit) = 0;
+  // New entries in the map of counts get this generation; see CountHarvest.
+  virtual void SetCountGeneration(uint32_t generation) = 0;
+
+  // Empty if the address is in no function.
+  virtual std::string KernelSymbolAt(uint64_t address) const = 0;
+
+  // The program for uprobes. Throws if it must not run; ask probes_are_unsafe() first.
+  virtual int probe_program() const = 0;
+  // Whether one link can hold many uprobes of a process, which makes their removal quick.
+  virtual bool has_multi_uprobes() const = 0;
+  // Whether the uprobe program got a private stack. Nothing if the kernel hides its code.
+  virtual std::optional<bool> has_private_stack() const = 0;
+  bool probes_are_unsafe() const { return has_private_stack().value_or(false); }
+
+  ThreadRenames renames;
+};
+
+// BPF_TRACE_UPROBE_MULTI, which the headers of Linux 6.1 lack.
+inline constexpr uint32_t kUprobeMultiAttachType = 48;
+
+}  // namespace profd

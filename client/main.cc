@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "client/cli/command_line.h"
+#include "client/commands/commands.h"
 #include "client/io/terminal.h"
 #include "common/error.h"
 #include "common/unique_fd.h"

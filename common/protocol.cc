@@ -7,20 +7,21 @@
 #include <type_traits>
 
 #include "common/error.h"
+#include "common/spelling.h"
 
 namespace profd {
-namespace {
-
-using Json = nlohmann::json;
 
 // Each enumeration's spellings, in the order of its values.
 constexpr auto Spellings(Command) {
   return std::array{"attach", "detach", "list", "status", "report", "stored"};
 }
-constexpr auto Spellings(RecordingState) { return std::array{"recording", "detached", "exited"}; }
 constexpr auto Spellings(Scope::Kind) {
   return std::array{"pids", "all", "cgroup", "unit", "name"};
 }
+
+namespace {
+
+using Json = nlohmann::json;
 
 // Each message's fields, listed once for both directions.
 void Fields(TimelineOptions& timeline, auto field) {
@@ -159,7 +160,7 @@ Json ToJson(T& value) {
   if constexpr (Scalar<T>) {
     return value;
   } else if constexpr (std::is_enum_v<T>) {
-    return Spellings(value).at(static_cast<size_t>(value));
+    return Spelling(value);
   } else if constexpr (Optional<T>) {
     return value ? ToJson(*value) : Json();
   } else if constexpr (List<T>) {

@@ -2,6 +2,7 @@
 
 // The messages on the daemon's socket; docs/protocol.md describes their JSON form.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -42,6 +43,7 @@ struct Request {
 };
 
 enum class RecordingState { kRecording, kDetached, kExited };
+constexpr auto Spellings(RecordingState) { return std::array{"recording", "detached", "exited"}; }
 
 struct RecordingInfo {
   std::string id;

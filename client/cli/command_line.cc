@@ -8,8 +8,6 @@
 #include <map>
 
 #include "client/cli/help.h"
-#include "client/cli/option_table.h"
-#include "client/commands/commands.h"
 #include "common/error.h"
 
 namespace profd {
@@ -42,8 +40,9 @@ void AddOptions(CLI::App& app, const CommandSpec& command, Invocation& invocatio
   }
 }
 
-// Takes out the operands, which CLI11 would not keep as typed: it splits "[a,b]". They are the
-// words that no option claims, and all that follows "--" or, if `first_ends_options`, an operand.
+// Removes the operands before CLI11 sees them, because it would split one such as "[a,b]". An
+// operand is a word that no option takes, or any word after "--". With `first_ends_options`, so is
+// every word after the first operand.
 std::vector<std::string> TakeOperands(const CLI::App& app, std::vector<std::string>& arguments,
                                       bool first_ends_options) {
   std::vector<std::string> options;
@@ -67,7 +66,7 @@ std::vector<std::string> TakeOperands(const CLI::App& app, std::vector<std::stri
   return operands;
 }
 
-// False if help was asked for.
+// Returns false if help was asked for.
 bool ApplyOptions(CLI::App& app, std::vector<std::string> options, const std::string& usage) {
   std::ranges::reverse(options);
   try {
@@ -87,7 +86,7 @@ void ParseCommand(const CommandSpec& command, std::vector<std::string> arguments
   invocation.record = command.defaults;
   AddOption(app, SocketOption(), invocation);
   AddOptions(app, command, invocation);
-  invocation.operands = TakeOperands(app, arguments, command.function == DoRun);
+  invocation.operands = TakeOperands(app, arguments, command.operands_are_a_command);
   const std::string usage = "profctl " + command.name;
   if (!ApplyOptions(app, std::move(arguments), usage)) {
     invocation.help = CommandHelp(command);
@@ -104,7 +103,14 @@ void ParseCommand(const CommandSpec& command, std::vector<std::string> arguments
 
 }  // namespace
 
-Invocation ParseCommandLine(std::vector<std::string> arguments) {
+OptionSpec SocketOption() {
+  return {"--socket", "PATH",
+          std::string("The daemon's ($PROFD_SOCKET, or ") + kDefaultSocket + ")",
+          [](auto& to, auto& text) { to.socket = text; }};
+}
+
+Invocation ParseArguments(const std::vector<CommandSpec>& commands,
+                          std::vector<std::string> arguments) {
   Invocation invocation;
   const char* socket = getenv("PROFD_SOCKET");
   if (socket != nullptr && *socket != '\0') invocation.socket = socket;
@@ -118,7 +124,6 @@ Invocation ParseCommandLine(std::vector<std::string> arguments) {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  const std::vector<CommandSpec> commands = CommandTable();
   if (version->count() > 0) return {.help = "profctl " PROFD_VERSION "\n"};
   if (wants_help || (!words.empty() && words[0] == "--help"))
     return {.help = ProgramHelp(commands)};

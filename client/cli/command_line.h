@@ -4,10 +4,12 @@
 #include <vector>
 
 #include "client/cli/invocation.h"
+#include "client/cli/option_table.h"
 
 namespace profd {
 
 // `arguments` are those after the program's name. Throws a UsageError.
-Invocation ParseCommandLine(std::vector<std::string> arguments);
+Invocation ParseArguments(const std::vector<CommandSpec>& commands,
+                          std::vector<std::string> arguments);
 
 }  // namespace profd

@@ -3,7 +3,6 @@
 // profctl's commands and options as plain data, from which the parser and --help are made.
 
 #include <functional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -12,11 +11,11 @@
 namespace profd {
 
 struct OptionSpec {
-  std::string names;  // Parted by commas.
-  std::string value;  // Its name in the help, or its choices parted by '|'; empty for a flag.
+  std::string names;  // Separated by commas.
+  std::string value;  // Its name in the help, or its choices separated by '|'; empty for a flag.
   std::string help;   // Empty to hide it.
   std::function<void(Invocation&, const std::string&)> apply;
-  std::string exclusive_group;  // Options with the same one exclude each other.
+  std::string exclusive_group;  // Options of the same group exclude each other.
 };
 
 struct OptionGroup {
@@ -32,13 +31,17 @@ struct CommandSpec {
   std::string operands;  // As the help shows them.
   int min_operands = 0;
   int max_operands = 0;
+  bool operands_are_a_command = false;  // If so, the first operand ends the options.
   std::vector<OptionGroup> groups;
   std::string examples;
   RecordOptions defaults;
-  int (*function)(const Invocation&) = nullptr;
+  int (*function)(const Invocation&) = nullptr;  // Returns the exit code, or throws.
 };
 
 OptionSpec SocketOption();
+OptionSpec InjectOption();
+OptionSpec CredentialsOption();
+OptionSpec CaFileOption();
 OptionGroup RecordGroup();
 OptionGroup TimelineGroup();
 OptionGroup WrapperGroup(bool when_recording);
@@ -46,8 +49,6 @@ OptionGroup RowGroup();
 OptionGroup ViewGroup();
 OptionGroup OutputGroup();
 OptionGroup StoredGroup();
-CommandSpec FleetSpec();
-
-std::vector<CommandSpec> CommandTable();
+OptionGroup ListingGroup();
 
 }  // namespace profd

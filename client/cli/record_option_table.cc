@@ -1,19 +1,20 @@
 #include <strings.h>
 
-#include <initializer_list>
+#include <optional>
 #include <utility>
 
 #include "client/cli/arguments.h"
 #include "client/cli/option_table.h"
 #include "common/error.h"
+#include "common/spelling.h"
 
 namespace profd {
 namespace {
 
 // An option whose value is one of a few words. `place` returns the member that it sets.
 template <typename Value>
-OptionSpec Choice(std::string name, std::vector<std::pair<std::string, Value>> choices,
-                  std::string help, Value& (*place)(RecordOptions&)) {
+OptionSpec WordChoice(std::string name, std::vector<std::pair<std::string, Value>> choices,
+                      std::string help, Value& (*place)(RecordOptions&)) {
   std::string words;
   for (const auto& choice : choices) words += (words.empty() ? "" : "|") + choice.first;
   return {std::move(name), words, std::move(help), [=](Invocation& to, const std::string& text) {
@@ -24,6 +25,18 @@ OptionSpec Choice(std::string name, std::vector<std::pair<std::string, Value>> c
             }
             throw UsageError("'" + text + "' is not one of " + words);
           }};
+}
+
+// An option that takes any value of an enumeration, except `omitted`.
+template <typename Enum>
+OptionSpec Choice(std::string name, std::string help, Enum& (*place)(RecordOptions&),
+                  std::optional<Enum> omitted = {}) {
+  std::vector<std::pair<std::string, Enum>> choices;
+  for (size_t i = 0; i < Spellings(Enum{}).size(); ++i) {
+    const auto value = static_cast<Enum>(i);
+    if (value != omitted) choices.emplace_back(Spelling(value), value);
+  }
+  return WordChoice(std::move(name), std::move(choices), std::move(help), place);
 }
 
 // The default depends on the kind of target, which may be named later.
@@ -48,28 +61,16 @@ OptionGroup RecordGroup() {
           {{"--freq", "HZ", "CPU samples a second; 0 for none (attach: 99, run: 999)",
             [](auto& to, auto& text) { to.record.freq = ParseCount(text); }},
            Choice<CpuEvent>(
-               "--event",
-               {{"cycles", CpuEvent::kCycles},
-                {"cpu-clock", CpuEvent::kCpuClock},
-                {"page-faults", CpuEvent::kPageFaults}},
-               "What to sample (cycles, where the machine counts them)",
-               [](RecordOptions & record) -> auto& { return record.event; }),
+               "--event", "What to sample (cycles, where the machine counts them)",
+               [](RecordOptions & record) -> auto& { return record.event; }, CpuEvent::kBest),
            Choice<UnwindMode>(
-               "--unwind", {{"kernel", UnwindMode::kKernel}, {"copy", UnwindMode::kCopy}},
-               "Where stacks are walked (kernel)",
+               "--unwind", "Where stacks are walked (kernel)",
                [](RecordOptions & record) -> auto& { return record.unwind; }),
            NotingHeap(Choice<HeapMode>(
-               "--heap",
-               {{"auto", HeapMode::kAuto},
-                {"exact", HeapMode::kExact},
-                {"count", HeapMode::kCount},
-                {"sampled", HeapMode::kSampled},
-                {"off", HeapMode::kOff}},
-               "How allocations are recorded (attach: auto, run: exact)",
+               "--heap", "How allocations are recorded (attach: auto, run: exact)",
                [](RecordOptions & record) -> auto& { return record.heap; })),
            Choice<HeapSource>(
-               "--heap-source", {{"best", HeapSource::kBest}, {"uprobes", HeapSource::kUprobes}},
-               "uprobes keeps the in-process library out (best)",
+               "--heap-source", "uprobes keeps the in-process library out (best)",
                [](RecordOptions & record) -> auto& { return record.heap_source; }),
            {"--sample-bytes", "SIZE", "Bytes between stacks under --heap sampled (512KiB)",
             [](auto& to, auto& text) { to.record.sample_bytes = ParseByteCount(text); }},
@@ -79,12 +80,16 @@ OptionGroup RecordGroup() {
             [](auto& to, auto& text) { to.record.count_calls.push_back(text); }}}};
 }
 
+OptionSpec InjectOption() {
+  return {"--inject", "", "Load the in-process library: exact heap figures at a low cost",
+          [](auto& to, auto&) { to.record.inject = true; }};
+}
+
 OptionGroup TimelineGroup() {
   return {
       "Heap timeline",
       {Choice<TimeUnit>(
-           "--time-unit", {{"ms", TimeUnit::kMilliseconds}, {"B", TimeUnit::kBytes}},
-           "Milliseconds, or bytes allocated and freed (ms)",
+           "--time-unit", "Milliseconds, or bytes allocated and freed (ms)",
            [](RecordOptions & record) -> auto& { return record.timeline.time_unit; }),
        TimelineCount("--detailed-freq", "Every Nth snapshot has stacks (10)",
                      &TimelineOptions::detailed_freq),
@@ -95,7 +100,7 @@ OptionGroup TimelineGroup() {
                      &TimelineOptions::heap_admin),
        TimelineCount("--alignment", "Blocks are rounded up to a multiple of N (16)",
                      &TimelineOptions::alignment),
-       Choice<bool>(
+       WordChoice<bool>(
            "--stacks", {{"yes", true}, {"no", false}}, "Add stack depth at heap events (no)",
            [](RecordOptions & record) -> auto& { return record.timeline.stacks; })}};
 }

@@ -5,6 +5,7 @@
 #include "client/cli/arguments.h"
 #include "client/cli/option_table.h"
 #include "client/report/report.h"
+#include "common/error.h"
 #include "profile/metrics.h"
 
 namespace profd {
@@ -111,6 +112,15 @@ OptionGroup WrapperGroup(bool when_recording) {
         }},
        {"--alloc-in", "OBJECT", "Charge this library's allocations to its callers; repeatable",
         [](auto& to, auto& text) { to.view.alloc_in.push_back(text); }}}};
+}
+
+OptionGroup ListingGroup() {
+  return {"Output",
+          {{"--format", "table|json", "How to print (table)", [](Invocation& to, auto& text) {
+              to.format = ParseFormat(text);
+              if (to.format == Format::kTable || to.format == Format::kJson) return;
+              throw UsageError("'" + text + "' is for profiles; use table or json");
+            }}}};
 }
 
 OptionGroup OutputGroup() {

@@ -1,19 +1,30 @@
 #pragma once
 
-// profctl's commands. Each returns the exit code, or throws.
+// profctl's commands. Each has a file of its name here, with its options, its help and its code.
+
+#include <string>
+#include <vector>
 
 #include "client/cli/invocation.h"
+#include "client/cli/option_table.h"
 
 namespace profd {
 
-int DoAttach(const Invocation& invocation);
-int DoRun(const Invocation& invocation);
-int DoDetach(const Invocation& invocation);
-int DoList(const Invocation& invocation);
-int DoStatus(const Invocation& invocation);
-int DoDoctor(const Invocation& invocation);
-int DoReport(const Invocation& invocation);
-int DoDiff(const Invocation& invocation);
-int DoTop(const Invocation& invocation);
+CommandSpec AttachSpec();
+CommandSpec RunSpec();
+CommandSpec DetachSpec();
+CommandSpec ReportSpec();
+CommandSpec DiffSpec();
+CommandSpec TopSpec();
+CommandSpec ListSpec();
+CommandSpec StatusSpec();
+CommandSpec DoctorSpec();
+CommandSpec FleetSpec();
+
+// Every command, in the order of --help.
+std::vector<CommandSpec> CommandTable();
+
+// `arguments` are those after the program's name. Throws a UsageError.
+Invocation ParseCommandLine(std::vector<std::string> arguments);
 
 }  // namespace profd

@@ -114,8 +114,6 @@ std::string CheckSocket(const std::string& socket, const DaemonStatus& daemon) {
   return fmt::format("profd {} (PID {}) answers on {}", daemon.version, daemon.pid, socket);
 }
 
-}  // namespace
-
 int DoDoctor(const Invocation& invocation) {
   const std::shared_future<DaemonStatus> status = AskForStatus(invocation.socket);
   const std::optional<DaemonStatus> daemon = IfAnswered(status);
@@ -147,6 +145,15 @@ int DoDoctor(const Invocation& invocation) {
           fmt::format("{:<5} {:<14} {}\n", verdict, checkup.name, Printable(finding)));
   }
   return healthy ? 0 : 1;
+}
+
+}  // namespace
+
+CommandSpec DoctorSpec() {
+  return {.name = "doctor",
+          .summary = "Check that this machine can profile, and say how to mend it",
+          .examples = "  profctl doctor\n",
+          .function = DoDoctor};
 }
 
 }  // namespace profd

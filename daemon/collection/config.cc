@@ -1,6 +1,7 @@
 #include "daemon/collection/config.h"
 
 #include <absl/strings/ascii.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <filesystem>
 
 #include "common/io.h"
+#include "common/spelling.h"
 #include "common/units.h"
 #include "daemon/collection/config_table.h"
 #include "fleet/labels.h"
@@ -46,13 +48,12 @@ void ReadLabels(const toml::node& node, LabelMap& labels) {
 }
 
 HeapMode ReadHeapMode(const toml::node& node) {
-  const std::map<std::string, HeapMode> modes = {{"off", HeapMode::kOff},
-                                                 {"auto", HeapMode::kAuto},
-                                                 {"count", HeapMode::kCount},
-                                                 {"exact", HeapMode::kExact}};
-  const auto mode = modes.find(absl::AsciiStrToLower(node.value_or(std::string())));
-  RequireConfig(mode != modes.end(), R"(choose "off", "auto", "count" or "exact")");
-  return mode->second;
+  const auto mode = FromSpelling<HeapMode>(absl::AsciiStrToLower(node.value_or(std::string())));
+  // A schedule cannot load the in-process library, which sampling needs.
+  if (mode && mode != HeapMode::kSampled) return *mode;
+  throw Error(fmt::format(R"(choose "{}", "{}", "{}" or "{}")", Spelling(HeapMode::kOff),
+                          Spelling(HeapMode::kAuto), Spelling(HeapMode::kCount),
+                          Spelling(HeapMode::kExact)));
 }
 
 uint32_t ReadFreq(const toml::node& node) {

@@ -1,4 +1,4 @@
-#include "client/cli/command_line.h"
+#include "client/commands/commands.h"
 
 #include <doctest/doctest.h>
 

@@ -8,7 +8,7 @@
 
 #include "client/cli/arguments.h"
 #include "client/commands/commands.h"
-#include "client/commands/recording.h"
+#include "client/commands/shared/recording.h"
 #include "client/commands/top/full_screen.h"
 #include "client/commands/top/top_view.h"
 #include "client/io/connection.h"
@@ -120,8 +120,6 @@ int AttachAndWatch(const Invocation& invocation, const SignalWatch& signals) {
   return signal;
 }
 
-}  // namespace
-
 int DoTop(const Invocation& invocation) {
   if (isatty(STDIN_FILENO) == 0 || !IsSmartTerminal(STDOUT_FILENO)) {
     throw UsageError("top needs a terminal; in a script, use 'profctl report'");
@@ -132,6 +130,24 @@ int DoTop(const Invocation& invocation) {
   const int signal =
       id ? TopSession(invocation, *id, signals).Watch() : AttachAndWatch(invocation, signals);
   return signal == 0 ? 0 : 128 + signal;
+}
+
+}  // namespace
+
+CommandSpec TopSpec() {
+  const OptionGroup own = {"Watching",
+                           {{"--interval", "TIME", "Time between refreshes (1s)",
+                             [](auto& to, auto& text) { to.refresh_ns = ParseDuration(text); }},
+                            InjectOption()}};
+  return {.name = "top",
+          .summary = "Show a recording live, attaching meanwhile to a process that has none",
+          .operands = "[PID|ID]",
+          .max_operands = 1,
+          .groups = {own, RecordGroup(), RowGroup(), WrapperGroup(false)},
+          .examples =
+              "  profctl top $(pidof redis-server)\n"
+              "  profctl top r1 --alloc-objects --alloc-fn 'zmalloc*'\n",
+          .function = DoTop};
 }
 
 }  // namespace profd

@@ -5,11 +5,11 @@
 #include <optional>
 
 #include "client/commands/commands.h"
-#include "client/commands/preload_environment.h"
-#include "client/commands/recording.h"
 #include "client/commands/run/exec.h"
 #include "client/commands/run/launcher.h"
+#include "client/commands/run/preload_environment.h"
 #include "client/commands/run/private_daemon.h"
+#include "client/commands/shared/recording.h"
 #include "client/io/connection.h"
 #include "client/io/terminal.h"
 #include "common/clock.h"
@@ -18,6 +18,8 @@
 
 namespace profd {
 namespace {
+
+constexpr uint32_t kRunFreq = 999;
 
 std::string DescribeResources(const Ending& ending) {
   const auto seconds = [](const timeval& time) {
@@ -79,11 +81,28 @@ int RunAndReport(Invocation invocation) {
   return kept || ending.wait_status != 0 ? ending.wait_status : W_EXITCODE(1, 0);
 }
 
-}  // namespace
-
 int DoRun(const Invocation& invocation) {
   CheckRecordingPlan(invocation);
   return ImitateExit(RunAndReport(invocation));
+}
+
+}  // namespace
+
+CommandSpec RunSpec() {
+  return {.name = "run",
+          .summary = "Record a command from start to end, and report on standard error",
+          .operands = "-- COMMAND...",
+          .min_operands = 1,
+          .max_operands = kAnyNumber,
+          .operands_are_a_command = true,
+          .groups = {RecordGroup(), TimelineGroup(), WrapperGroup(true), OutputGroup(), RowGroup(),
+                     ViewGroup()},
+          .examples =
+              "  profctl run -- sqlite3 shop.db '.read report.sql'\n"
+              "  profctl run --heap sampled -o build.pb.gz -- make -j8\n"
+              "  profctl run --count-calls 'parse*' -o profile.html -- ./server --check\n",
+          .defaults = {.freq = kRunFreq, .heap = HeapMode::kExact},
+          .function = DoRun};
 }
 
 }  // namespace profd

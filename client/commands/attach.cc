@@ -1,11 +1,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 #include "client/cli/arguments.h"
 #include "client/commands/commands.h"
-#include "client/commands/recording.h"
+#include "client/commands/shared/recording.h"
 #include "client/io/connection.h"
 #include "client/io/output_file.h"
 #include "client/io/progress.h"
@@ -18,12 +19,6 @@ namespace profd {
 namespace {
 
 constexpr int64_t kExitCheckInterval = 250 * kMillisecond;
-
-RecordingInfo AskWithProgress(const char* activity, const Invocation& invocation,
-                              const Request& request) {
-  const Progress progress(activity);
-  return AskAboutRecording(invocation.socket, request);
-}
 
 // Ends early on a signal, or when the recording does.
 void AwaitDuration(const Invocation& invocation, const RecordingInfo& recording,
@@ -64,8 +59,6 @@ void RecordForDuration(const Invocation& invocation) {
   PrintRecording(invocation, saved, saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
 }
 
-}  // namespace
-
 int DoAttach(const Invocation& invocation) {
   if (!invocation.duration_ns && (!invocation.output.empty() || invocation.format)) {
     throw UsageError("-o and --format need --duration; or attach now, and use 'profctl report'");
@@ -74,20 +67,50 @@ int DoAttach(const Invocation& invocation) {
   if (invocation.duration_ns) {
     RecordForDuration(invocation);
   } else {
-    AnnounceRecording(AskWithProgress("Attaching", invocation, AttachRequest(invocation)),
+    AnnounceRecording(AskWithProgress("Attaching", invocation.socket, AttachRequest(invocation)),
                       STDOUT_FILENO);
   }
   return 0;
 }
 
-int DoDetach(const Invocation& invocation) {
-  const std::string recording = invocation.operands.empty() ? "" : invocation.operands[0];
-  if (!invocation.operands.empty() && !NamesRecording(recording)) {
-    throw UsageError("'" + recording + "' is neither a PID nor an ID; 'profctl list' shows both");
-  }
-  const Request request{.command = Command::kDetach, .recording = recording};
-  Print(STDOUT_FILENO, AskWithProgress("Detaching", invocation, request).id + "\n");
-  return 0;
+OptionSpec ScopeOption(std::string name, std::string value, std::string help, Scope::Kind kind) {
+  const auto apply = [kind](Invocation& to, const std::string& text) {
+    // The daemon's working directory is not ours.
+    const bool is_here = kind == Scope::Kind::kCgroup && access(text.c_str(), F_OK) == 0;
+    to.scope = {kind, is_here ? std::filesystem::absolute(text).string() : text};
+  };
+  return {std::move(name), std::move(value), std::move(help), apply, "scope"};
+}
+
+OptionGroup ScopeGroup() {
+  using enum Scope::Kind;
+  return {"In place of PIDs (later processes too; --heap is off unless given)",
+          {ScopeOption("--name", "REGEX", "Those whose executable's base name matches", kName),
+           ScopeOption("--cgroup", "DIR", "Those in a cgroup, or below it", kCgroup),
+           ScopeOption("--unit", "NAME", "Those of a systemd unit", kUnit),
+           ScopeOption("--all", "", "The whole machine", kAll)}};
+}
+
+}  // namespace
+
+CommandSpec AttachSpec() {
+  const OptionGroup own = {
+      "Attaching",
+      {{"--duration", "TIME", "Record for so long (10s, 2m), then detach and report",
+        [](auto& to, auto& text) { to.duration_ns = ParseDuration(text); }},
+       InjectOption()}};
+  return {.name = "attach",
+          .summary = "Start recording running processes, and print the recording's ID",
+          .operands = "PID...",
+          .max_operands = kAnyNumber,
+          .groups = {ScopeGroup(), own, RecordGroup(), TimelineGroup(), WrapperGroup(true),
+                     OutputGroup(), RowGroup(), ViewGroup()},
+          .examples =
+              "  profctl attach $(pidof redis-server)\n"
+              "  profctl attach 1234 --duration 30s -o redis.pb.gz\n"
+              "  profctl attach 1234 --inject --heap exact\n"
+              "  profctl attach --unit nginx --duration 1m\n",
+          .function = DoAttach};
 }
 
 }  // namespace profd

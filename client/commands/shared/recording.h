@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps that attach, run and top share.
+// The steps that attach, detach, run and top share.
 
 #include <string>
 
@@ -15,6 +15,10 @@ void CheckRecordingPlan(const Invocation& invocation);
 
 // The request to record the invocation's scope, or the PIDs that are its operands.
 Request AttachRequest(const Invocation& invocation);
+
+// Sends a request about one recording, and shows `activity` while the daemon works on it.
+RecordingInfo AskWithProgress(const char* activity, const std::string& socket,
+                              const Request& request);
 
 // Stops the recording, and returns its saved form.
 std::string FinishRecording(const std::string& socket, HeldRecording& recording);

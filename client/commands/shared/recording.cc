@@ -1,4 +1,4 @@
-#include "client/commands/recording.h"
+#include "client/commands/shared/recording.h"
 
 #include "client/cli/arguments.h"
 #include "client/io/connection.h"
@@ -78,6 +78,12 @@ Request AttachRequest(const Invocation& invocation) {
   }
   for (const std::string& pid : invocation.operands) request.pids.push_back(ParsePid(pid));
   return request;
+}
+
+RecordingInfo AskWithProgress(const char* activity, const std::string& socket,
+                              const Request& request) {
+  const Progress progress(activity);
+  return AskAboutRecording(socket, request);
 }
 
 std::string FinishRecording(const std::string& socket, HeldRecording& recording) {

@@ -1,4 +1,4 @@
-#include "client/commands/fleet/stored_profiles.h"
+#include "client/commands/shared/stored_profiles.h"
 
 #include <fmt/format.h>
 #include <unistd.h>

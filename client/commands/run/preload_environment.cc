@@ -1,4 +1,4 @@
-#include "client/commands/preload_environment.h"
+#include "client/commands/run/preload_environment.h"
 
 #include <unistd.h>
 

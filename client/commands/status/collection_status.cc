@@ -1,4 +1,4 @@
-#include "client/commands/fleet/collection_status.h"
+#include "client/commands/status/collection_status.h"
 
 #include <fmt/format.h>
 

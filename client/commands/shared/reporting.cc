@@ -1,0 +1,45 @@
+#include "client/commands/shared/reporting.h"
+
+#include <unistd.h>
+
+#include "client/cli/arguments.h"
+#include "client/io/connection.h"
+#include "client/io/output_file.h"
+#include "client/io/terminal.h"
+#include "client/report/report.h"
+#include "common/error.h"
+#include "profile/formats/pprof.h"
+
+namespace profd {
+
+Profile LoadSource(const std::string& socket, const std::string& source) {
+  if (!NamesRecording(source)) return LoadProfile(source);
+  return ReadPprof(FetchSavedProfile(socket, source));
+}
+
+ViewOptions CheckedView(const Invocation& invocation) {
+  ViewOptions view = invocation.view;
+  view.format = invocation.format ? *invocation.format
+                                  : FormatOfFileName(invocation.output).value_or(view.format);
+  Validate(view);
+  if (!invocation.output.empty()) {
+    CheckWritable(invocation.output);
+  } else if (view.format == Format::kPprof && isatty(STDOUT_FILENO) != 0) {
+    throw UsageError("a pprof file is not for a terminal; save it with -o profile.pb.gz");
+  }
+  return view;
+}
+
+Terminal DestinationTerminal(const Invocation& invocation) {
+  return invocation.output.empty() ? TerminalOn(STDOUT_FILENO) : Terminal{};
+}
+
+void Deliver(const Invocation& invocation, std::string_view bytes) {
+  if (invocation.output.empty()) {
+    Print(STDOUT_FILENO, bytes);
+  } else {
+    WriteOutput(invocation.output, bytes);
+  }
+}
+
+}  // namespace profd

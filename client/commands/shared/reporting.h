@@ -1,0 +1,24 @@
+#pragma once
+
+// The steps that report and diff share.
+
+#include <string>
+#include <string_view>
+
+#include "client/cli/invocation.h"
+#include "profile/profile.h"
+
+namespace profd {
+
+// `source` is a recording's ID, a PID or a file.
+Profile LoadSource(const std::string& socket, const std::string& source);
+
+// The view with its format chosen. Throws for a mistake in the options before any work is done.
+ViewOptions CheckedView(const Invocation& invocation);
+
+Terminal DestinationTerminal(const Invocation& invocation);
+
+// Writes to the -o file, or else to standard output.
+void Deliver(const Invocation& invocation, std::string_view bytes);
+
+}  // namespace profd

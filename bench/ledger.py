@@ -13,13 +13,14 @@ HEAPS = [
     ("grow", 10_000_000, 300),
     ("grow", 10_000_000, 100_000),
 ]
-LEDGER_SOURCES = ["block_table.cc", "ledger.cc", "snapshot_series.cc", "stack_accounts.cc"]
+LEDGER_SOURCES = [*sorted((ROOT / "daemon/model/heap").glob("*.cc")),
+                  ROOT / "daemon/base/memory_budget.cc"]
 
 
 def time_per_event(folder: Path) -> None:
     abseil = measure(Command(["pkg-config", "--libs", "absl_flat_hash_map", "absl_hash"])).out
-    sources = [ROOT / "daemon/model/heap" / name for name in LEDGER_SOURCES]
-    program = compile_program("ledger_events.cc", folder, "-DNDEBUG", *sources, *abseil.split())
+    program = compile_program("ledger_events.cc", folder, "-DNDEBUG", *LEDGER_SOURCES,
+                              *abseil.split())
     rows = []
     for pattern, blocks, stacks in HEAPS:
         command = Command([program, pattern, str(blocks), str(stacks)])

@@ -89,7 +89,7 @@ uint64_t RecordingBudget::Used(MemoryAccount account) const {
 }
 
 uint64_t RecordingBudget::Cost(size_t account) const {
-  const bool is_reported = account <= static_cast<size_t>(MemoryAccount::kLedger);
+  const bool is_reported = account <= static_cast<size_t>(MemoryAccount::kSnapshots);
   return usage_[account].now + (is_reported ? usage_[account].most * kReportBytesPerByte : 0);
 }
 

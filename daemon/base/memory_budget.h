@@ -25,7 +25,7 @@ enum class MemoryAccount : uint8_t {
   kSamples,  // Stacks and counts, as are the next two.
   kAllocations,
   kCalls,
-  kLedger,  // Each stack's heap figures, and the snapshots.
+  kSnapshots,  // Of the heap. A report copies the accounts up to this one.
   kLiveBlocks,
   kQueuedEvents,
 };

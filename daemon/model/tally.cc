@@ -37,10 +37,14 @@ RawStack RawStacks::operator[](StackId id) const {
           entry.complete, entry.time};
 }
 
-Tally::Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&)> is_ignored)
-    : ledger_(timeline, [this, test = std::move(is_ignored)](StackId stack) {
-        return test && test(contents_.stacks[stack]);
-      }) {
+Tally::Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&)> is_ignored,
+             const std::shared_ptr<RecordingBudget>& budget)
+    : ledger_(
+          timeline,
+          [this, test = std::move(is_ignored)](StackId stack) {
+            return test && test(contents_.stacks[stack]);
+          },
+          budget) {
   contents_.stacks.Add({});
 }
 
@@ -140,12 +144,12 @@ bool Tally::HasHeapSource() const {
 
 void Tally::Apply(std::span<const HeapEvent> events) {
   const std::lock_guard lock(mutex_);
-  if (!ledger_closed_) ledger_.Apply(events);
+  ledger_.Apply(events);
 }
 
 void Tally::CloseLedger() {
   const std::lock_guard lock(mutex_);
-  if (!std::exchange(ledger_closed_, true)) ledger_.Close();
+  ledger_.Close();
 }
 
 uint64_t Tally::Total(count_kind kind) const {
@@ -155,9 +159,7 @@ uint64_t Tally::Total(count_kind kind) const {
 
 uint64_t Tally::Peak() const {
   const std::lock_guard lock(mutex_);
-  uint64_t peak = 0;
-  for (const StackHeap& stack : ledger_.Report().stacks) peak += stack.peak_space;
-  return peak;
+  return ledger_.Peak();
 }
 
 std::vector<Caveat> Tally::Caveats() const {

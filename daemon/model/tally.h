@@ -78,7 +78,8 @@ class Tally {
   };
 
   // `is_ignored` applies --ignore-fn; it may be empty.
-  Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&)> is_ignored);
+  Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&)> is_ignored,
+        const std::shared_ptr<RecordingBudget>& budget = nullptr);
   ~Tally();
 
   // Equal addresses are different stacks in different epochs, which an unmapping of code parts.
@@ -122,7 +123,6 @@ class Tally {
   std::string heap_explanation_;
   std::array<uint64_t, COUNT_KINDS> totals_{};
   Ledger ledger_;
-  bool ledger_closed_ = false;
 };
 
 }  // namespace profd

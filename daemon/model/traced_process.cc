@@ -58,7 +58,7 @@ TracedProcess::TracedProcess(KernelMaps& maps, CodeFiles& files, const Recording
       process(std::move(description)),
       labels(std::move(cgroup_labels)),
       space(files, process.pid, settings.reader),
-      tally(settings.options.timeline, IgnoreTest(*this, settings.options)),
+      tally(settings.options.timeline, IgnoreTest(*this, settings.options), settings.memory),
       maps_(maps),
       key_(settings.KeyOf(process.pid)),
       reader_(settings.reader) {}

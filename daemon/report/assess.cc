@@ -48,13 +48,20 @@ void NoteLostEvents(const Recorded& recorded, Trust& trust) {
                 fmt::format("{} new processes could not be followed", recorded.lost.processes)});
   }
   uint64_t untracked = 0;
+  uint64_t undetailed = 0;
   for (const Tally::Contents& tally : recorded.tallies) {
     if (tally.ledger) untracked += tally.ledger->untracked_blocks;
+    if (tally.ledger) undetailed += tally.ledger->undetailed_snapshots;
   }
   if (untracked > 0) {
-    trust.Note({warning_code::kTooManyBlocks, Caveat::kLedger, Effect::kPartial,
-                fmt::format("{} blocks were not followed: a process had over {} live ones",
-                            untracked, Ledger::kMaxBlocks)});
+    trust.Note({warning_code::kBlocksOverBudget, Caveat::kLedger, Effect::kPartial,
+                fmt::format("{} blocks were not followed, for want of memory; {}", untracked,
+                            kMemoryRemedy)});
+  }
+  if (undetailed > 0) {
+    trust.Note({warning_code::kBlocksOverBudget, Caveat::kLedger, Effect::kNone,
+                fmt::format("{} snapshots of the heap lost their stacks, for want of memory; {}",
+                            undetailed, kMemoryRemedy)});
   }
 }
 

@@ -83,13 +83,10 @@ class ProcessWriter {
       Add(columns_.peak_space, sample, heap.peak_space);
       Add(columns_.temp_objects, sample, heap.temp_objects);
     }
-    std::vector<SizeCount> sizes = ledger.sizes;
-    if (!columns_.inuse_objects) sizes.clear();
-    NameStacksOf(sizes);
-    builder_.profile().sizes.insert(builder_.profile().sizes.end(), sizes.begin(), sizes.end());
-    Timeline timeline = ledger.timeline;
+    const SampleOfStack sample_of = [this](StackId stack) { return HeapSample(stack); };
+    if (columns_.inuse_objects) AppendSizes(ledger, sample_of, builder_.profile().sizes);
+    Timeline timeline = TimelineWithHoldings(ledger, sample_of);
     timeline.process = process_;
-    for (Snapshot& snapshot : timeline.snapshots) NameStacksOf(snapshot.holdings);
     builder_.profile().timelines.push_back(std::move(timeline));
   }
 
@@ -118,12 +115,6 @@ class ProcessWriter {
     const auto [entry, is_new] = heap_samples_.try_emplace(stack);
     if (is_new) entry->second = SampleOf(COUNT_ALLOCATIONS, 0, stack);
     return entry->second;
-  }
-
-  // Replaces the ledger's StackIds with SampleIds.
-  void NameStacksOf(auto& items) {
-    std::erase_if(items, [this](const auto& item) { return !HeapSample(item.sample); });
-    for (auto& item : items) item.sample = *HeapSample(item.sample);
   }
 
   ProfileBuilder& builder_;

@@ -2,103 +2,98 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <memory>
 #include <optional>
+
+#include "daemon/model/heap/address_table.h"
 
 namespace profd {
 
 struct LiveBlock {
   static constexpr uint64_t kMaxSize = (uint64_t{1} << 42) - 1;
   static constexpr uint32_t kTidMask = (1U << 22) - 1;  // Linux has no higher thread IDs.
-  static constexpr uint32_t kIgnored = UINT32_MAX;
+  static constexpr uint32_t kIgnored = (1U << 24) - 1;
 
-  uint64_t address;  // Never 0.
-  uint64_t size : 42;
-  uint64_t tid : 22;
-  uint32_t stack;    // Or kIgnored.
-  uint32_t padding;  // What massif's allocator would give beyond `size`.
+  uint64_t address = 0;  // Never 0.
+  uint64_t size = 0;
+  uint32_t tid = 0;
+  uint32_t stack = 0;    // Or kIgnored, which is the highest.
+  uint32_t padding = 0;  // What massif's allocator would give beyond `size`.
 };
 
-// Live blocks by address, with linear probing. Each table has a secret hash key, so a target
-// cannot choose addresses that collide. A large table costs at most 52 bytes a block, also while
-// it grows.
+// Live blocks by address. Nearly all take one 16-byte slot. One that is large, or has shrunk in
+// place, is kept in a list beside the table, and its slot has its index.
 class BlockTable {
  public:
-  BlockTable();
-  BlockTable(const BlockTable&) = delete;
-  BlockTable& operator=(const BlockTable&) = delete;
-  ~BlockTable();
+  BlockTable(uint32_t alignment, const std::shared_ptr<RecordingBudget>& budget)
+      : alignment_(alignment),
+        table_({budget, MemoryAccount::kLiveBlocks}),
+        list_charge_(budget, MemoryAccount::kLiveBlocks) {}
 
-  size_t size() const { return size_; }
-  // Unless it is inlined early, GCC takes this for a function without effect and drops the call.
-  [[gnu::always_inline]] void Prefetch(uint64_t address) const {
-    const LiveBlock* home = &slots_[Home(address)];
-    __builtin_prefetch(home);
-    __builtin_prefetch(home + 2);
+  size_t size() const { return table_.size(); }
+  [[gnu::always_inline]] void Prefetch(uint64_t address) const { table_.Prefetch(address); }
+  uint32_t UsualPadding(uint64_t size) const { return -size & (alignment_ - 1); }
+
+  // Must come before each Put. False if the budget has no room for the block.
+  bool MakeRoom(const LiveBlock& block) {
+    return table_.MakeRoom() && (FitsSlot(block) || first_free_ != kNone || ExtendList());
   }
 
   // Returns the block that was at the same address.
   std::optional<LiveBlock> Put(const LiveBlock& block) {
-    if (size_ == grow_at_) [[unlikely]]
-      Grow();
-    LiveBlock& slot = slots_[Probe(block.address)];
-    std::optional<LiveBlock> displaced;
-    if (slot.address != 0) [[unlikely]] {
-      displaced = slot;
-    } else {
-      ++size_;
-    }
-    slot = block;
-    return displaced;
+    return Unpack(block.address, table_.Put(block.address, Pack(block)));
+  }
+  std::optional<LiveBlock> Take(uint64_t address) { return Unpack(address, table_.Take(address)); }
+
+ private:
+  // From the top, a slot has this flag, 17 bits of size, 22 of thread ID and 24 of stack.
+  static constexpr uint64_t kListed = uint64_t{1} << 63;
+  static constexpr int kSizeShift = 46;
+  static constexpr int kTidShift = 24;
+  static constexpr uint64_t kNone = UINT64_MAX;
+
+  bool FitsSlot(const LiveBlock& block) const {
+    return block.size < kListed >> kSizeShift && block.padding == UsualPadding(block.size);
   }
 
-  std::optional<LiveBlock> Take(uint64_t address) {
-    const size_t index = Probe(address);
-    if (slots_[index].address == 0) return std::nullopt;
-    const LiveBlock block = slots_[index];
-    CloseGap(index);
-    --size_;
+  uint64_t Pack(const LiveBlock& block) {
+    if (FitsSlot(block)) [[likely]] {
+      return block.size << kSizeShift | uint64_t{block.tid} << kTidShift | block.stack;
+    }
+    const uint64_t index = first_free_;
+    first_free_ = list_[index].address;
+    list_[index] = block;
+    return kListed | index;
+  }
+
+  std::optional<LiveBlock> Unpack(uint64_t address, std::optional<uint64_t> value) {
+    if (!value) return std::nullopt;
+    if ((*value & kListed) == 0) [[likely]] {
+      const uint64_t size = *value >> kSizeShift;
+      return LiveBlock{address, size,
+                       static_cast<uint32_t>(*value >> kTidShift) & LiveBlock::kTidMask,
+                       static_cast<uint32_t>(*value) & LiveBlock::kIgnored, UsualPadding(size)};
+    }
+    const uint64_t index = *value & ~kListed;
+    const LiveBlock block = list_[index];
+    list_[index].address = first_free_;
+    first_free_ = index;
     return block;
   }
 
-  // Forgets every block and gives the memory back.
-  void Clear();
-
- private:
-  // Rises with the hash, whatever the capacity: Grow relies on that.
-  size_t Home(uint64_t address) const {
-    uint64_t hash = (address ^ key_) * 0x9e3779b97f4a7c15;
-    hash = (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93;
-    return static_cast<size_t>((__uint128_t{hash} * capacity_) >> 64);
+  [[gnu::noinline]] bool ExtendList() {
+    if (!list_charge_.TryAdd(sizeof(LiveBlock))) return false;
+    first_free_ = list_.size();
+    list_.push_back({.address = kNone});
+    return true;
   }
 
-  size_t Next(size_t index) const { return index + 1 == capacity_ ? 0 : index + 1; }
-  size_t Distance(size_t from, size_t to) const { return to - from + (to < from ? capacity_ : 0); }
-
-  // The slot with this address, or else the free one where it belongs.
-  size_t Probe(uint64_t address) const {
-    size_t index = Home(address);
-    while (slots_[index].address != address && slots_[index].address != 0) index = Next(index);
-    return index;
-  }
-
-  // Moves later blocks back, so that no tombstone lengthens later searches.
-  void CloseGap(size_t gap) {
-    for (size_t index = Next(gap); slots_[index].address != 0; index = Next(index)) {
-      if (Distance(Home(slots_[index].address), index) < Distance(gap, index)) continue;
-      slots_[gap] = slots_[index];
-      gap = index;
-    }
-    slots_[gap].address = 0;
-  }
-
-  void MapSlots(size_t capacity);
-  [[gnu::noinline]] void Grow();
-
-  uint64_t key_;
-  LiveBlock* slots_ = nullptr;
-  size_t capacity_ = 0;
-  size_t size_ = 0;
-  size_t grow_at_ = 0;
+  uint32_t alignment_;
+  AddressTable table_;
+  std::deque<LiveBlock> list_;  // A free entry's address is the index of the next free one.
+  uint64_t first_free_ = kNone;
+  MemoryCharge list_charge_;
 };
 
 }  // namespace profd

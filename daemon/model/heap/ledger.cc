@@ -11,21 +11,24 @@
 
 namespace profd {
 
+static_assert(Ledger::kMaxStacks <= LiveBlock::kIgnored);
+
 class Ledger::State {
  public:
   State(const TimelineOptions& options, std::function<bool(StackId)> is_ignored,
-        uint64_t max_blocks)
+        const std::shared_ptr<RecordingBudget>& budget)
       : options_(options),
-        max_blocks_(max_blocks),
-        accounts_(std::move(is_ignored)),
-        series_(options, accounts_) {}
+        blocks_(std::in_place, options.alignment, budget),
+        accounts_(std::move(is_ignored), {budget, MemoryAccount::kAllocations}),
+        series_(options, accounts_, {budget, MemoryAccount::kSnapshots}) {}
 
   void Apply(std::span<const HeapEvent> events) {
     constexpr size_t kLookAhead = 12;
     constexpr size_t kBlocksInCache = 4096;
+    if (!blocks_) return;
     for (size_t i = 0; i < events.size(); ++i) {
-      if (blocks_.size() > kBlocksInCache && i + kLookAhead < events.size()) {
-        blocks_.Prefetch(events[i + kLookAhead].address);
+      if (blocks_->size() > kBlocksInCache && i + kLookAhead < events.size()) {
+        blocks_->Prefetch(events[i + kLookAhead].address);
         accounts_.Prefetch(events[i + kLookAhead].stack);
       }
       Apply(events[i]);
@@ -33,20 +36,23 @@ class Ledger::State {
   }
 
   void Close() {
-    blocks_.Clear();
+    blocks_.reset();
     threads_.clear();
     threads_.rehash(0);
     thread_ = nullptr;
   }
 
+  uint64_t Peak() const { return accounts_.peak(); }
+
   LedgerReport Report() const {
-    LedgerReport report{accounts_.Stacks(), accounts_.Sizes(), counts_, untracked_blocks_};
-    series_.Describe(report.timeline);
+    LedgerReport report{.timeline = counts_, .untracked_blocks = untracked_blocks_};
+    accounts_.Describe(report);
+    series_.Describe(report);
     return report;
   }
 
  private:
-  struct ThreadBooks {
+  struct ThreadState {
     uint64_t last_allocated = 0;
     uint32_t stack_bytes = 0;
     // The old block of a realloc under way: out of the table, but still in the accounts.
@@ -61,7 +67,7 @@ class Ledger::State {
     if (event.kind == HeapEvent::Kind::kAllocate) {
       Allocate(event);
     } else if (event.kind == HeapEvent::Kind::kFree) {
-      if (const auto block = blocks_.Take(event.address)) Release(*block, IsTemporary(*block));
+      if (const auto block = blocks_->Take(event.address)) Release(*block, IsTemporary(*block));
     } else {
       ApplyRare(event);
     }
@@ -70,11 +76,11 @@ class Ledger::State {
   [[gnu::noinline]] void ApplyRare(const HeapEvent& event) {
     if (event.kind == HeapEvent::Kind::kReallocBegin) {
       AbandonRealloc(*thread_);
-      thread_->moving = blocks_.Take(event.address);
+      thread_->moving = blocks_->Take(event.address);
     } else if (event.kind == HeapEvent::Kind::kReallocEnd) {
       Reallocate(std::exchange(thread_->moving, {}), event);
     } else if (event.kind == HeapEvent::Kind::kReallocFailed) {
-      if (const auto block = std::exchange(thread_->moving, {})) Keep(*block);
+      if (const auto block = std::exchange(thread_->moving, {})) Restore(*block);
     } else if (event.kind == HeapEvent::Kind::kThreadExit) {
       Retire(*std::exchange(thread_, nullptr));
       threads_.erase(tid_);
@@ -86,14 +92,12 @@ class Ledger::State {
     thread_->last_allocated = event.address;
     const bool ignored = event.stack < kMaxStacks && accounts_.IsIgnored(event.stack);
     if (!ignored && IsInRange(event)) accounts_.CountSize(event.stack, event.size);
-    if (!CanTrack(event)) [[unlikely]] {
+    const LiveBlock block = ignored ? IgnoredBlock(event) : NewBlock(event);
+    if (!CanTrack(event) || !Keep(block)) [[unlikely]] {
       ++untracked_blocks_;
     } else if (ignored) {
       ++counts_.ignored_blocks;
-      Keep({.address = event.address, .stack = LiveBlock::kIgnored});
     } else {
-      const LiveBlock block = NewBlock(event);
-      Keep(block);
       ++counts_.allocations;
       accounts_.Add(block.stack, block.size);
       series_.Advance(Useful(block), Extra(block));
@@ -106,21 +110,20 @@ class Ledger::State {
     } else if (old->stack == LiveBlock::kIgnored) {
       if (event.address == 0) return;
       thread_->last_allocated = event.address;
-      Keep({.address = event.address, .stack = LiveBlock::kIgnored});
-    } else if (event.address == 0 || !CanTrack(event) || accounts_.IsIgnored(event.stack)) {
+      Restore(IgnoredBlock(event));
+    } else if (event.address == 0 || !CanTrack(event) || accounts_.IsIgnored(event.stack) ||
+               !Resize(*old, event)) {
       Release(*old, IsTemporary(*old));
       Allocate(event);
-    } else {
-      Resize(*old, event);
     }
   }
 
-  void Resize(const LiveBlock& old, const HeapEvent& event) {
+  bool Resize(const LiveBlock& old, const HeapEvent& event) {
     LiveBlock block = NewBlock(event);
     // Massif's allocator leaves a block in place if the new size fits, and keeps the rest.
-    const uint64_t room = uint64_t{old.size} + old.padding;
+    const uint64_t room = old.size + old.padding;
     if (event.size <= room && room - event.size <= UINT32_MAX) block.padding = room - event.size;
-    Keep(block);
+    if (!Keep(block)) return false;
     if (block.size < old.size) series_.ConsiderPeak();
     ++counts_.reallocations;
     accounts_.CountSize(block.stack, block.size);
@@ -128,11 +131,23 @@ class Ledger::State {
     accounts_.Add(block.stack, block.size);
     series_.Advance(Useful(block) - Useful(old), Extra(block) - Extra(old));
     thread_->last_allocated = event.address;
+    return true;
   }
 
-  // A block already at that address was freed without our seeing it.
-  void Keep(const LiveBlock& block) {
-    if (const auto displaced = blocks_.Put(block)) Release(*displaced, false);
+  // False if there is no room. A block already at that address was freed without our seeing it.
+  bool Keep(const LiveBlock& block) {
+    if (!blocks_->MakeRoom(block)) [[unlikely]]
+      return false;
+    if (const auto displaced = blocks_->Put(block)) [[unlikely]]
+      Release(*displaced, false);
+    return true;
+  }
+
+  // Other threads may have used up the room while the block was out of the table.
+  void Restore(const LiveBlock& block) {
+    if (Keep(block)) return;
+    ++untracked_blocks_;
+    Release(block, false);
   }
 
   void Release(const LiveBlock& block, bool temporary) {
@@ -148,12 +163,15 @@ class Ledger::State {
   }
 
   bool CanTrack(const HeapEvent& event) const {
-    return IsInRange(event) && blocks_.size() < max_blocks_ && series_.total() < kMaxByteSum;
+    return IsInRange(event) && series_.total() < kMaxByteSum;
   }
 
   LiveBlock NewBlock(const HeapEvent& event) const {
-    const auto padding = static_cast<uint32_t>(-event.size & (options_.alignment - 1));
-    return {event.address, event.size, ShortTid(), event.stack, padding};
+    return {event.address, event.size, ShortTid(), event.stack, blocks_->UsualPadding(event.size)};
+  }
+
+  static LiveBlock IgnoredBlock(const HeapEvent& event) {
+    return {.address = event.address, .stack = LiveBlock::kIgnored};
   }
 
   uint32_t ShortTid() const { return static_cast<uint32_t>(tid_) & LiveBlock::kTidMask; }
@@ -177,39 +195,39 @@ class Ledger::State {
     thread_ = &threads_[tid];
   }
 
-  void SetStackBytes(ThreadBooks& thread, uint32_t bytes) {
+  void SetStackBytes(ThreadState& thread, uint32_t bytes) {
     series_.ChangeStackBytes(int64_t{bytes} - std::exchange(thread.stack_bytes, bytes));
   }
 
-  void AbandonRealloc(ThreadBooks& thread) {
+  void AbandonRealloc(ThreadState& thread) {
     if (const auto block = std::exchange(thread.moving, {})) Release(*block, false);
   }
 
-  void Retire(ThreadBooks& thread) {
+  void Retire(ThreadState& thread) {
     AbandonRealloc(thread);
     SetStackBytes(thread, 0);
   }
 
   TimelineOptions options_;
-  uint64_t max_blocks_;
-  BlockTable blocks_;
+  std::optional<BlockTable> blocks_;  // Empty once closed.
   StackAccounts accounts_;
   SnapshotSeries series_;
-  absl::flat_hash_map<int32_t, ThreadBooks> threads_;
-  ThreadBooks* thread_ = nullptr;  // That of tid_, the latest event's.
+  absl::flat_hash_map<int32_t, ThreadState> threads_;
+  ThreadState* thread_ = nullptr;  // That of tid_, the latest event's.
   int32_t tid_ = 0;
   Timeline counts_;
   uint64_t untracked_blocks_ = 0;
 };
 
 Ledger::Ledger(const TimelineOptions& options, std::function<bool(StackId)> is_ignored,
-               uint64_t max_blocks)
-    : state_(std::make_unique<State>(options, std::move(is_ignored), max_blocks)) {}
+               const std::shared_ptr<RecordingBudget>& budget)
+    : state_(std::make_unique<State>(options, std::move(is_ignored), budget)) {}
 
 Ledger::~Ledger() = default;
 
 [[gnu::flatten]] void Ledger::Apply(std::span<const HeapEvent> events) { state_->Apply(events); }
 void Ledger::Close() { state_->Close(); }
+uint64_t Ledger::Peak() const { return state_->Peak(); }
 LedgerReport Ledger::Report() const { return state_->Report(); }
 
 }  // namespace profd

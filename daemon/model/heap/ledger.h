@@ -4,15 +4,12 @@
 #include <functional>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "common/record_options.h"
-#include "profile/profile.h"
+#include "daemon/base/memory_budget.h"
+#include "daemon/model/heap/ledger_report.h"
 
 namespace profd {
-
-// Numbers one process's stacks densely from 0.
-using StackId = uint32_t;
 
 struct HeapEvent {
   enum class Kind : uint8_t {
@@ -34,39 +31,28 @@ struct HeapEvent {
   Kind kind = Kind::kAllocate;
 };
 
-struct StackHeap {
-  uint64_t inuse_objects = 0;
-  uint64_t inuse_space = 0;
-  uint64_t peak_space = 0;
-  // Freed or reallocated by the thread that allocated them, before its next allocation.
-  uint64_t temp_objects = 0;
-};
-
-// Wherever it says SampleId, it holds a StackId.
-struct LedgerReport {
-  std::vector<StackHeap> stacks;  // By StackId.
-  std::vector<SizeCount> sizes;
-  Timeline timeline;
-  uint64_t untracked_blocks = 0;  // Past the limit on blocks or stacks, or of 4 TiB and more.
-};
-
 // One process's live blocks, peak and timeline, from its heap events in order. Calls and bytes
 // are summed by the source of the events instead. Any sequence of events is safe: they come from
 // an untrusted process. Not thread-safe.
+//
+// At the budget, new blocks go untracked and earlier snapshots lose their holdings; the report
+// counts both. A stack's figures are never refused, but are charged to the account that whoever
+// numbers the stacks draws on, so that it numbers fewer.
 class Ledger {
  public:
-  static constexpr uint64_t kMaxBlocks = 50'000'000;
-  static constexpr StackId kMaxStacks = 1U << 22;
+  static constexpr StackId kMaxStacks = (1U << 24) - 1;
 
   // `is_ignored` is asked once per stack: --ignore-fn. Such blocks count in no figure but their
   // own number, and stay ignored through realloc. The options have passed Validate.
   Ledger(const TimelineOptions& options, std::function<bool(StackId)> is_ignored,
-         uint64_t max_blocks = kMaxBlocks);
+         const std::shared_ptr<RecordingBudget>& budget = nullptr);
   ~Ledger();
 
   void Apply(std::span<const HeapEvent> events);
-  // No more events will come: gives back the memory of the live blocks.
+  // Gives back the memory of the live blocks. Later events are dropped.
   void Close();
+  // The most bytes that were in use at once.
+  uint64_t Peak() const;
   LedgerReport Report() const;
 
  private:

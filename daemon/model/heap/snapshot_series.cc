@@ -1,20 +1,13 @@
 #include "daemon/model/heap/snapshot_series.h"
 
 namespace profd {
-namespace {
 
-std::vector<Holding> NonZeroHoldings(const std::vector<uint64_t>& bytes_by_stack) {
-  std::vector<Holding> holdings;
-  for (StackId stack = 0; stack < bytes_by_stack.size(); ++stack) {
-    if (bytes_by_stack[stack] > 0) holdings.push_back({stack, bytes_by_stack[stack]});
-  }
-  return holdings;
-}
-
-}  // namespace
-
-SnapshotSeries::SnapshotSeries(const TimelineOptions& options, StackAccounts& accounts)
-    : options_(options), accounts_(accounts), in_bytes_(options.time_unit == TimeUnit::kBytes) {
+SnapshotSeries::SnapshotSeries(const TimelineOptions& options, StackAccounts& accounts,
+                               MemoryCharge charge)
+    : options_(options),
+      accounts_(accounts),
+      in_bytes_(options.time_unit == TimeUnit::kBytes),
+      charge_(std::move(charge)) {
   TakeRegular();
 }
 
@@ -42,12 +35,14 @@ void SnapshotSeries::Take(SnapshotKind kind) {
     ++since_detailed_;
   } else {
     since_detailed_ = 0;
-    entry.changes = accounts_.TakeChanges();
+    entry.changes = accounts_.Changes();
+    entry.holdings = accounts_.ForgetChanges();
     entry.distinct = entry.changes.size();
   }
   entries_.push_back(std::move(entry));
   ++taken_;
   if (entries_.size() >= options_.max_snapshots) Cull();
+  if (kind != SnapshotKind::kEmpty) StayWithinBudget();
   next_due_ = (clock_ / Tick() + min_interval_) * Tick();
 }
 
@@ -62,24 +57,47 @@ void SnapshotSeries::Cull() {
       shortest = span;
       victim = i;
     }
-    Drop(victim);
+    DropDetail(victim);
+    entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(victim));
   }
   // Thousands of events can share a millisecond, and would each be taken only to be culled.
   min_interval_ = std::max<uint64_t>(SmallestGap(), in_bytes_ ? 0 : 1);
 }
 
+// The budget sets aside twice the charge for a report, which lists every holding in full.
+uint64_t SnapshotSeries::Bytes() const {
+  uint64_t bytes = entries_.capacity() * sizeof(Entry);
+  for (const Entry& entry : entries_) {
+    bytes += entry.changes.capacity() * sizeof(StackHolding) + entry.holdings * sizeof(Holding) / 2;
+  }
+  return bytes;
+}
+
+// The peak keeps its holdings in any case: they are no more than the stacks.
+void SnapshotSeries::StayWithinBudget() {
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    if (entries_[i].snapshot.kind != SnapshotKind::kDetailed) continue;
+    if (charge_.TrySet(Bytes())) return;
+    DropDetail(i);
+    ++undetailed_;
+  }
+  charge_.Set(Bytes());
+}
+
 // Hands the snapshot's changes on to the next detailed one, whose own are newer.
-void SnapshotSeries::Drop(size_t index) {
-  Entry older = std::move(entries_[index]);
-  const auto later = entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(index));
+void SnapshotSeries::DropDetail(size_t index) {
+  Entry older = std::exchange(entries_[index], {entries_[index].snapshot});
+  entries_[index].snapshot.kind = SnapshotKind::kEmpty;
   if (older.changes.empty()) return;
+  const auto later = entries_.begin() + static_cast<ptrdiff_t>(index);
   const auto heir = std::find_if(later, entries_.end(), [](const Entry& entry) {
     return entry.snapshot.kind != SnapshotKind::kEmpty;
   });
   if (heir == entries_.end()) {
-    for (const Holding& change : older.changes) accounts_.MarkChanged(change.sample);
+    for (const StackHolding& change : older.changes) accounts_.MarkChanged(change.stack);
     return;
   }
+  older.changes.reserve(older.changes.size() + heir->changes.size());
   older.changes.insert(older.changes.end(), heir->changes.begin(), heir->changes.end());
   heir->changes = std::move(older.changes);
   heir->distinct = std::max(heir->distinct, older.distinct);
@@ -89,9 +107,9 @@ void SnapshotSeries::Drop(size_t index) {
 void SnapshotSeries::RemoveRepeats(Entry& entry) const {
   std::vector<bool> seen(accounts_.size());
   std::ranges::reverse(entry.changes);
-  std::erase_if(entry.changes, [&](const Holding& change) {
-    const bool repeated = seen[change.sample];
-    seen[change.sample] = true;
+  std::erase_if(entry.changes, [&](const StackHolding& change) {
+    const bool repeated = seen[change.stack];
+    seen[change.stack] = true;
     return repeated;
   });
   entry.changes.shrink_to_fit();
@@ -111,23 +129,21 @@ uint64_t SnapshotSeries::SmallestGap() const {
   return smallest;
 }
 
-void SnapshotSeries::Describe(Timeline& timeline) const {
+void SnapshotSeries::Describe(LedgerReport& report) const {
+  Timeline& timeline = report.timeline;
   timeline.options = options_;
   timeline.snapshots_taken = taken_;
   timeline.cullings = cullings_;
-  const std::vector<StackHeap> stacks = accounts_.Stacks();
-  std::vector<uint64_t> held(stacks.size());
+  report.undetailed_snapshots = undetailed_;
   for (const Entry& entry : entries_) {
-    for (const auto& [stack, bytes] : entry.changes) held[stack] = bytes;
-    Snapshot& snapshot = timeline.snapshots.emplace_back(entry.snapshot);
-    if (snapshot.kind != SnapshotKind::kEmpty) snapshot.holdings = NonZeroHoldings(held);
+    timeline.snapshots.push_back(entry.snapshot);
+    report.changes.push_back(entry.changes);
   }
   // A burst of events may have ended before the next snapshot was due. By the clock, the timeline
   // ends with the heap as it is; by bytes it stays comparable with massif's, row for row.
   if (in_bytes_ || entries_.back().snapshot.useful_bytes == accounts_.total()) return;
-  std::ranges::transform(stacks, held.begin(), &StackHeap::inuse_space);
   timeline.snapshots.push_back(Present(SnapshotKind::kDetailed));
-  timeline.snapshots.back().holdings = NonZeroHoldings(held);
+  report.changes.push_back(accounts_.Changes());
   ++timeline.snapshots_taken;
 }
 

@@ -14,7 +14,7 @@ namespace profd {
 // stacks that changed since the one before, so its cost does not grow with the number of stacks.
 class SnapshotSeries {
  public:
-  SnapshotSeries(const TimelineOptions& options, StackAccounts& accounts);
+  SnapshotSeries(const TimelineOptions& options, StackAccounts& accounts, MemoryCharge charge);
 
   uint64_t total() const { return accounts_.total() + extra_bytes_ + stack_bytes_; }
 
@@ -40,13 +40,14 @@ class SnapshotSeries {
   }
 
   // Fills in the snapshots and the figures about them.
-  void Describe(Timeline& timeline) const;
+  void Describe(LedgerReport& report) const;
 
  private:
   struct Entry {
-    Snapshot snapshot;             // Without holdings.
-    std::vector<Holding> changes;  // If a stack appears again, the later one counts.
-    size_t distinct = 0;           // At least so many stacks are in `changes`.
+    Snapshot snapshot;                  // Without holdings.
+    std::vector<StackHolding> changes;  // If a stack appears again, the later one counts.
+    size_t distinct = 0;                // At least so many stacks are in `changes`.
+    size_t holdings = 0;                // How many a report will list.
   };
 
   uint64_t Tick() const { return in_bytes_ ? 1 : kMillisecond; }
@@ -55,7 +56,9 @@ class SnapshotSeries {
   [[gnu::noinline]] void TakePeak();
   void Take(SnapshotKind kind);
   void Cull();
-  void Drop(size_t index);
+  void StayWithinBudget();
+  uint64_t Bytes() const;
+  void DropDetail(size_t index);
   void RemoveRepeats(Entry& entry) const;
   uint64_t SmallestGap() const;
 
@@ -71,7 +74,9 @@ class SnapshotSeries {
   uint32_t since_detailed_ = 0;
   uint64_t taken_ = 0;
   uint64_t cullings_ = 0;
+  uint64_t undetailed_ = 0;
   std::vector<Entry> entries_;
+  MemoryCharge charge_;
 };
 
 }  // namespace profd

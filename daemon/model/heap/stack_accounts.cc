@@ -1,28 +1,44 @@
 #include "daemon/model/heap/stack_accounts.h"
 
 namespace profd {
+namespace {
+
+constexpr uint8_t kNoSizeClass = UINT8_MAX;
+
+}  // namespace
 
 void StackAccounts::Open(StackId stack) {
-  if (stack >= accounts_.size()) accounts_.resize(size_t{stack} + 1);
-  accounts_[stack].ignored = is_ignored_ && is_ignored_(stack);
-  accounts_[stack].opened = true;
+  if (stack >= accounts_.size()) accounts_.Grow(std::max<size_t>(std::bit_ceil(stack + 1), 64));
+  if (stack >= size_) {
+    charge_.Add((stack + 1 - size_) * (sizeof(Account) + sizeof(StackId)));
+    size_ = stack + 1;
+  }
+  Account& account = accounts_[stack];
+  account.usual_class = kNoSizeClass;
+  account.ignored = is_ignored_ && is_ignored_(stack);
+  account.opened = true;
 }
 
 StackAccounts::SizeSum& StackAccounts::OtherSize(Account& account, uint8_t size_class) {
-  if (account.usual_class == kNoClass) {
+  if (account.usual_class == kNoSizeClass) {
     account.usual_class = size_class;
     return account.usual;
   }
-  if (account.histogram == kNoHistogram) {
-    account.histogram = histograms_.size();
+  if (account.histogram == 0) {
     histograms_.push_back({size_class});
+    account.histogram = histograms_.size();
+    charge_.Add(sizeof(Histogram));
   }
-  auto& [first_class, sums] = histograms_[account.histogram];
+  auto& [first_class, sums] = histograms_[account.histogram - 1];
+  if (size_class - first_class < sums.size()) return sums[size_class - first_class];
+  const size_t before = sums.size();
   if (size_class < first_class) {
     sums.insert(sums.begin(), first_class - size_class, {});
     first_class = size_class;
   }
   if (size_class - first_class >= sums.size()) sums.resize(size_class - first_class + 1);
+  histogram_sums_ += sums.size() - before;
+  charge_.Add((sums.size() - before) * sizeof(SizeSum));
   return sums[size_class - first_class];
 }
 
@@ -30,40 +46,41 @@ void StackAccounts::MarkChanged(StackId stack) {
   if (!std::exchange(accounts_[stack].changed, true)) changed_.push_back(stack);
 }
 
-std::vector<Holding> StackAccounts::TakeChanges() {
-  std::vector<Holding> changes;
+std::vector<StackHolding> StackAccounts::Changes() const {
+  std::vector<StackHolding> changes;
   changes.reserve(changed_.size());
-  for (const StackId stack : changed_) {
-    accounts_[stack].changed = false;
+  for (const StackId stack : changed_)
     changes.push_back({stack, accounts_[stack].heap.inuse_space});
-  }
-  changed_.clear();
   return changes;
 }
 
-std::vector<StackHeap> StackAccounts::Stacks() const {
-  std::vector<StackHeap> stacks;
-  stacks.reserve(accounts_.size());
-  for (const Account& account : accounts_) {
-    stacks.emplace_back(account.heap).peak_space = PeakShare(account);
+size_t StackAccounts::ForgetChanges() {
+  for (const StackId stack : changed_) {
+    Account& account = accounts_[stack];
+    account.changed = false;
+    holding_stacks_ -= account.was_holding ? 1 : 0;
+    account.was_holding = account.heap.inuse_space > 0;
+    holding_stacks_ += account.was_holding ? 1 : 0;
   }
-  return stacks;
+  changed_.clear();
+  return holding_stacks_;
 }
 
-std::vector<SizeCount> StackAccounts::Sizes() const {
-  std::vector<SizeCount> sizes;
-  for (StackId stack = 0; stack < accounts_.size(); ++stack) {
-    const auto add = [&](unsigned size_class, const SizeSum& sum) {
-      if (sum.objects == 0) return;
-      sizes.push_back({stack, (uint64_t{1} << size_class) / 2, sum.objects, sum.bytes});
-    };
+void StackAccounts::Describe(LedgerReport& report) const {
+  report.stacks.reserve(size_);
+  report.sizes.reserve(size_ + histogram_sums_);
+  for (StackId stack = 0; stack < size_; ++stack) {
     const Account& account = accounts_[stack];
+    report.stacks.emplace_back(account.heap).peak_space = PeakShare(account);
+    const auto add = [&](uint32_t size_class, const SizeSum& sum) {
+      if (sum.objects > 0) report.sizes.push_back({stack, size_class, sum.objects, sum.bytes});
+    };
     add(account.usual_class, account.usual);
-    if (account.histogram == kNoHistogram) continue;
-    unsigned size_class = histograms_[account.histogram].first_class;
-    for (const SizeSum& sum : histograms_[account.histogram].sums) add(size_class++, sum);
+    if (account.histogram == 0) continue;
+    const Histogram& histogram = histograms_[account.histogram - 1];
+    uint32_t size_class = histogram.first_class;
+    for (const SizeSum& sum : histogram.sums) add(size_class++, sum);
   }
-  return sizes;
 }
 
 }  // namespace profd

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <utility>
 #include <vector>
 
-#include "daemon/model/heap/ledger.h"
+#include "daemon/base/memory_budget.h"
+#include "daemon/model/heap/ledger_report.h"
+#include "daemon/model/heap/page_array.h"
 
 namespace profd {
 
@@ -17,16 +20,16 @@ inline constexpr uint64_t kMaxByteSum = uint64_t{1} << 61;
 // What each stack holds now and held at the peak, in constant time per change.
 class StackAccounts {
  public:
-  explicit StackAccounts(std::function<bool(StackId)> is_ignored)
-      : is_ignored_(std::move(is_ignored)) {}
+  StackAccounts(std::function<bool(StackId)> is_ignored, MemoryCharge charge)
+      : is_ignored_(std::move(is_ignored)), charge_(std::move(charge)) {}
 
   [[gnu::always_inline]] void Prefetch(StackId stack) const {
-    if (stack < accounts_.size()) __builtin_prefetch(&accounts_[stack]);
+    if (stack < size_) __builtin_prefetch(&accounts_[stack]);
   }
 
   // Comes before any other use of a stack.
   bool IsIgnored(StackId stack) {
-    if (stack >= accounts_.size() || !accounts_[stack].opened) [[unlikely]]
+    if (stack >= size_ || !accounts_[stack].opened) [[unlikely]]
       Open(stack);
     return accounts_[stack].ignored;
   }
@@ -57,15 +60,19 @@ class StackAccounts {
     total_ -= size;
   }
 
-  size_t size() const { return accounts_.size(); }
+  size_t size() const { return size_; }
   uint64_t total() const { return total_; }
-  // The present holdings of the stacks that have changed since the last call.
-  std::vector<Holding> TakeChanges();
-  // Has the next TakeChanges include this stack.
+  uint64_t peak() const { return peak_; }
+
+  // The present holdings of the stacks that have changed since the last ForgetChanges.
+  std::vector<StackHolding> Changes() const;
+  // Returns how many stacks hold any bytes.
+  size_t ForgetChanges();
+  // Has Changes include this stack.
   [[gnu::noinline]] void MarkChanged(StackId stack);
 
-  std::vector<StackHeap> Stacks() const;
-  std::vector<SizeCount> Sizes() const;
+  // Fills in the stacks and the sizes.
+  void Describe(LedgerReport& report) const;
 
  private:
   struct SizeSum {
@@ -73,24 +80,23 @@ class StackAccounts {
     uint64_t bytes = 0;
   };
 
-  static constexpr uint8_t kNoClass = UINT8_MAX;
-  static constexpr uint32_t kNoHistogram = UINT32_MAX;
-
   struct Histogram {
     unsigned first_class = 0;
     std::vector<SizeSum> sums;
   };
 
-  // One cache line. Most stacks ask for one size only, and need no histogram.
+  // One cache line. Most stacks ask for one size only, and need no histogram. It starts as
+  // zero bytes.
   struct alignas(64) Account {
     StackHeap heap;
-    uint64_t peaks_seen = 0;
+    uint64_t peaks_seen;
     SizeSum usual;
-    uint32_t histogram = kNoHistogram;
-    uint8_t usual_class = kNoClass;
-    bool opened = false;
-    bool ignored = false;
-    bool changed = false;
+    uint32_t histogram;  // Its index plus one, or 0.
+    uint8_t usual_class;
+    bool opened : 1;
+    bool ignored : 1;
+    bool changed;
+    bool was_holding;  // At the last ForgetChanges.
   };
 
   // A stack that has not changed since the latest peak still holds its share of it, so the share
@@ -112,8 +118,12 @@ class StackAccounts {
   [[gnu::noinline]] SizeSum& OtherSize(Account& account, uint8_t size_class);
 
   std::function<bool(StackId)> is_ignored_;
-  std::vector<Account> accounts_;
-  std::vector<Histogram> histograms_;
+  MemoryCharge charge_;
+  PageArray<Account> accounts_;
+  size_t size_ = 0;
+  std::deque<Histogram> histograms_;
+  size_t histogram_sums_ = 0;
+  size_t holding_stacks_ = 0;
   std::vector<StackId> changed_;
   uint64_t total_ = 0;
   uint64_t peak_ = 0;

@@ -27,14 +27,19 @@ inline HeapEvent ReallocEnd(uint64_t address, uint64_t size, StackId stack = 0) 
 
 inline constexpr StackId kIgnoredStack = 7;
 
+inline std::optional<SampleId> SameNumber(StackId stack) { return stack; }
+
+// Unlike the ledger's own report, this one has the holdings in its timeline.
 inline LedgerReport Replay(const Events& events,
                            const TimelineOptions& options = {.time_unit = TimeUnit::kBytes},
-                           uint64_t max_blocks = Ledger::kMaxBlocks) {
+                           const std::shared_ptr<RecordingBudget>& budget = nullptr) {
   const auto is_ignored = [](StackId stack) { return stack == kIgnoredStack; };
-  Ledger ledger(options, is_ignored, max_blocks);
+  Ledger ledger(options, is_ignored, budget);
   ledger.Apply(events);
   ledger.Close();
-  return ledger.Report();
+  LedgerReport report = ledger.Report();
+  report.timeline = TimelineWithHoldings(report, SameNumber);
+  return report;
 }
 
 }  // namespace profd::test

@@ -56,13 +56,6 @@ TEST_CASE("an ignored block stays ignored through realloc") {
   CHECK(report.sizes.empty());
 }
 
-TEST_CASE("past the limit, blocks are counted as untracked and sizes stay right") {
-  const auto report = Replay({Malloc(1, 8), Malloc(2, 8), Malloc(3, 8), Free(3)}, {}, 2);
-  CHECK(report.untracked_blocks == 1);
-  CHECK(report.stacks[0].inuse_objects == 2);
-  CHECK(report.sizes.at(0).objects == 3);
-}
-
 TEST_CASE("impossible sizes and stacks are untracked") {
   CHECK(Replay({Malloc(1, UINT64_MAX), Malloc(2, 8, UINT32_MAX)}).untracked_blocks == 2);
 }

@@ -128,7 +128,9 @@ TEST_CASE("any sequence of events gives the naive model's figures") {
     CHECK(NaiveLedger::Sum(Column(report, &StackHeap::inuse_objects)) ==
           report.timeline.allocations - report.timeline.frees);
     CHECK(report.sizes.size() == model.bytes_by_size.size());
-    for (const SizeCount& size : report.sizes) {
+    std::vector<SizeCount> sizes;
+    AppendSizes(report, SameNumber, sizes);
+    for (const SizeCount& size : sizes) {
       CHECK(size.bytes == model.bytes_by_size[{size.sample, size.max_size}]);
     }
   }

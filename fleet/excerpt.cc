@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "profile/builder.h"
+#include "profile/stack_tree.h"
 
 namespace profd {
 namespace {
@@ -16,13 +17,17 @@ class Excerpter {
     }
   }
 
-  void Add(SampleId id) {
-    const Sample& sample = whole_.samples[id];
-    std::vector<LocationId> stack;
-    for (const LocationId frame : whole_.Stack(sample)) stack.push_back(CopyLocation(frame));
-    const SampleId copy = samples_[id] = builder_.AddSample(CopyThread(sample.thread), stack);
-    for (MetricId metric = 0; metric < whole_.metrics.size(); ++metric) {
-      builder_.AddValue(metric, copy, whole_.metrics[metric].values[id]);
+  void Add(std::span<const SampleId> samples) {
+    NodeMapper copy_node(whole_.nodes, [&](NodeId parent, NodeId node) {
+      return builder_.AddNode(parent, CopyLocation(whole_.nodes[node].location));
+    });
+    for (const SampleId id : samples) {
+      const auto [node, thread] = whole_.samples[id];
+      const NodeId stack = copy_node(node);
+      const SampleId copy = samples_[id] = builder_.AddSampleAt(CopyThread(thread), stack);
+      for (MetricId metric = 0; metric < whole_.metrics.size(); ++metric) {
+        builder_.AddValue(metric, copy, whole_.metrics[metric].values[id]);
+      }
     }
   }
 
@@ -83,7 +88,7 @@ class Excerpter {
 
 Profile Excerpt(const Profile& whole, std::span<const SampleId> samples) {
   Excerpter excerpter(whole);
-  for (const SampleId id : samples) excerpter.Add(id);
+  excerpter.Add(samples);
   return excerpter.Finish();
 }
 

@@ -13,6 +13,7 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "profile/metrics.h"
+#include "profile/stack_tree.h"
 
 namespace profd {
 namespace {
@@ -41,11 +42,22 @@ void ClipStacks(Profile& profile) {
   profile.objects.emplace_back();
   profile.functions.push_back({std::string(kTruncatedFrame), ObjectId(profile.objects.size() - 1)});
   profile.locations.push_back({.lines = {{FunctionId(profile.functions.size() - 1)}}});
+  std::vector<Node> nodes(1);
+  NodeInterner clipped(nodes);
+  NodeMapper depth(profile.nodes, [](uint32_t above, NodeId /*node*/) { return above + 1; });
+  NodeMapper copy(profile.nodes, [&](NodeId parent, NodeId node) {
+    return clipped.Add(parent, profile.nodes[node].location);
+  });
+  std::vector<LocationId> stack(kMaxPushFrames, LocationId(profile.locations.size() - 1));
   for (Sample& sample : profile.samples) {
-    if (sample.depth <= kMaxPushFrames) continue;
-    sample.depth = kMaxPushFrames;
-    profile.frames[sample.first_frame + sample.depth - 1] = profile.locations.size() - 1;
+    if (depth(sample.node) <= kMaxPushFrames) {
+      sample.node = copy(sample.node);
+    } else {
+      std::ranges::copy_n(profile.Stack(sample.node), kMaxPushFrames - 1, stack.begin());
+      sample.node = clipped.AddStack(stack);
+    }
   }
+  profile.nodes = std::move(nodes);
 }
 
 // Only these metrics' stacks, on one nameless thread: a sample's own labels would split its series.

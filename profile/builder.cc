@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "profile/metrics.h"
+#include "profile/stack_tree.h"
 
 namespace profd {
 namespace {
@@ -21,40 +22,35 @@ std::string_view AsBytes(std::span<const T> items) {
 }
 
 // What makes two items the same.
-std::string_view Identity(const Profile& /*profile*/, const std::string& file) { return file; }
+std::string_view Identity(const std::string& file) { return file; }
 
-auto Identity(const Profile& /*profile*/, const Object& object) {
-  return std::tie(object.path, object.build_id);
-}
+auto Identity(const Object& object) { return std::tie(object.path, object.build_id); }
 
-auto Identity(const Profile& /*profile*/, const Function& function) {
+auto Identity(const Function& function) {
   return std::tie(function.name, function.object, function.file);
 }
 
-auto Identity(const Profile& /*profile*/, const Location& location) {
+auto Identity(const Location& location) {
   return std::pair(location.address, AsBytes(std::span(location.lines)));
 }
 
-auto Identity(const Profile& /*profile*/, const Thread& thread) {
+auto Identity(const Thread& thread) {
   std::vector<std::pair<std::string_view, std::string_view>> labels;
   labels.reserve(thread.labels.size());
   for (const Label& label : thread.labels) labels.emplace_back(label.key, label.value);
   return std::tuple(thread.process, thread.tid, std::string_view(thread.name), std::move(labels));
 }
 
-auto Identity(const Profile& profile, const Sample& sample) {
-  return std::pair(sample.thread, AsBytes(profile.Stack(sample)));
-}
+auto Identity(const Sample& sample) { return std::pair(sample.node, sample.thread); }
 
 // Finds the items of one of the profile's vectors again, without a second copy of any.
 template <typename T>
 class Interner {
  public:
-  Interner(const Profile& profile, std::vector<T>& items)
-      : items_(&items), entries_(0, Hash{}, Equal{&profile, &items}), profile_(&profile) {}
+  explicit Interner(std::vector<T>& items) : items_(&items), entries_(0, Hash{}, Equal{&items}) {}
 
   uint32_t Add(T item) {
-    const auto hash = static_cast<uint32_t>(absl::HashOf(Identity(*profile_, item)));
+    const auto hash = static_cast<uint32_t>(absl::HashOf(Identity(item)));
     items_->push_back(std::move(item));
     const auto [entry, added] = entries_.insert({static_cast<uint32_t>(items_->size() - 1), hash});
     if (!added) items_->pop_back();
@@ -71,34 +67,33 @@ class Interner {
   };
   struct Equal {
     bool operator()(const Entry& a, const Entry& b) const {
-      return a.hash == b.hash &&
-             Identity(*profile, (*items)[a.id]) == Identity(*profile, (*items)[b.id]);
+      return a.hash == b.hash && Identity((*items)[a.id]) == Identity((*items)[b.id]);
     }
-    const Profile* profile;
     const std::vector<T>* items;
   };
 
   std::vector<T>* items_;
   absl::flat_hash_set<Entry, Hash, Equal> entries_;
-  const Profile* profile_;
 };
 
 }  // namespace
 
 struct ProfileBuilder::Indexes {
   explicit Indexes(Profile& profile)
-      : objects(profile, profile.objects),
-        files(profile, profile.files),
-        functions(profile, profile.functions),
-        locations(profile, profile.locations),
-        threads(profile, profile.threads),
-        samples(profile, profile.samples) {}
+      : objects(profile.objects),
+        files(profile.files),
+        functions(profile.functions),
+        locations(profile.locations),
+        threads(profile.threads),
+        nodes(profile.nodes),
+        samples(profile.samples) {}
 
   Interner<Object> objects;
   Interner<std::string> files;
   Interner<Function> functions;
   Interner<Location> locations;
   Interner<Thread> threads;
+  NodeInterner nodes;
   Interner<Sample> samples;
 };
 
@@ -139,14 +134,16 @@ ProcessId ProfileBuilder::AddProcess(const Process& process) {
 
 ThreadId ProfileBuilder::AddThread(const Thread& thread) { return indexes_->threads.Add(thread); }
 
+NodeId ProfileBuilder::AddNode(NodeId parent, LocationId location) {
+  return indexes_->nodes.Add(parent, location);
+}
+
+SampleId ProfileBuilder::AddSampleAt(ThreadId thread, NodeId node) {
+  return indexes_->samples.Add({node, thread});
+}
+
 SampleId ProfileBuilder::AddSample(ThreadId thread, std::span<const LocationId> stack) {
-  const size_t first_frame = profile_.frames.size();
-  const size_t known = profile_.samples.size();
-  profile_.frames.insert(profile_.frames.end(), stack.begin(), stack.end());
-  const SampleId id =
-      indexes_->samples.Add({first_frame, static_cast<uint32_t>(stack.size()), thread});
-  if (id < known) profile_.frames.resize(first_frame);
-  return id;
+  return AddSampleAt(thread, indexes_->nodes.AddStack(stack));
 }
 
 MetricId ProfileBuilder::AddMetric(std::string_view name, Accuracy accuracy,

@@ -30,7 +30,10 @@ class ProfileBuilder {
   LocationId AddNamedFrame(std::string_view name);
   ProcessId AddProcess(const Process& process);
   ThreadId AddThread(const Thread& thread);
-  // `stack` is leaf first.
+  // `parent` is kRootNode for an outermost frame. It is cheapest if it is the node added last.
+  NodeId AddNode(NodeId parent, LocationId location);
+  SampleId AddSampleAt(ThreadId thread, NodeId node);
+  // Adds the nodes too. `stack` is leaf first.
   SampleId AddSample(ThreadId thread, std::span<const LocationId> stack);
 
   // A metric is known by its name, and keeps the worst accuracy given. An empty unit means

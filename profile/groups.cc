@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "profile/allocators.h"
+#include "profile/stack_tree.h"
 #include "profile/text.h"
 #include "profile/transforms.h"
 
@@ -66,22 +67,36 @@ std::vector<FrameFate> DecideFates(Profile& profile, const std::vector<Group>& g
   return fates;
 }
 
-void AppendFoldedStack(std::span<const LocationId> stack, const std::vector<FrameFate>& fates,
-                       std::vector<LocationId>& frames) {
-  const size_t first = frames.size();
-  for (const LocationId frame : stack) {
-    const auto [role, replacement] = fates[frame];
-    if (role == FrameRole::kAllocator) {
-      // The time in our probes is not the allocator's.
-      const bool in_probe = fates[stack.front()].role == FrameRole::kProbe;
-      frames.resize(first);
-      frames.push_back(in_probe ? stack.front() : replacement);
-    } else if (role != FrameRole::kGrouped) {
-      frames.push_back(frame);
-    } else if (frames.size() == first || frames.back() != replacement) {
-      frames.push_back(replacement);
-    }
+// `fates` are by LocationId.
+void FoldStacks(Profile& profile, const std::vector<FrameFate>& fates) {
+  std::vector<Node> nodes(1);
+  NodeInterner folded(nodes);
+  // The caller of an allocator may be in a group of the same name.
+  const auto add_once = [&](NodeId parent, LocationId group) {
+    const bool repeats = parent != kRootNode && nodes[parent].location == group;
+    return repeats ? parent : folded.Add(parent, group);
+  };
+  // From an allocator's outermost frame downwards, nodes map to that frame's ID with this flag.
+  // What becomes of the frame depends on the stack's leaf.
+  constexpr uint32_t kInAllocator = uint32_t{1} << 31;
+  NodeMapper fold(profile.nodes, [&](uint32_t parent, NodeId node) {
+    if ((parent & kInAllocator) != 0) return parent;
+    const LocationId at = profile.nodes[node].location;
+    if (fates[at].role == FrameRole::kAllocator) return node | kInAllocator;
+    if (fates[at].role == FrameRole::kGrouped) return add_once(parent, fates[at].replacement);
+    return folded.Add(parent, at);
+  });
+  for (Sample& sample : profile.samples) {
+    const LocationId leaf = profile.nodes[sample.node].location;
+    sample.node = fold(sample.node);
+    if ((sample.node & kInAllocator) == 0) continue;
+    const auto [caller, entry] = profile.nodes[sample.node & ~kInAllocator];
+    // The time in our probes is not the allocator's.
+    sample.node = fates[leaf].role == FrameRole::kProbe
+                      ? folded.Add(fold(caller), leaf)
+                      : add_once(fold(caller), fates[entry].replacement);
   }
+  profile.nodes = std::move(nodes);
 }
 
 }  // namespace
@@ -102,14 +117,7 @@ void FoldGroups(Profile& profile, const std::vector<Group>& groups, bool allocat
   for (LocationId id = 0; id < fates.size(); ++id) {
     fates[id] = by_function[profile.locations[id].lines.front().function];
   }
-  std::vector<LocationId> frames;
-  frames.reserve(profile.frames.size());
-  for (Sample& sample : profile.samples) {
-    const size_t first = frames.size();
-    AppendFoldedStack(profile.Stack(sample), fates, frames);
-    sample = {first, static_cast<uint32_t>(frames.size() - first), sample.thread};
-  }
-  profile.frames = std::move(frames);
+  FoldStacks(profile, fates);
 }
 
 }  // namespace profd

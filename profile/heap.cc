@@ -1,5 +1,7 @@
 #include "profile/heap.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <map>
 #include <string>
@@ -7,6 +9,7 @@
 
 #include "common/error.h"
 #include "profile/metrics.h"
+#include "profile/stack_tree.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -57,9 +60,9 @@ std::vector<const Timeline*> TimelinesByPeak(const Profile& profile) {
 
 Metric RuntimePart(const Profile& profile, const Metric& metric) {
   Metric part = metric;
+  const std::vector<bool> runtime = FindSamplesWithRoot(profile, kRuntimeFrame);
   for (SampleId id = 0; id < part.values.size(); ++id) {
-    if (part.values[id] != 0 && !HasRoot(profile, profile.samples[id], kRuntimeFrame))
-      part.values[id] = 0;
+    if (!runtime[id]) part.values[id] = 0;
   }
   return part;
 }
@@ -98,15 +101,13 @@ std::vector<SizeClass> SumSizes(const RowIndex& index, bool by_bytes) {
 std::vector<Leak> FindLeaks(const Profile& profile) {
   const Metric& bytes = ChooseMetric(profile, kInuseSpace);
   const Metric& objects = ChooseMetric(profile, kInuseObjects);
-  std::map<std::vector<LocationId>, size_t> known;
+  const std::vector<bool> runtime = FindSamplesWithRoot(profile, kRuntimeFrame);
+  absl::flat_hash_map<NodeId, size_t> known;
   std::vector<Leak> leaks;
   for (SampleId id = 0; id < profile.samples.size(); ++id) {
     if (bytes.values[id] == 0 && objects.values[id] == 0) continue;
-    const Sample& sample = profile.samples[id];
-    const std::span<const LocationId> stack = profile.Stack(sample);
-    const auto [entry, added] = known.try_emplace({stack.begin(), stack.end()}, leaks.size());
-    if (added)
-      leaks.push_back({.stack = entry->first, .runtime = HasRoot(profile, sample, kRuntimeFrame)});
+    const auto [entry, added] = known.try_emplace(profile.samples[id].node, leaks.size());
+    if (added) leaks.push_back({.stack = entry->first, .runtime = runtime[id]});
     leaks[entry->second].bytes += bytes.values[id];
     leaks[entry->second].objects += objects.values[id];
   }

@@ -44,7 +44,7 @@ std::vector<SizeClass> SumSizes(const RowIndex& index, bool by_bytes);
 
 // Blocks in use that have one stack, whatever their thread.
 struct Leak {
-  std::vector<LocationId> stack;  // Leaf first.
+  NodeId stack = kRootNode;
   int64_t bytes = 0;
   int64_t objects = 0;
   bool runtime = false;  // Not a leak: the runtime keeps it until exit.

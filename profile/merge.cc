@@ -10,6 +10,7 @@
 #include "profile/builder.h"
 #include "profile/limits.h"
 #include "profile/metrics.h"
+#include "profile/stack_tree.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -126,7 +127,6 @@ class ProfileMerger::Sum {
     return owners;
   }
 
-  // The part's frames must be the sum's by now.
   std::vector<SampleId> SamplesForPeaks(const Profile& part, const Metric& peaks,
                                         std::vector<SampleId> samples,
                                         const std::vector<ProcessId>& owners) {
@@ -134,7 +134,8 @@ class ProfileMerger::Sum {
       if (peaks.values[id] == 0) continue;
       Thread thread = part.threads[part.samples[id].thread];
       thread.process = owners[thread.process];
-      samples[id] = builder_.AddSample(builder_.AddThread(thread), part.Stack(part.samples[id]));
+      const NodeId node = builder_.profile().samples[samples[id]].node;
+      samples[id] = builder_.AddSampleAt(builder_.AddThread(thread), node);
     }
     return samples;
   }
@@ -161,7 +162,9 @@ class ProfileMerger::Sum {
 
   std::vector<SampleId> AddSamples(Profile& part, const std::vector<ProcessId>& processes) {
     const std::vector<LocationId> locations = AddLocations(part);
-    for (LocationId& frame : part.frames) frame = locations[frame];
+    NodeMapper copy(part.nodes, [&](NodeId parent, NodeId node) {
+      return builder_.AddNode(parent, locations[part.nodes[node].location]);
+    });
     std::vector<ThreadId> threads;
     for (Thread thread : part.threads) {
       thread.process = processes[thread.process];
@@ -170,7 +173,7 @@ class ProfileMerger::Sum {
     std::vector<SampleId> samples;
     samples.reserve(part.samples.size());
     for (const Sample& sample : part.samples) {
-      samples.push_back(builder_.AddSample(threads[sample.thread], part.Stack(sample)));
+      samples.push_back(builder_.AddSampleAt(threads[sample.thread], copy(sample.node)));
     }
     return samples;
   }

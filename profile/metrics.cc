@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/error.h"
+#include "profile/stack_tree.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -86,20 +87,13 @@ bool MarksIncompleteStacks(const Profile& profile) {
 double CompleteShare(const Profile& profile, const Metric& metric) {
   int64_t total = 0;
   int64_t complete = 0;
+  const std::vector<bool> truncated = FindSamplesWithRoot(profile, kTruncatedFrame);
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     if (metric.values[i] <= 0) continue;
-    const Sample& sample = profile.samples[i];
     total += metric.values[i];
-    if (sample.depth > 0 && !HasRoot(profile, sample, kTruncatedFrame))
-      complete += metric.values[i];
+    if (profile.samples[i].node != kRootNode && !truncated[i]) complete += metric.values[i];
   }
   return total == 0 ? 1.0 : static_cast<double>(complete) / static_cast<double>(total);
-}
-
-bool HasRoot(const Profile& profile, const Sample& sample, std::string_view name) {
-  if (sample.depth == 0) return false;
-  const Line& root = profile.locations[profile.Stack(sample).back()].lines.back();
-  return profile.functions[root.function].name == name;
 }
 
 double RealSamplingRate(const Profile& profile) {

@@ -49,9 +49,6 @@ bool MarksIncompleteStacks(const Profile& profile);
 // The share of the metric, from 0 to 1, on stacks that reach their outermost frame.
 double CompleteShare(const Profile& profile, const Metric& metric);
 
-// Whether the stack's outermost frame has this name, such as kTruncatedFrame.
-bool HasRoot(const Profile& profile, const Sample& sample, std::string_view name);
-
 // Samples to a second of CPU time; 0 if unknown.
 double RealSamplingRate(const Profile& profile);
 

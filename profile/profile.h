@@ -3,8 +3,9 @@
 // The one value that crosses every boundary: recordings and files yield it, and every view and
 // format is a pure function of it. IDs are indexes into the Profile's vectors.
 
+#include <cstddef>
 #include <cstdint>
-#include <span>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,7 @@ using ObjectId = uint32_t;
 using FileId = uint32_t;
 using FunctionId = uint32_t;
 using LocationId = uint32_t;
+using NodeId = uint32_t;
 using ProcessId = uint32_t;
 using ThreadId = uint32_t;
 using SampleId = uint32_t;
@@ -58,6 +60,40 @@ struct Location {
   std::vector<Line> lines;  // Never empty. Innermost first: all but the last were inlined.
 };
 
+// Stacks form a prefix tree, and a node stands for the stack from the root down to it. A parent
+// comes before its children, and no two children of a node have the same location.
+struct Node {
+  NodeId parent = 0;
+  LocationId location = 0;
+};
+
+// The empty stack. Its location means nothing.
+inline constexpr NodeId kRootNode = 0;
+
+// The locations of one stack, leaf first. It is its own iterator.
+class StackRange {
+ public:
+  using value_type = LocationId;
+  using difference_type = ptrdiff_t;
+
+  StackRange(const Node* nodes, NodeId leaf) : nodes_(nodes), node_(leaf) {}
+
+  StackRange begin() const { return *this; }
+  static std::default_sentinel_t end() { return {}; }
+
+  LocationId operator*() const { return nodes_[node_].location; }
+  StackRange& operator++() {
+    node_ = nodes_[node_].parent;
+    return *this;
+  }
+  void operator++(int) { ++*this; }
+  bool operator==(std::default_sentinel_t /*end*/) const { return node_ == kRootNode; }
+
+ private:
+  const Node* nodes_;
+  NodeId node_;
+};
+
 // One program in one process: an exec starts another.
 struct Process {
   int32_t pid = 0;
@@ -80,8 +116,7 @@ struct Thread {
 // A stack on a thread; each metric holds one value for it. The same pair may appear again.
 // An allocation's stack begins at the allocator's caller, and that of `calls` at the callee.
 struct Sample {
-  uint64_t first_frame = 0;  // Into Profile::frames.
-  uint32_t depth = 0;
+  NodeId node = kRootNode;
   ThreadId thread = 0;
 };
 
@@ -160,17 +195,15 @@ struct Profile {
   std::vector<Location> locations;
   std::vector<Process> processes;
   std::vector<Thread> threads;
-  std::vector<LocationId> frames;  // Every stack, end to end.
+  std::vector<Node> nodes{Node{}};  // The root first. Some may have no sample below them.
   std::vector<Sample> samples;
   std::vector<Metric> metrics;
   std::vector<SizeCount> sizes;
   std::vector<Timeline> timelines;
   std::vector<Warning> warnings;
 
-  // Leaf first.
-  std::span<const LocationId> Stack(const Sample& sample) const {
-    return std::span(frames).subspan(sample.first_frame, sample.depth);
-  }
+  // For a few stacks. To visit them all, use stack_tree.h or stack_walk.h.
+  StackRange Stack(NodeId leaf) const { return {nodes.data(), leaf}; }
 };
 
 }  // namespace profd

@@ -131,7 +131,7 @@ void RowIndex::GetPath(const Sample& sample, std::vector<RowId>& path) const {
     path.push_back(thread_rows_[sample.thread]);
     return;
   }
-  for (const LocationId location : profile_->Stack(sample)) {
+  for (const LocationId location : profile_->Stack(sample.node)) {
     for (const RowId row : RowsAt(location)) path.push_back(row);
   }
   if (merges_repeats_) path.erase(std::unique(path.begin(), path.end()), path.end());

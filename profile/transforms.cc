@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "profile/metrics.h"
+#include "profile/stack_tree.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -55,25 +56,40 @@ class AllocationCutter {
           return NamesObject("libc", object.path) || NamesObject("libstdc++", object.path);
         })) {}
 
-  AllocationFilter::Verdict Judge(std::span<const LocationId> stack) const {
-    if (stack.empty()) return {};
-    size_t cut = 0;
-    for (size_t i = 0; i + 1 < stack.size(); ++i) {
-      const FunctionId function = FunctionAt(stack[i]);
+  // By NodeId: the node that is charged for an allocation made there. The outermost frame stays.
+  std::vector<NodeId> FindChargedNodes() const {
+    const std::vector<Node>& nodes = profile_->nodes;
+    std::vector<NodeId> charged(nodes.size());
+    // What a library allocates through strdup or a std::string is still allocated inside it. This
+    // is the charged node if only the runtimes' frames lie between a library and here.
+    std::vector<NodeId> via_library(nodes.size(), kRootNode);
+    for (NodeId id = 1; id < nodes.size(); ++id) {
+      charged[id] = id;
+      const NodeId parent = nodes[id].parent;
+      if (parent == kRootNode) continue;
+      const FunctionId function = FunctionAt(id);
       const ObjectId object = profile_->functions[function].object;
-      // What a library allocates through strdup or a std::string is still allocated inside it.
-      if (libraries_[object] || (dropped_[function] && cut == i)) {
-        cut = i + 1;
-      } else if (!runtimes_[object]) {
-        break;
+      if (libraries_[object]) {
+        via_library[id] = charged[parent];
+      } else if (runtimes_[object]) {
+        via_library[id] = via_library[parent];
+      }
+      if (dropped_[function]) {
+        charged[id] = charged[parent];
+      } else if (via_library[id] != kRootNode) {
+        charged[id] = via_library[id];
       }
     }
-    return {cut, ignored_[FunctionAt(stack[cut])]};
+    return charged;
+  }
+
+  bool Ignores(NodeId charged) const {
+    return charged != kRootNode && ignored_[FunctionAt(charged)];
   }
 
  private:
-  FunctionId FunctionAt(LocationId location) const {
-    return profile_->locations[location].lines.front().function;
+  FunctionId FunctionAt(NodeId node) const {
+    return profile_->locations[profile_->nodes[node].location].lines.front().function;
   }
 
   const Profile* profile_;
@@ -104,17 +120,19 @@ void ExpandInlinedFrames(Profile& profile) {
     for (const Line& line : location.lines) locations.push_back({location.address, {line}});
     firsts.push_back(static_cast<LocationId>(locations.size()));
   }
-  std::vector<LocationId> frames;
-  frames.reserve(profile.frames.size());
-  for (Sample& sample : profile.samples) {
-    const size_t first = frames.size();
-    for (const LocationId frame : profile.Stack(sample)) {
-      for (LocationId id = firsts[frame]; id < firsts[frame + 1]; ++id) frames.push_back(id);
+  // No two locations share an expanded one, so no two nodes become equal.
+  std::vector<Node> nodes(1);
+  NodeMapper expand(profile.nodes, [&](NodeId parent, NodeId node) {
+    const LocationId at = profile.nodes[node].location;
+    for (LocationId id = firsts[at + 1]; id-- > firsts[at];) {
+      nodes.push_back({parent, id});
+      parent = static_cast<NodeId>(nodes.size() - 1);
     }
-    sample = {first, static_cast<uint32_t>(frames.size() - first), sample.thread};
-  }
+    return parent;
+  });
+  for (Sample& sample : profile.samples) sample.node = expand(sample.node);
   profile.locations = std::move(locations);
-  profile.frames = std::move(frames);
+  profile.nodes = std::move(nodes);
 }
 
 void MarkMatchingSamples(const Profile& profile, const Pattern& pattern, std::vector<bool>& marks) {
@@ -132,17 +150,15 @@ void MarkMatchingSamples(const Profile& profile, const Pattern& pattern, std::ve
       return functions[line.function] || files[line.file];
     });
   });
-  marks.resize(profile.samples.size());
-  for (SampleId id = 0; id < marks.size(); ++id) {
-    const auto stack = profile.Stack(profile.samples[id]);
-    if (std::ranges::any_of(stack, [&](LocationId at) { return locations[at]; })) marks[id] = true;
-  }
+  const std::vector<bool> found = FindSamplesThrough(profile, locations);
+  marks.resize(found.size());
+  for (SampleId id = 0; id < marks.size(); ++id) marks[id] = marks[id] || found[id];
 }
 
 void ClearSamples(Profile& profile, const std::vector<bool>& marks) {
   for (SampleId id = 0; id < marks.size(); ++id) {
     if (!marks[id]) continue;
-    profile.samples[id].depth = 0;
+    profile.samples[id].node = kRootNode;
     for (Metric& metric : profile.metrics) metric.values[id] = 0;
   }
   std::erase_if(profile.sizes, [&](const SizeCount& size) { return marks[size.sample]; });
@@ -158,14 +174,14 @@ void RefilterAllocations(Profile& profile, const AllocationFilter& filter,
                          const std::vector<std::string>& libraries) {
   ExpandInlinedFrames(profile);
   const AllocationCutter cutter(profile, filter, libraries);
+  const std::vector<NodeId> charged = cutter.FindChargedNodes();
   std::vector<bool> ignored(profile.samples.size());
   for (SampleId id = 0; id < ignored.size(); ++id) {
-    const auto verdict = cutter.Judge(profile.Stack(profile.samples[id]));
-    if (verdict.dropped == 0 && !verdict.ignored) continue;
+    const NodeId node = charged[profile.samples[id].node];
+    ignored[id] = cutter.Ignores(node);
+    if (node == profile.samples[id].node && !ignored[id]) continue;
     SplitOffOtherMetrics(profile, id);
-    profile.samples[id].first_frame += verdict.dropped;
-    profile.samples[id].depth -= static_cast<uint32_t>(verdict.dropped);
-    ignored[id] = verdict.ignored;
+    profile.samples[id].node = node;
   }
   ClearSamples(profile, ignored);
 }

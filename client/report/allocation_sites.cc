@@ -34,8 +34,8 @@ Feeders FindFeeders(const Scene& scene, const Metric& metric, RowId site,
   std::vector<RowId> path;
   for (SampleId id = 0; id < metric.values.size(); ++id) {
     const Sample& sample = scene.profile.samples[id];
-    if (metric.values[id] == 0 || sample.depth == 0) continue;
-    if (scene.index.RowsAt(scene.profile.Stack(sample).front()).front() != site) continue;
+    if (metric.values[id] == 0 || sample.node == kRootNode) continue;
+    if (scene.index.RowsAt(scene.profile.nodes[sample.node].location).front() != site) continue;
     scene.index.GetPath(sample, path);
     feeders.total += metric.values[id];
     const auto caller = std::find_if_not(path.begin() + 1, path.end(), folded);

@@ -28,7 +28,7 @@ void AddLeakRows(const Scene& scene, const Leak& leak, std::vector<TableRow>& ta
   const size_t first = table.size();
   const size_t depth =
       scene.options.limit ? scene.options.depth : std::min(scene.options.depth, kUsualLeakFrames);
-  for (const LocationId id : leak.stack) {
+  for (const LocationId id : scene.profile.Stack(leak.stack)) {
     const Line& line = scene.profile.locations[id].lines.front();
     const Function& function = scene.profile.functions[line.function];
     if (function.name.starts_with("__libc_start_") && table.size() > first) break;

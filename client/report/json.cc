@@ -153,7 +153,7 @@ std::vector<ReportJson> JsonLeakRows(const Scene& scene) {
   std::vector<ReportJson> rows;
   for (const Leak& leak : FindLeaks(scene.profile)) {
     std::vector<std::string> stack;
-    for (const LocationId at : leak.stack) {
+    for (const LocationId at : scene.profile.Stack(leak.stack)) {
       stack.push_back(
           scene.profile.functions[scene.profile.locations[at].lines.front().function].name);
     }

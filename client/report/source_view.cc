@@ -118,7 +118,8 @@ std::vector<Listing> SumSourceLines(const Scene& scene, const std::vector<const 
   std::set<const std::vector<Cost>*> charged;  // By this sample: recursion counts once.
   for (SampleId id = 0; id < profile.samples.size(); ++id) {
     if (std::ranges::all_of(metrics, [&](const Metric* m) { return m->values[id] == 0; })) continue;
-    const std::span<const LocationId> stack = profile.Stack(profile.samples[id]);
+    std::vector<LocationId> stack;
+    for (const LocationId at : profile.Stack(profile.samples[id].node)) stack.push_back(at);
     charged.clear();
     for (size_t depth = 0; depth < stack.size(); ++depth) {
       const RowId function = scene.index.RowsAt(stack[depth]).front();

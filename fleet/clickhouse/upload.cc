@@ -8,6 +8,7 @@
 #include "fleet/clickhouse/schema.h"
 #include "fleet/hash.h"
 #include "fleet/labels.h"
+#include "profile/stack_tree.h"
 
 namespace profd {
 namespace {
@@ -41,16 +42,26 @@ std::vector<uint64_t> DefineStacks(const Profile& profile, Definitions& frames,
     std::string row = FrameFields(profile, location);
     frames.try_emplace(frame_ids.emplace_back(StableHash(row)), std::move(row));
   }
-  for (const Sample& sample : profile.samples) {
-    stack.clear();
-    for (const LocationId frame : profile.Stack(sample)) stack.push_back(frame_ids[frame]);
-    std::string row;
-    AppendField(row, stack);
-    uint64_t id = StableHash(row) & ~kStackRootMask;
-    for (uint64_t root = 1; root < kStackRoots.size(); ++root) {
-      if (HasRoot(profile, sample, kStackRoots[root])) id |= root;
+  std::vector<uint8_t> roots(profile.samples.size());
+  for (size_t root = 1; root < kStackRoots.size(); ++root) {
+    const std::vector<bool> found = FindSamplesWithRoot(profile, kStackRoots[root]);
+    for (SampleId id = 0; id < roots.size(); ++id) {
+      if (found[id]) roots[id] = uint8_t(root);
     }
-    stacks.try_emplace(stack_ids.emplace_back(id), std::move(row));
+  }
+  // The schema stores stacks flat, so each distinct one is flattened once.
+  std::unordered_map<NodeId, uint64_t> known;
+  for (SampleId id = 0; id < roots.size(); ++id) {
+    const auto [entry, added] = known.try_emplace(profile.samples[id].node);
+    if (added) {
+      stack.clear();
+      for (const LocationId frame : profile.Stack(entry->first)) stack.push_back(frame_ids[frame]);
+      std::string row;
+      AppendField(row, stack);
+      entry->second = (StableHash(row) & ~kStackRootMask) | roots[id];
+      stacks.try_emplace(entry->second, std::move(row));
+    }
+    stack_ids.push_back(entry->second);
   }
   return stack_ids;
 }

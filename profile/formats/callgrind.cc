@@ -108,7 +108,8 @@ class CallgrindWriter {
     values_.clear();
     for (const CallgrindEvent& event : events_) values_.push_back(event.ValueOf(id));
     if (std::ranges::all_of(values_, [](int64_t value) { return value == 0; })) return;
-    const std::span<const LocationId> stack = profile_->Stack(profile_->samples[id]);
+    std::vector<LocationId> stack;
+    for (const LocationId at : profile_->Stack(profile_->samples[id].node)) stack.push_back(at);
     const auto line_at = [&](size_t i) { return i < stack.size() ? lines_[stack[i]] : 0; };
     index_.GetPath(profile_->samples[id], path_);
     // Readers take inclusive cost from the calls into a function, if there are any.

@@ -35,12 +35,13 @@ std::string DescribeMassifFrame(const Profile& profile, LocationId id) {
 
 CallTree BuildHeapTree(const Profile& profile, const Snapshot& snapshot, size_t depth) {
   CallTreeBuilder builder;
+  std::vector<LocationId> stack;
   for (const Holding& holding : snapshot.holdings) {
-    std::span<const LocationId> stack = profile.Stack(profile.samples[holding.sample]);
-    stack = stack.first(std::min(stack.size(), depth));
-    const auto main = std::ranges::find_if(
-        stack, [&](LocationId at) { return InnermostFunction(profile, at).name == "main"; });
-    if (main != stack.end()) stack = stack.first(main - stack.begin() + 1);
+    stack.clear();
+    for (const LocationId at : profile.Stack(profile.samples[holding.sample].node)) {
+      stack.push_back(at);
+      if (stack.size() == depth || InnermostFunction(profile, at).name == "main") break;
+    }
     builder.Add(stack, static_cast<int64_t>(holding.bytes));
   }
   return builder.Finish();

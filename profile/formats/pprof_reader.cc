@@ -173,14 +173,14 @@ class Reader {
       throw Error(
           fmt::format("a sample has {} values for {} types", values_.size(), magnitudes_.size()));
     }
-    profile_->samples.push_back({profile_->frames.size(), static_cast<uint32_t>(stack_.size()),
-                                 static_cast<ThreadId>(thread)});
     size_t lines = 0;
-    for (const uint64_t id : stack_) {
-      const Frame& frame = frames_.At(id);
-      profile_->frames.push_back(frame.location);
+    NodeId node = kRootNode;
+    for (size_t i = stack_.size(); i-- > 0;) {
+      const Frame& frame = frames_.At(stack_[i]);
+      node = builder_.AddNode(node, frame.location);
       lines += frame.lines;
     }
+    profile_->samples.push_back({node, static_cast<ThreadId>(thread)});
     if (lines > kMaxStackDepth)
       throw Error(fmt::format("more than {} frames in a stack", kMaxStackDepth));
     file_->budget().Spend(2 * lines * sizeof(LocationId) + values_.size() * sizeof(int64_t));

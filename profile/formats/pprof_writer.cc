@@ -54,7 +54,8 @@ class Writer {
     pbf_writer out(top_, top::kSample);
     {
       protozero::packed_field_uint64 frames(out, sample::kLocations);
-      for (const LocationId frame : profile_->Stack(item)) frames.add_element(uint64_t{frame} + 1);
+      for (const LocationId frame : profile_->Stack(item.node))
+        frames.add_element(uint64_t{frame} + 1);
     }
     {
       protozero::packed_field_int64 values(out, sample::kValues);

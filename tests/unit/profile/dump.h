@@ -7,16 +7,17 @@
 
 namespace profd::test {
 
-// All that a profile says, free of the order of its functions and files. It binds every member, so
-// a new one fails to compile until it is listed here, and is then checked to survive saving.
+// All that a profile says, free of the order of its functions, files and nodes. It binds every
+// member, so a new one fails to compile until it is listed here, and is then checked to survive
+// saving.
 class Dump {
  public:
   static std::string Of(const Profile& profile) {
     Dump dump(profile);
-    const auto& [provenance, objects, files, functions, locations, processes, threads, frames,
+    const auto& [provenance, objects, files, functions, locations, processes, threads, nodes,
                  samples, metrics, sizes, timelines, warnings] = profile;
-    dump.All(provenance, objects, locations, processes, threads, frames, samples, metrics, sizes,
-             timelines, warnings);
+    dump.All(provenance, objects, locations, processes, threads, samples, metrics, sizes, timelines,
+             warnings);
     return dump.text_.str();
   }
 
@@ -55,7 +56,11 @@ class Dump {
   void Put(const Process& v) { const auto& [a, b, c] = v; All(a, b, c); }
   void Put(const Label& v) { const auto& [a, b] = v; All(a, b); }
   void Put(const Thread& v) { const auto& [a, b, c, d] = v; All(a, b, c, d); }
-  void Put(const Sample& v) { const auto& [a, b, c] = v; All(a, b, c); }
+  void Put(const Sample& v) {
+    const auto& [a, b] = v;
+    for (const LocationId at : profile_->Stack(a)) Put(at);
+    All(b);
+  }
   void Put(const Metric& v) { const auto& [a, b, c, d] = v; All(a, b, c, d); }
   void Put(const Warning& v) { const auto& [a, b, c] = v; All(a, b, c); }
   void Put(const SizeCount& v) { const auto& [a, b, c, d] = v; All(a, b, c, d); }

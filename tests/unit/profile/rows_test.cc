@@ -11,7 +11,7 @@ TEST_CASE("the builder adds up equal stacks") {
   sketch.Add("main;b", {{"calls", 5}});
   CHECK(sketch.Add("main;a", {{"cpu", 2}}) == first);
   const Profile profile = sketch.Finish();
-  CHECK(profile.frames.size() == 4);
+  CHECK(profile.nodes.size() == 4);  // The root, main, a and b.
   CHECK(profile.metrics[0].values == std::vector<int64_t>{3, 0});
   CHECK(profile.metrics[1].values == std::vector<int64_t>{0, 5});
 }

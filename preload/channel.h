@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 
 #include "unwind/row.h"
 
@@ -17,15 +18,22 @@ namespace profd::channel {
 // The mark tells it from whatever lies there while the library is still being mapped.
 inline constexpr uint32_t kVersionMark = 0x70726400;
 inline constexpr uint32_t kVersion = kVersionMark + 2;
-// A service keeps its library when profd is upgraded. So fields are only added, where earlier
-// versions leave zeros.
+// A service keeps its library when profd is upgraded, so the daemon reads every earlier version.
+// Fields are only added, in places where earlier versions leave zeros. A daemon refuses a library
+// of a later version, so changes to the records are negotiated by RecordFormat instead.
 inline constexpr uint32_t kOldestVersion = kVersionMark + 1;
 inline constexpr size_t kPageBytes = 4096;
 inline constexpr const char* kControlSymbol = "profd_control";
 
 // Holds a number in programs that `profctl run` starts. While they are to be recorded, the daemon
-// keeps the byte of the library's file at that offset locked.
+// keeps a range of the library's file locked. It starts at that offset, and its length is the
+// daemon's latest heartbeat.
 inline constexpr const char* kRunVariable = "PROFD_RUN";
+
+// A heartbeat is the time at which the daemon was last seen working, in milliseconds of this clock,
+// which is the same in every namespace. Daemons that send none leave 0, or lock one byte.
+inline constexpr int kHeartbeatClock = CLOCK_REALTIME_COARSE;
+inline constexpr int64_t kFirstHeartbeat = 2;
 
 // The gate tells the hooks what to do. Its lowest byte is the daemon's, the rest the library's.
 inline constexpr uint64_t kGateAsked = 1;  // The daemon wants a session.
@@ -60,6 +68,13 @@ struct Control {
     // The load bias of each allocator whose functions are hooked, or 0. From version 2.
     std::array<uint64_t, kMaxAllocators> allocators;
   } program;
+};
+
+// The daemon tells the newest format that it reads, and the library writes no newer one. Each
+// format extends the one before, so the daemon need not know which the library chose.
+enum class RecordFormat : uint32_t {
+  kWholeStacks,   // What a daemon that does not know of formats leaves in the header.
+  kSharedFrames,  // A kSite record may leave out the frames that it shares with the one before.
 };
 
 enum class Mode : uint32_t { kOff, kExact, kCount, kSampled };
@@ -107,6 +122,8 @@ struct Header {
   std::atomic<uint32_t> lanes_used;
   std::atomic<bool> process_ended;  // That is why the owner left: children are still wanted.
   Settings settings;
+  std::atomic<int64_t> heartbeat;
+  RecordFormat newest_format;
 
   // Orders events across lanes: taken before a free, and after an allocation.
   alignas(64) std::atomic<uint32_t> stamp;
@@ -122,7 +139,8 @@ struct Header {
 
   std::array<LaneHeader, kMaxLanes> lanes;  // Only those of the region's Layout exist.
 };
-static_assert(offsetof(Header, lanes) == 192);
+static_assert(offsetof(Header, settings) == 16 && offsetof(Header, stamp) == 64 &&
+              offsetof(Header, lanes) == 192);
 
 inline bool IsOwned(const Header& header) {
   const uint32_t owner = header.owner.load(std::memory_order_acquire);
@@ -143,11 +161,13 @@ enum class Record : uint8_t {
   kTime,           // Then CLOCK_MONOTONIC, likewise.
   kStackDepth,     // Then the bytes of stack in use, likewise.
   // Gives a site, which is a lane's number for a stack, its meaning from here on. Value: the site.
-  // Then a word with the number of frames, kCompleteStack and the count of unloads, and then the
-  // frames, innermost first.
+  // Then a word with the number of frames that follow, the number of outer frames that it shares
+  // with the lane's previous kSite, kCompleteStack and the count of unloads. Then the frames that
+  // it does not share, innermost first.
   kSite,
 };
 
+inline constexpr int kSharedFramesShift = 16;
 inline constexpr uint64_t kCompleteStack = uint64_t{1} << 32;
 inline constexpr int kUnloadsShift = 33;
 inline constexpr uint32_t kUnknownSite = 0;

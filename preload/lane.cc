@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 namespace profd::preload {
 namespace {
@@ -101,24 +100,43 @@ uint32_t Lane::Walk(FrameRecord start, ThreadStack& stack, bool missed) {
 
 uint32_t Lane::NameLastWalk() {
   const std::span frames = walker_.frames();
-  const uint64_t shape = frames.size() | (walker_.complete() ? channel::kCompleteStack : 0);
-  uint64_t hash = Scramble(~shape);
-  for (const uint64_t frame : frames) hash = Scramble(std::rotl(hash, 29) ^ frame);
+  if (frames.empty()) return channel::kUnknownSite;
+  const uint64_t hash = frames.front().hash;
   KnownSite& known = known_sites_[IndexOf(hash, known_sites_.size())];
   if (known.hash == hash) return known.site;
 
+  const bool may_share = ring_.region().newest_format >= channel::RecordFormat::kSharedFrames;
+  const size_t shared = may_share ? FramesSharedWithLastSite() : 0;
+  const std::span fresh = frames.first(frames.size() - shared);
+  if (!Reserve(fresh.size() + 4)) return channel::kUnknownSite;
   // The time tells the daemon which mappings the addresses belong to.
-  if (!Reserve(frames.size() + 4)) return channel::kUnknownSite;
   ring_.PutTime();
   ring_.Put(FirstWord(Record::kSite, ++site_count_));
-  ring_.Put(shape | (unload_epoch.load() >> 32 << channel::kUnloadsShift));
-  for (const uint64_t frame : frames) ring_.Put(frame);
+  ring_.Put(fresh.size() | shared << channel::kSharedFramesShift |
+            (walker_.complete() ? channel::kCompleteStack : 0) |
+            (unload_epoch.load() >> 32 << channel::kUnloadsShift));
+  size_t depth = last_site_depth_ = frames.size();
+  for (const Walker::Frame& frame : fresh) {
+    ring_.Put(frame.address);
+    last_site_[--depth] = frame.hash;
+  }
   ring_.Publish();
   known = {hash, site_count_};
   return site_count_;
 }
 
+// A frame's hash covers all outer frames, so the shared ones can be found by bisection.
+size_t Lane::FramesSharedWithLastSite() const {
+  const std::span frames = walker_.frames();
+  const std::span last(last_site_.data(), std::min(last_site_depth_, frames.size()));
+  const auto is_shared = [&](const uint64_t& hash) {
+    return hash == frames.rbegin()[&hash - last.data()].hash;
+  };
+  return std::ranges::partition_point(last, is_shared) - last.begin();
+}
+
 void Lane::ForgetSites() {
+  last_site_depth_ = 0;
   memo_.Clear();
   std::ranges::fill(known_sites_, KnownSite{});
   site_count_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <span>
@@ -43,6 +44,7 @@ class Lane {
   bool TellThread();
   uint32_t Walk(FrameRecord start, ThreadStack& stack, bool missed);
   uint32_t NameLastWalk();
+  size_t FramesSharedWithLastSite() const;
   void ForgetSites();
   void ForgetCode();
 
@@ -59,6 +61,9 @@ class Lane {
   std::span<KnownSite> known_sites_;
   Walker walker_;
   WalkMemo memo_;
+  // The hashes of the frames of the stack that the daemon was last told of, outermost first.
+  size_t last_site_depth_;
+  std::array<uint64_t, UNWIND_MAX_FRAMES> last_site_;
 };
 
 }  // namespace profd::preload

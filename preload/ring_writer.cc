@@ -1,12 +1,12 @@
 #include "preload/ring_writer.h"
 
+#include <algorithm>
+
 #include "common/clock.h"
 #include "preload/objects.h"
 
 namespace profd::preload {
 
-// How long a writer waits for a daemon that is alive but reads nothing.
-constexpr int64_t kPatienceNs = 5 * kSecond;
 // The first answer about a file takes as long as reading its table.
 constexpr int64_t kAnswerPatienceNs = kSecond;
 
@@ -46,8 +46,8 @@ bool RingWriter::WaitForRoom(uint32_t words) {
       return true;
     }
     const int64_t now = MonotonicNs();
-    if (deadline == 0) deadline = now + kPatienceNs;
-    if (now > deadline) break;
+    if (deadline == 0) deadline = now + PatienceNs(region_->heartbeat.load());
+    if (now >= deadline) break;
     lane_->waiting.store(1);
     RingDoorbell();
     Wait(&lane_->tail, tail, 20 * kMillisecond);
@@ -68,7 +68,8 @@ std::optional<unwind_rule> RingWriter::AskForRule(uint64_t address) {
   lane_->question.store(address | unload_epoch.load() >> 32 << channel::kQuestionUnloadsShift);
   region_->asked.store(true);
   RingDoorbell();
-  const int64_t deadline = MonotonicNs() + kAnswerPatienceNs;
+  const int64_t deadline =
+      MonotonicNs() + std::min(kAnswerPatienceNs, PatienceNs(region_->heartbeat.load()));
   while (lane_->question.load() != 0) {
     if (!channel::IsOwned(*region_) || MonotonicNs() > deadline) return std::nullopt;
     Wait(&lane_->answers, answers, 20 * kMillisecond);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <string_view>
@@ -21,27 +22,27 @@ using channel::kGateChanging;
 using channel::kGateFresh;
 using channel::kGateIdle;
 
-// A daemon that has asked is watching, unless it has died since. One that expects a new process
-// must first hear of it.
+// A daemon that has asked for a session answers soon, unless it has stopped since.
 constexpr int64_t kAskedPatienceNs = 500 * kMillisecond;
-constexpr int64_t kExpectedPatienceNs = 5 * kSecond;
 
 // These change only while the gate is kGateChanging, and a forked child inherits them.
 Session current;
 bool followed;  // The daemon follows new processes, and will come without asking.
+int64_t heartbeat_at_exec;
 uint64_t next_gate = channel::kGateFirstSession;
 // A thread may be anywhere in a hook when a session ends, so regions are blanked, never unmapped.
 // Sessions take turns with two, so that such a thread does not write into the very next.
 std::array<Region, 2> regions;
 
-bool IsLockedAt(const char* path, off_t offset) {
+// The length of the locked range at `offset`, or 0 if there is none.
+off_t LockedLength(const char* path, off_t offset) {
   const long file = SystemCall(SYS_openat, AT_FDCWD, AddressOf(path), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return false;
+  if (file < 0) return 0;
   flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1};
   const bool locked =
       SystemCall(SYS_fcntl, file, F_OFD_GETLK, AddressOf(&lock)) == 0 && lock.l_type != F_UNLCK;
   SystemCall(SYS_close, file);
-  return locked;
+  return locked ? lock.l_len : 0;
 }
 
 void Blank(Region region) {
@@ -79,6 +80,12 @@ Session Begin(int64_t patience_ns) {
   return {};
 }
 
+// `parent` is the region that a forked child has inherited. It is null after an exec.
+int64_t PatienceOfNewProcess(const channel::Header* parent) {
+  if (parent == nullptr) return PatienceNs(heartbeat_at_exec);
+  return PatienceNs(channel::IsOwned(*parent) ? parent->heartbeat.load() : 0);
+}
+
 // Moves on from `gate`, which the caller has replaced with kGateChanging.
 void Change(uint64_t gate) {
   channel::Header* const previous = current.region;
@@ -95,13 +102,17 @@ void Change(uint64_t gate) {
       fresh && followed && (previous == nullptr || owned || previous->process_ended);
   control.process.region.store(0);
   current = {};
-  if (awaited || (gate & kGateAsked) != 0) {
-    current = Begin(awaited ? kExpectedPatienceNs : kAskedPatienceNs);
-  }
+  const int64_t patience_ns = std::max(awaited ? PatienceOfNewProcess(previous) : 0,
+                                       (gate & kGateAsked) != 0 ? kAskedPatienceNs : 0);
+  if (patience_ns > 0) current = Begin(patience_ns);
   followed = current.settings.follow_children;
   if (current.region == nullptr) {
     control.process.was_idle.store(true);
-    if (awaited && previous != nullptr) previous->lost_children.fetch_add(1);
+    if (awaited && previous != nullptr) {
+      previous->lost_children.fetch_add(1);
+      // An ended parent's region has no heartbeat, so this keeps its other children from waiting.
+      previous->process_ended.store(false);
+    }
   }
   Blank({previous, previous_layout});
 }
@@ -128,7 +139,8 @@ void PrepareSessions(char** environment, const char* library_path) {
     if (text.size() <= name.size() || !text.starts_with(name) || text[name.size()] != '=') continue;
     off_t offset = 0;
     std::from_chars(text.data() + name.size() + 1, text.data() + text.size(), offset);
-    followed = IsLockedAt(library_path, offset);
+    heartbeat_at_exec = LockedLength(library_path, offset);
+    followed = heartbeat_at_exec != 0;
   }
 }
 

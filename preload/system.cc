@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 
@@ -96,6 +97,15 @@ int64_t MonotonicNs() {
   timespec time{};
   libc.read_clock(IsSandboxed() ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC, &time);
   return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+int64_t PatienceNs(int64_t heartbeat) {
+  constexpr int64_t kPatienceMs = 5000;
+  timespec time{};
+  libc.read_clock(channel::kHeartbeatClock, &time);
+  const int64_t now_ms = (time.tv_sec * kSecond + time.tv_nsec) / kMillisecond;
+  const int64_t silent_ms = heartbeat < channel::kFirstHeartbeat ? 0 : now_ms - heartbeat;
+  return (kPatienceMs - std::clamp<int64_t>(silent_ms, 0, kPatienceMs)) * kMillisecond;
 }
 
 void Wait(const void* word, uint32_t expected, int64_t timeout_ns) {

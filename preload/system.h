@@ -69,6 +69,10 @@ inline uintptr_t ThreadPointer() { return AddressOf(__builtin_thread_pointer());
 int32_t ThreadId();
 int64_t MonotonicNs();
 
+// How much longer to wait for a daemon with this heartbeat. All waits end 5 s after the last
+// heartbeat, so those of a command's many threads and processes do not add up.
+int64_t PatienceNs(int64_t heartbeat);
+
 // These need only futex, and in a sandbox that may forbid even that, they do without: Wait
 // returns at once, and nothing counts as readable.
 void Wait(const void* word, uint32_t expected, int64_t timeout_ns);

@@ -11,7 +11,7 @@ void WalkMemo::Use(std::span<Branch> branches, std::span<uint64_t> checks) {
   Clear();
 }
 
-void WalkMemo::Remember(FrameRecord start, std::span<const uint64_t* const> inputs, uint32_t site) {
+void WalkMemo::Remember(FrameRecord start, std::span<const Walker::Input> inputs, uint32_t site) {
   if (miss_.matched > inputs.size()) return;
   inputs = inputs.subspan(miss_.matched);
   if (2 * branch_count_ >= size_t{1} << branch_bits_) {
@@ -26,10 +26,10 @@ void WalkMemo::Remember(FrameRecord start, std::span<const uint64_t* const> inpu
   }
 
   size_t next = check_count_;
-  for (const uint64_t* slot : inputs) {
+  for (const auto [slot, value] : inputs) {
     const auto index = static_cast<uint64_t>(slot - start);
-    if (index >> (64 - kSlotShift) != 0 || *slot >= kEndOfRun) return;
-    checks_[next++] = (index << kSlotShift) | *slot;
+    if (index >> (64 - kSlotShift) != 0 || value >= kEndOfRun) return;
+    checks_[next++] = (index << kSlotShift) | value;
   }
   // Slot 1 holds a return address, and so never has the bit kEndOfRun.
   checks_[next++] = (uint64_t{1} << kSlotShift) | kEndOfRun | site;

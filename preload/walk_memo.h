@@ -51,7 +51,7 @@ class WalkMemo {
   }
 
   // After a miss, with the inputs of a repeatable walk from the same start.
-  void Remember(FrameRecord start, std::span<const uint64_t* const> inputs, uint32_t site);
+  void Remember(FrameRecord start, std::span<const Walker::Input> inputs, uint32_t site);
   void Clear();
 
  private:

@@ -17,10 +17,13 @@ void Walker::Use(std::span<CachedRule> rules, RingWriter* daemon) {
 
 void Walker::ForgetRules() {
   std::ranges::fill(rules_, CachedRule{});
+  reusable_ = false;
   rule_misses_ = 0;
 }
 
 void Walker::Walk(FrameRecord start, AddressRange stack, AddressRange hidden) {
+  const bool same_stack = stack.end == stack_.end && stack.Contains(AddressOf(start));
+  candidate_ = frames_.size() - (reusable_ && same_stack ? frame_count_ : 0);
   state_.pc = start[1];
   state_.regs[UNWIND_SP] = AddressOf(start + 2);
   state_.regs[UNWIND_FP] = start[0];
@@ -37,13 +40,76 @@ void Walker::Walk(FrameRecord start, AddressRange stack, AddressRange hidden) {
   // Hidden frames and signal frames could otherwise lead round in a circle.
   for (size_t steps = 0; steps < 2 * frames_.size(); ++steps) {
     if (result != UNWIND_CONTINUE || frame_count_ == frames_.size()) break;
+    if (Rejoins()) return Finish(candidate_, frames_[candidate_].first_input);
     const unwind_rule rule = RuleFor(unwind_lookup_address(&state_));
     const uint64_t address = unwind_frame_address(&state_, rule);
-    if (!hidden.Contains(address)) frames_[frame_count_++] = address;
-    AddRegisterInputs(rule);
-    result = unwind_step(&state_, rule, Read, this);
+    if (!hidden.Contains(address)) {
+      frames_[frame_count_++] = {.address = address,
+                                 .position = position(),
+                                 .first_input = static_cast<uint16_t>(input_count_),
+                                 .by_frame_pointer = state_.by_frame_pointer != 0};
+    }
+    result = Step(rule);
   }
   complete_ = result == UNWIND_COMPLETE;
+  reusable_ = repeatable_ && result != UNWIND_CONTINUE;
+  Finish(frames_.size(), inputs_.size());
+}
+
+inline unwind_result Walker::Step(unwind_rule rule) {
+  const bool by_frame_pointer = rule.kind == UNWIND_NO_ROW || rule.kind == UNWIND_OTHER_STACK;
+  if (rule.kind == UNWIND_SIGNAL) repeatable_ = false;
+  if (by_frame_pointer || rule.reg == UNWIND_FP) AddInput(fp_slot_);
+  if (rule.reg == UNWIND_BX) AddInput(bx_slot_);
+  // Read sets these again if the register can be restored.
+  if (rule.fp_slot != UNWIND_SLOT_SAME) fp_slot_ = nullptr;
+  if (rule.bx_slot != UNWIND_SLOT_SAME || by_frame_pointer) bx_slot_ = nullptr;
+  return unwind_step(&state_, rule, Read, this);
+}
+
+inline Walker::Position Walker::position() const {
+  const auto distance = [&](uintptr_t address) {
+    return address == 0 ? 0 : static_cast<uint32_t>(stack_.end - address);
+  };
+  return {distance(state_.regs[UNWIND_SP]), distance(AddressOf(fp_slot_)),
+          distance(AddressOf(bx_slot_))};
+}
+
+// Whether the rest of this walk is the last one's from `candidate_` on. Inputs are checked
+// innermost first, so no slot is read unless walking on would read it too.
+inline bool Walker::Rejoins() {
+  const Position here = position();
+  // Frames that this walk has overwritten are gone.
+  size_t index = std::max(candidate_, frame_count_);
+  while (index < frames_.size() && frames_[index].position.sp > here.sp) ++index;
+  candidate_ = index;
+  if (index == frames_.size()) return false;
+  const Frame& frame = frames_[index];
+  if (frame.address != state_.pc - 1 || frame.position != here || !repeatable_ ||
+      frame.by_frame_pointer != (state_.by_frame_pointer != 0) ||
+      frame.first_input < input_count_) {
+    return false;
+  }
+  size_t input = frame.first_input;
+  while (input < inputs_.size() && *inputs_[input].slot == inputs_[input].value) ++input;
+  if (input == inputs_.size()) return true;
+  while (candidate_ < frames_.size() && frames_[candidate_].first_input <= input) ++candidate_;
+  return false;
+}
+
+// Moves the new frames and inputs to just before these indexes.
+inline void Walker::Finish(size_t outer_frame, size_t outer_input) {
+  kept_frames_ = frames_.size() - outer_frame;
+  const size_t first_input = outer_input - input_count_;
+  for (size_t i = input_count_; i-- > 0;) inputs_[first_input + i] = inputs_[i];
+  uint64_t hash = kept_frames_ > 0 ? frames_[outer_frame].hash : Scramble(complete_ ? 1 : 2);
+  for (size_t i = frame_count_; i-- > 0;) {
+    Frame& frame = frames_[--outer_frame] = frames_[i];
+    frame.hash = hash = Scramble(std::rotl(hash, 29) ^ frame.address);
+    frame.first_input += first_input;
+  }
+  frame_count_ += kept_frames_;
+  input_count_ = inputs_.size() - first_input;
 }
 
 inline long Walker::Read(void* walker, __u64 address, __u64* word) {
@@ -74,20 +140,13 @@ bool Walker::ProbeForeign(uintptr_t address) {
   return true;
 }
 
-inline void Walker::AddInput(const uint64_t*& slot) {
+inline void Walker::AddInput(const uint64_t* slot) {
   if (slot == nullptr) return;
   if (input_count_ == inputs_.size()) {
     repeatable_ = false;
     return;
   }
-  inputs_[input_count_++] = slot;
-  slot = nullptr;
-}
-
-inline void Walker::AddRegisterInputs(unwind_rule rule) {
-  if (rule.kind == UNWIND_SIGNAL) repeatable_ = false;
-  if (rule.kind == UNWIND_NO_ROW || rule.reg == UNWIND_FP) AddInput(fp_slot_);
-  if (rule.reg == UNWIND_BX) AddInput(bx_slot_);
+  inputs_[input_count_++] = {slot, *slot};
 }
 
 // The dynamic linker's entry point, from which libraries' constructors run, has no frame entry.

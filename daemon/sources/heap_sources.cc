@@ -50,7 +50,7 @@ void InjectLibrary(TracedProcess& traced, InjectionStep step) {
   try {
     const bool loaded = HasLibrary(traced);
     const std::string reason =
-        loaded ? WhyLibraryCannotStart(traced, RemoteProcess(pid)) : WhyNotInjectable(traced);
+        loaded ? WhyLibraryCannotStart(traced, ReadControlState(pid)) : WhyNotInjectable(traced);
     if (!reason.empty()) throw Error(reason);
     if (!loaded) Inject(pid, step, [&] { return traced.IsCurrent(); });
   } catch (const Error& error) {
@@ -91,30 +91,29 @@ void HeapSources::BeginProgram(const std::shared_ptr<TracedProcess>& traced, Bir
 
 void HeapSources::BeginLaunched() {
   const pid_t pid = traced_->process.pid;
-  run_lock_ = std::make_shared<UniqueFd>(LockForRun(pid));
+  run_lock_ = std::make_shared<RunLock>(pid);
   // With musl, the process is held before any library is mapped.
   const bool may_come = HasLibrary(*traced_) || !IsPastPreloading(RemoteProcess(pid));
   std::string reason = may_come ? WhyLibraryIsBypassed(*traced_) : WhyNotPreloaded(pid);
   if (reason.empty() && MayUseUprobes(settings_.options)) {
     reason = FindMissedAllocator(*traced_, {}, Now());
   }
-  // Despite an reason the library will offer a session, and must be turned down.
+  // The library offers a session even if it cannot serve, and would wait unless that is declined.
   if (may_come) StartLibrary(reason.empty() ? Arrival::kPreloaded : Arrival::kUnwanted);
   if (!reason.empty()) return DoWithoutLibrary(reason, /*attaching=*/true);
   traced_->tally.SetHeapSource(UsedHeapSource::kLibrary);
 }
 
 void HeapSources::BeginRunning() {
-  const RemoteProcess process(traced_->process.pid);
   if (!HasLibrary(*traced_) && settings_.options.heap != HeapMode::kSampled &&
       !settings_.options.inject) {
     uprobes_ = true;
     return;
   }
-  std::string reason = WhyLibraryCannotStart(*traced_, process);
-  if (const auto control = RemoteControl::Find(process);
-      control && reason.empty() && MayUseUprobes(settings_.options)) {
-    reason = FindMissedAllocator(*traced_, control->Read().value_or(ControlState{}), Now());
+  const std::optional<ControlState> state = ReadControlState(traced_->process.pid);
+  std::string reason = WhyLibraryCannotStart(*traced_, state);
+  if (state && reason.empty() && MayUseUprobes(settings_.options)) {
+    reason = FindMissedAllocator(*traced_, *state, Now());
   }
   if (!reason.empty()) return DoWithoutLibrary(reason, /*attaching=*/true);
   traced_->tally.SetHeapSource(UsedHeapSource::kLibrary);

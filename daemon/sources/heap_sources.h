@@ -7,6 +7,7 @@
 #include "daemon/model/traced_process.h"
 #include "daemon/sources/library/inject/injector.h"
 #include "daemon/sources/library/library_source.h"
+#include "daemon/sources/library/preloading.h"
 
 namespace profd {
 
@@ -46,7 +47,7 @@ class HeapSources {
 
   const RecordingSettings& settings_;
   ThreadRenames& renames_;
-  std::shared_ptr<const UniqueFd> run_lock_;
+  std::shared_ptr<const RunLock> run_lock_;
   std::shared_ptr<TracedProcess> traced_;
   std::unique_ptr<LibrarySource> library_;
   bool uprobes_ = false;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/clock.h"
+#include "daemon/sources/library/waiting.h"
 
 namespace profd {
 namespace {
@@ -55,6 +56,7 @@ size_t ChannelReader::Poll() {
   events += Merge(watermark, 0);
   Deliver();
   for (LaneReader& lane : lanes_) lane.Release();
+  context_.region.heartbeat.store(Heartbeat(), std::memory_order_relaxed);
   return events;
 }
 
@@ -82,6 +84,7 @@ size_t ChannelReader::Merge(uint32_t watermark, int32_t end) {
       if (lane.Take(batch_[batch_size_]) && ++batch_size_ == kEventsPerBatch) Deliver();
       if (++events % kEventsPerRelease == 0) {
         for (LaneReader* active : active_) active->Release();
+        context_.region.heartbeat.store(Heartbeat(), std::memory_order_relaxed);
       }
       more = lane.Seek();
       next.order = static_cast<int32_t>(lane.stamp() - watermark);

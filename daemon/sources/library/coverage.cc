@@ -23,8 +23,8 @@ bool IsEmbeddedAllocator(const ElfSummary& summary) {
   }
 }
 
-bool HasInjectedLibrary(const RemoteProcess& process) {
-  return std::ranges::any_of(process.Areas(), [](const MappedCode& area) {
+bool HasInjectedLibrary(pid_t pid) {
+  return std::ranges::any_of(RemoteProcess(pid).Areas(), [](const MappedCode& area) {
     return IsLibrary(area) && area.path.starts_with("/memfd:");
   });
 }
@@ -57,14 +57,14 @@ std::string WhyNotInjectable(const TracedProcess& traced) {
   return is_go ? "Go's stacks are too small to load a library on" : WhyLibraryIsBypassed(traced);
 }
 
-std::string WhyLibraryCannotStart(const TracedProcess& traced, const RemoteProcess& process) {
-  const std::optional<RemoteControl> control = RemoteControl::Find(process);
-  const std::optional<ControlState> state = control ? control->Read() : std::nullopt;
+std::string WhyLibraryCannotStart(const TracedProcess& traced,
+                                  const std::optional<ControlState>& state) {
+  const pid_t pid = traced.process.pid;
   if (!state) return "it has not loaded the library (add --inject)";
   // A child that was forked in the middle of an injection.
-  if (state->version == 0 && HasInjectedLibrary(process)) return "its library has not started";
+  if (state->version == 0 && HasInjectedLibrary(pid)) return "its library has not started";
   if (state->version != 0 && !state->Obstacle().empty()) return state->Obstacle();
-  const pid_t thread = LiveThread(process.pid());
+  const pid_t thread = LiveThread(pid);
   if (StatusField(thread, "Seccomp") == "1") return "it runs under strict seccomp";
   const MappedRegion region = MapRegion(thread, state->region);
   if (region && channel::IsOwned(*region)) return "another recording is using it";

@@ -1,8 +1,9 @@
 #pragma once
 
-// Whether the library can see all of a traced process's allocations. An reason is the reason why
-// not, as in "it is statically linked", or empty.
+// Whether the library can see all of a traced process's allocations. Each function that returns
+// text gives the reason why not, as in "it is statically linked", or an empty string.
 
+#include <optional>
 #include <string>
 
 #include "daemon/model/traced_process.h"
@@ -15,11 +16,12 @@ bool HasLibrary(const TracedProcess& traced);
 
 std::string WhyLibraryIsBypassed(const TracedProcess& traced);
 std::string WhyNotInjectable(const TracedProcess& traced);
-// To starting a session in a running process.
-std::string WhyLibraryCannotStart(const TracedProcess& traced, const RemoteProcess& process);
+// For a running process. `state` is what ReadControlState gave.
+std::string WhyLibraryCannotStart(const TracedProcess& traced,
+                                  const std::optional<ControlState>& state);
 
-// Names an allocator whose calls pass the library by, given the state that it had at `time`.
-// The library still sees the calls of the others.
+// Names an allocator whose calls bypass the library, given the library's state at `time`. The
+// library still sees the calls to other allocators.
 std::string FindMissedAllocator(const TracedProcess& traced, const ControlState& state,
                                 int64_t time);
 

@@ -1,10 +1,10 @@
 #include "daemon/sources/library/lane_reader.h"
 
 #include <algorithm>
-#include <array>
+#include <span>
 #include <utility>
 
-#include "daemon/sources/library/futex.h"
+#include "daemon/sources/library/waiting.h"
 #include "unwind/walk.h"
 
 namespace profd {
@@ -63,13 +63,21 @@ bool LaneReader::ReadNote() {
 
 bool LaneReader::ReadSite(uint64_t shape) {
   const uint32_t index = channel::ValueOf(first_word_) - 1;
-  const auto depth = static_cast<uint32_t>(shape);
-  if (depth > UNWIND_MAX_FRAMES || depth > end_ - position_ || index >= channel::kMaxSites) {
+  const auto fresh = static_cast<uint16_t>(shape);
+  const auto shared = static_cast<uint16_t>(shape >> channel::kSharedFramesShift);
+  if (fresh + shared > UNWIND_MAX_FRAMES || fresh > end_ - position_ ||
+      index >= channel::kMaxSites) {
     return Abandon();
   }
-  std::array<uint64_t, UNWIND_MAX_FRAMES> frames;
-  for (uint32_t i = 0; i < depth; ++i) frames[i] = WordAt(i);
-  position_ += depth;
+  // After records were skipped, the frames that this one builds on are unknown.
+  const bool known = shared <= last_depth_;
+  last_depth_ = known ? fresh + shared : 0;
+  if (last_frames_.size() < last_depth_) {
+    last_frames_.insert(last_frames_.begin(), last_depth_ - last_frames_.size(), 0);
+  }
+  const std::span frames = std::span(last_frames_).last(last_depth_);
+  for (uint32_t i = 0; known && i < fresh; ++i) frames[i] = WordAt(i);
+  position_ += fresh;
 
   // Sites come in order, and start again from the first when the writer has forgotten them.
   if (index < sites_.size()) {
@@ -77,10 +85,9 @@ bool LaneReader::ReadSite(uint64_t shape) {
     context_.sites -= sites_.size() - index;
     sites_.resize(index);
   }
-  if (index > sites_.size() || context_.sites == kMaxSitesInAll) return true;
-  const RawStack stack{.user = {frames.data(), depth},
-                       .complete = (shape & channel::kCompleteStack) != 0,
-                       .time = site_time_ns_};
+  if (!known || index > sites_.size() || context_.sites == kMaxSitesInAll) return true;
+  const RawStack stack{
+      .user = frames, .complete = (shape & channel::kCompleteStack) != 0, .time = site_time_ns_};
   sites_.push_back({.stack = context_.sink.Intern(stack, shape >> channel::kUnloadsShift)});
   ++context_.sites;
   return true;
@@ -133,6 +140,7 @@ void LaneReader::Release() {
 bool LaneReader::Abandon() {
   context_.corrupt = true;
   position_ = end_;
+  last_depth_ = 0;
   return false;
 }
 

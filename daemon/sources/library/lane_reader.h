@@ -91,6 +91,9 @@ class LaneReader {
   // As the library gave it: held back like time_ns_, it could fall before a dlopen.
   int64_t site_time_ns_ = 0;
   uint32_t stack_bytes_ = 0;
+  // The stack of the last site lies at the end, so that the outer frames stay in place.
+  std::vector<uint64_t> last_frames_;
+  size_t last_depth_ = 0;
   std::vector<Site> sites_;        // Site 1 comes first.
   std::vector<uint32_t> counted_;  // Indexes of the sites that have calls.
 };

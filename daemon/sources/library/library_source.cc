@@ -1,15 +1,14 @@
 #include "daemon/sources/library/library_source.h"
 
 #include <algorithm>
-#include <condition_variable>
 #include <utility>
 
 #include "common/clock.h"
 #include "daemon/base/proc.h"
 #include "daemon/sources/library/coverage.h"
-#include "daemon/sources/library/futex.h"
 #include "daemon/sources/library/preloading.h"
 #include "daemon/sources/library/rule_service.h"
+#include "daemon/sources/library/waiting.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -25,6 +24,7 @@ constexpr int64_t kShortSleep = kMillisecond;
 constexpr int64_t kLongSleep = 50 * kMillisecond;
 constexpr size_t kFewEvents = 64;
 constexpr size_t kManyEvents = 8192;
+constexpr int64_t kLongestDrain = 2 * kSecond;
 constexpr int64_t kFlushInterval = kSecond;
 constexpr double kEventCostNs = 50;  // To the target, with stacks as deep as Python's.
 
@@ -54,35 +54,36 @@ LibrarySource::LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRename
   });
 }
 
-LibrarySource::~LibrarySource() {
-  thread_ = {};
-  Drain();
-}
-
 std::optional<std::string> LibrarySource::Failure() const {
-  const std::lock_guard lock(failure_mutex_);
+  const std::lock_guard lock(mutex_);
   return failure_;
 }
 
 std::string LibrarySource::MissedAllocator() const {
-  const std::lock_guard lock(failure_mutex_);
-  return FindMissedAllocator(*traced_, offered_state_, offered_at_);
+  std::unique_lock lock(mutex_);
+  const ControlState state = offered_state_;
+  const int64_t time = offered_at_;
+  lock.unlock();
+  return FindMissedAllocator(*traced_, state, time);
 }
 
 void LibrarySource::Fail(std::string reason) {
-  const std::lock_guard lock(failure_mutex_);
+  const std::lock_guard lock(mutex_);
   failure_ = std::move(reason);
 }
 
 void LibrarySource::Drain() {
-  draining_ = true;
-  const std::lock_guard lock(mutex_);
-  draining_ = false;
-  if (!reader_) return;
-  reader_->Poll();
+  if (drains_.Request(kLongestDrain)) return;
+  traced_->tally.Note({warning_code::kEventsPending, Caveat::kHeap, Caveat::Effect::kPartial,
+                       "a report on " + traced_->process.name +
+                           " lacked its latest allocations, since profd was waiting for one of "
+                           "its files; a later report has them"});
+}
+
+void LibrarySource::Flush(ChannelReader& reader) {
   if (traced_->IsCurrent()) sink_.NameThreads();
-  reader_->FlushCounts();
-  sink_.NoteLosses(reader_->losses());
+  reader.FlushCounts();
+  sink_.NoteLosses(reader.losses());
 }
 
 void LibrarySource::Run(const std::stop_token& stop) {
@@ -101,12 +102,9 @@ std::string LibrarySource::ReasonToDecline() {
 }
 
 bool LibrarySource::Pause(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, std::chrono::nanoseconds(pause_ns_),
-                                         [] { return false; });
-  pause_ns_ = std::min(pause_ns_ + pause_ns_ / 4, kLongestPause);
-  return !stop.stop_requested();
+  const int64_t pause_ns = pause_ns_;
+  pause_ns_ = std::min(pause_ns + pause_ns / 4, kLongestPause);
+  return SleepUnlessStopped(stop, pause_ns);
 }
 
 // After an exec, the dynamic linker may not have got to it yet.
@@ -165,7 +163,7 @@ void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token
 bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& state,
                              const std::stop_token& stop) {
   if (state.region == 0 || !state.IsKnownVersion()) return false;
-  MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
+  const MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
   // A vfork child shows its parent's session.
   if (!region || region->owner.load() != 0 || IsOver()) return false;
   const std::string reason = ReasonToDecline();
@@ -173,41 +171,31 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
       plan_.arrival == Arrival::kUnwanted || !reason.empty() || stop.stop_requested();
   if (!declines) {
     traced_->tally.SetHeapSource(UsedHeapSource::kLibrary);
-    const std::lock_guard lock(mutex_);
     sink_.WatchRenames(channel::Layout::AddressIn(state.region));
-  }
-  channel::Header& header = *region;
-  const channel::Layout layout = LayoutOf(region);
-  // The process may run to its end as soon as the region has an owner.
-  if (!declines) {
-    const std::lock_guard lock(failure_mutex_);
+    const std::lock_guard lock(mutex_);
     offered_state_ = state;
     offered_at_ = Now();
   }
-  std::optional<Ownership> ownership(std::in_place, header,
+  // The process may run to its end as soon as the region has an owner.
+  const DrainRequests::Session session(drains_, region->doorbell);
+  std::optional<Ownership> ownership(std::in_place, *region,
                                      declines ? channel::Settings{} : plan_.settings);
   if (!*ownership) return false;
   if (!reason.empty()) Fail(reason);
   if (declines) return true;
 
-  {
-    const std::lock_guard lock(mutex_);
-    reader_.reset();
-    region_ = std::move(region);
-    reader_.emplace(header, layout, plan_.settings, plan_.start_ns, sink_);
-  }
-  if (Read(header, stop)) {
-    header.process_ended = !traced_->IsCurrent();
-    return true;
-  }
+  ChannelReader reader(*region, LayoutOf(region), plan_.settings, plan_.start_ns, sink_);
+  const bool affordable = Read(region, reader, stop);
+  if (affordable) region->process_ended = !traced_->IsCurrent();
   ownership.reset();
-  control.AskForSession(true);
-  FallBackToSampling();
-  return false;
+  if (!affordable) control.AskForSession(true);
+  reader.Poll();
+  Flush(reader);
+  if (!affordable) FallBackToSampling();
+  return affordable;
 }
 
 void LibrarySource::FallBackToSampling() {
-  Drain();
   const std::string text =
       "recording every allocation would cost more than --max-overhead, so stacks were sampled and "
       "what is in use is unknown; attach with --heap exact or --heap sampled";
@@ -221,27 +209,27 @@ void LibrarySource::FallBackToSampling() {
   pause_ns_ = kFirstPause;
 }
 
-bool LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
-  const std::stop_callback wake(stop, [&] {
-    region.doorbell.store(1);
-    FutexWake(region.doorbell);
-  });
-  RuleService rules(region, LayoutOf(region_), *traced_);
+bool LibrarySource::Read(const MappedRegion& region, ChannelReader& reader,
+                         const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [&] { RingDoorbell(region->doorbell); });
+  RuleService rules(*region, LayoutOf(region), *traced_);
   int64_t flushed_at = Now();
   int64_t busy_at = flushed_at;
   size_t recent_events = 0;
   for (uint32_t pass = 1;; ++pass) {
-    const bool rung = region.doorbell.exchange(0) != 0;
+    const bool rung = region->doorbell.exchange(0) != 0;
     if (stop.stop_requested()) return true;
     const bool answered = rules.Serve();
-    std::unique_lock lock(mutex_);
-    const size_t events = reader_->Poll();
+    size_t events = reader.Poll();
+    const bool drained = drains_.Serve([&] {
+      events += reader.Poll();
+      Flush(reader);
+    });
     if (Now() - flushed_at > kFlushInterval) {
-      reader_->FlushCounts();
+      reader.FlushCounts();
       flushed_at = Now();
       recent_events = 0;
     }
-    lock.unlock();
     recent_events += events;
     const double overhead =
         100 * kEventCostNs * static_cast<double>(recent_events) / kFlushInterval;
@@ -251,11 +239,10 @@ bool LibrarySource::Read(channel::Header& region, const std::stop_token& stop) {
     const bool sampled = plan_.settings.mode == channel::Mode::kSampled;
     if (events >= (sampled ? kManyEvents : kFewEvents)) busy_at = Now();
     const bool quiet = Now() - busy_at > kLongSleep;
-    region.tick.store(2 * pass + (quiet ? 1 : 0));
-    // The lock is not fair. And a process that rings for nothing must not keep a processor busy.
-    if (draining_ || (rung && events == 0 && !answered))
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    if (events < kManyEvents) FutexWait(region.doorbell, 0, quiet ? kLongSleep : kShortSleep);
+    region->tick.store(2 * pass + (quiet ? 1 : 0));
+    // A process that rings for nothing must not keep a processor busy.
+    if (rung && events == 0 && !answered && !drained) SleepUnlessStopped(stop, kShortSleep / 5);
+    if (events < kManyEvents) FutexWait(region->doorbell, 0, quiet ? kLongSleep : kShortSleep);
   }
 }
 

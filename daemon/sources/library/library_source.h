@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,6 +8,7 @@
 
 #include "daemon/model/traced_process.h"
 #include "daemon/sources/library/channel_reader.h"
+#include "daemon/sources/library/drain_requests.h"
 #include "daemon/sources/library/region.h"
 #include "daemon/sources/library/remote_control.h"
 #include "daemon/sources/library/tally_sink.h"
@@ -16,7 +16,8 @@
 namespace profd {
 
 // Feeds one process's Tally from the library in its process. A thread of its own waits for the
-// library to offer a session, and then reads it. Destruction ends the session, and drains it.
+// library to offer a session, and then reads it. Destruction ends the session and drains it,
+// and so waits for that thread, which may itself be waiting for one of this process's files.
 class LibrarySource {
  public:
   enum class Arrival {
@@ -35,10 +36,10 @@ class LibrarySource {
   };
 
   LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRenames& renames, Plan plan);
-  ~LibrarySource();
 
   // Once it is clear that there will be no session, the reason.
   std::optional<std::string> Failure() const;
+  // Brings the Tally up to date. If the reader is stuck it gives up soon, and notes a caveat.
   void Drain();
   // Names an allocator that the session has missed, or is empty.
   std::string MissedAllocator() const;
@@ -50,8 +51,9 @@ class LibrarySource {
   bool TryOffer(const RemoteControl& control, const ControlState& state,
                 const std::stop_token& stop);
   void Withdraw(const RemoteControl& control, const std::stop_token& stop);
-  // False if it stopped because the session cost too much.
-  bool Read(channel::Header& region, const std::stop_token& stop);
+  // Returns false if it stopped because the session cost too much.
+  bool Read(const MappedRegion& region, ChannelReader& reader, const std::stop_token& stop);
+  void Flush(ChannelReader& reader);
   void FallBackToSampling();
   bool IsOver() const;
   std::string ReasonToDecline();
@@ -63,17 +65,13 @@ class LibrarySource {
   const RemoteProcess process_;
   int64_t pause_ns_;
 
-  mutable std::mutex failure_mutex_;  // For the next three.
+  mutable std::mutex mutex_;  // For the next three. It is never held while waiting.
   std::optional<std::string> failure_;
   ControlState offered_state_;
   int64_t offered_at_ = 0;
 
-  std::mutex mutex_;  // For the next three.
-  TallySink sink_;
-  MappedRegion region_;
-  std::optional<ChannelReader> reader_;
-  std::atomic<bool> draining_ = false;
-
+  DrainRequests drains_;
+  TallySink sink_;  // Only `thread_` uses it.
   std::jthread thread_;
 };
 

@@ -11,6 +11,7 @@
 #include "common/io.h"
 #include "common/library_path.h"
 #include "daemon/base/proc.h"
+#include "daemon/sources/library/waiting.h"
 #include "preload/channel.h"
 
 namespace profd {
@@ -38,9 +39,7 @@ bool IsStaticProgram(pid_t pid) {
   return AuxiliaryValue(pid, AT_BASE) == 0 && !name.starts_with("ld-");
 }
 
-}  // namespace
-
-UniqueFd LockForRun(pid_t pid) {
+UniqueFd OpenPreloadedLibrary(pid_t pid) {
   const std::string preloads = EnvironmentValue(pid, "LD_PRELOAD");
   const std::string path = ProcPath(pid, "root") + preloads.substr(0, preloads.find(':'));
   // The process chose the path, so nothing but a file of the library's name is opened.
@@ -51,14 +50,26 @@ UniqueFd LockForRun(pid_t pid) {
     return {};
   }
   const std::string reopened = "/proc/self/fd/" + std::to_string(handle.get());
-  UniqueFd file(open(reopened.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  const off_t offset =
-      std::strtol(EnvironmentValue(pid, channel::kRunVariable).c_str(), nullptr, 10);
+  return UniqueFd(open(reopened.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+}
+
+}  // namespace
+
+RunLock::RunLock(pid_t pid)
+    : file_(OpenPreloadedLibrary(pid)),
+      offset_(std::strtol(EnvironmentValue(pid, channel::kRunVariable).c_str(), nullptr, 10)) {
+  if (!Renew()) return;
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    while (SleepUnlessStopped(stop, kSecond / 2)) Renew();
+  });
+}
+
+// If the clock is set back the lock keeps its length, and processes wait the full time meanwhile.
+bool RunLock::Renew() const {
   const struct flock lock {
-    .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1
+    .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = offset_, .l_len = Heartbeat()
   };
-  if (fcntl(file.get(), F_OFD_SETLK, &lock) != 0) file.Reset();
-  return file;
+  return fcntl(file_.get(), F_OFD_SETLK, &lock) == 0;
 }
 
 // Preloaded libraries are mapped before those that the program needs.

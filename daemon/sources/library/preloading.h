@@ -5,15 +5,27 @@
 #include <sys/types.h>
 
 #include <string>
+#include <thread>
 
 #include "common/unique_fd.h"
 #include "daemon/sources/library/remote_process.h"
 
 namespace profd {
 
-// While the result is open, the programs that a launched process starts wait for the daemon before
-// their first allocation. None if its environment does not preload the library.
-UniqueFd LockForRun(pid_t pid);
+// While this exists, the programs that a launched process starts wait for the daemon before their
+// first allocation. A thread renews the lock's heartbeat, by which they know a stopped daemon.
+// It does nothing if the process's environment does not preload the library.
+class RunLock {
+ public:
+  explicit RunLock(pid_t pid);
+
+ private:
+  bool Renew() const;
+
+  UniqueFd file_;
+  off_t offset_;
+  std::jthread thread_;
+};
 
 // Whether the library would be mapped by now if it were to be preloaded.
 bool IsPastPreloading(const RemoteProcess& process);

@@ -10,7 +10,7 @@
 
 #include "common/unique_fd.h"
 #include "daemon/base/proc.h"
-#include "daemon/sources/library/futex.h"
+#include "daemon/sources/library/waiting.h"
 
 namespace profd {
 namespace {
@@ -61,6 +61,8 @@ Ownership::Ownership(channel::Header& region, const channel::Settings& settings)
   syscall(SYS_set_robust_list, &list_, sizeof(list_));
 
   region.settings = settings;
+  region.heartbeat.store(Heartbeat());
+  region.newest_format = channel::RecordFormat::kSharedFrames;
   uint32_t none = 0;
   owned_ = region.owner.compare_exchange_strong(none, gettid());
   FutexWake(region.owner);

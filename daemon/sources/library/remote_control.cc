@@ -55,6 +55,12 @@ std::optional<ControlState> RemoteControl::Read() const {
   return (state.version & ~0xffU) == channel::kVersionMark ? state : ControlState{};
 }
 
+std::optional<ControlState> ReadControlState(pid_t pid) {
+  const RemoteProcess process(pid);
+  const std::optional<RemoteControl> control = RemoteControl::Find(process);
+  return control ? control->Read() : std::nullopt;
+}
+
 std::vector<uint64_t> RemoteControl::RedirectedFunctions() const {
   using Table = decltype(Control::Program::redirected);
   const Table table =

@@ -51,6 +51,9 @@ class RemoteControl {
   uint64_t address_;
 };
 
+// Nothing if the process has not loaded the library, or has ended.
+std::optional<ControlState> ReadControlState(pid_t pid);
+
 bool IsLibrary(const MappedCode& area);
 
 }  // namespace profd

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/clock.h"
-#include "daemon/sources/library/futex.h"
+#include "daemon/sources/library/waiting.h"
 
 namespace profd {
 

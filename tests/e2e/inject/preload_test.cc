@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "common/clock.h"
 #include "tests/e2e/inject/rounds.h"
 
 namespace profd::test {
@@ -120,6 +121,32 @@ TEST_CASE("a stopped daemon costs events, but neither the program's progress nor
   kill(daemon.pid(), SIGCONT);
   CheckExactCount(recorded, "Allocate", 1000001);
   CHECK(recorded.Json("inuse_space").accuracy == "partial");
+}
+
+TEST_CASE("a command waits only once for a stopped daemon, and is recorded again afterwards") {
+  const TestDaemon daemon;
+  const Recorded saved{daemon.socket(), daemon.dir().File("offspring.pb.gz")};
+  Child run(daemon.ProfctlCommand(
+      {"run", "--freq", "0", "--heap", "exact", "-o", saved.source, "--", Program("offspring")}));
+  AwaitReady(run);
+  kill(daemon.pid(), SIGSTOP);
+  const int64_t stopped_at = Now();
+  Go(run);
+  AwaitReady(run);
+  // One wait takes 5 s. The full ring and eight children would take 45 s if each waited.
+  CHECK(Now() - stopped_at < 10 * kSecond);
+  kill(daemon.pid(), SIGCONT);
+  daemon.ProfctlOk({"report"});
+  Go(run);
+  CHECK(run.Wait().status == 0);
+
+  const JsonReport report = saved.Json("alloc_objects");
+  INFO(report.text);
+  CHECK(report.Inclusive("AllocateInChild") == 2000);
+  CHECK(report.Self("Allocate") == 1002000);
+  CHECK(report.accuracy == "partial");
+  CHECK(report.Warns("a forked child"));
+  CHECK(report.Warns("offspring ended before"));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <execinfo.h>
 #include <sys/mman.h>
 
 #include <cmath>
@@ -11,6 +12,7 @@
 #include "common/unique_fd.h"
 #include "daemon/sources/library/channel_reader.h"
 #include "daemon/sources/library/region.h"
+#include "preload/lane.h"
 #include "preload/libc.h"
 #include "preload/ring_writer.h"
 #include "preload/sampling.h"
@@ -23,7 +25,10 @@ using channel::Record;
 
 struct CollectingSink : ChannelSink {
   void NoteThread(int32_t /*tid*/) override {}
-  StackId Intern(const RawStack& /*stack*/, uint64_t /*unloads*/) override { return ++stacks; }
+  StackId Intern(const RawStack& stack, uint64_t /*unloads*/) override {
+    frames[++stacks].assign(stack.user.begin(), stack.user.end());
+    return stacks;
+  }
   void Count(int32_t /*tid*/, StackId stack, int64_t more_calls, int64_t more_bytes) override {
     calls[stack] += more_calls;
     bytes[stack] += more_bytes;
@@ -33,6 +38,7 @@ struct CollectingSink : ChannelSink {
   }
 
   StackId stacks = 0;
+  std::map<StackId, std::vector<uint64_t>> frames;
   std::map<StackId, uint64_t> calls;
   std::map<StackId, uint64_t> bytes;
   std::vector<HeapEvent> events;
@@ -74,6 +80,103 @@ TEST_CASE("events from many lanes arrive in the order in which they depend on ea
   while (sink.events.size() < kEvents && !reader.losses().corrupt) reader.Poll();
   CHECK(sink.events.size() == kEvents);
   CHECK(std::ranges::is_sorted(sink.events, {}, &HeapEvent::address));
+}
+
+TEST_CASE("the records of the released library are still read") {
+  const MappedRegion region = NewRegion();
+  // A thread, two whole stacks, an allocation from each, and a free.
+  const std::vector<uint64_t> words = {0x8,   77,                                     //
+                                       0x10b, 0x100000003, 0xa1,  0xb1,        0xc1,  //
+                                       0x20b, 0x100000002, 0xa2,  0xc1,               //
+                                       0x101, 0x5000,      24,    0x100000201, 0x6000,
+                                       40,    0x200000003, 0x5000};
+  std::ranges::copy(words, channel::At<uint64_t>(region.get(), 2691072));
+  region->lanes[0].head = words.size();
+  region->lanes_used = 1;
+  region->stamp = 3;
+  CollectingSink sink;
+  ChannelReader reader(*region, kRoomy, {.mode = channel::Mode::kExact}, 0, sink);
+  REQUIRE(reader.Poll() == 3);
+  reader.FlushCounts();
+  CHECK_FALSE(reader.losses().corrupt);
+  CHECK(sink.frames[sink.events[0].stack] == std::vector<uint64_t>{0xa1, 0xb1, 0xc1});
+  CHECK(sink.frames[sink.events[1].stack] == std::vector<uint64_t>{0xa2, 0xc1});
+  CHECK(sink.bytes[sink.events[1].stack] == 40);
+  CHECK(sink.events[2].kind == HeapEvent::Kind::kFree);
+  CHECK(sink.events[2].tid == 77);
+}
+
+// Allocates at the ends of random chains of calls, and notes the stacks as the C library sees them.
+class RandomCalls {
+ public:
+  explicit RandomCalls(preload::Lane& lane) : lane_(lane) {}
+
+  template <int kVariant>
+  [[gnu::noinline]] void Call(int depth) {
+    // Outer calls change seldom, as in a real program.
+    if (depth == 0) {
+      Allocate();
+    } else if ((stacks.size() >> depth ^ (depth < 4 ? random_() : 0)) % 2 == 0) {
+      Call<0>(depth - 1);
+    } else {
+      Call<1>(depth - 1);
+    }
+    asm volatile("" : : "i"(kVariant));
+  }
+
+  std::vector<std::vector<uint64_t>> stacks;
+
+ private:
+  [[gnu::noinline]] void Allocate() {
+    const auto* start = static_cast<preload::FrameRecord>(__builtin_frame_address(0));
+    const uint32_t site = lane_.SiteOf(start, stack_);
+    REQUIRE(lane_.Reserve(3));
+    lane_.ring().Put(FirstWord(Record::kAllocate, site, lane_.ring().TakeStamp()));
+    lane_.ring().Put(16 * (stacks.size() + 1));
+    lane_.ring().Put(8);
+    lane_.ring().Publish();
+
+    std::array<void*, 128> returns{};
+    const auto all = std::span(returns).first(backtrace(returns.data(), returns.size()));
+    std::vector<uint64_t>& frames = stacks.emplace_back();
+    for (auto at = std::ranges::find(all, __builtin_return_address(0)); at != all.end(); ++at) {
+      frames.push_back(preload::AddressOf(*at) - 1);
+    }
+  }
+
+  preload::Lane& lane_;
+  preload::ThreadStack stack_{};
+  std::mt19937 random_{4};
+};
+
+// Returns the number of words that the stacks took in the ring.
+uint32_t CheckStacksArrive(channel::RecordFormat format) {
+  static uint64_t session = 0;
+  const MappedRegion region = NewRegion();
+  const channel::Settings settings{.mode = channel::Mode::kExact};
+  const Ownership ownership(*region, settings);
+  region->newest_format = format;
+  CollectingSink sink;
+  ChannelReader reader(*region, kRoomy, settings, 0, sink);
+  preload::Lane* lane = preload::Lane::Claim(&sink, kRoomy);
+  lane->Join(++session, region.get(), kRoomy);
+  RandomCalls calls(*lane);
+  for (int i = 0; i < 3000; ++i) {
+    calls.Call<0>(20 + i / 500);
+    reader.Poll();
+  }
+  lane->Release();
+  REQUIRE(sink.events.size() == calls.stacks.size());
+  CHECK(std::ranges::equal(sink.events, calls.stacks, {},
+                           [&](const HeapEvent& event) { return sink.frames[event.stack]; }));
+  return region->lanes[lane->index()].head - 3 * calls.stacks.size();
+}
+
+TEST_CASE("a stack costs only its new frames, unless the daemon needs it whole") {
+  preload::FindLibc(_r_debug.r_map);
+  preload::ThreadStack::LocateMainStack();
+  const uint32_t whole = CheckStacksArrive(channel::RecordFormat::kWholeStacks);
+  CHECK(CheckStacksArrive(channel::RecordFormat::kSharedFrames) < whole / 2);
 }
 
 void Scribble(channel::Header& region, channel::Layout layout, std::mt19937_64& random) {

@@ -44,6 +44,8 @@ class RandomDescent {
 
   int hits = 0;
   int mismatches = 0;
+  size_t kept_frames = 0;
+  size_t all_frames = 0;
 
  private:
   [[gnu::noinline]] void WithAlloca(int depth) {
@@ -74,7 +76,13 @@ class RandomDescent {
     mismatches += stack_.Holds(AddressOf(start)) ? 0 : 1;
     const uint32_t recognised = memo_->Find(start, stack_.readable().end);
     walker_->Walk(start, stack_.readable(), {});
-    const std::vector<uint64_t> frames(walker_->frames().begin(), walker_->frames().end());
+    std::vector<uint64_t> frames;
+    for (const Walker::Frame& frame : walker_->frames()) frames.push_back(frame.address);
+    kept_frames += walker_->kept_frames();
+    all_frames += frames.size();
+    // A stack's hash does not depend on which part of it was kept.
+    const uint64_t hash = walker_->frames().front().hash;
+    mismatches += hashes_.try_emplace(frames, hash).first->second == hash ? 0 : 1;
     const uint32_t site = sites_.try_emplace(frames, sites_.size() + 1).first->second;
     if (recognised == WalkMemo::kMiss) memo_->Remember(start, walker_->inputs(), site);
     hits += recognised == site ? 1 : 0;
@@ -97,6 +105,7 @@ class RandomDescent {
   std::unique_ptr<Walker> walker_ = std::make_unique<Walker>();
   std::unique_ptr<WalkMemo> memo_ = std::make_unique<WalkMemo>();
   std::map<std::vector<uint64_t>, uint32_t> sites_;
+  std::map<std::vector<uint64_t>, uint64_t> hashes_;
 };
 
 void CheckRandomDescents() {
@@ -104,6 +113,7 @@ void CheckRandomDescents() {
   for (int i = 0; i < 20000; ++i) descent.Descend(1 + i % 6);
   CHECK(descent.mismatches == 0);
   CHECK(descent.hits > 10000);
+  CHECK(descent.kept_frames > descent.all_frames / 10);
 }
 
 TEST_CASE("the memo agrees with the walk, and the walk with the C library's") {

@@ -1,15 +1,17 @@
-"""The in-process library beside heaptrack and massif."""
+"""The in-process library beside heaptrack and massif. profd's times include naming and saving."""
 
-import re
+import os
+import select
+import subprocess
+import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from bench.harness import PROFCTL, Command, Cost, Daemon, compile_program, interleave
-from bench.harness import measure, print_table, scratch, workloads
+from bench.harness import interleave_values, measure, print_table, scratch, workloads
 from bench.harness.daemon import family_cpu
-from bench.harness.results import ROUNDS
+from bench.harness.results import ROUNDS, chosen
 from bench.sampled import EXACT, SAMPLED
 
 LOOP_PAIRS = 4_000_000
@@ -51,20 +53,66 @@ def compare(title: str, variants: dict[str, Callable[[], Cost]]) -> None:
          for name, cost in costs.items()))
 
 
-def run_profiled(daemon: Daemon, work: Command, record: tuple[str, ...]) -> Cost:
-    """The wall time is the program's own. The CPU time includes the daemon's, report and all."""
-    cost = daemon.run(work, *record)
-    return replace(cost, wall=float(re.findall(r"^real ([\d.]+) s", cost.err, re.MULTILINE)[-1]))
+def program_variants(work: Command, daemon: Daemon, folder: Path) -> dict[str, Callable[[], Cost]]:
+    saved = folder / "profile.pb.gz"
+    daemon.run(work, *SAMPLED)  # The daemon reads each file once, however often it is run.
+    return {
+        "native": partial(measure, work),
+        "profd sampled": partial(daemon.run, work, *SAMPLED, "-o", saved),
+        "profd exact": partial(daemon.run, work, *EXACT, "-o", saved),
+        **{name: partial(measure, work.under(*tool)) for name, tool in peers(folder).items()},
+    }
 
 
 def compare_program(title: str, work: Command, daemon: Daemon, folder: Path) -> None:
-    daemon.run(work, *SAMPLED)  # The daemon reads each file once, however often it is run.
-    compare(title, {
-        "native": partial(measure, work),
-        "profd sampled": partial(run_profiled, daemon, work, SAMPLED),
-        "profd exact": partial(run_profiled, daemon, work, EXACT),
-        **{name: partial(measure, work.under(*tool)) for name, tool in peers(folder).items()},
-    })
+    compare(title, program_variants(work, daemon, folder))
+
+
+def compare_loop(threads: int, daemon: Daemon, folder: Path) -> None:
+    work = Command([compile_program("malloc_loop.c", folder), str(threads), str(LOOP_PAIRS)])
+    compare_program(f"malloc loop, threads: {threads}", work, daemon, folder)
+
+
+def compare_clang(daemon: Daemon, folder: Path) -> None:
+    """The worst case, with deep stacks that seldom repeat. massif would take minutes."""
+    work = workloads.clang(folder)
+
+    def first_run() -> Cost:
+        with Daemon() as new:
+            return new.run(work, *EXACT, "-o", folder / "profile.pb.gz")
+
+    variants = program_variants(work, daemon, folder)
+    del variants["massif"]
+    compare("clang", {**variants, "profd exact, new daemon": first_run})
+
+
+def seconds_to_report(daemon: Daemon, work: Command, *record: str) -> float:
+    """From the command's exit until profctl has printed the report and ended."""
+    command = work.under(PROFCTL, "run", "--socket", daemon.socket, *record, "--")
+    with subprocess.Popen(command.argv, stderr=subprocess.DEVNULL) as profctl:
+        children = Path(f"/proc/{profctl.pid}/task/{profctl.pid}/children")
+        while not (child := children.read_text()) and profctl.poll() is None:
+            time.sleep(0.01)
+        ending = os.pidfd_open(int(child))
+        select.select([ending], [], [])
+        exited = time.perf_counter()
+        os.close(ending)
+        if profctl.wait() != 0:
+            raise RuntimeError(f"status {profctl.returncode} from {command.argv}")
+        return time.perf_counter() - exited
+
+
+def time_report(daemon: Daemon, folder: Path) -> None:
+    work = workloads.clang(folder)
+
+    def first_run() -> float:
+        with Daemon() as new:
+            return seconds_to_report(new, work)
+
+    daemon.run(work, *SAMPLED)
+    seconds = interleave_values({"profctl run": partial(seconds_to_report, daemon, work),
+                                 "profctl run, new daemon": first_run})
+    print_table(["clang", "from its exit to the report (s)"], seconds.items())
 
 
 def serve_load(daemon: Daemon, *tool: str | Path) -> Cost:
@@ -85,11 +133,13 @@ def compare_redis(daemon: Daemon, folder: Path) -> None:
 
 def main() -> None:
     with scratch() as folder, Daemon() as daemon:
-        loop = compile_program("malloc_loop.c", folder)
-        for threads in (1, 2, 8):
-            compare_program(f"malloc loop, threads: {threads}",
-                            Command([loop, str(threads), str(LOOP_PAIRS)]), daemon, folder)
-        programs = {"sqlite3": workloads.sqlite(folder), "Python": workloads.python_json(folder)}
-        for name, work in programs.items():
-            compare_program(name, work, daemon, folder)
-        compare_redis(daemon, folder)
+        parts: dict[str, Callable[[Daemon, Path], None]] = {
+            **{f"loop{threads}": partial(compare_loop, threads) for threads in (1, 2, 8)},
+            "sqlite3": partial(compare_program, "sqlite3", workloads.sqlite(folder)),
+            "python": partial(compare_program, "Python", workloads.python_json(folder)),
+            "redis": compare_redis,
+            "clang": compare_clang,
+            "report": time_report,
+        }
+        for part in chosen(parts).values():
+            part(daemon, folder)

@@ -5,7 +5,7 @@ from functools import partial
 from statistics import median
 
 from bench.harness import PROFCTL, Command, Daemon, print_table, scratch, twins, workloads
-from bench.harness.results import ROUNDS
+from bench.harness.results import ROUNDS, chosen
 
 EXACT = ("--freq", "0", "--heap", "exact")
 SAMPLED = ("--freq", "0", "--heap", "sampled")
@@ -58,11 +58,12 @@ def sampling_error(title: str, work: Command, daemon: Daemon) -> list[object]:
 def main() -> None:
     with scratch() as folder, Daemon() as daemon:
         programs = {"sqlite3": workloads.sqlite(folder, 3),
-                    "Python": workloads.python_json(folder, 3)}
+                    "python": workloads.python_json(folder, 3)}
         runs = {name: partial(program_times, daemon, work) for name, work in programs.items()}
-        runs["redis-server"] = partial(redis_times, daemon)
+        runs = chosen({**runs, "redis": partial(redis_times, daemon)})
         print_table(["CPU time over the twin's", "the program", "with the daemon", "least", "most"],
-                    [cost_row(name, run) for name, run in runs.items()])
+                    (cost_row(name, run) for name, run in runs.items()))
         print_table(["sampled", "--sample-bytes", "sites above 5%", "worst error (%)",
                      "total / exact"],
-                    [sampling_error(name, work, daemon) for name, work in programs.items()])
+                    (sampling_error(name, work, daemon) for name, work in programs.items()
+                     if name in runs))

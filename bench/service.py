@@ -1,4 +1,4 @@
-"""A cgroup's recording: its CPU time beside perf's, its memory, and short processes' stacks."""
+"""A cgroup's recording: its CPU time at 99 Hz, its memory, and short processes' stacks."""
 
 import ctypes
 import os
@@ -12,11 +12,9 @@ from statistics import median
 from bench.harness import Command, Cost, Daemon, compile_program, measure, print_table, scratch
 from bench.harness import twins, workloads
 from bench.harness.cgroup import Cgroup, c_build, cgroup
-from bench.harness.results import ROUNDS
+from bench.harness.results import ROUNDS, chosen
 
 MB = 1e6
-# The most that perf allows; less cuts clang's stacks short.
-PERF_STACK_BYTES = {"sqlite3": 16384, "python3": 16384, "clang": 65528}
 
 
 def attach(daemon: Daemon, group: Cgroup, freq: int) -> Cost:
@@ -38,7 +36,7 @@ def interrupt_share(folder: Path, group: Cgroup) -> float:
     spin = twins.on_shared_core(Command([compile_program("stolen_time.c", folder)]))
     shares = []
     with Daemon() as daemon:
-        for _ in range(ROUNDS):
+        for _ in range(min(ROUNDS, 3)):
             attach(daemon, group, 999)
             sampled = float(measure(spin).out)
             daemon.profctl("detach")
@@ -46,8 +44,9 @@ def interrupt_share(folder: Path, group: Cgroup) -> float:
     return median(shares)
 
 
-def steady_cost(folder: Path, group: Cgroup, interrupts: float) -> None:
+def steady_cost(folder: Path, group: Cgroup) -> None:
     """A run's own time varies by more than 1%, so the kernel's account of the programs is used."""
+    interrupts = interrupt_share(folder, group)
     work = group.around(workloads.sqlite(folder, 8))
     with Daemon() as daemon:
         attach(daemon, group, 99)
@@ -59,36 +58,6 @@ def steady_cost(folder: Path, group: Cgroup, interrupts: float) -> None:
     percents = [100 * own / busy, 100 * bpf / busy, 100 * interrupts * 99 / 999]
     print_table(["99 Hz on a busy cgroup", "daemon (%)", "BPF programs (%)", "interrupts (%)",
                  "added CPU (%)"], [["sqlite3", *percents, sum(percents)]])
-
-
-def beside_perf(folder: Path, group: Cgroup, interrupts: float, name: str,
-                work: Command) -> list[object]:
-    saved, data = folder / "profile.pb.gz", folder / "perf.data"
-
-    def profd_adds() -> tuple[float, float]:
-        """A new daemon each time: it has no tables or names from an earlier round."""
-        with Daemon() as daemon:
-            attaching = attach(daemon, group, 999)
-            twin, run = twins.beside_twin(work, lambda it: daemon.measure(group.around(it)))
-            steps = [attaching, run, daemon.profctl("report", "-o", saved),
-                     daemon.profctl("report", saved)]
-        return twin.cpu, sum(step.cpu for step in steps) - twin.cpu * (1 - interrupts)
-
-    def perf_adds() -> tuple[float, float]:
-        record = ["perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock", "-o", str(data),
-                  "--call-graph", f"dwarf,{PERF_STACK_BYTES[name]}", "--"]
-        twin, run = twins.beside_twin(work, lambda it: measure(it.under(*record)))
-        report = measure(Command(["perf", "report", "-i", data, "--stdio", "--no-inline",
-                                  "-g", "none"], {"DEBUGINFOD_URLS": ""}))
-        return twin.cpu, run.cpu + report.cpu - twin.cpu
-
-    rounds = [(*profd_adds(), *perf_adds()) for _ in range(ROUNDS)]
-    native, ours, _, theirs = map(median, zip(*rounds))
-    # Each as a share of its own twin's time, which tells how fast the machine then was.
-    ratio = median((added / twin) / (perf_added / perf_twin)
-                   for twin, added, perf_twin, perf_added in rounds)
-    return [name, native, ours, theirs, ratio, saved.stat().st_size // 1000,
-            data.stat().st_size // 1000, data.stat().st_size // saved.stat().st_size]
 
 
 @contextmanager
@@ -143,21 +112,7 @@ def short_processes(folder: Path, group: Cgroup) -> None:
                 [["gcc -O2", 4 * files, samples, 100 * (1 - bad / samples)]])
 
 
-def programs(folder: Path, repeats: int) -> dict[str, Command]:
-    """Each takes about four seconds, so many times over."""
-    works = {"sqlite3": workloads.sqlite(folder, 3), "python3": workloads.python_json(folder, 3),
-             "clang": workloads.clang(folder)}
-    loop = f'for i in $(seq {repeats}); do "$@" || exit; done'
-    return {name: work.under("sh", "-c", loop, "sh") for name, work in works.items()}
-
-
 def main() -> None:
     with scratch() as folder, cgroup() as group:
-        interrupts = interrupt_share(folder, group)
-        steady_cost(folder, group, interrupts)
-        memory(folder, group)
-        short_processes(folder, group)
-        print_table(["999 Hz, with the report", "native CPU (s)", "profd adds (s)", "perf adds (s)",
-                     "ratio", "profd's file (kB)", "perf's (kB)", "times smaller"],
-                    (beside_perf(folder, group, interrupts, name, work)
-                     for repeats in (1, 4) for name, work in programs(folder, repeats).items()))
+        for part in chosen({"cpu": steady_cost, "memory": memory, "build": short_processes}).values():
+            part(folder, group)

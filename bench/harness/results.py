@@ -12,9 +12,20 @@ ROUNDS = int(os.environ.get("PROFD_BENCH_ROUNDS", "5"))
 
 T = TypeVar("T")
 
+# What follows the colon in TOPIC:PART,PART. If it is empty, every part is wanted.
+wanted_parts: list[str] = []
+
+
+def chosen(parts: Mapping[str, T]) -> dict[str, T]:
+    """Those of a topic's parts that the command line asks for."""
+    for name in wanted_parts:
+        if name not in parts:
+            raise SystemExit(f"no part '{name}': choose from {', '.join(parts)}")
+    return {name: parts[name] for name in wanted_parts or parts}
+
 
 def _take_turns(variants: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
-    """One run of each in every round, so that the machine's moods affect all alike."""
+    """One run of each in every round, so that changes in the machine's speed affect all alike."""
     results: dict[str, list[T]] = {name: [] for name in variants}
     for _ in range(rounds):
         for name, run in variants.items():

@@ -31,7 +31,10 @@ struct AddedFile {
   Credentials reader;
   std::shared_ptr<KeptDebugFiles> kept = std::make_shared<KeptDebugFiles>();
 
-  // The rest is guarded by the lock of the worker.
+  std::mutex problems_mutex;
+  std::vector<std::string> problems;  // The debug information that its names have lacked.
+
+  std::mutex mutex;  // For the rest. It is held while a worker is asked about the file.
   std::map<Question, std::string> fatal;  // The questions that ended a worker.
   std::map<std::string /*build ID*/, UniqueFd> supplied;
   std::string missing;             // The build ID of a debug file that was not found.

@@ -1,27 +1,89 @@
 #include "symbolizer/symbolizer.h"
 
-#include <absl/cleanup/cleanup.h>
-
+#include <algorithm>
 #include <map>
 #include <mutex>
-#include <set>
 
 #include "symbolizer/added_file.h"
 #include "symbolizer/answer_checks.h"
 #include "symbolizer/debug_file_search.h"
 #include "symbolizer/worker/messages.h"
-#include "symbolizer/worker/worker_process.h"
+#include "symbolizer/worker/worker_pool.h"
 
 namespace profd {
 namespace {
 
-// Bounds the time and the size of one answer, and lets other callers take turns.
+// Bounds the time and the size of one answer, and lets other questions about the file in between.
 constexpr size_t kAddressesPerRequest = 4096;
 constexpr size_t kMaxProblems = 4;
+
+// A run of questions about one file, which no other question about that file interrupts.
+class Conversation {
+ public:
+  Conversation(WorkerPool& workers, std::shared_ptr<AddedFile> file)
+      : file_(std::move(file)), lock_(file_->mutex), lease_(workers, file_->handle) {}
+
+  AddedFile& file() { return *file_; }
+  // The next question has the worker search for the file's debug files again.
+  void Reopen() { lease_.ForgetFile(); }
+
+  template <typename Answer, typename... Arguments>
+  Answer Ask(Question question, const Arguments&... arguments) {
+    const std::string request = wire::Encode(question, file_->handle, arguments...);
+    return wire::Decode<Answer>(
+        Exchange(question, [&](WorkerProcess& worker) { return worker.Ask(request); }));
+  }
+
+  // Runs `converse` with a worker that has the file open.
+  std::string Exchange(Question question,
+                       const std::function<std::string(WorkerProcess&)>& converse) {
+    while (!file_->fatal.contains(question)) {
+      // A used worker may have died of something else. Only a fresh one's death is the file's
+      // fault.
+      const bool fresh = !lease_.is_running();
+      WorkerProcess& worker = lease_.Process();
+      try {
+        if (!lease_.has_file_open()) OpenInWorker(worker, *file_);
+        lease_.NoteFileOpened();
+        return converse(worker);
+      } catch (const ChannelError& error) {
+        lease_.Stop();
+        if (fresh || dynamic_cast<const ChannelTimeout*>(&error)) {
+          file_->fatal[question] = std::string("the symbol worker ") + error.what();
+        }
+      } catch (const Error& error) {
+        throw Error("cannot read " + file_->path + ": " + error.what());
+      }
+    }
+    throw WorkerFailure("cannot read " + file_->path + ": " + file_->fatal[question]);
+  }
+
+ private:
+  const std::shared_ptr<AddedFile> file_;
+  const std::lock_guard<std::mutex> lock_;
+  WorkerPool::Lease lease_;
+};
+
+// A worker forgets these when it ends or the file moves to another, so they are kept here.
+void CollectProblems(Conversation& conversation) {
+  const auto found = conversation.Ask<std::vector<std::string>>(Question::kProblems);
+  AddedFile& file = conversation.file();
+  const std::lock_guard lock(file.problems_mutex);
+  const auto keep = [&file](const std::string& problem) {
+    std::string line = PrintableLine(problem);
+    if (file.problems.size() < kMaxProblems && std::ranges::count(file.problems, line) == 0) {
+      file.problems.push_back(std::move(line));
+    }
+  };
+  std::ranges::for_each(file.refusals, keep);
+  std::ranges::for_each(found, keep);
+}
 
 }  // namespace
 
 struct Symbolizer::State {
+  State(std::string program, int64_t patience_ns) : workers(std::move(program), patience_ns) {}
+
   std::shared_ptr<AddedFile> Find(Handle handle) {
     const std::lock_guard lock(files_mutex);
     const auto file = files.find(handle);
@@ -29,90 +91,16 @@ struct Symbolizer::State {
     return file->second;
   }
 
-  template <typename Answer, typename... Arguments>
-  Answer Ask(Handle handle, Question question, const Arguments&... arguments) {
-    const std::string request = wire::Encode(question, handle, arguments...);
-    return wire::Decode<Answer>(
-        Exchange(*Find(handle), question, [&] { return worker->Ask(request); }));
-  }
+  Conversation About(Handle handle) { return {workers, Find(handle)}; }
 
-  // Runs `converse` with a worker that has the file open.
-  std::string Exchange(AddedFile& file, Question question,
-                       const std::function<std::string()>& converse) {
-    const std::lock_guard lock(worker_mutex);
-    const absl::Cleanup note_use = [this] { last_used = Now(); };
-    CloseRemovedFiles();
-    while (!file.fatal.contains(question)) {
-      // A used worker may have died of something else: only a fresh one proves the file guilty.
-      const bool fresh = !worker;
-      if (fresh) StartWorker();
-      try {
-        if (!opened.contains(file.handle)) OpenInWorker(*worker, file);
-        opened.insert(file.handle);
-        return converse();
-      } catch (const ChannelError& error) {
-        StopWorker();
-        if (fresh || dynamic_cast<const ChannelTimeout*>(&error)) {
-          file.fatal[question] = std::string("the symbol worker ") + error.what();
-        }
-      } catch (const Error& error) {
-        throw Error("cannot read " + file.path + ": " + error.what());
-      }
-    }
-    throw WorkerFailure("cannot read " + file.path + ": " + file.fatal[question]);
-  }
-
-  // Needs worker_mutex.
-  void CloseRemovedFiles() {
-    std::vector<Handle> handles;
-    {
-      const std::lock_guard lock(files_mutex);
-      handles.swap(removed);
-    }
-    try {
-      for (const Handle handle : handles) {
-        if (opened.erase(handle) > 0) worker->Ask(wire::Encode(Question::kClose, handle));
-      }
-    } catch (const Error&) {
-      StopWorker();
-    }
-    // This gives all its memory back.
-    if (!handles.empty() && opened.empty()) StopWorker();
-  }
-
-  void StartWorker() {
-    try {
-      worker = std::make_unique<WorkerProcess>(program, patience_ns);
-    } catch (const Error& error) {
-      throw WorkerFailure(error.what());
-    }
-  }
-
-  void StopWorker() {
-    worker.reset();
-    opened.clear();
-  }
-
-  std::string program;
-  int64_t patience_ns = 0;
-
-  // Never held for long, so Add and Remove do not wait for the worker.
+  WorkerPool workers;
   std::mutex files_mutex;
   std::map<Handle, std::shared_ptr<AddedFile>> files;
-  std::vector<Handle> removed;
   Handle last_handle = 0;
-
-  std::mutex worker_mutex;
-  std::unique_ptr<WorkerProcess> worker;
-  std::set<Handle> opened;
-  int64_t last_used = 0;
 };
 
 Symbolizer::Symbolizer(std::string program, int64_t patience_ns)
-    : state_(std::make_unique<State>()) {
-  state_->program = std::move(program);
-  state_->patience_ns = patience_ns;
-}
+    : state_(std::make_unique<State>(std::move(program), patience_ns)) {}
 
 Symbolizer::~Symbolizer() = default;
 
@@ -120,8 +108,12 @@ Symbolizer::Handle Symbolizer::Add(UniqueFd file, std::string path, UniqueFd roo
                                    Credentials reader) {
   const std::lock_guard lock(state_->files_mutex);
   const Handle handle = ++state_->last_handle;
-  state_->files[handle] = std::make_shared<AddedFile>(
-      AddedFile{handle, std::move(file), std::move(path), std::move(root), std::move(reader)});
+  const auto added = state_->files[handle] = std::make_shared<AddedFile>();
+  added->handle = handle;
+  added->fd = std::move(file);
+  added->path = std::move(path);
+  added->root = std::move(root);
+  added->reader = std::move(reader);
   return handle;
 }
 
@@ -133,54 +125,54 @@ Symbolizer::Handle Symbolizer::AddFrom(Symbolizer& other, Handle file) {
 }
 
 void Symbolizer::AllowRetry(Handle file) {
-  const std::lock_guard lock(state_->worker_mutex);
-  state_->Find(file)->fatal.clear();
+  const std::shared_ptr<AddedFile> added = state_->Find(file);
+  const std::lock_guard lock(added->mutex);
+  added->fatal.clear();
 }
 
 void Symbolizer::Remove(Handle file) {
   {
     const std::lock_guard lock(state_->files_mutex);
     state_->files.erase(file);
-    state_->removed.push_back(file);
   }
-  const std::unique_lock lock(state_->worker_mutex, std::try_to_lock);
-  if (lock) state_->CloseRemovedFiles();
+  state_->workers.Close(file);
 }
 
-void Symbolizer::StopIfIdle(int64_t idle_ns) {
-  const std::unique_lock lock(state_->worker_mutex, std::try_to_lock);
-  if (lock && Now() - state_->last_used >= idle_ns) state_->StopWorker();
-}
+void Symbolizer::StopIfIdle(int64_t idle_ns) { state_->workers.StopIdle(idle_ns); }
 
 std::string Symbolizer::MissingDebugFile(Handle file) {
+  Conversation conversation = state_->About(file);
   // Any question has the worker open the file, and this is the cheapest.
-  state_->Ask<DebugLink>(file, Question::kSharedLink);
-  const std::lock_guard lock(state_->worker_mutex);
-  return state_->Find(file)->missing;
+  conversation.Ask<DebugLink>(Question::kSharedLink);
+  return conversation.file().missing;
 }
 
 bool Symbolizer::SupplyDebugFile(Handle file, UniqueFd candidate) {
   const std::string wanted = MissingDebugFile(file);
   if (wanted.empty()) return true;
   {
-    const std::lock_guard lock(state_->worker_mutex);
-    state_->Find(file)->supplied[wanted] = std::move(candidate);
-    state_->opened.erase(file);
+    Conversation conversation = state_->About(file);
+    AddedFile& added = conversation.file();
+    added.supplied[wanted] = std::move(candidate);
+    conversation.Reopen();
+    const std::lock_guard lock(added.problems_mutex);
+    added.problems.clear();
   }
   return MissingDebugFile(file) != wanted;
 }
 
 ElfSummary Symbolizer::Summarize(Handle file) {
-  auto summary = state_->Ask<ElfSummary>(file, Question::kSummarize);
+  auto summary = state_->About(file).Ask<ElfSummary>(Question::kSummarize);
   CheckAnswer(summary);
   return summary;
 }
 
 void Symbolizer::ReadUnwindTable(Handle file,
                                  const std::function<void(const UnwindTable&)>& take_piece) {
+  Conversation conversation = state_->About(file);
   std::optional<unwind_row> previous;
   for (uint64_t first_row = 0;; first_row += kRowsPerPiece) {
-    const auto piece = state_->Ask<UnwindTable>(file, Question::kUnwindTable, first_row);
+    const auto piece = conversation.Ask<UnwindTable>(Question::kUnwindTable, first_row);
     const bool is_last = piece.rows.size() != kRowsPerPiece;
     CheckAnswer(piece, previous, is_last);
     take_piece(piece);
@@ -196,38 +188,35 @@ std::vector<SourceFrames> Symbolizer::Symbolize(Handle file, std::span<const uin
     const auto batch = addresses.subspan(
         all.size(), std::min(kAddressesPerRequest, addresses.size() - all.size()));
     const std::vector<uint64_t> wanted(batch.begin(), batch.end());
-    const std::shared_ptr<AddedFile> added = state_->Find(file);
-    auto answers =
-        wire::Decode<std::vector<SourceFrames>>(state_->Exchange(*added, Question::kSymbolize, [&] {
-          OfferSplitFiles(*state_->worker, *added, wanted);
-          return state_->worker->Ask(wire::Encode(Question::kSymbolize, file, wanted));
+    Conversation conversation = state_->About(file);
+    auto answers = wire::Decode<std::vector<SourceFrames>>(
+        conversation.Exchange(Question::kSymbolize, [&](WorkerProcess& worker) {
+          OfferSplitFiles(worker, conversation.file(), wanted);
+          return worker.Ask(wire::Encode(Question::kSymbolize, file, wanted));
         }));
     CheckAnswer(answers, batch.size());
+    CollectProblems(conversation);
     std::move(answers.begin(), answers.end(), std::back_inserter(all));
   }
   return all;
 }
 
 std::vector<std::string> Symbolizer::DebugInfoProblems(Handle file) {
-  auto problems = state_->Ask<std::vector<std::string>>(file, Question::kProblems);
-  const std::lock_guard lock(state_->worker_mutex);
-  const std::set<std::string>& refusals = state_->Find(file)->refusals;
-  problems.insert(problems.begin(), refusals.begin(), refusals.end());
-  problems.resize(std::min(problems.size(), kMaxProblems));
-  for (std::string& problem : problems) problem = PrintableLine(problem);
-  return problems;
+  const std::shared_ptr<AddedFile> added = state_->Find(file);
+  const std::lock_guard lock(added->problems_mutex);
+  return added->problems;
 }
 
 AllocatorPlan Symbolizer::PlanAllocatorProbes(Handle file) {
-  auto plan = state_->Ask<AllocatorPlan>(file, Question::kPlanProbes);
+  auto plan = state_->About(file).Ask<AllocatorPlan>(Question::kPlanProbes);
   CheckAnswer(plan, state_->Find(file)->Size());
   return plan;
 }
 
 std::vector<FunctionEntry> Symbolizer::FindFunctions(Handle file,
                                                      std::span<const std::string> globs) {
-  auto functions = state_->Ask<std::vector<FunctionEntry>>(file, Question::kFindFunctions,
-                                                           std::vector(globs.begin(), globs.end()));
+  auto functions = state_->About(file).Ask<std::vector<FunctionEntry>>(
+      Question::kFindFunctions, std::vector(globs.begin(), globs.end()));
   CheckAnswer(functions, state_->Find(file)->Size());
   return functions;
 }

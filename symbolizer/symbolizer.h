@@ -61,9 +61,9 @@ class WorkerFailure : public Error {
   using Error::Error;
 };
 
-// Answers questions about ELF files, which are untrusted: they are parsed in an unprivileged
-// worker process that is handed descriptors. A bad file, or one that crashes or stalls the
-// worker, makes calls about that file throw an Error, and costs nothing else. Thread-safe.
+// Answers questions about ELF files, which are untrusted: they are parsed in unprivileged
+// worker processes that are handed descriptors. A bad file, or one that crashes or stalls its
+// worker, makes calls about that file wait or throw an Error, and costs nothing else. Thread-safe.
 class Symbolizer {
  public:
   using Handle = uint32_t;
@@ -82,7 +82,7 @@ class Symbolizer {
   // A question that ended a fresh worker fails at once from then on, until this is called.
   void AllowRetry(Handle file);
   void Remove(Handle file);
-  // Gives back the worker's memory if nothing was asked for so long. The next question starts one.
+  // Ends the workers that were asked nothing for so long. The next question starts one.
   void StopIfIdle(int64_t idle_ns);
 
   // The build ID of a debug file that the file links to and that was not found, or else empty.

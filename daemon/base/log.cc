@@ -22,4 +22,12 @@ void LogDebug(std::string_view message) { LogAt(spdlog::level::debug, message); 
 void LogInfo(std::string_view message) { LogAt(spdlog::level::info, message); }
 void LogWarning(std::string_view message) { LogAt(spdlog::level::warn, message); }
 
+void LogIfThrows(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    LogWarning(error.what());
+  }
+}
+
 }  // namespace profd

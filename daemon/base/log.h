@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -12,5 +13,8 @@ void StartLogging(const std::string& level);
 void LogDebug(std::string_view message);
 void LogInfo(std::string_view message);
 void LogWarning(std::string_view message);
+
+// For work that has no caller to report a failure to.
+void LogIfThrows(const std::function<void()>& work);
 
 }  // namespace profd

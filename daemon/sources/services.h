@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "daemon/base/job_pool.h"
 #include "daemon/base/memory_budget.h"
-#include "daemon/base/work_queue.h"
 #include "daemon/model/code/code_files.h"
 #include "daemon/sources/kernel/kernel.h"
 
@@ -16,8 +16,8 @@ struct Services {
   MemoryBudget memory;
   CodeFiles files{kernel, [this](uint64_t address) { return kernel.KernelSymbolAt(address); },
                   worker_program};
-  WorkQueue probe_remover;  // Removing a probe can take a tenth of a second.
-  WorkQueue archiver;       // Names the frames of finished recordings, and lets go of files.
+  JobPool probe_remover{"profd-unprobe", 1};  // Removing a probe can take a tenth of a second.
+  JobPool archiver{"profd-report", 1};        // Names the frames of finished recordings.
   // A process's allocations and calls can be counted for only one recording at a time.
   std::set<pid_t> probed_processes;
 };

@@ -54,11 +54,12 @@ std::string Channel::Receive(int64_t deadline, UniqueFd* attached) {
 }
 
 void Channel::Wait(short event, int64_t deadline) {
-  const int64_t left = deadline - Now();
+  constexpr int64_t kCheckInterval = 100 * kMillisecond;
+  const int64_t left = std::min(deadline - Now(), while_waiting_ ? kCheckInterval : kNoDeadline);
   if (left <= 0) throw ChannelTimeout("took too long");
   const timespec timeout{.tv_sec = left / kSecond, .tv_nsec = left % kSecond};
   pollfd wanted{.fd = socket_.get(), .events = event};
-  ppoll(&wanted, 1, &timeout, nullptr);
+  if (ppoll(&wanted, 1, &timeout, nullptr) == 0 && while_waiting_) while_waiting_();
 }
 
 void Channel::Write(std::string_view bytes, int64_t deadline, int attached_fd) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -26,7 +27,9 @@ class Channel {
  public:
   static constexpr int64_t kNoDeadline = std::numeric_limits<int64_t>::max();
 
-  explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}
+  // `while_waiting` is called ten times a second during a wait, and may throw to end it.
+  explicit Channel(UniqueFd socket, std::function<void()> while_waiting = {})
+      : socket_(std::move(socket)), while_waiting_(std::move(while_waiting)) {}
 
   void Send(std::string_view message, int64_t deadline, int attached_fd = -1);
   // A descriptor is accepted only if there is a place for it.
@@ -38,6 +41,7 @@ class Channel {
   void Read(char* buffer, size_t size, int64_t deadline, UniqueFd* attached);
 
   UniqueFd socket_;
+  std::function<void()> while_waiting_;
 };
 
 }  // namespace profd

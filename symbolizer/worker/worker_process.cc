@@ -28,7 +28,7 @@ WorkerProcess::WorkerProcess(const std::string& program, int64_t patience_ns)
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     ThrowErrno("cannot make a socket for the symbol worker");
   }
-  channel_ = Channel(UniqueFd(ends[0]));
+  channel_ = Channel(UniqueFd(ends[0]), [this] { ThrowIfStopped(); });
   pid_ = SpawnHelper(program, {"profd-symbols", kWorkerArgument}, UniqueFd(ends[1]).get());
   try {
     ReceiveAnswer(Now() + Symbolizer::kPatience);
@@ -50,6 +50,13 @@ std::string WorkerProcess::ReceiveAnswer(int64_t deadline) {
   reply.erase(0, sizeof outcome);
   if (outcome != ReplyKind::kAnswered) throw Error(PrintableLine(reply));
   return reply;
+}
+
+// A worker that a signal has stopped would hold up every file that it is given.
+void WorkerProcess::ThrowIfStopped() const {
+  siginfo_t state{};
+  waitid(P_PID, pid_, &state, WSTOPPED | WNOHANG | WNOWAIT);
+  if (state.si_pid != 0) throw ChannelError("was stopped");
 }
 
 void WorkerProcess::Stop() {

@@ -23,6 +23,7 @@ class WorkerProcess {
 
  private:
   std::string ReceiveAnswer(int64_t deadline);
+  void ThrowIfStopped() const;
   void Stop();
 
   int64_t patience_ns_;

@@ -19,9 +19,7 @@ CodeFile::CodeFile(KernelMaps& maps, Workers& workers, const UniqueFd& file,
       path_(path),
       identity_(IdentityOf(file)),
       recording_handle_(workers.for_recording.Add(Duplicate(file), path, std::move(root), reader)),
-      naming_handle_(workers.for_naming.AddFrom(workers.for_recording, recording_handle_)) {
-  ReadSummary();
-}
+      naming_handle_(workers.for_naming.AddFrom(workers.for_recording, recording_handle_)) {}
 
 CodeFile::~CodeFile() {
   DropTable();
@@ -60,6 +58,7 @@ void CodeFile::Attempt(Retry& retry, Symbolizer& worker, Symbolizer::Handle hand
 }
 
 bool CodeFile::ReadSummary() {
+  if (has_summary_) return true;
   const std::lock_guard lock(summary_mutex_);
   if (has_summary_) return true;
   try {
@@ -195,7 +194,8 @@ std::vector<SourceFrames> CodeFile::Symbolize(std::span<const uint64_t> elf_addr
   if (const std::string failure = SummaryFailure(); !failure.empty()) throw Error(failure);
   if (IdentityOf(file_) != identity_) {
     // A mere touch leaves the code as it was.
-    const CodeFile reread(maps_, workers_, file_, "", {}, {});
+    CodeFile reread(maps_, workers_, file_, "", {}, {});
+    reread.ReadSummary();
     if (summary_.build_id.empty() || reread.summary_.build_id != summary_.build_id) {
       throw Error("it was overwritten after it was loaded");
     }

@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kKeepUnused = 60 * kSecond;
 // A worker that has read a large library holds over 100 MB. Reports tend to come in runs.
 constexpr int64_t kKeepRecordingWorker = 2 * kSecond;
-constexpr int64_t kKeepNamingWorker = 20 * kSecond;
+constexpr int64_t kKeepNamingWorker = 5 * kSecond;
 constexpr size_t kMaxUnusedFiles = 512;
 constexpr size_t kMaxUnusedBytes = size_t{64} << 20;
 constexpr std::string_view kVdsoPath = "[vdso]";
@@ -50,6 +50,7 @@ std::shared_ptr<CodeFile> CodeFiles::Open(pid_t pid, const MappedCode& code, int
   // Most services and sandboxes have a mount namespace of their own, with the host's files in it.
   if (IdentityOf(LocateBelow(-1, code.path, RESOLVE_NO_SYMLINKS)) == IdentityOf(file)) {
     std::shared_ptr<CodeFile> ours = Share(file, code.path, {}, reader);
+    ours->ReadSummary();
     if (!HasOwnDebugFile(root, ours->summary(), code.path)) return ours;
   }
   return Share(file, code.path, std::move(root), reader);
@@ -89,12 +90,25 @@ std::string CodeFiles::KernelFunctionAt(uint64_t address) const {
 }
 
 void CodeFiles::Sweep() {
+  StopIdleWorkers();
+  DropUnusedFiles();
+}
+
+void CodeFiles::StopIdleWorkers() {
+  std::vector<Workers*> all;
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto& [user, workers] : workers_) all.push_back(&workers);
+  }
+  for (Workers* workers : all) {
+    workers->for_recording.StopIfIdle(kKeepRecordingWorker);
+    workers->for_naming.StopIfIdle(kKeepNamingWorker);
+  }
+}
+
+void CodeFiles::DropUnusedFiles() {
   std::vector<std::shared_ptr<CodeFile>> unused;  // Destroyed outside the lock.
   const std::lock_guard lock(mutex_);
-  for (auto& [user, workers] : workers_) {
-    workers.for_recording.StopIfIdle(kKeepRecordingWorker);
-    workers.for_naming.StopIfIdle(kKeepNamingWorker);
-  }
   const int64_t now = Now();
   std::multimap<int64_t, Key, std::greater<>> latest_first;
   for (auto& [identity, entry] : files_) {

@@ -52,6 +52,8 @@ class CodeFiles {
   Workers& WorkersOf(uid_t user) {
     return workers_.try_emplace(user, worker_program_).first->second;
   }
+  void StopIdleWorkers();
+  void DropUnusedFiles();
 
   KernelMaps& maps_;
   const KernelSymbols kernel_symbols_;
@@ -59,7 +61,7 @@ class CodeFiles {
   // A file that takes over a worker then sees only the files of its own user.
   std::map<uid_t, Workers> workers_;
   Debuginfod debuginfod_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Never held while a worker is asked.
   std::map<Key, Entry> files_;
   std::shared_ptr<CodeFile> vdso_;
 };

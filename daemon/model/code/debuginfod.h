@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/base/work_queue.h"
+#include "daemon/base/job_pool.h"
 #include "daemon/model/caveat.h"
 #include "daemon/model/code/code_file.h"
 
@@ -46,7 +46,7 @@ class Debuginfod {
   std::string cache_directory_;
   std::map<std::string /*build ID*/, Download> downloads_;
   std::stop_source stop_;
-  WorkQueue queue_;
+  JobPool queue_{"profd-download", 1};
 };
 
 }  // namespace profd

@@ -154,6 +154,28 @@ TEST_CASE("threads share a symbolizer") {
   CHECK(other.get() == 10);
 }
 
+TEST_CASE("a file whose worker is stuck holds up no other file") {
+  const TempDir dir;
+  const std::string stuck_once = "mkdir " + dir.File("stuck") + " 2>/dev/null && exec sleep 100\n";
+  const std::string script =
+      dir.Write("worker", "#!/bin/sh\n" + stuck_once + "exec " + WorkerPath() + " \"$@\"\n");
+  chmod(script.c_str(), 0700);
+  Symbolizer symbolizer(script);
+  const auto slow = AddPath(symbolizer, Program("names"));
+  std::promise<pid_t> thread;
+  auto stuck = std::async(std::launch::async, [&] {
+    thread.set_value(gettid());
+    return NameOfMain(symbolizer, slow);
+  });
+  const std::string task = "/proc/self/task/" + std::to_string(thread.get_future().get());
+  REQUIRE(Eventually([&] { return std::filesystem::exists(dir.File("stuck")); }));
+
+  CHECK(NameOfMain(symbolizer, AddPath(symbolizer, Program("names"))) == "main");
+  CHECK(stuck.wait_for(std::chrono::seconds(0)) == std::future_status::timeout);
+  kill(std::stoi(ReadFile(task + "/children")), SIGKILL);
+  CHECK_THROWS_AS(stuck.get(), WorkerFailure);
+}
+
 TEST_CASE("the vDSO is read from a copy in memory") {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
   const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));

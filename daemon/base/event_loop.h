@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "common/unique_fd.h"
+
+namespace profd {
+
+// A thread that owns some state, which other threads reach only by posting commands to it. Nothing
+// that runs on it may wait. Thread-safe.
+class EventLoop {
+ public:
+  // `turn` runs after each batch of commands, when `input` is readable, and when the number of
+  // nanoseconds that it last returned have passed.
+  EventLoop(int input, std::function<int64_t()> turn);
+  ~EventLoop();
+
+  void Post(std::function<void()> command);
+
+  // Runs the command on the loop, and returns or throws what it does. Not for the loop itself.
+  template <typename Command>
+  std::invoke_result_t<Command> Call(Command command) {
+    auto task =
+        std::make_shared<std::packaged_task<std::invoke_result_t<Command>()>>(std::move(command));
+    auto result = task->get_future();
+    Post([task = std::move(task)] { (*task)(); });
+    return result.get();
+  }
+
+ private:
+  void Run(const std::stop_token& stop);
+  void RunCommands();
+
+  const int input_;
+  const std::function<int64_t()> turn_;
+  const UniqueFd wakeup_;
+  std::mutex mutex_;
+  std::vector<std::function<void()>> commands_;
+  std::jthread thread_;
+};
+
+}  // namespace profd

@@ -106,6 +106,7 @@ void Fields(Request& request, auto field) {
   field("detach_on_hangup", request.detach_on_hangup);
   field("duration_ns", request.duration_ns);
   field("recording", request.recording);
+  field("tree_version", request.tree_version);
   field("range", request.range);
 }
 

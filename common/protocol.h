@@ -38,6 +38,8 @@ struct Request {
 
   // For detach and report: a recording's ID, a PID, or empty for the caller's latest recording.
   std::string recording;
+  // For report: the newest version of the tree encoding that the caller reads. 0 asks for pprof.
+  uint32_t tree_version = 0;
 
   StoreRange range;  // For stored.
 };
@@ -78,7 +80,7 @@ struct Reply {
   std::optional<std::string> error;
   std::vector<RecordingInfo> recordings;  // All for list; the one concerned otherwise.
   std::optional<DaemonStatus> status;
-  // For report: so many bytes of a saved profile follow the reply's line.
+  // For report: so many bytes of a profile follow the reply's line.
   uint64_t profile_bytes = 0;
   std::vector<StoredFile> stored;  // For stored: the files that those bytes are. None at the end.
 };

@@ -54,9 +54,9 @@ void RecordForDuration(const Invocation& invocation) {
     // `timeout` and some shells signal both the process and its group.
     while (stop.Take() != 0) continue;
   }
-  const std::string saved = FinishRecording(invocation.socket, *recording);
-  SaveRecording(invocation, saved);
-  PrintRecording(invocation, saved, saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
+  Profile profile = FinishRecording(invocation.socket, *recording);
+  SaveRecording(invocation, profile);
+  PrintRecording(invocation, std::move(profile), saves_to_stdout ? STDERR_FILENO : STDOUT_FILENO);
 }
 
 int DoAttach(const Invocation& invocation) {

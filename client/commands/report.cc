@@ -4,14 +4,13 @@
 #include "client/commands/shared/stored_profiles.h"
 #include "client/io/connection.h"
 #include "client/io/progress.h"
-#include "profile/formats/pprof.h"
 
 namespace profd {
 namespace {
 
 Profile LoadSources(const Invocation& invocation, const ViewOptions& view) {
   if (auto stored = LoadStored(invocation, view)) return std::move(*stored);
-  if (invocation.operands.empty()) return ReadPprof(FetchSavedProfile(invocation.socket, ""));
+  if (invocation.operands.empty()) return FetchProfile(invocation.socket, "").profile;
   std::vector<Profile> profiles;
   profiles.reserve(invocation.operands.size());
   for (const std::string& source : invocation.operands) {

@@ -68,13 +68,13 @@ int RunAndReport(Invocation invocation) {
   std::optional<HeldRecording> recording;
   const Ending ending = RunRecorded(invocation, recording);
   if (!recording) return ending.wait_status;
-  std::string saved;
+  std::optional<Profile> profile;
   bool kept = Attempt([&] {
-    saved = FinishRecording(invocation.socket, *recording);
-    SaveRecording(invocation, saved);
+    profile = FinishRecording(invocation.socket, *recording);
+    SaveRecording(invocation, *profile);
   });
   const bool printed =
-      !saved.empty() && Attempt([&] { PrintRecording(invocation, saved, STDERR_FILENO); });
+      profile && Attempt([&] { PrintRecording(invocation, std::move(*profile), STDERR_FILENO); });
   if (invocation.output.empty()) kept = printed;
   Attempt([&] { Print(STDERR_FILENO, DescribeResources(ending)); });
   // The command's own failure is the greater news.

@@ -17,7 +17,6 @@
 #include "client/report/report.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "profile/formats/pprof.h"
 
 namespace profd {
 namespace {
@@ -70,15 +69,12 @@ class TopSession {
   bool IsLive() const { return !settings_.paused && !ended_; }
 
   void TakeReading() {
-    const ReceivedReply answer =
-        Ask(invocation_.socket, {.command = Command::kReport, .recording = id_});
+    FetchedProfile fetched = FetchProfile(invocation_.socket, id_);
     ViewOptions view = invocation_.view;
     view.objects_may_be_absent = true;
-    readings_.push_back(ApplyView(ReadPprof(answer.saved_profile), view));
+    readings_.push_back(ApplyView(std::move(fetched.profile), view));
     if (readings_.size() > kRefreshesInWindow + 1) readings_.pop_front();
-    ended_ = std::ranges::any_of(answer.reply.recordings, [](const RecordingInfo& recording) {
-      return recording.state != RecordingState::kRecording;
-    });
+    ended_ = fetched.state != RecordingState::kRecording;
     settings_.since_start |= ended_;
     title_ = id_ + (ended_ ? " (ended)  " : "  ") + readings_.back().provenance.command;
     next_reading_ = Now() + invocation_.refresh_ns;

@@ -4,12 +4,15 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 
 #include "client/io/progress.h"
 #include "common/error.h"
 #include "common/io.h"
 #include "common/unique_fd.h"
+#include "profile/formats/tree_encoding.h"
+#include "profile/limits.h"
 
 namespace profd {
 namespace {
@@ -57,6 +60,7 @@ ReceivedReply ReceiveReply(int fd) {
   Reply reply = DecodeReply(std::string_view(received).substr(0, newline + 1));
   if (reply.error) throw Error(*reply.error);
   received.erase(0, newline + 1);
+  received.reserve(std::min<uint64_t>(reply.profile_bytes, kMaxFileBytes));
   while (received.size() < reply.profile_bytes) ReceiveMore(fd, received);
   return {std::move(reply), std::move(received)};
 }
@@ -135,8 +139,13 @@ RecordingState StateOf(const std::string& socket_path, const RecordingInfo& reco
   throw Error("profd no longer has " + recording.id + ", as after a restart; record again");
 }
 
-std::string FetchSavedProfile(const std::string& socket_path, const std::string& recording) {
-  return Ask(socket_path, {.command = Command::kReport, .recording = recording}).saved_profile;
+FetchedProfile FetchProfile(const std::string& socket_path, const std::string& recording) {
+  const ReceivedReply answer =
+      Ask(socket_path,
+          {.command = Command::kReport, .recording = recording, .tree_version = kTreeVersion});
+  FetchedProfile fetched{ReadTreeOrPprof(answer.saved_profile)};
+  if (!answer.reply.recordings.empty()) fetched.state = answer.reply.recordings.front().state;
+  return fetched;
 }
 
 }  // namespace profd

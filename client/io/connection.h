@@ -4,12 +4,13 @@
 
 #include "common/protocol.h"
 #include "common/unique_fd.h"
+#include "profile/profile.h"
 
 namespace profd {
 
 struct ReceivedReply {
   Reply reply;
-  std::string saved_profile;  // For a report.
+  std::string saved_profile;  // The bytes that follow the line.
 };
 
 // False if nothing listens there. Throws if something may, but cannot be reached.
@@ -44,7 +45,12 @@ class HeldRecording {
 // Throws if the daemon no longer has it.
 RecordingState StateOf(const std::string& socket_path, const RecordingInfo& recording);
 
+struct FetchedProfile {
+  Profile profile;
+  RecordingState state = RecordingState::kRecording;
+};
+
 // `recording` is an ID, a PID, or empty for the caller's latest.
-std::string FetchSavedProfile(const std::string& socket_path, const std::string& recording);
+FetchedProfile FetchProfile(const std::string& socket_path, const std::string& recording);
 
 }  // namespace profd

@@ -7,6 +7,7 @@
 #include "fleet/labels.h"
 #include "fleet/pyroscope.h"
 #include "profile/formats/pprof.h"
+#include "profile/formats/tree_encoding.h"
 
 namespace profd {
 namespace {
@@ -93,7 +94,7 @@ void Collector::SetOutlet(const std::string& name, const std::optional<Destinati
 
 bool Collector::Collect(const Schedule& schedule, std::chrono::nanoseconds duration,
                         const std::stop_token& stop) {
-  Profile profile = ReadPprof(record_(schedule.scope, schedule.options, duration, stop));
+  Profile profile = ReadTreeOrPprof(record_(schedule.scope, schedule.options, duration, stop));
   if (profile.samples.empty()) return false;
   AddLabels(profile, schedule.labels);
   store_.Add(profile.provenance.start_unix_ns, WritePprof(profile));

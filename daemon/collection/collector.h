@@ -14,7 +14,7 @@ namespace profd {
 // Does what the config asks: runs its schedules into the store, and ships from there.
 class Collector {
  public:
-  // Returns a saved profile, as Profiler::RecordFor does.
+  // Returns an encoded profile, as Profiler::RecordFor does.
   using Recorder = std::function<std::string(const Scope&, const RecordOptions&,
                                              std::chrono::nanoseconds, const std::stop_token&)>;
 

@@ -75,7 +75,7 @@ Answer Profiler::Serve(const Request& request, const Peer& peer,
     answer.reply.recordings.push_back(Describe(entry, peer));
   }
   lock.unlock();
-  if (report) answer.profile = report->Bytes();
+  if (report) answer.profile = report->BytesFor(request.tree_version);
   answer.reply.profile_bytes = answer.profile.size();
   return answer;
 }

@@ -7,11 +7,12 @@
 
 #include "daemon/report/recorded.h"
 #include "profile/formats/pprof.h"
+#include "profile/formats/tree_encoding.h"
 
 namespace profd {
 
-// A recording's saved profile, made when it is first asked for. The raw stacks and the files that
-// name them are then let go. Thread-safe.
+// A recording's profile in the tree encoding, made when it is first asked for. The raw stacks and
+// the files that name them are then let go. Thread-safe.
 class SavedReport {
  public:
   SavedReport(Recorded recorded, CodeFiles& files)
@@ -19,10 +20,15 @@ class SavedReport {
 
   const std::string& Bytes() {
     const std::lock_guard lock(mutex_);
-    if (recorded_) bytes_ = WritePprof(BuildProfile(*recorded_, files_));
+    if (recorded_) bytes_ = WriteTree(BuildProfile(*recorded_, files_));
     recorded_.reset();
     size_ = bytes_.size();
     return bytes_;
+  }
+
+  // For a client that reads the tree encoding up to that version. An older one gets pprof.
+  std::string BytesFor(uint32_t tree_version) {
+    return tree_version >= kTreeVersion ? Bytes() : WritePprof(ReadTree(Bytes()));
   }
 
   // 0 until it has been made.

@@ -86,22 +86,22 @@ RecordingInfo AskWithProgress(const char* activity, const std::string& socket,
   return AskAboutRecording(socket, request);
 }
 
-std::string FinishRecording(const std::string& socket, HeldRecording& recording) {
+Profile FinishRecording(const std::string& socket, HeldRecording& recording) {
   recording.Detach();
   const Progress progress("Naming functions");
-  return FetchSavedProfile(socket, recording.info().id);
+  return FetchProfile(socket, recording.info().id).profile;
 }
 
-void SaveRecording(const Invocation& invocation, const std::string& saved) {
+void SaveRecording(const Invocation& invocation, const Profile& profile) {
   if (invocation.output.empty()) return;
   const ViewOptions view = SavedView(invocation);
   // This may be the only copy, so no view takes anything out of it.
-  WriteOutput(invocation.output,
-              view.format == Format::kPprof ? saved : RenderReport(ReadPprof(saved), view, {}));
+  WriteOutput(invocation.output, view.format == Format::kPprof ? WritePprof(profile)
+                                                               : RenderReport(profile, view, {}));
 }
 
-void PrintRecording(const Invocation& invocation, const std::string& saved, int fd) {
-  Print(fd, RenderReport(ReadPprof(saved), PrintedView(invocation), TerminalOn(fd)));
+void PrintRecording(const Invocation& invocation, Profile profile, int fd) {
+  Print(fd, RenderReport(std::move(profile), PrintedView(invocation), TerminalOn(fd)));
 }
 
 }  // namespace profd

@@ -20,12 +20,12 @@ Request AttachRequest(const Invocation& invocation);
 RecordingInfo AskWithProgress(const char* activity, const std::string& socket,
                               const Request& request);
 
-// Stops the recording, and returns its saved form.
-std::string FinishRecording(const std::string& socket, HeldRecording& recording);
+// Stops the recording, and returns its profile.
+Profile FinishRecording(const std::string& socket, HeldRecording& recording);
 
 // Writes the -o file, if there is one.
-void SaveRecording(const Invocation& invocation, const std::string& saved);
+void SaveRecording(const Invocation& invocation, const Profile& profile);
 
-void PrintRecording(const Invocation& invocation, const std::string& saved, int fd);
+void PrintRecording(const Invocation& invocation, Profile profile, int fd);
 
 }  // namespace profd

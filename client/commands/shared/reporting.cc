@@ -8,13 +8,12 @@
 #include "client/io/terminal.h"
 #include "client/report/report.h"
 #include "common/error.h"
-#include "profile/formats/pprof.h"
 
 namespace profd {
 
 Profile LoadSource(const std::string& socket, const std::string& source) {
   if (!NamesRecording(source)) return LoadProfile(source);
-  return ReadPprof(FetchSavedProfile(socket, source));
+  return FetchProfile(socket, source).profile;
 }
 
 ViewOptions CheckedView(const Invocation& invocation) {

@@ -7,6 +7,7 @@
 #include "profile/formats/folded.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
+#include "profile/formats/tree_encoding.h"
 #include "tests/unit/profile/sketch.h"
 
 namespace profd::test {
@@ -68,6 +69,8 @@ TEST_CASE("fuzzed pprof files of other profilers") {
   constexpr size_t kVersionBytes = 3;
   FuzzReader(Gunzip(WritePprof(FullProfile())).substr(kVersionBytes), ReadPprof);
 }
+
+TEST_CASE("fuzzed tree encodings") { FuzzReader(WriteTree(FullProfile()), ReadTree); }
 
 TEST_CASE("fuzzed folded files") {
   FuzzReader("main;A<int>::f(char);malloc;_int_malloc 12\n[truncated];g;g 2305843009\n",

@@ -1,10 +1,11 @@
 #include "fleet/excerpt.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <unordered_map>
 
 #include "profile/builder.h"
-#include "profile/stack_tree.h"
 
 namespace profd {
 namespace {
@@ -17,17 +18,12 @@ class Excerpter {
     }
   }
 
-  void Add(std::span<const SampleId> samples) {
-    NodeMapper copy_node(whole_.nodes, [&](NodeId parent, NodeId node) {
-      return builder_.AddNode(parent, CopyLocation(whole_.nodes[node].location));
-    });
-    for (const SampleId id : samples) {
-      const auto [node, thread] = whole_.samples[id];
-      const NodeId stack = copy_node(node);
-      const SampleId copy = samples_[id] = builder_.AddSampleAt(CopyThread(thread), stack);
-      for (MetricId metric = 0; metric < whole_.metrics.size(); ++metric) {
-        builder_.AddValue(metric, copy, whole_.metrics[metric].values[id]);
-      }
+  void Add(SampleId id) {
+    const NodeId node = CopyStack(whole_.samples[id].node);
+    const SampleId copy = builder_.AddSampleAt(CopyThread(whole_.samples[id].thread), node);
+    samples_[id] = copy;
+    for (MetricId metric = 0; metric < whole_.metrics.size(); ++metric) {
+      builder_.AddValue(metric, copy, whole_.metrics[metric].values[id]);
     }
   }
 
@@ -53,6 +49,20 @@ class Excerpter {
     std::erase_if(items, [&](const T& item) { return !samples_.contains(item.sample); });
     for (T& item : items) item.sample = samples_[item.sample];
     return items;
+  }
+
+  // A profile may be cut into many small excerpts, so none may cost as much as the whole tree, as a
+  // NodeMapper would.
+  NodeId CopyStack(NodeId node) {
+    std::vector<std::pair<NodeId, LocationId>> missing;
+    for (; !nodes_.contains(node); node = whole_.nodes[node].parent) {
+      missing.emplace_back(node, CopyLocation(whole_.nodes[node].location));
+    }
+    NodeId copy = nodes_[node];
+    for (; !missing.empty(); missing.pop_back()) {
+      copy = nodes_[missing.back().first] = builder_.AddNode(copy, missing.back().second);
+    }
+    return copy;
   }
 
   LocationId CopyLocation(LocationId id) {
@@ -82,13 +92,14 @@ class Excerpter {
   ProfileBuilder builder_;
   // Each from the whole's IDs to the excerpt's.
   std::unordered_map<uint32_t, uint32_t> locations_, threads_, processes_, samples_;
+  absl::flat_hash_map<NodeId, NodeId> nodes_{{kRootNode, kRootNode}};
 };
 
 }  // namespace
 
 Profile Excerpt(const Profile& whole, std::span<const SampleId> samples) {
   Excerpter excerpter(whole);
-  excerpter.Add(samples);
+  for (const SampleId id : samples) excerpter.Add(id);
   return excerpter.Finish();
 }
 

@@ -1,74 +1,73 @@
 #include "profile/call_tree.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "profile/metrics.h"
+#include "profile/path_cursor.h"
+#include "profile/stack_tree.h"
 
 namespace profd {
 
-void CallTreeBuilder::Add(std::span<const RowId> path, int64_t value) {
-  uint32_t node = 0;
-  tree_[node].cost.inclusive += value;
-  for (const RowId row : path) {
-    const auto [child, added] = children_.try_emplace({node, row}, tree_.size());
-    if (added) {
-      tree_[node].children.push_back(child->second);
-      tree_.push_back({.row = row});
-    }
-    node = child->second;
-    tree_[node].cost.inclusive += value;
-  }
-  tree_[node].cost.self += value;
-}
-
-CallTree CallTreeBuilder::Finish() {
-  for (CallNode& node : tree_) {
-    std::ranges::sort(node.children, {}, [&](uint32_t child) {
-      return std::pair(-tree_[child].cost.inclusive, child);
-    });
-  }
-  return std::move(tree_);
-}
-
 CallTree BuildCallTree(const RowIndex& index, const Metric& metric,
                        const std::function<bool(RowId, size_t)>& is_last) {
-  const std::vector<Sample>& samples = index.profile().samples;
-  CallTreeBuilder builder;
-  std::vector<RowId> path;
-  for (SampleId id = 0; id < samples.size(); ++id) {
-    if (metric.values[id] == 0) continue;
-    index.GetPath(samples[id], path);
-    std::ranges::reverse(path);
-    size_t depth = 0;
-    while (depth + 1 < path.size() && !is_last(path[depth], depth)) ++depth;
-    builder.Add(std::span(path).first(depth + 1), metric.values[id]);
+  std::vector<Node> nodes(1);  // Their locations are rows.
+  NodeInterner interner(nodes);
+  CallTree tree(1);
+  std::vector<SampleId> firsts(1);  // The first sample at or below each node, which breaks ties.
+  std::vector<NodeId> shown;        // The nodes of the path, up to its last.
+  ForEachPath(index, metric, [&](SampleId id, std::span<const RowId> path, size_t kept) {
+    shown.resize(std::min(shown.size(), kept));
+    for (size_t depth = shown.size(); depth < path.size(); ++depth) {
+      if (depth > 0 && is_last(path[depth - 1], depth - 1)) break;
+      shown.push_back(interner.Add(depth == 0 ? kRootNode : shown.back(), path[depth]));
+    }
+    tree.resize(nodes.size());
+    firsts.resize(nodes.size(), UINT32_MAX);
+    tree[shown.back()].cost.self += metric.values[id];
+    firsts[shown.back()] = std::min(firsts[shown.back()], id);
+  });
+  for (auto id = static_cast<NodeId>(nodes.size()); id-- > 0;) {
+    CallNode& node = tree[id];
+    node.row = nodes[id].location;
+    node.cost.inclusive += node.cost.self;
+    std::ranges::sort(node.children, {}, [&](uint32_t child) {
+      return std::pair(-tree[child].cost.inclusive, firsts[child]);
+    });
+    if (id == kRootNode) break;
+    const NodeId parent = nodes[id].parent;
+    tree[parent].children.push_back(id);
+    tree[parent].cost.inclusive += node.cost.inclusive;
+    firsts[parent] = std::min(firsts[parent], firsts[id]);
   }
-  return builder.Finish();
+  return tree;
 }
 
 std::vector<CallEdge> SumEdges(const RowIndex& index, const Metric& metric) {
-  struct Sum {
-    int64_t value = 0;
-    SampleId last_seen = ~SampleId{0};
-  };
-  const std::vector<Sample>& samples = index.profile().samples;
   const bool counts_calls = metric.name == kCalls;
-  absl::flat_hash_map<std::pair<RowId, RowId>, Sum> sums;
-  std::vector<RowId> path;
-  for (SampleId id = 0; id < samples.size(); ++id) {
-    if (metric.values[id] == 0) continue;
-    index.GetPath(samples[id], path);
-    if (counts_calls && path.size() > 2) path.resize(2);
-    for (size_t i = 1; i < path.size(); ++i) {
-      if (path[i] == path[i - 1] && !counts_calls) continue;
-      Sum& sum = sums[{path[i], path[i - 1]}];
-      if (std::exchange(sum.last_seen, id) != id) sum.value += metric.values[id];
-    }
-  }
   std::vector<CallEdge> edges;
-  edges.reserve(sums.size());
-  for (const auto& [ends, sum] : sums) edges.push_back({ends.first, ends.second, sum.value});
+  absl::flat_hash_map<std::pair<RowId, RowId>, uint32_t> ids;
+  const auto edge_of = [&](RowId caller, RowId callee) {
+    const auto [entry, added] = ids.try_emplace({caller, callee}, edges.size());
+    if (added) edges.push_back({caller, callee});
+    return entry->second;
+  };
+  InclusiveSums sums;
+  ForEachPath(index, metric, [&](SampleId id, std::span<const RowId> path, size_t kept) {
+    if (counts_calls) kept = 0;
+    sums.LeaveFrom(kept);
+    const size_t first = std::max<size_t>(1, counts_calls ? path.size() - 1 : kept);
+    for (size_t depth = first; depth < path.size(); ++depth) {
+      if (path[depth - 1] == path[depth] && !counts_calls) continue;
+      sums.Enter(depth, edge_of(path[depth - 1], path[depth]));
+    }
+    sums.Add(metric.values[id]);
+  });
+  const std::vector<int64_t> values = sums.Finish(edges.size());
+  for (size_t i = 0; i < edges.size(); ++i) edges[i].value = values[i];
   std::ranges::sort(edges, {}, [](const CallEdge& edge) {
     return std::tuple(-edge.value, edge.caller, edge.callee);
   });

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <functional>
-#include <span>
-#include <utility>
 #include <vector>
 
 #include "profile/rows.h"
@@ -20,18 +16,6 @@ struct CallNode {
 
 // Node 0 is the root, whose inclusive cost is the total. A parent comes before its children.
 using CallTree = std::vector<CallNode>;
-
-// Makes a tree of paths of any kind of ID.
-class CallTreeBuilder {
- public:
-  // `path` begins next to the root.
-  void Add(std::span<const RowId> path, int64_t value);
-  CallTree Finish();
-
- private:
-  CallTree tree_ = CallTree(1);
-  absl::flat_hash_map<std::pair<uint32_t, RowId>, uint32_t> children_;
-};
 
 // Outermost callers first. A path ends at its first row for which `is_last` holds, given its depth.
 CallTree BuildCallTree(const RowIndex& index, const Metric& metric,

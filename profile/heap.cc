@@ -80,14 +80,12 @@ std::vector<SizeClass> SumSizes(const RowIndex& index, bool by_bytes) {
   const Profile& profile = index.profile();
   if (profile.sizes.empty()) ThrowNotRecorded(profile, "allocation sizes");
   std::map<uint64_t, SizeClass> sums;
-  std::vector<RowId> path;
   for (const SizeCount& size : profile.sizes) {
     SizeClass& sum = sums[size.max_size];
     sum.objects += static_cast<int64_t>(size.objects);
     sum.bytes += static_cast<int64_t>(size.bytes);
-    index.GetPath(profile.samples[size.sample], path);
     sum.callers.push_back(
-        {path.front(), static_cast<int64_t>(by_bytes ? size.bytes : size.objects)});
+        {index.LeafRow(size.sample), static_cast<int64_t>(by_bytes ? size.bytes : size.objects)});
   }
   std::vector<SizeClass> classes;
   classes.reserve(sums.size());

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "profile/function_name.h"
+#include "profile/path_cursor.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -125,33 +126,29 @@ RowIndex::RowIndex(const Profile& profile, const RowKey& key)
   stackless_row_ = namer.Add({std::string(kUnknownFrame)});
 }
 
-void RowIndex::GetPath(const Sample& sample, std::vector<RowId>& path) const {
-  path.clear();
-  if (!thread_rows_.empty()) {
-    path.push_back(thread_rows_[sample.thread]);
-    return;
-  }
-  for (const LocationId location : profile_->Stack(sample.node)) {
-    for (const RowId row : RowsAt(location)) path.push_back(row);
-  }
-  if (merges_repeats_) path.erase(std::unique(path.begin(), path.end()), path.end());
-  if (path.empty()) path.push_back(stackless_row_);
+std::span<const SampleId> RowIndex::order() const {
+  if (order_.empty()) order_ = OrderBySubtree(*profile_);
+  return order_;
+}
+
+RowId RowIndex::LeafRow(SampleId id) const {
+  const Sample& sample = profile_->samples[id];
+  if (!depends_on_stack()) return thread_rows_[sample.thread];
+  if (sample.node == kRootNode) return stackless_row_;
+  return RowsAt(profile_->nodes[sample.node].location).front();
 }
 
 std::vector<Cost> SumRows(const RowIndex& index, const Metric& metric) {
-  const std::vector<Sample>& samples = index.profile().samples;
   std::vector<Cost> costs(index.names().size());
-  std::vector<SampleId> last_seen(costs.size(), ~SampleId{0});
-  std::vector<RowId> path;
-  for (SampleId id = 0; id < samples.size(); ++id) {
-    const int64_t value = metric.values[id];
-    if (value == 0) continue;
-    index.GetPath(samples[id], path);
-    costs[path.front()].self += value;
-    for (const RowId row : path) {
-      if (std::exchange(last_seen[row], id) != id) costs[row].inclusive += value;
-    }
-  }
+  InclusiveSums sums;
+  ForEachPath(index, metric, [&](SampleId id, std::span<const RowId> path, size_t kept) {
+    sums.LeaveFrom(kept);
+    for (size_t depth = kept; depth < path.size(); ++depth) sums.Enter(depth, path[depth]);
+    sums.Add(metric.values[id]);
+    costs[path.back()].self += metric.values[id];
+  });
+  const std::vector<int64_t> inclusive = sums.Finish(costs.size());
+  for (RowId row = 0; row < costs.size(); ++row) costs[row].inclusive = inclusive[row];
   return costs;
 }
 

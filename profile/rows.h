@@ -43,8 +43,14 @@ class RowIndex {
   const Profile& profile() const { return *profile_; }
   const std::vector<RowName>& names() const { return names_; }
 
-  // Replaces `path` by the sample's rows, leaf first, inlined functions too. It is never empty.
-  void GetPath(const Sample& sample, std::vector<RowId>& path) const;
+  bool depends_on_stack() const { return !first_rows_.empty(); }
+  // A call within one object, file or class is no step of a path.
+  bool merges_repeats() const { return merges_repeats_; }
+  // The samples by subtree. It is computed when first asked for.
+  std::span<const SampleId> order() const;
+
+  // The row that bears the sample's own cost. path_cursor.h gives whole paths.
+  RowId LeafRow(SampleId id) const;
 
   // Innermost first. Only for the kinds of row that stacks decide.
   std::span<const RowId> RowsAt(LocationId location) const {
@@ -59,7 +65,8 @@ class RowIndex {
   std::vector<RowId> location_rows_;  // Every location's rows, end to end.
   std::vector<uint32_t> first_rows_;  // By LocationId, into location_rows_; one more at the end.
   RowId stackless_row_ = 0;
-  bool merges_repeats_;  // A call within one object, file or class is no step of a path.
+  bool merges_repeats_;
+  mutable std::vector<SampleId> order_;
 };
 
 struct Cost {

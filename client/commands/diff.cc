@@ -24,7 +24,7 @@ int DoDiff(const Invocation& invocation) {
     auto [before, after] = LoadSides(invocation, view);
     return RenderDiff(std::move(before), std::move(after), view, DestinationTerminal(invocation));
   }();
-  Deliver(invocation, diff.text);
+  Deliver(invocation, [&](const ByteSink& sink) { sink(diff.text); });
   if (!diff.failure.empty()) throw Error(diff.failure);
   return 0;
 }

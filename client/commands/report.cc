@@ -1,4 +1,7 @@
 #include "client/report/report.h"
+
+#include <optional>
+
 #include "client/commands/commands.h"
 #include "client/commands/shared/reporting.h"
 #include "client/commands/shared/stored_profiles.h"
@@ -21,11 +24,15 @@ Profile LoadSources(const Invocation& invocation, const ViewOptions& view) {
 
 int DoReport(const Invocation& invocation) {
   const ViewOptions view = CheckedView(invocation);
-  const std::string report = [&] {
-    const Progress progress("Making the report");
-    return RenderReport(LoadSources(invocation, view), view, DestinationTerminal(invocation));
-  }();
-  Deliver(invocation, report);
+  std::optional<Progress> progress("Making the report");
+  Profile profile = LoadSources(invocation, view);
+  Deliver(invocation, [&](const ByteSink& sink) {
+    StreamReport(std::move(profile), view, DestinationTerminal(invocation),
+                 [&](std::string_view piece) {
+                   progress.reset();  // The report may go to the same terminal.
+                   sink(piece);
+                 });
+  });
   return 0;
 }
 

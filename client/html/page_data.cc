@@ -90,7 +90,7 @@ PageJson PageMetrics(const PageSide& after, const PageSide& before,
 PageJson PageHolders(const Snapshot& snapshot, const StackTable& table) {
   std::map<uint32_t, uint64_t> bytes;
   for (const Holding& holding : snapshot.holdings) {
-    bytes[table.Path(holding.sample).back()] += holding.bytes;
+    bytes[table.LeafFunction(holding.sample)] += holding.bytes;
   }
   std::vector<std::pair<uint32_t, uint64_t>> holders(bytes.begin(), bytes.end());
   std::ranges::sort(holders, [](const auto& a, const auto& b) { return a.second > b.second; });

@@ -1,54 +1,38 @@
 #include "client/html/stack_table.h"
 
-#include <algorithm>
-#include <numeric>
+#include <utility>
 
+#include "profile/path_cursor.h"
 #include "profile/text.h"
 
 namespace profd {
 
 size_t StackTable::Add(const Profile& profile) {
-  const size_t first = starts_.size() - 1;
+  const size_t first = leaves_.size();
   const RowIndex index(profile, {.across_builds = across_builds_});
   constexpr uint32_t kUnseen = UINT32_MAX;
   std::vector<uint32_t> function_of_row(index.names().size(), kUnseen);
-  std::vector<RowId> path;
-  for (const Sample& sample : profile.samples) {
-    index.GetPath(sample, path);
-    std::ranges::reverse(path);
-    for (const RowId row : path) {
-      if (function_of_row[row] == kUnseen) function_of_row[row] = Intern(index.names()[row]);
-      frames_.push_back(function_of_row[row]);
-    }
-    starts_.push_back(frames_.size());
-  }
+  auto map = MapPaths(index, [&](NodeId parent, RowId row) {
+    if (function_of_row[row] == kUnseen) function_of_row[row] = Intern(index.names()[row]);
+    return interner_.Add(parent, function_of_row[row]);
+  });
+  for (SampleId id = 0; id < profile.samples.size(); ++id) leaves_.push_back(map(id));
   return first;
 }
 
-std::span<const uint32_t> StackTable::Path(size_t sample) const {
-  return std::span(frames_).subspan(starts_[sample], starts_[sample + 1] - starts_[sample]);
-}
-
 StackTable::Packed StackTable::Pack() const {
-  std::vector<uint32_t> order(starts_.size() - 1);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [this](uint32_t a, uint32_t b) {
-    return std::ranges::lexicographical_compare(Path(a), Path(b));
-  });
-  Packed packed{.stack_of_sample = std::vector<uint32_t>(order.size())};
-  std::span<const uint32_t> previous;
-  for (const uint32_t sample : order) {
-    const auto path = Path(sample);
+  Packed packed{.stack_of_sample = std::vector<uint32_t>(leaves_.size())};
+  StackCursor path(nodes_);
+  for (const uint32_t sample : SortByStack(nodes_, leaves_)) {
+    const size_t shared = path.MoveTo(leaves_[sample]);
     // A prefix sorts first, so only a repeat has nothing of its own.
-    const auto own = std::ranges::mismatch(path, previous).in1;
-    if (own != path.end()) {
-      packed.code.push_back(own - path.begin());
-      packed.code.push_back(path.end() - own);
-      packed.code.insert(packed.code.end(), own, path.end());
+    if (shared != path.size()) {
+      packed.code.push_back(shared);
+      packed.code.push_back(path.size() - shared);
+      for (size_t depth = shared; depth < path.size(); ++depth) packed.code.push_back(path[depth]);
       ++packed.stacks;
     }
     packed.stack_of_sample[sample] = packed.stacks - 1;
-    previous = path;
   }
   return packed;
 }

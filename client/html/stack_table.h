@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "profile/profile.h"
 #include "profile/rows.h"
+#include "profile/stack_tree.h"
 
 namespace profd {
 
@@ -23,13 +23,14 @@ class StackTable {
   };
 
   explicit StackTable(bool across_builds) : across_builds_(across_builds) {}
+  StackTable(const StackTable&) = delete;
+  StackTable& operator=(const StackTable&) = delete;
 
   // Returns the number of samples added before.
   size_t Add(const Profile& profile);
 
   const std::vector<RowName>& functions() const { return functions_; }
-  // Root first, and never empty.
-  std::span<const uint32_t> Path(size_t sample) const;
+  uint32_t LeafFunction(size_t sample) const { return nodes_[leaves_[sample]].location; }
   Packed Pack() const;
 
  private:
@@ -38,8 +39,9 @@ class StackTable {
   bool across_builds_;
   std::vector<RowName> functions_;
   std::unordered_map<std::string, uint32_t> function_ids_;
-  std::vector<uint32_t> frames_;
-  std::vector<size_t> starts_{0};
+  std::vector<Node> nodes_{Node{}};  // Their locations are indexes into `functions_`.
+  NodeInterner interner_{nodes_};
+  std::vector<NodeId> leaves_;  // By sample.
 };
 
 }  // namespace profd

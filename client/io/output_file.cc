@@ -40,6 +40,10 @@ mode_t ModeOfNewFiles() {
   return DEFFILEMODE & ~mask;
 }
 
+void StreamTo(int fd, const ByteWriter& write, const std::string& name) {
+  write([&](std::string_view piece) { WriteAll(fd, piece, name); });
+}
+
 // A file in the destination's folder that takes the destination's place once it is whole. While it
 // is written it has no name, where the file system allows, so nothing can be left behind.
 class DraftFile {
@@ -53,8 +57,8 @@ class DraftFile {
     if (!fd_) ThrowUnwritable(path_);
   }
 
-  void Publish(std::string_view bytes, mode_t mode) {
-    WriteAll(fd_.get(), bytes, path_);
+  void Publish(const ByteWriter& write, mode_t mode) {
+    StreamTo(fd_.get(), write, path_);
     if (fchmod(fd_.get(), mode) != 0 || fsync(fd_.get()) != 0) ThrowUnwritable(path_);
     if (!name_) {
       // A link cannot replace a file, so that takes a name and a rename.
@@ -94,17 +98,21 @@ void CheckWritable(const std::string& path) {
 }
 
 void WriteOutput(const std::string& path, std::string_view bytes) {
+  StreamOutput(path, [&](const ByteSink& sink) { sink(bytes); });
+}
+
+void StreamOutput(const std::string& path, const ByteWriter& write) {
   const auto existing = StatIfPresent(path);
   if (!existing) {
-    DraftFile(path).Publish(bytes, ModeOfNewFiles());
+    DraftFile(path).Publish(write, ModeOfNewFiles());
   } else if (const auto stream = StandardStreamOn(*existing)) {
-    WriteAll(*stream, bytes, path);
+    StreamTo(*stream, write, path);
   } else if (S_ISREG(existing->st_mode)) {
-    DraftFile(path).Publish(bytes, existing->st_mode & ACCESSPERMS);
+    DraftFile(path).Publish(write, existing->st_mode & ACCESSPERMS);
   } else {
     const UniqueFd fd(open(path.c_str(), O_WRONLY | O_CLOEXEC));
     if (!fd) ThrowUnwritable(path);
-    WriteAll(fd.get(), bytes, path);
+    StreamTo(fd.get(), write, path);
   }
 }
 

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "profile/formats/byte_sink.h"
+
 namespace profd {
 
 // Throws if WriteOutput is bound to fail, so that no recording is made in vain. Changes nothing.
@@ -10,6 +12,7 @@ void CheckWritable(const std::string& path);
 
 // A regular file is replaced whole or not at all. Devices, pipes and the file behind a standard
 // stream are written in place.
+void StreamOutput(const std::string& path, const ByteWriter& write);
 void WriteOutput(const std::string& path, std::string_view bytes);
 
 bool IsStandardOutput(const std::string& path);

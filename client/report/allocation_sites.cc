@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "client/report/fit.h"
 #include "client/report/quantities.h"
@@ -30,16 +32,22 @@ Feeders FindFeeders(const Scene& scene, const Metric& metric, RowId site,
     }
     return matches[row] == Match::kYes;
   };
+  const auto caller_of = [&](NodeId leaf) -> std::optional<RowId> {
+    bool is_site = true;
+    for (const LocationId location : scene.profile.Stack(leaf)) {
+      for (const RowId row : scene.index.RowsAt(location)) {
+        if (!std::exchange(is_site, false) && !folded(row)) return row;
+      }
+    }
+    return std::nullopt;
+  };
   Feeders feeders;
-  std::vector<RowId> path;
   for (SampleId id = 0; id < metric.values.size(); ++id) {
-    const Sample& sample = scene.profile.samples[id];
-    if (metric.values[id] == 0 || sample.node == kRootNode) continue;
-    if (scene.index.RowsAt(scene.profile.nodes[sample.node].location).front() != site) continue;
-    scene.index.GetPath(sample, path);
+    const NodeId leaf = scene.profile.samples[id].node;
+    if (metric.values[id] == 0 || leaf == kRootNode || scene.index.LeafRow(id) != site) continue;
     feeders.total += metric.values[id];
-    const auto caller = std::find_if_not(path.begin() + 1, path.end(), folded);
-    if (caller != path.end()) feeders.callers.push_back({*caller, metric.values[id]});
+    if (const auto caller = caller_of(leaf))
+      feeders.callers.push_back({*caller, metric.values[id]});
   }
   feeders.callers = RankShares(std::move(feeders.callers));
   return feeders;

@@ -164,26 +164,32 @@ Profile ApplyView(Profile profile, const ViewOptions& options) {
 }
 
 std::string RenderReport(Profile profile, const ViewOptions& options, const Terminal& terminal) {
+  return CollectBytes(
+      [&](const ByteSink& sink) { StreamReport(std::move(profile), options, terminal, sink); });
+}
+
+void StreamReport(Profile profile, const ViewOptions& options, const Terminal& terminal,
+                  const ByteSink& sink) {
   Validate(options);
   profile = ApplyView(std::move(profile), options);
   switch (options.format) {
     case Format::kFolded:
-      return WriteFolded(profile, ChooseMetric(profile, options.metric), options.rows);
+      return StreamFolded(profile, ChooseMetric(profile, options.metric), options.rows, sink);
     case Format::kCallgrind:
-      return WriteCallgrind(profile, options.metric);
+      return sink(WriteCallgrind(profile, options.metric));
     case Format::kMassif:
-      return WriteMassif(profile, options.threshold, options.depth);
+      return sink(WriteMassif(profile, options.threshold, options.depth));
     case Format::kHtml:
-      return RenderHtml(profile, options.metric);
+      return sink(RenderHtml(profile, options.metric));
     case Format::kPprof:
       if (!options.metric.empty())
         profile.provenance.default_metric = ChooseMetric(profile, options.metric).name;
-      return WritePprof(profile);
+      return StreamPprof(profile, sink);
     case Format::kTable:
     case Format::kJson:
       break;
   }
-  return RenderScene(profile, options, terminal);
+  sink(RenderScene(profile, options, terminal));
 }
 
 DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,

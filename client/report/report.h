@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/report/view_options.h"
+#include "profile/formats/byte_sink.h"
 #include "profile/merge.h"
 #include "profile/profile.h"
 
@@ -29,6 +30,10 @@ Profile ApplyView(Profile profile, const ViewOptions& options);
 
 // The bytes to print or save.
 std::string RenderReport(Profile profile, const ViewOptions& options, const Terminal& terminal);
+
+// The same, in pieces. Folded and pprof files, which spell out every stack, are never held whole.
+void StreamReport(Profile profile, const ViewOptions& options, const Terminal& terminal,
+                  const ByteSink& sink);
 
 struct DiffReport {
   std::string text;

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
-#include <set>
 #include <sstream>
+#include <tuple>
 
 #include "client/report/quantities.h"
 #include "common/error.h"
 #include "common/io.h"
 #include "profile/metrics.h"
 #include "profile/pattern.h"
+#include "profile/stack_walk.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -114,26 +115,47 @@ std::vector<size_t> RankMatchingFunctions(const Scene& scene) {
 std::vector<Listing> SumSourceLines(const Scene& scene, const std::vector<const Metric*>& metrics) {
   const Profile& profile = scene.profile;
   const std::vector<size_t> ranks = RankMatchingFunctions(scene);
-  std::map<std::pair<size_t, FileId>, Listing> found;
-  std::set<const std::vector<Cost>*> charged;  // By this sample: recursion counts once.
-  for (SampleId id = 0; id < profile.samples.size(); ++id) {
+  // Each line of a matching function has an account, which all its locations share.
+  constexpr uint32_t kNoAccount = UINT32_MAX;
+  std::map<std::tuple<size_t, FileId, uint32_t>, uint32_t> accounts;
+  std::vector<uint32_t> account_at(profile.locations.size(), kNoAccount);
+  std::vector<RowId> functions;  // By account.
+  const auto account_of = [&](LocationId at) {
+    const RowId function = scene.index.RowsAt(at).front();
+    if (ranks[function] == 0 || account_at[at] != kNoAccount) return account_at[at];
+    const Line& line = profile.locations[at].lines.front();
+    const auto [entry, added] =
+        accounts.try_emplace({ranks[function], line.file, line.line}, accounts.size());
+    if (added) functions.push_back(function);
+    return account_at[at] = entry->second;
+  };
+  const size_t width = metrics.size();
+  InclusiveSums sums(width);
+  std::vector<int64_t> self;
+  StackCursor stack(profile.nodes);
+  for (const SampleId id : scene.index.order()) {
     if (std::ranges::all_of(metrics, [&](const Metric* m) { return m->values[id] == 0; })) continue;
-    std::vector<LocationId> stack;
-    for (const LocationId at : profile.Stack(profile.samples[id].node)) stack.push_back(at);
-    charged.clear();
-    for (size_t depth = 0; depth < stack.size(); ++depth) {
-      const RowId function = scene.index.RowsAt(stack[depth]).front();
-      if (ranks[function] == 0) continue;
-      const Line& line = profile.locations[stack[depth]].lines.front();
-      const auto [listing, added] = found.try_emplace({ranks[function], line.file});
-      if (added) listing->second = {function, profile.files[line.file]};
-      std::vector<Cost>& costs =
-          listing->second.lines.try_emplace(line.line, metrics.size()).first->second;
-      if (!charged.insert(&costs).second) continue;
-      for (size_t i = 0; i < metrics.size(); ++i) {
-        costs[i].inclusive += metrics[i]->values[id];
-        if (depth == 0) costs[i].self += metrics[i]->values[id];
-      }
+    const size_t kept = stack.MoveTo(profile.samples[id].node);
+    sums.LeaveFrom(kept);
+    for (size_t depth = kept; depth < stack.size(); ++depth) {
+      const uint32_t account = account_of(stack[depth]);
+      if (account != kNoAccount) sums.Enter(depth, account);
+    }
+    self.resize(accounts.size() * width);
+    const uint32_t leaf = stack.size() == 0 ? kNoAccount : account_at[stack[stack.size() - 1]];
+    for (size_t i = 0; i < width; ++i) {
+      sums.Add(metrics[i]->values[id], i);
+      if (leaf != kNoAccount) self[leaf * width + i] += metrics[i]->values[id];
+    }
+  }
+  const std::vector<int64_t> inclusive = sums.Finish(accounts.size());
+  std::map<std::pair<size_t, FileId>, Listing> found;
+  for (const auto& [place, account] : accounts) {
+    const auto [rank, file, line] = place;
+    const auto [listing, added] = found.try_emplace({rank, file});
+    if (added) listing->second = {functions[account], profile.files[file]};
+    for (size_t i = account * width; i < (account + 1) * width; ++i) {
+      listing->second.lines[line].push_back({self[i], inclusive[i]});
     }
   }
   if (found.empty()) {

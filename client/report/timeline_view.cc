@@ -96,10 +96,9 @@ std::string RenderPeak(const Scene& scene, const Timeline& timeline, const Snaps
     text += ", " + ShowBytes(static_cast<int64_t>(peak.stack_bytes)) + " of stacks";
   text += "\n";
   std::vector<RowShare> holders;
-  std::vector<RowId> path;
+  holders.reserve(peak.holdings.size());
   for (const Holding& holding : peak.holdings) {
-    scene.index.GetPath(scene.profile.samples[holding.sample], path);
-    holders.push_back({path.front(), static_cast<int64_t>(holding.bytes)});
+    holders.push_back({scene.index.LeafRow(holding.sample), static_cast<int64_t>(holding.bytes)});
   }
   holders = RankShares(std::move(holders));
   if (holders.empty()) return text;

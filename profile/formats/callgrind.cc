@@ -10,6 +10,7 @@
 #include "profile/formats/callgrind_events.h"
 #include "profile/metrics.h"
 #include "profile/rows.h"
+#include "profile/stack_walk.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -45,15 +46,15 @@ class CallgrindWriter {
         index_(profile, {}),
         events_(ChooseCallgrindEvents(profile, metric)),
         functions_(index_.names()),
-        totals_(events_.size()) {
+        totals_(events_.size()),
+        sums_(events_.size()) {
     functions_.push_back({"[root]"});
-    last_seen_.assign(functions_.size(), ~SampleId{0});
   }
 
   std::string Write() {
     FindLines();
     FindCallees();
-    for (SampleId id = 0; id < profile_->samples.size(); ++id) AddSample(id);
+    SumSites();
     std::ranges::sort(sites_, {}, [](const CostSite& site) {
       return std::tuple(site.function, site.callee + 1, -site.calls, site.line);
     });
@@ -68,6 +69,11 @@ class CallgrindWriter {
   }
 
  private:
+  struct Frame {
+    RowId function = 0;
+    uint32_t line = 0;
+  };
+
   // A function keeps to one file, or callgrind_annotate would split its cost.
   void FindLines() {
     for (LocationId id = 0; id < profile_->locations.size(); ++id) {
@@ -75,24 +81,26 @@ class CallgrindWriter {
       const std::string& file = profile_->files[line.file];
       RowName& function = functions_[index_.RowsAt(id).front()];
       if (function.file.empty()) function.file = file;
-      lines_.push_back(BaseName(function.file) == BaseName(file) ? line.line : function.line);
+      const bool same_file = BaseName(function.file) == BaseName(file);
+      frames_.push_back({index_.RowsAt(id).front(), same_file ? line.line : function.line});
     }
   }
 
   void FindCallees() {
     called_.resize(functions_.size());
-    for (const Sample& sample : profile_->samples) {
-      index_.GetPath(sample, path_);
-      for (size_t i = 0; i + 1 < path_.size(); ++i) called_[path_[i]] = true;
+    const std::vector<Node>& nodes = profile_->nodes;
+    const std::vector<bool> used = FindUsedNodes(*profile_);
+    for (NodeId id = 1; id < nodes.size(); ++id) {
+      if (used[id] && nodes[id].parent != kRootNode) {
+        called_[frames_[nodes[id].location].function] = true;
+      }
     }
   }
 
-  size_t SiteOf(RowId function, RowId callee, uint32_t line) {
-    const auto [entry, added] = site_ids_.try_emplace({function, callee, line}, sites_.size());
-    if (added) {
-      sites_.push_back({function, callee, line, 0, sites_.size()});
-      costs_.resize(costs_.size() + events_.size());
-    }
+  uint32_t SiteOf(const Frame& frame, RowId callee) {
+    const auto [entry, added] =
+        site_ids_.try_emplace({frame.function, callee, frame.line}, sites_.size());
+    if (added) sites_.push_back({frame.function, callee, frame.line, 0, sites_.size()});
     return entry->second;
   }
 
@@ -104,25 +112,41 @@ class CallgrindWriter {
     for (size_t i = 0; i < sums.size(); ++i) sums[i] += values[i];
   }
 
-  void AddSample(SampleId id) {
-    values_.clear();
-    for (const CallgrindEvent& event : events_) values_.push_back(event.ValueOf(id));
-    if (std::ranges::all_of(values_, [](int64_t value) { return value == 0; })) return;
-    std::vector<LocationId> stack;
-    for (const LocationId at : profile_->Stack(profile_->samples[id].node)) stack.push_back(at);
-    const auto line_at = [&](size_t i) { return i < stack.size() ? lines_[stack[i]] : 0; };
-    index_.GetPath(profile_->samples[id], path_);
-    // Readers take inclusive cost from the calls into a function, if there are any.
-    if (called_[path_.back()]) path_.push_back(static_cast<RowId>(functions_.size() - 1));
-    AddCosts(totals_, values_);
-    AddCosts(CostsOf(SiteOf(path_[0], CostSite::kSelf, line_at(0))), values_);
-    for (size_t i = path_.size() - 1; i > 0; --i) {
-      const size_t site = SiteOf(path_[i], path_[i - 1], line_at(i));
-      // Charging the inner calls of a recursion too would count the stack twice.
-      if (std::exchange(last_seen_[path_[i - 1]], id) != id) AddCosts(CostsOf(site), values_);
+  void SumSites() {
+    std::vector<int64_t> has_cost(profile_->samples.size());
+    for (const CallgrindEvent& event : events_) {
+      for (SampleId id = 0; id < has_cost.size(); ++id) has_cost[id] |= event.ValueOf(id);
     }
-    if (calls_ != nullptr && path_.size() > 1) {
-      const size_t site = SiteOf(path_[1], path_[0], line_at(1));
+    ForEachWithValue(*profile_, index_.order(), has_cost, [&](SampleId id) { AddSample(id); });
+    costs_ = sums_.Finish(sites_.size());
+  }
+
+  void AddSample(SampleId id) {
+    const size_t kept = stack_.MoveTo(profile_->samples[id].node);
+    const size_t size = std::max<size_t>(1, stack_.size());
+    const auto frame_at = [&](size_t depth) {
+      return stack_.size() == 0 ? Frame{index_.LeafRow(id)} : frames_[stack_[depth]];
+    };
+    // Readers take inclusive cost from the calls into a function, if there are any.
+    const size_t first_called = called_[frame_at(0).function] ? 0 : 1;
+    const auto root = static_cast<RowId>(functions_.size() - 1);
+    const auto call_into = [&](size_t depth) {
+      return SiteOf(depth == 0 ? Frame{root} : frame_at(depth - 1), frame_at(depth).function);
+    };
+    sums_.LeaveFrom(kept);
+    // Charging the inner calls of a recursion too would count the stack twice.
+    for (size_t depth = std::max(kept, first_called); depth < size; ++depth) {
+      sums_.Enter(depth, frame_at(depth).function, call_into(depth));
+    }
+    // The leaf's own line is open for this sample alone, under a key that no callee has.
+    sums_.Enter(size, root, SiteOf(frame_at(size - 1), CostSite::kSelf));
+    for (size_t i = 0; i < events_.size(); ++i) {
+      sums_.Add(events_[i].ValueOf(id), i);
+      totals_[i] += events_[i].ValueOf(id);
+    }
+    sums_.LeaveFrom(size);
+    if (calls_ != nullptr && size > first_called) {
+      const uint32_t site = call_into(size - 1);
       sites_[site].calls += calls_->values[id];
     }
   }
@@ -189,14 +213,13 @@ class CallgrindWriter {
   std::vector<CallgrindEvent> events_;
   std::vector<RowName> functions_;  // The index's rows, then the synthetic root.
   std::vector<int64_t> totals_;
-  std::vector<uint32_t> lines_;  // By LocationId.
+  std::vector<Frame> frames_;  // By LocationId.
   std::vector<bool> called_;
-  std::vector<SampleId> last_seen_;
+  StackCursor stack_{profile_->nodes};
+  InclusiveSums sums_;  // By site.
   std::vector<CostSite> sites_;
-  absl::flat_hash_map<std::tuple<RowId, RowId, uint32_t>, size_t> site_ids_;
+  absl::flat_hash_map<std::tuple<RowId, RowId, uint32_t>, uint32_t> site_ids_;
   std::vector<int64_t> costs_;
-  std::vector<RowId> path_;
-  std::vector<int64_t> values_;
   NameTable object_names_;
   NameTable file_names_;
   NameTable function_names_;

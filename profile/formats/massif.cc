@@ -1,10 +1,11 @@
 #include "profile/formats/massif.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "profile/call_tree.h"
 #include "profile/heap.h"
 #include "profile/text.h"
 #include "profile/transforms.h"
@@ -33,35 +34,65 @@ std::string DescribeMassifFrame(const Profile& profile, LocationId id) {
   return MassifText(text);
 }
 
-CallTree BuildHeapTree(const Profile& profile, const Snapshot& snapshot, size_t depth) {
-  CallTreeBuilder builder;
-  std::vector<LocationId> stack;
-  for (const Holding& holding : snapshot.holdings) {
-    stack.clear();
-    for (const LocationId at : profile.Stack(profile.samples[holding.sample].node)) {
-      stack.push_back(at);
-      if (stack.size() == depth || InnermostFunction(profile, at).name == "main") break;
-    }
-    builder.Add(stack, static_cast<int64_t>(holding.bytes));
+// A holding, and the frames of its stack that the tree has yet to show.
+struct HeapShare {
+  NodeId callers = kRootNode;
+  int64_t bytes = 0;
+};
+
+// A node of massif's tree, whose children are its callers.
+struct HeapBranch {
+  LocationId location = 0;
+  int64_t bytes = 0;
+  std::vector<HeapShare> shares;
+};
+
+// The largest first, and otherwise in the order of the shares.
+std::vector<HeapBranch> SplitByCaller(const Profile& profile,
+                                      const std::vector<HeapShare>& shares) {
+  std::vector<HeapBranch> branches;
+  absl::flat_hash_map<LocationId, size_t> places;
+  for (const HeapShare& share : shares) {
+    if (share.callers == kRootNode) continue;
+    const Node& caller = profile.nodes[share.callers];
+    const auto [place, added] = places.try_emplace(caller.location, branches.size());
+    if (added) branches.push_back({caller.location});
+    branches[place->second].bytes += share.bytes;
+    branches[place->second].shares.push_back({caller.parent, share.bytes});
   }
-  return builder.Finish();
+  std::ranges::stable_sort(branches, std::greater(), &HeapBranch::bytes);
+  return branches;
 }
 
+// Follows only the branches that are above the threshold, so it never builds the whole tree.
 struct HeapTreeWriter {
+  void Write(const Snapshot& snapshot) const {
+    HeapBranch root;
+    for (const Holding& holding : snapshot.holdings) {
+      root.shares.push_back(
+          {profile.samples[holding.sample].node, static_cast<int64_t>(holding.bytes)});
+      root.bytes += root.shares.back().bytes;
+    }
+    const int64_t hidden = static_cast<int64_t>(snapshot.useful_bytes) - root.bytes;
+    Write(root, 0, "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.", hidden);
+  }
+
   // `hidden` bytes are in the node's total but under none of its stacks.
-  void Write(uint32_t id, size_t level, const std::string& label, int64_t hidden = 0) const {
-    const CallNode& node = tree[id];
-    const auto small = std::ranges::find_if(node.children, [&](uint32_t child) {
-      const int64_t bytes = tree[child].cost.inclusive;
-      return static_cast<double>(bytes) * 100 < threshold * static_cast<double>(total);
+  void Write(HeapBranch& node, size_t level, const std::string& label, int64_t hidden = 0) const {
+    const bool is_last =
+        level > 0 && (level == depth || InnermostFunction(profile, node.location).name == "main");
+    std::vector<HeapBranch> callers;
+    if (!is_last) callers = SplitByCaller(profile, std::exchange(node.shares, {}));
+    const auto small = std::ranges::find_if(callers, [&](const HeapBranch& caller) {
+      return static_cast<double>(caller.bytes) * 100 < threshold * static_cast<double>(total);
     });
-    const auto merged = node.children.end() - small;
-    const auto lines = small - node.children.begin() + (merged > 0 ? 1 : 0) + (hidden > 0 ? 1 : 0);
-    WriteLine(level, lines, node.cost.inclusive + hidden, label);
-    int64_t rest = node.cost.inclusive - node.cost.self;
-    for (auto child = node.children.begin(); child != small; ++child) {
-      Write(*child, level + 1, DescribeMassifFrame(profile, tree[*child].row));
-      rest -= tree[*child].cost.inclusive;
+    const auto merged = callers.end() - small;
+    const auto lines = small - callers.begin() + (merged > 0 ? 1 : 0) + (hidden > 0 ? 1 : 0);
+    WriteLine(level, lines, node.bytes + hidden, label);
+    int64_t rest = 0;
+    for (auto caller = small; caller != callers.end(); ++caller) rest += caller->bytes;
+    for (auto caller = callers.begin(); caller != small; ++caller) {
+      Write(*caller, level + 1, DescribeMassifFrame(profile, caller->location));
     }
     if (hidden > 0) WriteLine(level + 1, 0, hidden, "0x0: [filtered out]");
     if (merged > 0) {
@@ -76,7 +107,7 @@ struct HeapTreeWriter {
   }
 
   const Profile& profile;
-  const CallTree& tree;
+  size_t depth;
   uint64_t total;
   double threshold;
   std::string& text;
@@ -112,10 +143,7 @@ std::string WriteMassif(const Profile& profile, double threshold, size_t depth) 
         number++, snapshot.time, snapshot.useful_bytes, snapshot.extra_bytes, snapshot.stack_bytes,
         SnapshotKindName(snapshot.kind));
     if (snapshot.kind == SnapshotKind::kEmpty) continue;
-    const CallTree tree = BuildHeapTree(profile, snapshot, depth);
-    HeapTreeWriter{profile, tree, TotalBytes(snapshot), threshold, text}.Write(
-        0, 0, "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.",
-        static_cast<int64_t>(snapshot.useful_bytes) - tree[0].cost.inclusive);
+    HeapTreeWriter{profile, depth, TotalBytes(snapshot), threshold, text}.Write(snapshot);
   }
   return text;
 }

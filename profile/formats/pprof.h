@@ -3,11 +3,13 @@
 #include <string>
 #include <string_view>
 
+#include "profile/formats/byte_sink.h"
 #include "profile/profile.h"
 
 namespace profd {
 
 // A gzipped pprof file that holds all of the profile.
+void StreamPprof(const Profile& profile, const ByteSink& sink);
 std::string WritePprof(const Profile& profile);
 
 // Reads our files and other profilers', gzipped or not. Throws an Error that gives the place of

@@ -173,17 +173,20 @@ class Reader {
       throw Error(
           fmt::format("a sample has {} values for {} types", values_.size(), magnitudes_.size()));
     }
+    const size_t known_nodes = profile_->nodes.size();
     size_t lines = 0;
+    size_t new_lines = 0;
     NodeId node = kRootNode;
     for (size_t i = stack_.size(); i-- > 0;) {
       const Frame& frame = frames_.At(stack_[i]);
       node = builder_.AddNode(node, frame.location);
       lines += frame.lines;
+      if (node >= known_nodes) new_lines += frame.lines;
     }
     profile_->samples.push_back({node, static_cast<ThreadId>(thread)});
     if (lines > kMaxStackDepth)
       throw Error(fmt::format("more than {} frames in a stack", kMaxStackDepth));
-    file_->budget().Spend(2 * lines * sizeof(LocationId) + values_.size() * sizeof(int64_t));
+    file_->budget().Spend(new_lines * kBytesPerNode + values_.size() * sizeof(int64_t));
     for (size_t i = 0; i < values_.size(); ++i) {
       AddMagnitude(static_cast<int64_t>(values_[i]), magnitudes_[i]);
       profile_->metrics[i].values.push_back(static_cast<int64_t>(values_[i]));

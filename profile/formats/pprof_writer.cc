@@ -8,23 +8,57 @@
 #include "profile/formats/pprof_extras.h"
 #include "profile/formats/pprof_schema.h"
 #include "profile/metrics.h"
+#include "profile/stack_walk.h"
 
 namespace profd::pprof {
 namespace {
 
 using protozero::pbf_writer;
 
+// A stack as pprof has it: the varints of its locations, leaf first. They are written from the end
+// of a buffer backwards, so the callers that a stack shares with the one before stay in place.
+class PackedStack {
+ public:
+  explicit PackedStack(const Profile& profile) : cursor_(profile.nodes) {}
+
+  std::string_view Of(NodeId leaf) {
+    sizes_.resize(cursor_.MoveTo(leaf) + 1);
+    const size_t room = cursor_.size() * protozero::max_varint_length;
+    if (buffer_.size() < room) buffer_.insert(0, room, '\0');
+    char* const end = buffer_.data() + buffer_.size();
+    for (size_t depth = sizes_.size() - 1; depth < cursor_.size(); ++depth) {
+      const uint64_t id = uint64_t{cursor_[depth]} + 1;
+      sizes_.push_back(sizes_.back() + protozero::length_of_varint(id));
+      protozero::add_varint_to_buffer(end - sizes_.back(), id);
+    }
+    return {end - sizes_.back(), sizes_.back()};
+  }
+
+ private:
+  StackCursor cursor_;
+  std::string buffer_;
+  std::vector<size_t> sizes_{0};  // The bytes of the outermost 0, 1, 2... frames.
+};
+
 // pprof's IDs are ours plus one.
 class Writer {
  public:
-  explicit Writer(const Profile& profile) : profile_(&profile), top_(bytes_) { Intern(""); }
+  explicit Writer(const Profile& profile)
+      : profile_(&profile), top_(bytes_), stack_(profile), thread_fields_(profile.threads.size()) {
+    Intern("");
+  }
 
-  std::string Write() {
+  void Write(const ByteSink& sink) {
     top_.add_uint64(top::kVersion, kFormatVersion);
     for (const Metric& metric : profile_->metrics) {
       WriteType(top::kSampleType, metric.name, metric.unit, metric.accuracy);
     }
-    for (SampleId id = 0; id < profile_->samples.size(); ++id) WriteSample(id);
+    for (SampleId id = 0; id < profile_->samples.size(); ++id) {
+      WriteSample(id);
+      if (bytes_.size() < kPieceBytes) continue;
+      sink(bytes_);
+      bytes_.clear();
+    }
     WriteMappings();
     for (LocationId id = 0; id < profile_->locations.size(); ++id) WriteLocation(id);
     for (FunctionId id = 0; id < profile_->functions.size(); ++id) WriteFunction(id);
@@ -32,7 +66,7 @@ class Writer {
     for (const std::string_view text : strings_)
       top_.add_string(top::kString, text.data(), text.size());
     top_.add_message(top::kExtras, EncodeExtras(*profile_));
-    return Gzip(bytes_);
+    sink(bytes_);
   }
 
  private:
@@ -51,25 +85,32 @@ class Writer {
 
   void WriteSample(SampleId id) {
     const Sample& item = profile_->samples[id];
-    pbf_writer out(top_, top::kSample);
-    {
-      protozero::packed_field_uint64 frames(out, sample::kLocations);
-      for (const LocationId frame : profile_->Stack(item.node))
-        frames.add_element(uint64_t{frame} + 1);
-    }
+    sample_.clear();
+    pbf_writer out(sample_);
+    const std::string_view frames = stack_.Of(item.node);
+    if (!frames.empty()) out.add_bytes(sample::kLocations, frames.data(), frames.size());
     {
       protozero::packed_field_int64 values(out, sample::kValues);
       for (const Metric& metric : profile_->metrics) values.add_element(metric.values[id]);
     }
-    out.add_uint64(sample::kThread, item.thread);
+    top_.add_message(top::kSample, sample_.append(ThreadFields(item.thread)));
+  }
+
+  // The fields that all the samples of a thread share.
+  const std::string& ThreadFields(ThreadId id) {
+    std::string& fields = thread_fields_[id];
+    if (!fields.empty()) return fields;
+    pbf_writer out(fields);
+    out.add_uint64(sample::kThread, id);
     // For pprof's -tagfocus and its kin; our own reader takes the thread from the field above.
-    const Thread& thread = profile_->threads[item.thread];
+    const Thread& thread = profile_->threads[id];
     if (profile_->processes.size() > 1 &&
         std::ranges::count(thread.labels, "process", &Label::key) == 0) {
       WriteLabel(out, "process", profile_->processes[thread.process].name);
     }
     if (profile_->threads.size() > 1) WriteLabel(out, "thread", thread.name);
     for (const Label& pair : thread.labels) WriteLabel(out, pair.key, pair.value);
+    return fields;
   }
 
   void WriteLabel(pbf_writer& parent, std::string_view key, std::string_view value) {
@@ -152,6 +193,9 @@ class Writer {
   const Profile* profile_;
   std::string bytes_;
   pbf_writer top_;
+  PackedStack stack_;
+  std::string sample_;
+  std::vector<std::string> thread_fields_;  // By ThreadId; empty until it is needed.
   std::vector<std::string_view> strings_;
   absl::flat_hash_map<std::string_view, uint64_t> string_ids_;
 };
@@ -159,4 +203,10 @@ class Writer {
 }  // namespace
 }  // namespace profd::pprof
 
-std::string profd::WritePprof(const Profile& profile) { return pprof::Writer(profile).Write(); }
+void profd::StreamPprof(const Profile& profile, const ByteSink& sink) {
+  Gzip([&](const ByteSink& plain) { pprof::Writer(profile).Write(plain); }, sink);
+}
+
+std::string profd::WritePprof(const Profile& profile) {
+  return CollectBytes([&](const ByteSink& sink) { StreamPprof(profile, sink); });
+}

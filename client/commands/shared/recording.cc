@@ -95,13 +95,16 @@ Profile FinishRecording(const std::string& socket, HeldRecording& recording) {
 void SaveRecording(const Invocation& invocation, const Profile& profile) {
   if (invocation.output.empty()) return;
   const ViewOptions view = SavedView(invocation);
-  // This may be the only copy, so no view takes anything out of it.
-  WriteOutput(invocation.output, view.format == Format::kPprof ? WritePprof(profile)
-                                                               : RenderReport(profile, view, {}));
+  StreamOutput(invocation.output, [&](const ByteSink& sink) {
+    // This may be the only copy, so no view takes anything out of it.
+    if (view.format == Format::kPprof) return StreamPprof(profile, sink);
+    StreamReport(profile, view, {}, sink);
+  });
 }
 
 void PrintRecording(const Invocation& invocation, Profile profile, int fd) {
-  Print(fd, RenderReport(std::move(profile), PrintedView(invocation), TerminalOn(fd)));
+  StreamReport(std::move(profile), PrintedView(invocation), TerminalOn(fd),
+               [&](std::string_view piece) { Print(fd, piece); });
 }
 
 }  // namespace profd

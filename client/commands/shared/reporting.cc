@@ -33,11 +33,11 @@ Terminal DestinationTerminal(const Invocation& invocation) {
   return invocation.output.empty() ? TerminalOn(STDOUT_FILENO) : Terminal{};
 }
 
-void Deliver(const Invocation& invocation, std::string_view bytes) {
+void Deliver(const Invocation& invocation, const ByteWriter& write) {
   if (invocation.output.empty()) {
-    Print(STDOUT_FILENO, bytes);
+    write([](std::string_view piece) { Print(STDOUT_FILENO, piece); });
   } else {
-    WriteOutput(invocation.output, bytes);
+    StreamOutput(invocation.output, write);
   }
 }
 

@@ -3,9 +3,9 @@
 // The steps that report and diff share.
 
 #include <string>
-#include <string_view>
 
 #include "client/cli/invocation.h"
+#include "profile/formats/byte_sink.h"
 #include "profile/profile.h"
 
 namespace profd {
@@ -19,6 +19,6 @@ ViewOptions CheckedView(const Invocation& invocation);
 Terminal DestinationTerminal(const Invocation& invocation);
 
 // Writes to the -o file, or else to standard output.
-void Deliver(const Invocation& invocation, std::string_view bytes);
+void Deliver(const Invocation& invocation, const ByteWriter& write);
 
 }  // namespace profd

@@ -1,5 +1,3 @@
-#include "profile/formats/folded.h"
-
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
@@ -10,21 +8,13 @@
 
 #include "common/error.h"
 #include "profile/builder.h"
+#include "profile/formats/folded.h"
 #include "profile/limits.h"
 #include "profile/metrics.h"
 #include "profile/text.h"
 
 namespace profd {
 namespace {
-
-std::vector<std::string> FoldedNames(const RowIndex& index) {
-  std::vector<std::string> names;
-  for (const RowName& row : index.names()) {
-    names.push_back(Printable(row.name));
-    std::ranges::replace(names.back(), ';', ':');
-  }
-  return names;
-}
 
 std::string_view TrimBlanks(std::string_view text) {
   while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
@@ -45,9 +35,11 @@ int64_t ParseFoldedValue(std::string_view text) {
   throw Error("\"" + Printable(text.substr(0, kShown)) + "\" is not a whole number from 0 up");
 }
 
-class FoldedReader {
+}  // namespace
+
+class FoldedParser::Stacks {
  public:
-  FoldedReader()
+  Stacks()
       : metric_(builder_.AddMetric(kSamples, Accuracy::kSampled)),
         thread_(builder_.AddThread({.process = builder_.AddProcess({})})) {}
 
@@ -59,18 +51,21 @@ class FoldedReader {
     const int64_t value = ParseFoldedValue(line.substr(blank + 1));
     AddMagnitude(value, total_);
     const std::string_view text = line.substr(0, blank);
+    const size_t nodes = builder_.profile().nodes.size();
     for (size_t start = KeepSharedCallers(text); start < text.size();) {
       const size_t end = std::min(text.find(';', start), text.size());
       AddFrame(TrimBlanks(text.substr(start, end - start)), end);
       start = end + 1;
     }
-    stack_.assign(frames_.rbegin(), frames_.rend());
-    builder_.AddValue(metric_, builder_.AddSample(thread_, stack_), value);
+    budget_.Spend((builder_.profile().nodes.size() - nodes) * kBytesPerNode);
+    builder_.AddValue(metric_, builder_.AddSampleAt(thread_, Leaf()), value);
   }
 
   Profile Finish() { return builder_.Finish(); }
 
  private:
+  NodeId Leaf() const { return frames_.empty() ? kRootNode : frames_.back(); }
+
   // Most files are sorted, so a line begins like the one before. Returns where it differs.
   size_t KeepSharedCallers(std::string_view text) {
     const size_t shared = std::ranges::mismatch(text, previous_).in1 - text.begin();
@@ -86,7 +81,8 @@ class FoldedReader {
       throw Error("the stack has more than " + std::to_string(kMaxStackDepth) + " frames");
     }
     const auto known = locations_.find(name);
-    frames_.push_back(known != locations_.end() ? known->second : AddName(name));
+    const LocationId location = known != locations_.end() ? known->second : AddName(name);
+    frames_.push_back(builder_.AddNode(Leaf(), location));
     ends_.push_back(end);
   }
 
@@ -107,64 +103,56 @@ class FoldedReader {
   int64_t total_ = 0;
   std::pmr::monotonic_buffer_resource names_;
   absl::flat_hash_map<std::string_view, LocationId> locations_;
-  std::string_view previous_;
-  std::vector<LocationId> frames_;  // Those of `previous_`, root first.
-  std::vector<size_t> ends_;        // Where each ends in it.
-  std::vector<LocationId> stack_;
+  std::string previous_;
+  std::vector<NodeId> frames_;  // Those of `previous_`, root first.
+  std::vector<size_t> ends_;    // Where each ends in it.
 };
 
-}  // namespace
+FoldedParser::FoldedParser() : stacks_(std::make_unique<Stacks>()) {}
+FoldedParser::~FoldedParser() = default;
 
-std::string WriteFolded(const Profile& profile, const Metric& metric, const RowKey& key) {
-  const bool prefixed = !DependsOnStack(key.kind);
-  const RowIndex frames(profile, prefixed ? RowKey{} : key);
-  // A PID in the name would keep the flame graphs of two runs from lining up.
-  const RowIndex owners(profile, {prefixed ? key.kind : RowKind::kProcess, key.label, true});
-  const std::vector<std::string> frame_names = FoldedNames(frames);
-  const std::vector<std::string> owner_names = FoldedNames(owners);
-  std::vector<std::pair<std::string, int64_t>> lines;
-  std::vector<RowId> path;
-  std::string stack;
-  for (SampleId id = 0; id < profile.samples.size(); ++id) {
-    if (metric.values[id] == 0) continue;
-    owners.GetPath(profile.samples[id], path);
-    stack = prefixed ? owner_names[path.front()] + ";" : "";
-    frames.GetPath(profile.samples[id], path);
-    for (size_t i = path.size(); i-- > 0;) stack.append(frame_names[path[i]]).push_back(';');
-    stack.back() = ' ';
-    lines.emplace_back(stack, metric.values[id]);
+void FoldedParser::AddLine(std::string_view line) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  ++lines_;
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  try {
+    stacks_->ReadLine(line.substr(0, line.find_last_not_of('\r') + 1));
+  } catch (const Error& error) {
+    throw Error("line " + std::to_string(lines_) + ": " + error.what() +
+                "; give a pprof file, or folded lines such as \"main;parse 12\"");
   }
-  std::ranges::sort(lines);
-  std::string text;
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (i + 1 < lines.size() && lines[i + 1].first == lines[i].first) {
-      lines[i + 1].second += lines[i].second;
-    } else {
-      text.append(lines[i].first).append(std::to_string(lines[i].second)).push_back('\n');
-    }
+}
+
+std::string_view FoldedParser::AddLines(std::string_view text, char newline) {
+  for (size_t end = text.find(newline); end != std::string_view::npos; end = text.find(newline)) {
+    AddLine(text.substr(0, end));
+    text.remove_prefix(end + 1);
   }
   return text;
 }
 
-Profile ReadFolded(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  FoldedReader reader;
-  const char newline = text.find('\n') == std::string_view::npos ? '\r' : '\n';
-  for (size_t number = 1; !text.empty(); ++number) {
-    std::string_view line = text.substr(0, text.find(newline));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-    try {
-      reader.ReadLine(line.substr(0, line.find_last_not_of('\r') + 1));
-    } catch (const Error& error) {
-      throw Error("line " + std::to_string(number) + ": " + error.what() +
-                  "; give a pprof file, or folded lines such as \"main;parse 12\"");
-    }
-  }
-  Profile profile = reader.Finish();
+void FoldedParser::Add(std::string_view piece) {
+  const size_t end = piece.find('\n');
+  unfinished_line_ += piece.substr(0, end);
+  if (end == std::string_view::npos) return;
+  AddLine(unfinished_line_);
+  unfinished_line_ = AddLines(piece.substr(end + 1), '\n');
+}
+
+Profile FoldedParser::Finish() {
+  // Only in a file without any line feed do carriage returns end lines.
+  AddLine(lines_ == 0 ? AddLines(unfinished_line_, '\r') : std::string_view(unfinished_line_));
+  Profile profile = stacks_->Finish();
   if (profile.samples.empty())
     throw Error("there are no stacks in it; give a pprof or folded file");
+  stacks_.reset();
   return profile;
+}
+
+Profile ReadFolded(std::string_view text) {
+  FoldedParser parser;
+  parser.Add(text);
+  return parser.Finish();
 }
 
 }  // namespace profd

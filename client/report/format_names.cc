@@ -1,7 +1,3 @@
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -9,11 +5,6 @@
 
 #include "client/report/report.h"
 #include "common/error.h"
-#include "common/unique_fd.h"
-#include "profile/formats/folded.h"
-#include "profile/formats/gzip.h"
-#include "profile/formats/pprof.h"
-#include "profile/limits.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -44,50 +35,7 @@ std::string LowerCase(std::string_view text) {
   return lower;
 }
 
-void CheckFileSize(size_t size) {
-  if (size > kMaxFileBytes)
-    throw Error("the file is over the limit of 1 GiB: record a shorter profile");
-}
-
-// Pipes work too, and an endless one stops at the limit.
-std::string ReadProfileBytes(const std::string& path) {
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
-  if (file.get() < 0 || fstat(file.get(), &status) != 0) ThrowErrno("cannot open it");
-  CheckFileSize(status.st_size);
-  std::string bytes;
-  bytes.reserve(status.st_size);
-  std::array<char, size_t{64} * 1024> chunk{};
-  while (const ssize_t got = read(file.get(), chunk.data(), chunk.size())) {
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) ThrowErrno("cannot read it");
-    CheckFileSize(bytes.size() + got);
-    bytes.append(chunk.data(), got);
-  }
-  return bytes;
-}
-
-Profile ParseProfile(std::string bytes) {
-  if (IsGzip(bytes)) bytes = Gunzip(bytes);
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
-    throw Error("it is UTF-16: save it as UTF-8");
-  // No text has these bytes, and every pprof file soon has one: a first field, or an empty string.
-  constexpr size_t kTelling = 4096;
-  const bool binary =
-      std::string_view(bytes).substr(0, kTelling).find_first_of(std::string_view("\0\x08", 2)) !=
-      std::string_view::npos;
-  return binary ? ReadPprof(bytes) : ReadFolded(bytes);
-}
-
 }  // namespace
-
-Profile LoadProfile(const std::string& path) {
-  try {
-    return ParseProfile(ReadProfileBytes(path));
-  } catch (const Error& error) {
-    throw Error(Printable(path) + ": " + error.what());
-  }
-}
 
 Format ParseFormat(std::string_view name) {
   const auto* found = std::ranges::find(kFormatNames, LowerCase(name), &FormatName::first);

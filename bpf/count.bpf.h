@@ -12,12 +12,28 @@ static __always_inline void count_as_lost(const struct caller* caller, __u32 kin
   if (lost && kind < COUNT_KINDS) add_amount(&lost->counts[kind], weight);
 }
 
-// Counts in the map; failing that through the ring; failing that as a loss. Totals stay right.
-static __always_inline void count(const struct caller* caller, __u32 kind, __u64 stack,
-                                  __u64 weight) {
+// For a call that has lost its stack, or found no room with it.
+static __always_inline void count_callee(const struct caller* caller, struct count_event* event) {
+  event->key.stack = STACK_LOST;
+  event->key.tid = 0;
+  __builtin_memset(event->key.thread_name, 0, PROFD_NAME_BYTES);
+  event->value.amount = (struct amount){0, 0};
+  bpf_map_update_elem(&callee_counts, &event->key, &event->value, BPF_NOEXIST);
+  struct count_value* known = bpf_map_lookup_elem(&callee_counts, &event->key);
+  if (known) {
+    add_amount(&known->amount, 0);
+  } else {
+    count_as_lost(caller, COUNT_CALLS, 0);
+  }
+}
+
+// Counts in the map; failing that through the ring; failing that as a loss. Totals stay right, and
+// so does each callee's count.
+static __always_inline void count_in(const struct caller* caller, __u32 kind, __u64 stack,
+                                     __u64 weight, struct callee callee) {
   struct count_event event;
-  event.key =
-      (struct count_key){stack, caller->target->serial, caller->tid, kind, count_generation};
+  event.key = (struct count_key){stack, caller->target->serial, caller->tid,
+                                 kind,  count_generation,       .callee = callee};
   bpf_get_current_comm(event.key.thread_name, PROFD_NAME_BYTES);
   struct count_value* known = bpf_map_lookup_elem(&counts, &event.key);
   if (known) {
@@ -31,5 +47,15 @@ static __always_inline void count(const struct caller* caller, __u32 kind, __u64
     return;
   }
   fill_header(&event.header, EVENT_COUNT, caller);
-  if (send(&event, sizeof(event)) != 0) count_as_lost(caller, kind, weight);
+  if (send(&event, sizeof(event)) == 0) return;
+  if (kind == COUNT_CALLS) {
+    count_callee(caller, &event);
+  } else {
+    count_as_lost(caller, kind, weight);
+  }
+}
+
+static __always_inline void count(const struct caller* caller, __u32 kind, __u64 stack,
+                                  __u64 weight) {
+  count_in(caller, kind, stack, weight, (struct callee){0, 0});
 }

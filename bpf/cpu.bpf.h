@@ -82,7 +82,7 @@ int on_sample(struct sample_context* context) {
   const int has_user_stack = runs_a_program() && !is_exiting();
   if (has_user_stack) check_for_unmapping(&caller);
   walk->window_bytes = 0;
-  begin_stack(walk, &caller);
+  begin_stack(walk, &caller, COUNT_SAMPLES);
   if (has_user_stack) {
     bpf_probe_read_kernel(&scratch->user, sizeof(scratch->user),
                           (const void*)bpf_task_pt_regs(bpf_get_current_task_btf()));

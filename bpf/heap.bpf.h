@@ -181,7 +181,7 @@ static __always_inline __u64 requested_bytes(const struct hit* hit) {
 static __noinline __u64 capture_stack(const struct hit* hit, __u64 return_address, __u32 slot) {
   struct walk* walk = &hit->scratch->walk;
   check_for_unmapping(&hit->caller);
-  begin_stack(walk, &hit->caller);
+  begin_stack(walk, &hit->caller, slot == CALL_COUNT_SLOT ? COUNT_CALLS : COUNT_ALLOCATIONS);
   load_registers(&walk->stack.state, hit->cpu);
   if (return_address != 0) leave_entry(&walk->stack.state, return_address);
   walk_user_stack(walk, hit->caller.flags);
@@ -244,7 +244,9 @@ static __noinline int on_uncounted_entry(const struct hit* hit) {
 }
 
 static __noinline int on_counted_call(const struct hit* hit) {
-  count(&hit->caller, COUNT_CALLS, capture_stack(hit, 0, CALL_COUNT_SLOT), 0);
+  const __u64 stack = hit->scratch ? capture_stack(hit, 0, CALL_COUNT_SLOT) : STACK_LOST;
+  count_in(&hit->caller, COUNT_CALLS, stack, 0,
+           (struct callee){hit->site->file, hit->site->address});
   return 0;
 }
 
@@ -254,7 +256,7 @@ static __always_inline void serve_hit(struct hit* hit) {
                                       BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!hit->scratch) {
     if (site->counts_calls) {
-      count_as_lost(&hit->caller, COUNT_CALLS, 0);
+      on_counted_call(hit);
     } else if (site->entry == ENTRY_NONE || site->entry >= ENTRY_FREE) {
       lose_heap_event(&hit->caller);
     } else {

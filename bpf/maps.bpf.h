@@ -29,6 +29,9 @@ MAP(targets, BPF_MAP_TYPE_HASH, struct target_key, struct target, 32768, 0);
 MAP(exited_targets, BPF_MAP_TYPE_LRU_HASH, struct target_key, struct target, 4096, 0);
 MAP(cgroups, BPF_MAP_TYPE_CGROUP_ARRAY, __u32, __u32, PROFD_MAX_RECORDINGS, 0);
 MAP(counts, BPF_MAP_TYPE_HASH, struct count_key, struct count_value, PROFD_MAX_COUNTS, 0);
+// Counted calls that found no room in `counts` or the ring. Its keys have no stack and no thread.
+MAP(callee_counts, BPF_MAP_TYPE_HASH, struct count_key, struct count_value, PROFD_MAX_COUNTS,
+    BPF_F_NO_PREALLOC);
 DAEMON_MAP(losses, __u32, struct losses, 1024);
 DAEMON_MAP(layouts, __u32, struct layout, 16384);
 DAEMON_MAP(code_mappings, struct item_key, struct code_mapping, 131072);

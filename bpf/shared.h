@@ -107,6 +107,15 @@ enum count_kind {
   COUNT_KINDS,
 };
 
+// The programs send each stack anew in every era, so the daemon need not remember its ID for ever.
+#define GENERATIONS_PER_ERA 2
+
+// The function of a counted call. It is known even if the stack is lost.
+struct callee {
+  __u32 file;     // 0 in counts of other kinds.
+  __u32 address;  // The low half of the probe's ELF address.
+};
+
 struct count_key {
   __u64 stack;
   __u32 serial;
@@ -114,6 +123,7 @@ struct count_key {
   __u32 kind;
   __u32 generation;  // Only the latest is added to, so that the daemon can remove the others.
   char thread_name[PROFD_NAME_BYTES];
+  struct callee callee;
 };
 
 struct amount {
@@ -236,12 +246,13 @@ enum stack_end {
   STACK_END_COPIED,  // The daemon goes on from `state`, in the pages sent just before.
 };
 
-// Sent when a stack is first seen, only as far as its frames go.
+// Sent when a stack is first seen in an era, only as far as its frames go.
 struct stack_event {
   struct event_header header;
   __u64 id;
-  __u32 epoch;
-  __u32 end;
+  __u32 era;
+  __u16 end;
+  __u16 kind;  // The count_kind that it was walked for.
   __u32 user_depth;
   __u32 kernel_depth;
   struct unwind_state state;

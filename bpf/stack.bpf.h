@@ -13,7 +13,8 @@
 // A frame's saved registers lie below its return address, and are read after it.
 #define WINDOW_LEAD_BYTES 64
 
-// The stacks that the daemon has been sent. One that is pushed out is merely sent again.
+// The stacks that the daemon has been sent, each as its ID plus the era. One that is pushed out is
+// merely sent again.
 static __u64 sent_stacks[SENT_STACKS_SIZE];
 
 // Too large for a program's own stack.
@@ -60,12 +61,13 @@ static __always_inline long read_stack_word(void* memory, __u64 address, __u64* 
   return 0;
 }
 
-static __always_inline void begin_stack(struct walk* walk, const struct caller* caller) {
+static __always_inline void begin_stack(struct walk* walk, const struct caller* caller,
+                                        __u16 kind) {
   const __u32 serial = caller->target->serial;
   const __u32 epoch = caller->target->epoch;
   const struct layout* layout = bpf_map_lookup_elem(&layouts, &serial);
   walk->list = layout && layout->epoch == epoch ? layout->list : 0;
-  walk->stack.epoch = epoch;
+  walk->stack.kind = kind;
   walk->stack.user_depth = 0;
   walk->stack.kernel_depth = 0;
   walk->stack.end = STACK_END_COMPLETE;
@@ -164,7 +166,8 @@ static __always_inline __u64 deliver_stack(struct walk* walk, const struct calle
   const __u64 hash = mix(walk->hash, stack->end);
   __u64* sent = &sent_stacks[BOUNDED(hash >> 40, SENT_STACKS_SIZE - 1)];
   stack->id = (hash | 1) & ~STACK_COPIED;
-  if (stack->end != STACK_END_COPIED && *sent == stack->id) return stack->id;
+  stack->era = count_generation / GENERATIONS_PER_ERA;
+  if (stack->end != STACK_END_COPIED && *sent == stack->id + stack->era) return stack->id;
 
   fill_header(&stack->header, EVENT_STACK, caller);
   __u64 size = (__u64)stack->user_depth + stack->kernel_depth;
@@ -176,6 +179,6 @@ static __always_inline __u64 deliver_stack(struct walk* walk, const struct calle
     return send_urgently(stack, size) == 0 ? stack->id : STACK_LOST;
   }
   if (send(stack, size) != 0) return STACK_LOST;
-  *sent = stack->id;
+  *sent = stack->id + stack->era;
   return stack->id;
 }

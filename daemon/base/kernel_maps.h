@@ -18,6 +18,7 @@ class KernelMaps {
   BpfMap<target_key, target> targets;
   BpfMap<uint32_t, int> cgroups;
   BpfMap<count_key, count_value> counts;
+  BpfMap<count_key, count_value> callee_counts;
   BpfMap<uint32_t, losses> recording_losses;
   BpfMap<uint32_t, layout> layouts;
   BpfMap<item_key, code_mapping> code_mappings;

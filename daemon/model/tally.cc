@@ -1,10 +1,6 @@
 #include "daemon/model/tally.h"
 
-#include <absl/hash/hash.h>
-#include <absl/types/span.h>
-
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "profile/warning_codes.h"
@@ -12,54 +8,55 @@
 namespace profd {
 namespace {
 
-// For all tallies together: 256 MB.
-constexpr size_t kMaxTalliedFrames = size_t{32} << 20;
-std::atomic<size_t> tallied_frames = 0;
-
 // A server may start threads without end. Past this many, the new ones count as thread 0.
 constexpr size_t kMaxNamedThreads = 16384;
 
 }  // namespace
 
-StackId RawStacks::Add(const RawStack& stack) {
-  entries_.push_back({stack.time, static_cast<uint32_t>(frames_.size()),
-                      static_cast<uint16_t>(stack.user.size()),
-                      static_cast<uint8_t>(stack.kernel.size()), stack.complete});
-  frames_.insert(frames_.end(), stack.user.begin(), stack.user.end());
-  frames_.insert(frames_.end(), stack.kernel.begin(), stack.kernel.end());
-  return entries_.size() - 1;
+Caveat::Scope ScopeOf(count_kind kind) {
+  constexpr std::array kScopes = {Caveat::kCpuSamples, Caveat::kHeap, Caveat::kCallCounts};
+  return kScopes.at(kind);
 }
 
-RawStack RawStacks::operator[](StackId id) const {
-  const Entry& entry = entries_[id];
-  const auto frames = std::span(frames_).subspan(entry.first_frame);
-  return {frames.first(entry.user_depth), frames.subspan(entry.user_depth, entry.kernel_depth),
-          entry.complete, entry.time};
-}
-
-Tally::Tally(const TimelineOptions& timeline, std::function<bool(const RawStack&)> is_ignored,
+Tally::Tally(const TimelineOptions& timeline, std::shared_ptr<StackStore> store,
              const std::shared_ptr<RecordingBudget>& budget)
-    : ledger_(
-          timeline,
-          [this, test = std::move(is_ignored)](StackId stack) {
-            return test && test(contents_.stacks[stack]);
-          },
-          budget) {
-  contents_.stacks.Add({});
+    : store_(std::move(store)),
+      ledger_(
+          timeline, [this](StackId stack) { return contents_.counts[stack].ignored; }, budget) {
+  contents_.counts.Add({.detail = StackDetail::kNone});
 }
 
-Tally::~Tally() { tallied_frames -= contents_.stacks.frame_count(); }
-
-StackId Tally::Intern(const RawStack& stack, uint64_t epoch) {
-  const uint64_t hash = absl::HashOf(absl::MakeConstSpan(stack.user),
-                                     absl::MakeConstSpan(stack.kernel), stack.complete, epoch);
-  const std::lock_guard lock(mutex_);
-  if (const auto known = stack_by_hash_.find(hash); known != stack_by_hash_.end()) {
-    return known->second;
+Tally::~Tally() {
+  for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
+    if (spent_[kind] != 0) store_->allowance(kind).Refund(spent_[kind]);
   }
-  if (tallied_frames >= kMaxTalliedFrames) return kLostStack;
-  tallied_frames += stack.user.size() + stack.kernel.size();
-  return stack_by_hash_[hash] = contents_.stacks.Add(stack);
+}
+
+void Tally::Spend(count_kind kind, size_t bytes) {
+  store_->allowance(kind).Spend(bytes);
+  spent_[kind] += bytes;
+}
+
+StackId Tally::AddStack(count_kind kind, const NumberedStack& stack) {
+  const std::lock_guard lock(mutex_);
+  return AddStackLocked(kind, stack);
+}
+
+StackId Tally::AddStackLocked(count_kind kind, const NumberedStack& stack) {
+  if (stack_count_ == Ledger::kMaxStacks) return kLostStack;
+  const auto [entry, is_new] = stack_ids_.try_emplace(stack.node);
+  if (is_new) {
+    entry->second = contents_.counts.Add(stack);
+    stack_count_ = contents_.counts.size();
+    Spend(kind, StackCounts::kBytesPerStack);
+  }
+  return entry->second;
+}
+
+std::optional<StackId> Tally::FindStack(StackNode node) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = stack_ids_.find(node);
+  return found == stack_ids_.end() ? std::nullopt : std::optional(found->second);
 }
 
 ThreadKey Tally::InternThread(int32_t tid, std::string_view name) {
@@ -76,10 +73,36 @@ ThreadKey Tally::InternThread(int32_t tid, std::string_view name) {
 
 void Tally::Count(count_kind kind, ThreadKey thread, StackId stack, amount gain) {
   const std::lock_guard lock(mutex_);
-  amount& sum = contents_.counts[{kind, AdmitThread(thread), stack}];
+  amount& sum = SumOf(kind, AdmitThread(thread), stack);
   sum.count += gain.count;
   sum.weight += gain.weight;
   totals_[kind] += gain.count;
+}
+
+amount& Tally::SumOf(count_kind kind, ThreadKey thread, StackId stack) {
+  if (amount* known = contents_.counts.Find(kind, thread, stack)) return *known;
+  // This never reverts, since a later correction of an estimate must reach the same sum.
+  if (thread != 0 && !lacks_room_for_threads_[kind] &&
+      store_->allowance(kind).AffordableDetail() >= StackDetail::kLeaf) {
+    lacks_room_for_threads_[kind] = true;
+    NoteLocked({warning_code::kThreadsMerged, ScopeOf(kind), Caveat::Effect::kNone,
+                "for want of memory, some threads' figures are merged, as thread 0; " +
+                    std::string(kMemoryRemedy)});
+  }
+  if (thread != 0 && lacks_room_for_threads_[kind]) return SumOf(kind, 0, stack);
+  Spend(kind, StackCounts::kBytesPerFurtherCount);
+  return contents_.counts.Insert(kind, thread, stack);
+}
+
+void Tally::AddCountsOf(const Tally& other) {
+  const std::scoped_lock lock(mutex_, other.mutex_);
+  const StackCounts& from = other.contents_.counts;
+  from.ForEach([&](count_kind kind, ThreadKey /*thread*/, StackId id, const amount& gain) {
+    amount& sum = SumOf(kind, 0, id == kLostStack ? id : AddStackLocked(kind, from[id]));
+    sum.count += gain.count;
+    sum.weight += gain.weight;
+    totals_[kind] += gain.count;
+  });
 }
 
 void Tally::NameThread(int32_t tid, std::string_view name) {

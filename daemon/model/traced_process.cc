@@ -1,44 +1,10 @@
 #include "daemon/model/traced_process.h"
 
 #include "common/clock.h"
-#include "common/error.h"
-#include "profile/allocation_filter.h"
 #include "symbolizer/address_range.h"
 
 namespace profd {
 namespace {
-
-std::vector<std::string> FunctionsAt(TracedProcess& traced, uint64_t address, int64_t time) {
-  const std::optional<Mapping> mapping = traced.FindMapping(address, time, time);
-  if (!mapping || !mapping->file) return {std::string(kUnknownFrame)};
-  try {
-    const uint64_t elf_address = address - mapping->bias;
-    const std::vector<SourceFrames> found = mapping->file->Symbolize({&elf_address, 1});
-    std::vector<std::string> names;
-    for (const SourceFrame& frame : found.front()) names.push_back(frame.function);
-    return names;
-  } catch (const Error&) {
-    return {std::string(kUnknownFrame)};
-  }
-}
-
-// Names only as many frames as the verdict needs.
-bool IsIgnoredAllocation(TracedProcess& traced, const AllocationFilter& filter,
-                         const RawStack& stack) {
-  for (const uint64_t address : stack.user) {
-    for (const std::string& name : FunctionsAt(traced, address, stack.time)) {
-      if (!filter.Drops(name)) return filter.Ignores(name);
-    }
-  }
-  return false;
-}
-
-std::function<bool(const RawStack&)> IgnoreTest(TracedProcess& traced,
-                                                const RecordOptions& options) {
-  if (options.ignore_fns.empty()) return {};
-  return [&traced, filter = AllocationFilter{options.alloc_fns, options.ignore_fns}](
-             const RawStack& stack) { return IsIgnoredAllocation(traced, filter, stack); };
-}
 
 // As the kernel counts them in exec_vm.
 uint64_t CodePagesOf(std::span<const MappedCode> mappings) {
@@ -57,8 +23,10 @@ TracedProcess::TracedProcess(KernelMaps& maps, CodeFiles& files, const Recording
     : id(serial),
       process(std::move(description)),
       labels(std::move(cgroup_labels)),
+      filter{settings.options.alloc_fns, settings.options.ignore_fns},
+      stacks(settings.stacks),
       space(files, process.pid, settings.reader),
-      tally(settings.options.timeline, IgnoreTest(*this, settings.options), settings.memory),
+      tally(settings.options.timeline, settings.stacks, settings.memory),
       maps_(maps),
       key_(settings.KeyOf(process.pid)),
       reader_(settings.reader) {}
@@ -71,7 +39,9 @@ bool TracedProcess::IsCurrent() const {
 void TracedProcess::ReadMappingReports() {
   const std::lock_guard lock(reports_mutex_);
   if (!take_reports_) return;
+  const int64_t began = Now();
   for (const MappingReport& report : take_reports_()) space.Add(report.code, report.time);
+  reports_read_at_ = began;
 }
 
 void TracedProcess::SetMappingReports(std::function<std::vector<MappingReport>()> take) {

@@ -14,6 +14,7 @@
 #include "daemon/model/code/address_space.h"
 #include "daemon/model/code/perf_map.h"
 #include "daemon/model/tally.h"
+#include "profile/allocation_filter.h"
 #include "profile/profile.h"
 
 namespace profd {
@@ -26,6 +27,7 @@ struct RecordingSettings {
   int64_t began = 0;   // By Now().
   Credentials reader;  // Files are opened with the rights of the recording's owner.
   std::shared_ptr<RecordingBudget> memory;  // If null, there is no limit.
+  std::shared_ptr<StackStore> stacks = std::make_shared<StackStore>(memory);
 
   target_key KeyOf(pid_t pid) const { return {static_cast<uint32_t>(pid), number}; }
 };
@@ -47,11 +49,17 @@ class TracedProcess {
   // Brings `space` up to date with the kernel's reports of mapped code. Afterwards it knows the
   // code of every stack that was taken before the call, unless a report was lost.
   void ReadMappingReports();
+  // The same for the stacks up to `time`, which costs nothing if they have been read since.
+  void ReadMappingReportsUpTo(int64_t time) {
+    if (time >= reports_read_at_) ReadMappingReports();
+  }
   // `take` gives the reports that have come since its last call. An empty one ends the reading.
   void SetMappingReports(std::function<std::vector<MappingReport>()> take);
 
   // Brings `space` up to date from /proc, if that still shows this process.
   void Rescan();
+  // When the last scan began.
+  int64_t scanned_at() const { return scanned_at_; }
   void NoteUnmapping(int64_t time) { unmapped_at_ = time; }
   // The BPF programs' epoch, as of the last scan.
   uint32_t scanned_epoch() const { return scanned_epoch_; }
@@ -83,6 +91,8 @@ class TracedProcess {
   const uint32_t id;
   const Process process;
   const Labels labels;
+  const AllocationFilter filter;
+  const std::shared_ptr<StackStore> stacks;  // The recording's.
   AddressSpace space;
   Tally tally;
 
@@ -101,6 +111,7 @@ class TracedProcess {
   bool swaps_unnoticed_ = false;
   std::optional<PerfMap> perf_map_;
   std::atomic<int64_t> exec_time_ = 0;
+  std::atomic<int64_t> reports_read_at_ = 0;
   std::atomic<int64_t> scanned_at_ = 0;
   std::atomic<int64_t> unmapped_at_ = 0;
   std::atomic<uint32_t> scanned_epoch_ = 0;

@@ -8,7 +8,6 @@ namespace {
 
 // How long a process may go on being sampled after its exit, as it gives back its memory.
 constexpr int64_t kExitLinger = 3 * kSecond;
-constexpr int kMergedRangeBits = 40;
 
 bool IsBlank(const Tally& tally) {
   return tally.Total(COUNT_SAMPLES) + tally.Total(COUNT_ALLOCATIONS) + tally.Total(COUNT_CALLS) ==
@@ -60,30 +59,9 @@ void ProcessList::Merge(const TracedProcess& traced) {
                              .text = "past the first " + std::to_string(kMaxEndedProcesses) +
                                      ", processes that have ended are merged by name, as PID 0"});
   }
-  const std::vector<Mapping> history = traced.space.History();
-  const auto translate = [&](uint64_t address, int64_t time) -> uint64_t {
-    const Mapping* from = FindMapping(history, address, time);
-    if (from == nullptr) return 0;
-    const uint64_t next_base = (into.bases.size() + 1) << kMergedRangeBits;
-    const auto [base, is_new] = into.bases.try_emplace({from->path, from->file.get()}, next_base);
-    if (is_new) {
-      into.traced->space.Insert({next_base, next_base + (uint64_t{1} << kMergedRangeBits),
-                                 next_base, from->inode, from->path, from->file});
-    }
-    return base->second +
-           (from->file ? (address - from->bias) % (uint64_t{1} << kMergedRangeBits) : 0);
-  };
-
-  const Tally::Contents contents = traced.tally.Read();
   Tally& tally = into.traced->tally;
-  for (const auto& [key, sum] : contents.counts) {
-    const auto& [kind, thread, id] = key;
-    RawStack stack = contents.stacks[id];
-    std::vector<uint64_t> user;
-    for (const uint64_t address : stack.user) user.push_back(translate(address, stack.time));
-    stack.user = user;
-    tally.Count(kind, 0, id == Tally::kLostStack ? id : tally.Intern(stack, 0), sum);
-  }
+  tally.AddCountsOf(traced.tally);
+  const Tally::Contents contents = traced.tally.Read();
   for (const Caveat& caveat : contents.caveats) tally.Note(caveat);
   if (!contents.heap_source) return;
   tally.SetHeapSource(*contents.heap_source);

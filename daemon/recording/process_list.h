@@ -36,8 +36,6 @@ class ProcessList {
  private:
   struct Merged {
     std::shared_ptr<TracedProcess> traced;
-    // Every file has an address range of its own here.
-    std::map<std::pair<std::string, const CodeFile*>, uint64_t> bases;
   };
   struct Live {
     uint64_t order;

@@ -11,16 +11,6 @@
 #include "profile/warning_codes.h"
 
 namespace profd {
-namespace {
-
-// The only vDSO that we have names for is the 64-bit one.
-void ForgetVdso(std::vector<Mapping>& history) {
-  for (Mapping& mapping : history) {
-    if (mapping.inode == 0) mapping.file.reset();
-  }
-}
-
-}  // namespace
 
 Recording::Recording(Services& services, const Request& request, const Peer& owner)
     : services_(services),
@@ -236,11 +226,7 @@ Recorded Recording::Read() {
   std::set<pid_t> listed;
   for (const auto& traced : traced_.All()) {
     if (traced->process.pid != 0) listed.insert(traced->process.pid);
-    traced->space.RetryUnreadFiles();
-    recorded.processes.push_back({traced->process, traced->labels, traced->executable(),
-                                  traced->space.History(), traced->OpenPerfMap()});
-    if (Is32BitProgram(*traced)) ForgetVdso(recorded.processes.back().history);
-    recorded.tallies.push_back(traced->tally.Read());
+    recorded.Add(*traced);
   }
   recorded.provenance.unlisted_processes = processes_ - std::min(processes_, listed.size());
   return recorded;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "profile/warning_codes.h"
 
@@ -13,22 +14,41 @@ namespace {
 
 using Effect = Caveat::Effect;
 
-void NoteLostStacks(const Recorded& recorded, Trust& trust) {
-  constexpr std::array kScopes = {Caveat::kCpuSamples, Caveat::kHeap, Caveat::kCallCounts};
+// The caveat for `count` of a kind's events whose stacks have only this much detail.
+Caveat DetailCaveat(count_kind kind, StackDetail detail, uint64_t count) {
   constexpr std::array kNouns = {"samples", "allocations", "calls"};
-  std::array<uint64_t, COUNT_KINDS> lost{};
-  for (const Tally::Contents& tally : recorded.tallies) {
-    for (const auto& [key, sum] : tally.counts) {
-      const auto& [kind, tid, stack] = key;
-      if (stack == Tally::kLostStack) lost[kind] += sum.count;
-    }
+  const std::string events = fmt::format("{} {}", count, kNouns.at(kind));
+  const auto over_budget = [&](Effect effect, std::string_view loss) {
+    return Caveat{warning_code::kStacksOverBudget, ScopeOf(kind), effect,
+                  fmt::format("for want of memory, {} {}; {}", events, loss, kMemoryRemedy)};
+  };
+  if (detail == StackDetail::kFolded) {
+    return over_budget(Effect::kNone, "have their repeated frames folded into [recursion]");
   }
-  for (size_t kind = 0; kind < COUNT_KINDS; kind++) {
-    const uint64_t count = lost[kind] + recorded.lost.counts[kind].count;
-    if (count == 0) continue;
-    trust.Note({warning_code::kStacksLost, kScopes[kind], Effect::kPartial,
-                fmt::format("{} {} are counted under [unknown]: there was no room for their stacks",
-                            count, kNouns[kind])});
+  if (detail == StackDetail::kCut) {
+    return over_budget(Effect::kPartial,
+                       "have callers replaced by [omitted], so inclusive figures are too low");
+  }
+  return {warning_code::kStacksLost, ScopeOf(kind), Effect::kPartial,
+          events + (detail == StackDetail::kCallersLost
+                        ? " have their callee, but no callers: there was no room for their stacks"
+                        : " are counted under [unknown]: there was no room for their stacks")};
+}
+
+void NoteLostDetail(const Recorded& recorded, Trust& trust) {
+  std::map<std::pair<count_kind, StackDetail>, uint64_t> events;
+  for (const Tally::Contents& tally : recorded.tallies) {
+    tally.counts.ForEach([&](count_kind kind, ThreadKey /*thread*/, StackId id, const amount& sum) {
+      const StackDetail detail = tally.counts[id].detail;
+      if (detail == StackDetail::kFull) return;
+      events[{kind, detail == StackDetail::kLeaf ? StackDetail::kCut : detail}] += sum.count;
+    });
+  }
+  for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
+    events[{kind, StackDetail::kNone}] += recorded.lost.counts[kind].count;
+  }
+  for (const auto& [key, count] : events) {
+    if (count != 0) trust.Note(DetailCaveat(key.first, key.second, count));
   }
 }
 
@@ -97,7 +117,7 @@ Trust Assess(const Recorded& recorded) {
   for (const Tally::Contents& tally : recorded.tallies) {
     for (const Caveat& caveat : tally.caveats) trust.Note(caveat);
   }
-  NoteLostStacks(recorded, trust);
+  NoteLostDetail(recorded, trust);
   NoteLostEvents(recorded, trust);
   if (recorded.options.heap != HeapMode::kOff) NoteMissingAllocators(recorded, trust);
   return trust;

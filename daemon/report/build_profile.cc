@@ -1,24 +1,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "common/clock.h"
 #include "daemon/report/assess.h"
+#include "daemon/report/process_writer.h"
 #include "daemon/report/recorded.h"
-#include "daemon/report/stack_shaper.h"
 #include "profile/metrics.h"
 
 namespace profd {
 namespace {
-
-using OptionalMetric = std::optional<MetricId>;
-
-// The metrics that are recorded and not withheld.
-struct Columns {
-  std::array<OptionalMetric, COUNT_KINDS> counts;
-  std::array<OptionalMetric, COUNT_KINDS> weights;
-  OptionalMetric inuse_objects, inuse_space, peak_space, temp_objects;
-};
 
 Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const Trust& trust) {
   const auto add = [&](std::string_view name, Caveat::Scope scope) -> OptionalMetric {
@@ -50,86 +42,14 @@ Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const 
   return columns;
 }
 
-// Adds one process's figures to the profile.
-class ProcessWriter {
- public:
-  ProcessWriter(ProfileBuilder& builder, StackShaper& shaper, const Columns& columns,
-                const ProcessSnapshot& traced, const Tally::Contents& tally,
-                std::span<const std::vector<FrameNames::FrameId>> frames)
-      : builder_(builder),
-        shaper_(shaper),
-        columns_(columns),
-        process_(builder.AddProcess(traced.process)),
-        tally_(tally),
-        frames_(frames) {
-    for (const auto& [key, value] : traced.labels) labels_.push_back({key, value});
+// Room that is never written takes no memory, while a vector that grows needs its size twice over.
+void ReserveSamples(Profile& profile, std::span<const Tally::Contents> tallies) {
+  size_t samples = 0;
+  for (const Tally::Contents& tally : tallies) {
+    samples += tally.counts.sum_count() + (tally.ledger ? tally.ledger->stacks.size() : 0);
   }
-
-  void WriteCount(const Tally::CountKey& key, const amount& sum) {
-    const auto& [kind, thread, stack] = key;
-    if (!columns_.counts[kind]) return;
-    const std::optional<SampleId> sample = SampleOf(kind, thread, stack);
-    Add(columns_.counts[kind], sample, sum.count);
-    Add(columns_.weights[kind], sample, sum.weight);
-  }
-
-  void WriteLedger(const LedgerReport& ledger) {
-    for (StackId stack = 0; stack < ledger.stacks.size(); stack++) {
-      const StackHeap& heap = ledger.stacks[stack];
-      if (heap.inuse_objects == 0 && heap.peak_space == 0 && heap.temp_objects == 0) continue;
-      const std::optional<SampleId> sample = HeapSample(stack);
-      Add(columns_.inuse_objects, sample, heap.inuse_objects);
-      Add(columns_.inuse_space, sample, heap.inuse_space);
-      Add(columns_.peak_space, sample, heap.peak_space);
-      Add(columns_.temp_objects, sample, heap.temp_objects);
-    }
-    const SampleOfStack sample_of = [this](StackId stack) { return HeapSample(stack); };
-    if (columns_.inuse_objects) AppendSizes(ledger, sample_of, builder_.profile().sizes);
-    Timeline timeline = TimelineWithHoldings(ledger, sample_of);
-    timeline.process = process_;
-    builder_.profile().timelines.push_back(std::move(timeline));
-  }
-
- private:
-  void Add(OptionalMetric metric, std::optional<SampleId> sample, uint64_t value) {
-    if (metric && sample) builder_.AddValue(*metric, *sample, static_cast<int64_t>(value));
-  }
-
-  std::optional<SampleId> SampleOf(count_kind kind, ThreadKey key, StackId id) {
-    const RawStack raw = tally_.stacks[id];
-    const std::optional<StackShaper::Stack> stack =
-        kind == COUNT_ALLOCATIONS ? shaper_.ForAllocation(raw, frames_[id])
-        : kind == COUNT_SAMPLES   ? shaper_.ForSample(raw, frames_[id])
-                                  : shaper_.ForCall(raw, frames_[id]);
-    if (!stack) return std::nullopt;
-    const auto known = tally_.threads.find(key);
-    const NamedThread named =
-        known != tally_.threads.end()
-            ? known->second
-            : NamedThread{std::max(key, 0), builder_.profile().processes[process_].name};
-    const ThreadId thread = builder_.AddThread({process_, named.tid, named.name, labels_});
-    return builder_.AddSample(thread, *stack);
-  }
-
-  std::optional<SampleId> HeapSample(StackId stack) {
-    const auto [entry, is_new] = heap_samples_.try_emplace(stack);
-    if (is_new) entry->second = SampleOf(COUNT_ALLOCATIONS, 0, stack);
-    return entry->second;
-  }
-
-  ProfileBuilder& builder_;
-  StackShaper& shaper_;
-  const Columns& columns_;
-  const ProcessId process_;
-  std::vector<Label> labels_;
-  const Tally::Contents& tally_;
-  std::span<const std::vector<FrameNames::FrameId>> frames_;
-  absl::flat_hash_map<StackId, std::optional<SampleId>> heap_samples_;
-};
-
-void AddMainObject(ProfileBuilder& builder, const ProcessSnapshot& traced) {
-  const auto main = std::ranges::find(traced.history, traced.executable, &Mapping::path);
-  if (main != traced.history.end()) builder.AddObject(ObjectOf(main->path, main->file.get()));
+  profile.samples.reserve(samples);
+  for (Metric& metric : profile.metrics) metric.values.reserve(samples);
 }
 
 // A cycle has no fixed length, so the processes' CPU time is shared out by cycles.
@@ -178,25 +98,25 @@ void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
 
 Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
   ProfileBuilder builder;
-  if (!recorded.processes.empty()) AddMainObject(builder, recorded.processes.front());
-  FrameNames names(files, builder);
-  const std::vector<Tally::Contents>& tallies = recorded.tallies;
-  std::vector<std::vector<std::vector<FrameNames::FrameId>>> frames;
-  for (size_t i = 0; i < tallies.size(); i++) {
-    frames.push_back(names.Collect(tallies[i].stacks, recorded.processes[i]));
+  if (const std::optional<Mapping>& main = recorded.main_program) {
+    builder.AddObject(ObjectOf(main->path, main->file.get()));
   }
+  const FrameNames names(recorded, files, builder);
   Trust trust = Assess(recorded);
-  for (const Caveat& caveat : names.Resolve()) trust.Note(caveat);
+  for (const Caveat& caveat : names.caveats()) trust.Note(caveat);
 
+  const std::vector<Tally::Contents>& tallies = recorded.tallies;
   const Columns columns = AddColumns(builder, recorded.options, trust);
-  StackShaper shaper(builder, names, {recorded.options.alloc_fns, recorded.options.ignore_fns});
+  ReserveSamples(builder.profile(), tallies);
+  StackShaper shaper(builder, recorded.stacks->tree, names,
+                     {recorded.options.alloc_fns, recorded.options.ignore_fns});
   for (size_t i = 0; i < tallies.size(); i++) {
-    ProcessWriter writer(builder, shaper, columns, recorded.processes[i], tallies[i], frames[i]);
-    for (const auto& [key, sum] : tallies[i].counts) writer.WriteCount(key, sum);
+    ProcessWriter writer(builder, shaper, columns, recorded.processes[i], tallies[i]);
+    tallies[i].counts.ForEach(std::bind_front(&ProcessWriter::WriteCount, &writer));
     if (columns.inuse_space && tallies[i].ledger) writer.WriteLedger(*tallies[i].ledger);
     for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
       const amount& lost = recorded.lost.counts[kind];
-      if (i == 0 && lost.count > 0) writer.WriteCount({kind, 0, Tally::kLostStack}, lost);
+      if (i == 0 && lost.count > 0) writer.WriteCount(kind, 0, Tally::kLostStack, lost);
     }
   }
 

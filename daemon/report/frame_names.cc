@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "common/error.h"
 #include "daemon/model/code/own_frames.h"
+#include "daemon/model/stacks/file_names.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -15,16 +17,12 @@ namespace {
 constexpr const char* kAnonymousObject = "[anonymous]";
 constexpr const char* kJitObject = "[jit]";
 
-// Empty unless some of the functions have the same code as others.
-std::string FoldingWarning(const std::string& path, std::span<const SourceFrames> names) {
+// For each function that has the very same code as others, their names.
+using FoldedFunctions = std::map<std::string_view, std::span<const std::string>>;
+
+std::string FoldingWarning(const std::string& path, const FoldedFunctions& folded) {
   constexpr size_t kMaxRows = 3;
   constexpr size_t kMaxOtherNames = 3;
-  std::map<std::string_view, std::span<const std::string>> folded;
-  for (const SourceFrames& frames : names) {
-    const SourceFrame& frame = frames.back();
-    if (!frame.folded_with.empty()) folded[frame.function] = frame.folded_with;
-  }
-  if (folded.empty()) return {};
   // Short names first, as templates can fill a screen.
   std::vector<std::string> rows;
   rows.reserve(folded.size());
@@ -50,133 +48,152 @@ Object ObjectOf(const std::string& path, const CodeFile* file) {
   return {path, file->summary().build_id, file->summary().allocator};
 }
 
-FrameNames::FrameId FrameNames::Want(Wanted& wanted, uint64_t address) {
-  const auto [entry, is_new] = wanted.try_emplace(address, frames_.size());
-  if (is_new) frames_.emplace_back();
-  return entry->second;
-}
-
-// Code without a file is one frame for each path, rather than one for each address.
-FrameNames::FrameId FrameNames::WantUserFrame(const Mapping* mapping, uint64_t address) {
-  if (mapping == nullptr) return Want(wanted_[{std::string(kUnknownFrame), nullptr}], 0);
-  if (!mapping->file && !failures_.contains(mapping->path)) {
-    failures_[mapping->path] =
-        mapping->unread_file ? mapping->unread_file->SummaryFailure() : mapping->open_failure;
+FrameNames::FrameNames(const Recorded& recorded, CodeFiles& files, ProfileBuilder& builder)
+    : recorded_(recorded), files_(files), builder_(builder) {
+  const StackStore& store = *recorded.stacks;
+  named_.resize(store.tree.frame_count());
+  std::map<std::pair<FrameKind, CodeId>, std::vector<FrameId>> groups;
+  for (FrameId id = 0; id < named_.size(); id++) {
+    const Frame& frame = store.tree.frame(id);
+    groups[{frame.kind, frame.code}].push_back(id);
   }
-  const Source source{mapping->path.empty() ? kAnonymousObject : mapping->path, mapping->file};
-  return Want(wanted_[source], mapping->file ? address - mapping->bias : 0);
+  std::vector<CodeFile*> code_files;
+  for (const auto& [source, frames] : groups) {
+    if (source.first != FrameKind::kNative) continue;
+    if (CodeFile* file = store.code(source.second).file.get()) code_files.push_back(file);
+  }
+  caveats_ = files.debuginfod().Complete(code_files);
+
+  for (const auto& [source, frames] : groups) {
+    switch (source.first) {
+      case FrameKind::kNative:
+        ResolveNative(store.code(source.second), frames);
+        break;
+      case FrameKind::kJit:
+        ResolveJit(store.code(source.second), frames);
+        break;
+      case FrameKind::kKernel:
+        ResolveKernel(frames);
+        break;
+      case FrameKind::kSynthetic:
+        ResolveSynthetic(frames);
+        break;
+    }
+  }
 }
 
-std::vector<std::vector<FrameNames::FrameId>> FrameNames::Collect(const RawStacks& stacks,
-                                                                  const ProcessSnapshot& traced) {
-  const std::vector<Mapping>& history = traced.history;
-  Wanted generated;
-  // Most addresses have meant only one thing, whatever the time.
-  absl::flat_hash_map<uint64_t, FrameId> timeless;
-  const auto user_frame = [&](uint64_t address, int64_t time) {
-    if (const auto known = timeless.find(address); known != timeless.end()) return known->second;
-    const Mapping* found = FindMapping(history, address, time);
-    const FrameId frame = traced.perf_map && found != nullptr && found->IsGenerated()
-                              ? Want(generated, address)
-                              : WantUserFrame(found, address);
-    const auto holds = [address](const Mapping& mapping) { return mapping.Contains(address); };
-    if (std::ranges::count_if(history, holds) <= 1) timeless[address] = frame;
-    return frame;
+void FrameNames::FetchNames(const Code& code, Frames frames) {
+  try {
+    if (code.file) {
+      std::vector<uint64_t> offsets;
+      for (const FrameId frame : frames) offsets.push_back(OffsetOf(frame));
+      code.names->ForgetIfOutdated();
+      code.names->Fetch(offsets);
+      for (Caveat& caveat : code.names->Caveats()) caveats_.push_back(std::move(caveat));
+    } else if (code.path.starts_with('/')) {
+      throw Error(code.open_failure.empty() ? "it could not be opened" : code.open_failure);
+    }
+  } catch (const Error& error) {
+    caveats_.push_back({.code = warning_code::kNamesMissing,
+                        .text = "no names for " + code.path + ": " + error.what()});
+  }
+}
+
+void FrameNames::ResolveNative(const Code& code, Frames frames) {
+  FetchNames(code, frames);
+  const ObjectId object = builder_.AddObject(
+      ObjectOf(code.path.empty() ? kAnonymousObject : code.path, code.file.get()));
+  if (!code.file) {
+    for (const FrameId frame : frames) named_[frame] = {AddLocation(object, kUnknownFrame)};
+    return;
+  }
+  absl::flat_hash_map<const std::string*, FileId> file_ids;
+  const auto file_id = [&](const std::string* path) {
+    const auto [entry, is_new] = file_ids.try_emplace(path);
+    if (is_new) entry->second = builder_.AddFile(*path);
+    return entry->second;
   };
-
-  std::vector<std::vector<FrameId>> collected(stacks.size());
-  for (StackId id = 0; id < stacks.size(); id++) {
-    const RawStack stack = stacks[id];
-    std::vector<FrameId>& frames = collected[id];
-    frames.reserve(stack.kernel.size() + stack.user.size());
-    // The kernel gives return addresses.
-    for (const uint64_t address : stack.kernel) {
-      frames.push_back(Want(kernel_, frames.empty() ? address : address - 1));
+  absl::flat_hash_map<const FileNames::NamedFunction*, FunctionId> function_ids;
+  FoldedFunctions folded;
+  const bool is_ours = IsOwnLibrary(*code.file);
+  for (const FrameId frame : frames) {
+    Location location{code.names->ElfAddressOf(OffsetOf(frame))};
+    const std::vector<FileNames::NamedLine> lines = code.names->At(OffsetOf(frame));
+    if (lines.empty()) {
+      named_[frame] = {AddLocation(object, kUnknownFrame, location.address), is_ours};
+      continue;
     }
-    for (const uint64_t address : stack.user) frames.push_back(user_frame(address, stack.time));
-  }
-  if (!generated.empty()) generated_.emplace_back(*traced.perf_map, std::move(generated));
-  return collected;
-}
-
-std::vector<Caveat> FrameNames::Resolve() {
-  std::vector<CodeFile*> files;
-  for (const auto& [source, wanted] : wanted_) {
-    if (source.second) files.push_back(source.second.get());
-  }
-  std::vector<Caveat> caveats = files_.debuginfod().Complete(files);
-  for (const auto& [source, wanted] : wanted_) ResolveFile(source, wanted, caveats);
-  for (const auto& [map, wanted] : generated_) ResolveGenerated(map, wanted, caveats);
-  if (!kernel_.empty()) ResolveKernel();
-  return caveats;
-}
-
-void FrameNames::ResolveFile(const Source& source, const Wanted& wanted,
-                             std::vector<Caveat>& caveats) {
-  const auto& [path, file] = source;
-  std::vector<uint64_t> addresses;
-  for (const auto& [address, frame] : wanted) addresses.push_back(address);
-  std::ranges::sort(addresses);
-  std::vector<SourceFrames> names(addresses.size(), {{.function = std::string(kUnknownFrame)}});
-  try {
-    if (file) {
-      names = file->Symbolize(addresses);
-      for (Caveat& caveat : file->Caveats()) caveats.push_back(std::move(caveat));
-    } else if (path.starts_with('/')) {
-      throw Error(failures_[path].empty() ? "it could not be opened" : failures_[path]);
+    for (const auto& [function, file, line] : lines) {
+      const auto [entry, is_new] = function_ids.try_emplace(function);
+      if (is_new) {
+        entry->second = builder_.AddFunction(
+            {*function->name, object, file_id(function->file), function->line});
+      }
+      location.lines.push_back({entry->second, file_id(file), line});
     }
-  } catch (const Error& error) {
-    caveats.push_back({.code = warning_code::kNamesMissing,
-                       .text = "no names for " + path + ": " + error.what()});
+    const FileNames::NamedFunction& outermost = *lines.back().function;
+    if (!outermost.folded_with.empty()) folded[*outermost.name] = outermost.folded_with;
+    named_[frame] = {builder_.AddLocation(location), is_ours};
   }
-  if (std::string text = FoldingWarning(path, names); !text.empty()) {
-    caveats.push_back({.code = warning_code::kFunctionsFolded, .text = std::move(text)});
-  }
-  const ObjectId object = builder_.AddObject(ObjectOf(path, file.get()));
-  for (size_t i = 0; i < addresses.size(); i++) {
-    frames_[wanted.at(addresses[i])] = {AddLocation(object, addresses[i], names[i]),
-                                        file && IsOwnLibrary(*file)};
+  if (!folded.empty()) {
+    caveats_.push_back(
+        {.code = warning_code::kFunctionsFolded, .text = FoldingWarning(code.path, folded)});
   }
 }
 
-void FrameNames::ResolveGenerated(const PerfMap& map, const Wanted& wanted,
-                                  std::vector<Caveat>& caveats) {
-  std::set<uint64_t> addresses;
-  for (const auto& [address, frame] : wanted) addresses.insert(address);
+void FrameNames::ResolveJit(const Code& code, Frames frames) {
+  const auto process = std::ranges::find(recorded_.processes, code.process, &ProcessSnapshot::id);
   JitNames names;
-  try {
-    names = map.Read(addresses);
-  } catch (const Error& error) {
-    caveats.push_back({.code = warning_code::kNamesMissing,
-                       .text = "no names from " + map.path() + ": " + error.what()});
+  if (process != recorded_.processes.end() && process->perf_map) {
+    std::set<uint64_t> addresses;
+    for (const FrameId frame : frames) addresses.insert(OffsetOf(frame));
+    try {
+      names = process->perf_map->Read(std::move(addresses));
+    } catch (const Error& error) {
+      caveats_.push_back(
+          {.code = warning_code::kNamesMissing,
+           .text = "no names from " + process->perf_map->path() + ": " + error.what()});
+    }
   }
-  for (const uint64_t address : addresses) {
-    const auto name = names.find(address);
-    const bool named = name != names.end();
-    const ObjectId object = builder_.AddObject({named ? kJitObject : kAnonymousObject});
-    const SourceFrame source{.function = named ? name->second : std::string(kUnknownFrame)};
-    frames_[wanted.at(address)] = {AddLocation(object, 0, {source})};
+  for (const FrameId frame : frames) {
+    const auto name = names.find(OffsetOf(frame));
+    named_[frame] = {name != names.end()
+                         ? AddLocation(builder_.AddObject({kJitObject}), name->second)
+                         : AddLocation(builder_.AddObject({kAnonymousObject}), kUnknownFrame)};
   }
 }
 
 // The addresses are left out: they would tell where the kernel was loaded.
-void FrameNames::ResolveKernel() {
+void FrameNames::ResolveKernel(Frames frames) {
   const ObjectId object = builder_.AddObject({std::string(kKernelObject)});
-  for (const auto& [address, frame] : kernel_) {
-    const std::string name = files_.KernelFunctionAt(address);
-    const SourceFrame source{.function = name.empty() ? std::string(kUnknownFrame) : name};
-    frames_[frame] = {AddLocation(object, 0, {source}), ServesUprobe(name)};
+  for (const FrameId frame : frames) {
+    const std::string name = files_.KernelFunctionAt(OffsetOf(frame));
+    named_[frame] = {AddLocation(object, name.empty() ? kUnknownFrame : name), ServesUprobe(name)};
   }
 }
 
-LocationId FrameNames::AddLocation(ObjectId object, uint64_t address, const SourceFrames& frames) {
-  Location location{address};
-  for (const SourceFrame& frame : frames) {
-    const FunctionId function = builder_.AddFunction(
-        {frame.function, object, builder_.AddFile(frame.function_file), frame.function_line});
-    location.lines.push_back({function, builder_.AddFile(frame.file), frame.line});
+void FrameNames::ResolveSynthetic(Frames frames) {
+  for (const FrameId frame : frames) {
+    LocationId& location = named_[frame].location;
+    switch (static_cast<Marker>(OffsetOf(frame))) {
+      case Marker::kTruncated:
+        location = builder_.AddNamedFrame(kTruncatedFrame);
+        break;
+      case Marker::kUnmapped:
+        location = AddLocation(builder_.AddObject({std::string(kUnknownFrame)}), kUnknownFrame);
+        break;
+      case Marker::kRecursion:
+        location = builder_.AddNamedFrame("[recursion]");
+        break;
+      case Marker::kOmitted:
+        location = builder_.AddNamedFrame("[omitted]");
+        break;
+    }
   }
-  return builder_.AddLocation(location);
+}
+
+LocationId FrameNames::AddLocation(ObjectId object, std::string_view function, uint64_t address) {
+  return builder_.AddLocation({address, {{builder_.AddFunction({std::string(function), object})}}});
 }
 
 }  // namespace profd

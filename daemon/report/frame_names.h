@@ -2,57 +2,51 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <map>
-#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "daemon/model/caveat.h"
-#include "daemon/model/code/address_space.h"
-#include "daemon/model/tally.h"
 #include "daemon/report/recorded.h"
 #include "profile/builder.h"
 
 namespace profd {
 
-// Turns addresses into the profile's locations, asking about each file once.
+// Gives each of a recording's distinct frames a location in the profile. Every FrameKind has one
+// resolver here, which gets all the frames of one piece of code at once.
 class FrameNames {
  public:
-  using FrameId = uint32_t;
-  struct Frame {
+  struct Named {
     LocationId location = 0;
     bool is_ours = false;  // In the in-process library, or in the kernel's handling of a probe.
   };
 
-  FrameNames(CodeFiles& files, ProfileBuilder& builder) : files_(files), builder_(builder) {}
+  // Names every frame that the tree has by now, and so waits for the workers.
+  FrameNames(const Recorded& recorded, CodeFiles& files, ProfileBuilder& builder);
 
-  // The frames of each stack: the kernel's, then the program's, leaf first.
-  std::vector<std::vector<FrameId>> Collect(const RawStacks& stacks, const ProcessSnapshot& traced);
-
-  // Names all that was collected. Returns what could not be named.
-  std::vector<Caveat> Resolve();
-
-  // Only after Resolve.
-  const Frame& operator[](FrameId id) const { return frames_[id]; }
+  size_t size() const { return named_.size(); }
+  const Named& operator[](FrameId id) const { return named_[id]; }
+  // What could not be named, and why.
+  const std::vector<Caveat>& caveats() const { return caveats_; }
 
  private:
-  // Addresses, in ELF terms, and their frames.
-  using Wanted = absl::flat_hash_map<uint64_t, FrameId>;
-  using Source = std::pair<std::string /*path*/, std::shared_ptr<CodeFile>>;
+  using Frames = std::span<const FrameId>;
 
-  FrameId Want(Wanted& wanted, uint64_t address);
-  FrameId WantUserFrame(const Mapping* mapping, uint64_t address);
-  void ResolveFile(const Source& source, const Wanted& wanted, std::vector<Caveat>& caveats);
-  void ResolveGenerated(const PerfMap& map, const Wanted& wanted, std::vector<Caveat>& caveats);
-  void ResolveKernel();
-  LocationId AddLocation(ObjectId object, uint64_t address, const SourceFrames& frames);
+  void ResolveNative(const Code& code, Frames frames);
+  void ResolveJit(const Code& code, Frames frames);
+  void ResolveKernel(Frames frames);
+  void ResolveSynthetic(Frames frames);
 
+  void FetchNames(const Code& code, Frames frames);
+  uint64_t OffsetOf(FrameId id) const { return recorded_.stacks->tree.frame(id).offset; }
+  // For a function without a source.
+  LocationId AddLocation(ObjectId object, std::string_view function, uint64_t address = 0);
+
+  const Recorded& recorded_;
   CodeFiles& files_;
   ProfileBuilder& builder_;
-  std::vector<Frame> frames_;
-  std::map<Source, Wanted> wanted_;
-  std::map<std::string /*path*/, std::string> failures_;  // Why a mapping has no file.
-  std::vector<std::pair<PerfMap, Wanted>> generated_;
-  Wanted kernel_;
+  std::vector<Named> named_;
+  std::vector<Caveat> caveats_;
 };
 
 Object ObjectOf(const std::string& path, const CodeFile* file);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,17 +10,21 @@
 namespace profd {
 
 struct ProcessSnapshot {
+  uint32_t id = 0;  // The TracedProcess's.
   Process process;
   Labels labels;
-  std::string executable;
-  std::vector<Mapping> history;
   std::optional<PerfMap> perf_map;
 };
 
 // What a recording holds, ready to be named without holding up the recording.
 struct Recorded {
+  // Copies the process's counts. Its stacks need no copy, since the tree only ever grows.
+  void Add(TracedProcess& traced);
+
   RecordOptions options;
   Provenance provenance;
+  std::shared_ptr<const StackStore> stacks = std::make_shared<StackStore>();
+  std::optional<Mapping> main_program;  // The first process's.
   std::vector<ProcessSnapshot> processes;
   std::vector<Tally::Contents> tallies;  // One for each process.
   std::vector<Caveat> caveats;           // Besides those of the tallies.

@@ -40,86 +40,129 @@ bool IsLanguageRuntime(std::string_view path) {
          name.starts_with("libgcc_s") || name.starts_with("libc.so");
 }
 
+constexpr NodeId kUntranslated = UINT32_MAX;
+
 }  // namespace
 
-StackShaper::Stack StackShaper::TargetFrames(Frames frames) const {
-  Stack stack;
-  for (const FrameNames::FrameId frame : frames) {
-    if (!names_[frame].is_ours) stack.push_back(names_[frame].location);
+StackShaper::StackShaper(ProfileBuilder& builder, const FrameTree& tree, const FrameNames& names,
+                         AllocationFilter filter)
+    : builder_(builder),
+      tree_(tree),
+      names_(names),
+      filter_(std::move(filter)),
+      translated_(tree.node_count(), kUntranslated),
+      roles_(names.size()),
+      callees_(names.size()) {
+  translated_[kEmptyStack] = kRootNode;
+}
+
+NodeId StackShaper::Translate(StackNode node) {
+  for (; translated_[node] == kUntranslated; node = tree_.ParentOf(node)) pending_.push_back(node);
+  NodeId result = translated_[node];
+  for (; !pending_.empty(); pending_.pop_back()) {
+    const FrameNames::Named& named = NameOf(pending_.back());
+    if (!named.is_ours) result = builder_.AddNode(result, named.location);
+    translated_[pending_.back()] = result;
   }
-  return stack;
+  return result;
 }
 
-StackShaper::Stack StackShaper::Rooted(Stack stack, bool complete) {
-  if (stack.empty()) stack.push_back(builder_.AddNamedFrame(kUnknownFrame));
-  if (!complete) stack.push_back(builder_.AddNamedFrame(kTruncatedFrame));
-  return stack;
+bool StackShaper::IsCode(StackNode node) const {
+  if (node == kEmptyStack) return false;
+  const Frame& frame = FrameAt(node);
+  return frame.kind != FrameKind::kSynthetic || frame == Frame::Of(Marker::kUnmapped);
 }
 
-StackShaper::Stack StackShaper::ForSample(const RawStack& raw, Frames frames) {
-  const auto is_ours = [this](FrameNames::FrameId frame) { return names_[frame].is_ours; };
-  const Frames user = frames.subspan(raw.kernel.size());
-  if (std::ranges::none_of(frames.first(raw.kernel.size()), is_ours) &&
-      (user.empty() || !is_ours(user.front()))) {
-    return Rooted(TargetFrames(frames), raw.complete);
+NodeId StackShaper::TranslateWhole(StackNode leaf) {
+  while (leaf != kEmptyStack && NameOf(leaf).is_ours) leaf = tree_.ParentOf(leaf);
+  const NodeId node = Translate(leaf);
+  return IsCode(leaf) ? node : builder_.AddNode(node, builder_.AddNamedFrame(kUnknownFrame));
+}
+
+NodeId StackShaper::ForLostStack() {
+  const NodeId root = builder_.AddNode(kRootNode, builder_.AddNamedFrame(kTruncatedFrame));
+  return builder_.AddNode(root, builder_.AddNamedFrame(kUnknownFrame));
+}
+
+NodeId StackShaper::ForSample(StackNode leaf) {
+  bool is_ours = false;
+  StackNode user = leaf;
+  for (; user != kEmptyStack; user = tree_.ParentOf(user)) {
+    is_ours |= NameOf(user).is_ours;
+    if (FrameAt(user).kind != FrameKind::kKernel) break;
   }
-  Stack stack = TargetFrames(user);
-  stack.insert(stack.begin(), builder_.AddNamedFrame(kProbeFrame));
-  return Rooted(std::move(stack), raw.complete);
+  if (!is_ours) return TranslateWhole(leaf);
+  return builder_.AddNode(Translate(user), builder_.AddNamedFrame(kProbeFrame));
 }
 
-StackShaper::Stack StackShaper::ForCall(const RawStack& raw, Frames frames) {
-  Stack stack = TargetFrames(frames);
-  if (!stack.empty()) {
+NodeId StackShaper::ForCall(StackNode leaf) {
+  while (leaf != kEmptyStack && NameOf(leaf).is_ours) leaf = tree_.ParentOf(leaf);
+  if (!IsCode(leaf)) return TranslateWhole(leaf);
+  std::optional<LocationId>& callee = callees_[tree_.FrameOf(leaf)];
+  if (!callee) {
     // The call is to the function itself, even if it begins with another that was inlined.
-    Location callee = builder_.profile().locations[stack.front()];
-    callee.lines.erase(callee.lines.begin(), callee.lines.end() - 1);
-    stack.front() = builder_.AddLocation(callee);
+    Location location = builder_.profile().locations[NameOf(leaf).location];
+    location.lines.erase(location.lines.begin(), location.lines.end() - 1);
+    callee = builder_.AddLocation(location);
   }
-  return Rooted(std::move(stack), raw.complete);
+  return builder_.AddNode(Translate(tree_.ParentOf(leaf)), *callee);
 }
 
-std::optional<StackShaper::Stack> StackShaper::ForAllocation(const RawStack& raw, Frames frames) {
-  Stack stack = TargetFrames(frames);
-  const bool is_runtime = IsRuntimeBlock(stack);
-  for (size_t depth = 0; depth < stack.size(); depth++) {
-    Location site = builder_.profile().locations[stack[depth]];
-    const auto kept = std::ranges::find_if(site.lines, [&](const Line& at) { return !Drops(at); });
-    if (kept == site.lines.end()) continue;
-    if (filter_.Ignores(FunctionOf(*kept).name)) return std::nullopt;
-    site.lines.erase(site.lines.begin(), kept);
-    stack[depth] = builder_.AddLocation(site);
-    stack.erase(stack.begin(), stack.begin() + static_cast<ptrdiff_t>(depth));
-    break;
-  }
-  stack = Rooted(std::move(stack), raw.complete);
-  if (is_runtime && raw.complete) stack.push_back(builder_.AddNamedFrame(kRuntimeFrame));
-  return stack;
+std::optional<NodeId> StackShaper::ForAllocation(StackNode leaf) {
+  StackNode site = leaf;
+  while (IsCode(site) && !RoleOf(site).site) site = tree_.ParentOf(site);
+  if (IsCode(site) && RoleOf(site).is_ignored) return std::nullopt;
+  const NodeId node = IsCode(site)
+                          ? builder_.AddNode(Translate(tree_.ParentOf(site)), *RoleOf(site).site)
+                          : TranslateWhole(leaf);
+  if (!IsRuntimeBlock(leaf)) return node;
+  StackNode root = leaf;
+  while (tree_.ParentOf(root) != kEmptyStack) root = tree_.ParentOf(root);
+  return FrameAt(root) == Frame::Of(Marker::kTruncated) ? node : UnderRuntimeRoot(node);
 }
 
-const Function& StackShaper::FunctionOf(const Line& line) const {
-  return builder_.profile().functions[line.function];
+NodeId StackShaper::UnderRuntimeRoot(NodeId node) {
+  std::vector<LocationId> stack;
+  for (const LocationId location : builder_.profile().Stack(node)) stack.push_back(location);
+  node = builder_.AddNode(kRootNode, builder_.AddNamedFrame(kRuntimeFrame));
+  for (; !stack.empty(); stack.pop_back()) node = builder_.AddNode(node, stack.back());
+  return node;
 }
 
-bool StackShaper::Drops(const Line& line) {
-  const auto [entry, is_new] = dropped_.try_emplace(line.function);
-  if (is_new) entry->second = filter_.Drops(FunctionOf(line).name);
-  return entry->second;
+const StackShaper::Role& StackShaper::RoleOf(StackNode node) {
+  Role& role = roles_[tree_.FrameOf(node)];
+  if (std::exchange(role.is_known, true) || NameOf(node).is_ours) return role;
+  const Profile& profile = builder_.profile();
+  const auto name_of = [&](const Line& line) -> const std::string& {
+    return profile.functions[line.function].name;
+  };
+  Location location = profile.locations[NameOf(node).location];
+  const ObjectId object = profile.functions[location.lines.back().function].object;
+  role.is_dynamic_linker = IsDynamicLinker(profile.objects[object].path);
+  role.is_language_runtime = IsLanguageRuntime(profile.objects[object].path);
+  role.keeps_blocks = std::ranges::any_of(location.lines, [&](const Line& line) {
+    return std::ranges::count(kKeepingFunctions, name_of(line)) > 0;
+  });
+  const auto kept = std::ranges::find_if(
+      location.lines, [&](const Line& line) { return !filter_.Drops(name_of(line)); });
+  if (kept == location.lines.end()) return role;
+  role.is_ignored = filter_.Ignores(name_of(*kept));
+  location.lines.erase(location.lines.begin(), kept);
+  role.site = builder_.AddLocation(location);
+  return role;
 }
 
 // The dynamic linker's own blocks, those of a runtime's constructor, and the C library's caches.
-bool StackShaper::IsRuntimeBlock(const Stack& stack) const {
-  const Profile& profile = builder_.profile();
+bool StackShaper::IsRuntimeBlock(StackNode leaf) {
   constexpr size_t kSearchedFrames = 8;
   bool only_runtime = true;
-  for (const LocationId id : std::span(stack).first(std::min(stack.size(), kSearchedFrames))) {
-    const std::vector<Line>& lines = profile.locations[id].lines;
-    const std::string& object = profile.objects[FunctionOf(lines.back()).object].path;
-    if (only_runtime && IsDynamicLinker(object)) return true;
-    only_runtime &= IsLanguageRuntime(object);
-    for (const Line& line : lines) {
-      if (std::ranges::count(kKeepingFunctions, FunctionOf(line).name) > 0) return true;
-    }
+  size_t searched = 0;
+  for (; leaf != kEmptyStack && searched < kSearchedFrames; leaf = tree_.ParentOf(leaf)) {
+    if (NameOf(leaf).is_ours) continue;
+    const Role& role = RoleOf(leaf);
+    if (role.keeps_blocks || (only_runtime && role.is_dynamic_linker)) return true;
+    only_runtime &= role.is_language_runtime;
+    searched++;
   }
   return false;
 }

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include <cstdint>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "daemon/report/frame_names.h"
@@ -11,32 +9,51 @@
 
 namespace profd {
 
-// Gives named stacks the shape in which a profile holds them.
+// Turns the nodes of a recording's tree into those of a profile's. Each node and each frame is
+// worked on once, so a stack costs only what it does not share with earlier ones.
 class StackShaper {
  public:
-  using Frames = std::span<const FrameNames::FrameId>;
-  using Stack = std::vector<LocationId>;
-
-  StackShaper(ProfileBuilder& builder, const FrameNames& names, AllocationFilter filter)
-      : builder_(builder), names_(names), filter_(std::move(filter)) {}
+  StackShaper(ProfileBuilder& builder, const FrameTree& tree, const FrameNames& names,
+              AllocationFilter filter);
 
   // Time in our own probes becomes one frame.
-  Stack ForSample(const RawStack& raw, Frames frames);
-  Stack ForCall(const RawStack& raw, Frames frames);
-  // Begins at the allocator's caller. Nothing if --ignore-fn applies.
-  std::optional<Stack> ForAllocation(const RawStack& raw, Frames frames);
+  NodeId ForSample(StackNode leaf);
+  NodeId ForCall(StackNode leaf);
+  // Ends at the allocator's caller. Nothing if --ignore-fn applies.
+  std::optional<NodeId> ForAllocation(StackNode leaf);
+  NodeId ForLostStack();
 
  private:
-  bool Drops(const Line& line);
-  const Function& FunctionOf(const Line& line) const;
-  bool IsRuntimeBlock(const Stack& stack) const;
-  Stack TargetFrames(Frames frames) const;
-  Stack Rooted(Stack stack, bool complete);
+  // What a frame means to an allocation's stack.
+  struct Role {
+    std::optional<LocationId> site;  // Less the allocator functions; nothing if it is all such.
+    bool is_known = false;
+    bool is_ignored = false;
+    bool is_dynamic_linker = false;
+    bool is_language_runtime = false;
+    bool keeps_blocks = false;
+  };
+
+  const FrameNames::Named& NameOf(StackNode node) const { return names_[tree_.FrameOf(node)]; }
+  const Frame& FrameAt(StackNode node) const { return tree_.frame(tree_.FrameOf(node)); }
+  // Whether the node is a real frame, rather than the root or a marker for missing frames.
+  bool IsCode(StackNode node) const;
+  const Role& RoleOf(StackNode node);
+  bool IsRuntimeBlock(StackNode leaf);
+  // The same stack less our own frames.
+  NodeId Translate(StackNode node);
+  // The same, but [unknown] if no frame is left.
+  NodeId TranslateWhole(StackNode leaf);
+  NodeId UnderRuntimeRoot(NodeId node);
 
   ProfileBuilder& builder_;
+  const FrameTree& tree_;
   const FrameNames& names_;
   const AllocationFilter filter_;
-  absl::flat_hash_map<FunctionId, bool> dropped_;
+  std::vector<NodeId> translated_;  // By StackNode.
+  std::vector<StackNode> pending_;
+  std::vector<Role> roles_;                         // By FrameId.
+  std::vector<std::optional<LocationId>> callees_;  // By FrameId.
 };
 
 }  // namespace profd

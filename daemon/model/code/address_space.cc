@@ -73,21 +73,10 @@ std::vector<MappedCode> CodeInPlace(std::span<const MappedCode> mappings,
 
 }  // namespace
 
-const Mapping* FindMapping(std::span<const Mapping> history, uint64_t address, int64_t time) {
-  const Mapping* found = nullptr;
-  const Mapping* earliest = nullptr;
-  for (const Mapping& mapping : history) {
-    if (!mapping.Contains(address)) continue;
-    if (earliest == nullptr || mapping.since < earliest->since) earliest = &mapping;
-    if (mapping.since <= time && (found == nullptr || mapping.since >= found->since)) {
-      found = &mapping;
-    }
-  }
-  return found != nullptr ? found : earliest;
-}
-
 void AddressSpace::Add(const MappedCode& code, int64_t time) {
   const std::lock_guard lock(mutex_);
+  edits_++;
+  ArchiveEnded();
   Mapping found = Describe(code);
   const auto is_same = [&](const Mapping& old) {
     return IsPartOf(code, old) && HasSameFile(old, found);
@@ -169,7 +158,8 @@ Mapping AddressSpace::Describe(const MappedCode& code, std::shared_ptr<CodeFile>
                   .end = code.end,
                   .inode = code.inode,
                   .path = PathOf(code),
-                  .device = code.device};
+                  .device = code.device,
+                  .file_start = code.start - code.file_offset};
   try {
     if (!file) file = files_.Open(pid_, code, Root(), reader_);
   } catch (const Error& error) {
@@ -190,6 +180,22 @@ void AddressSpace::EndOverlapping(const MappedCode& code) {
   for (Mapping& old : history_) old.live &= !Overlaps(old, code);
 }
 
+void AddressSpace::ArchiveEnded() {
+  constexpr ptrdiff_t kKeptEnded = 32;
+  std::vector<int64_t> times;
+  for (const Mapping& old : history_) {
+    if (!old.live) times.push_back(old.since);
+  }
+  if (std::ssize(times) <= 2 * kKeptEnded) return;
+  const auto last_archived = times.end() - kKeptEnded;
+  std::ranges::nth_element(times, last_archived);
+  const auto archived = std::stable_partition(
+      history_.begin(), history_.end(),
+      [&](const Mapping& old) { return old.live || old.since > *last_archived; });
+  for (auto old = archived; old != history_.end(); ++old) past_.Add(std::move(*old));
+  history_.erase(archived, history_.end());
+}
+
 void AddressSpace::RetryUnreadFiles() {
   const std::lock_guard lock(mutex_);
   if (!std::exchange(has_unread_files_, false)) return;
@@ -200,9 +206,8 @@ void AddressSpace::RetryUnreadFiles() {
       continue;
     }
     mapping.file = std::move(mapping.unread_file);
-    // So far the bias has been the address of the file's first byte.
-    mapping.bias =
-        BiasOf(mapping.file.get(), {mapping.start, mapping.end, mapping.start - mapping.bias});
+    mapping.bias = BiasOf(mapping.file.get(),
+                          {mapping.start, mapping.end, mapping.start - mapping.file_start});
     version_++;
   }
 }
@@ -229,6 +234,8 @@ void AddressSpace::ForgetRoot() {
 void AddressSpace::Replace(std::span<const MappedCode> mappings, int64_t scan_began,
                            int64_t unmapped_at) {
   const std::lock_guard lock(mutex_);
+  edits_++;
+  ArchiveEnded();
   scan_began_ = scan_began;
   scan_ended_ = Now();
   const std::vector<MovedCode> moved = FindMovedCode(
@@ -247,17 +254,13 @@ void AddressSpace::Replace(std::span<const MappedCode> mappings, int64_t scan_be
   for (const MappedCode& code : in_place) AddScanned(code, unmapped_at, nullptr);
 }
 
-void AddressSpace::Insert(Mapping mapping) {
-  const std::lock_guard lock(mutex_);
-  history_.push_back(std::move(mapping));
-  version_++;
-}
-
 void AddressSpace::Inherit(const AddressSpace& parent, int64_t forked_at) {
   const std::scoped_lock lock(mutex_, parent.mutex_);
   // A container's first process changes its root after we have first seen it.
   UniqueFd present = OpenRoot(parent.pid_);
   root_ = present ? std::make_shared<UniqueFd>(std::move(present)) : parent.root_;
+  edits_++;
+  for (Mapping& mapping : parent.past_.Until(forked_at)) past_.Add(std::move(mapping));
   for (const Mapping& mapping : parent.history_) {
     if (mapping.since <= forked_at) history_.emplace_back(mapping).scanned_at = 0;
   }
@@ -265,20 +268,34 @@ void AddressSpace::Inherit(const AddressSpace& parent, int64_t forked_at) {
   version_++;
 }
 
-std::optional<Mapping> AddressSpace::Find(uint64_t address, int64_t time) const {
+std::optional<Placement> AddressSpace::Place(uint64_t address, int64_t time) const {
   const std::lock_guard lock(mutex_);
-  const Mapping* found = FindMapping(history_, address, time);
-  return found != nullptr ? std::optional(*found) : std::nullopt;
+  return past_.Place(history_, address, time);
+}
+
+std::optional<Mapping> AddressSpace::Find(uint64_t address, int64_t time) const {
+  std::optional<Placement> found = Place(address, time);
+  return found ? std::optional(std::move(found->mapping)) : std::nullopt;
+}
+
+std::optional<Mapping> AddressSpace::FindFile(uint32_t file_id) const {
+  for (Mapping& mapping : History()) {
+    if (mapping.file && mapping.file->id() == file_id) return std::move(mapping);
+  }
+  return std::nullopt;
 }
 
 std::vector<Mapping> AddressSpace::History() const {
   const std::lock_guard lock(mutex_);
-  return history_;
+  std::vector<Mapping> all = past_.Until(INT64_MAX);
+  all.insert(all.end(), history_.begin(), history_.end());
+  return all;
 }
 
 std::vector<Mapping> AddressSpace::Live() const {
-  std::vector<Mapping> live = History();
-  std::erase_if(live, [](const Mapping& mapping) { return !mapping.live; });
+  std::vector<Mapping> live;
+  const std::lock_guard lock(mutex_);
+  std::ranges::copy_if(history_, std::back_inserter(live), &Mapping::live);
   std::ranges::sort(live, {}, &Mapping::start);
   return live;
 }

@@ -104,6 +104,7 @@ BpfKernel::BpfKernel()
   bind(targets, skeleton_->maps.targets);
   bind(cgroups, skeleton_->maps.cgroups);
   bind(counts, skeleton_->maps.counts);
+  bind(callee_counts, skeleton_->maps.callee_counts);
   bind(recording_losses, skeleton_->maps.losses);
   bind(layouts, skeleton_->maps.layouts);
   bind(code_mappings, skeleton_->maps.code_mappings);

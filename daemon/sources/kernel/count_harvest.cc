@@ -19,18 +19,24 @@ std::vector<CountHarvest::Gain> CountHarvest::Collect() {
     generation_began_ = Now();
   }
   std::vector<Gain> gains;
+  CollectFrom(kernel_.counts, gains);
+  CollectFrom(kernel_.callee_counts, gains);
+  if (collected_.empty()) collected_.rehash(0);
+  return gains;
+}
+
+void CountHarvest::CollectFrom(const BpfMap<count_key, count_value>& map,
+                               std::vector<Gain>& gains) {
   std::vector<count_key> finished;
-  kernel_.counts.ForEach([&](const count_key& key, const count_value& value) {
+  map.ForEach([&](const count_key& key, const count_value& value) {
     const auto entry = collected_.try_emplace(std::bit_cast<KeyWords>(key)).first;
     const amount before = std::exchange(entry->second, value.amount);
     const amount gain{value.amount.count - before.count, value.amount.weight - before.weight};
     if (gain.count != 0 || gain.weight != 0) gains.push_back({key, {gain}});
     if (generation_ - key.generation >= 2) finished.push_back(key);
   });
-  kernel_.counts.EraseAll(finished);
+  map.EraseAll(finished);
   for (const count_key& key : finished) collected_.erase(std::bit_cast<KeyWords>(key));
-  if (collected_.empty()) collected_.rehash(0);
-  return gains;
 }
 
 }  // namespace profd

@@ -10,7 +10,7 @@
 
 namespace profd {
 
-// Reads the BPF map of counts while the programs go on adding to it. For one thread at a time.
+// Reads the BPF maps of counts while the programs go on adding to them. For one thread at a time.
 class CountHarvest {
  public:
   struct Gain {
@@ -25,6 +25,8 @@ class CountHarvest {
 
  private:
   using KeyWords = std::array<uint64_t, sizeof(count_key) / sizeof(uint64_t)>;
+
+  void CollectFrom(const BpfMap<count_key, count_value>& map, std::vector<Gain>& gains);
 
   Kernel& kernel_;
   uint32_t generation_ = 0;

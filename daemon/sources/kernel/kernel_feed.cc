@@ -1,7 +1,5 @@
 #include "daemon/sources/kernel/kernel_feed.h"
 
-#include <absl/hash/hash.h>
-
 #include <cstring>
 
 #include "common/clock.h"
@@ -12,16 +10,15 @@ namespace {
 // A guessed address is more likely garbage than new code, and not worth a scan each time.
 constexpr int64_t kGuessScanInterval = 100 * kMillisecond;
 
-// The rule at the state's address, or nothing if no code was there. Adds its file to the hash.
+// The rule at the state's address, or nothing if no code was there.
 std::optional<unwind_rule> RuleForCopy(TracedProcess& traced, const unwind_state& state,
-                                       int64_t time, uint64_t& files_hash) {
+                                       int64_t time) {
   const uint64_t address = unwind_lookup_address(&state);
   const int64_t stale_after = state.by_frame_pointer != 0 ? time - kGuessScanInterval : time;
   const std::optional<Mapping> mapping = traced.FindMapping(address, time, stale_after);
   if (!mapping) return std::nullopt;
   if (mapping->unread_file) return unwind_rule{.kind = UNWIND_UNSUPPORTED};
   if (!mapping->file) return unwind_rule{};
-  files_hash = absl::HashOf(files_hash, mapping->file->id());
   mapping->file->LoadTable();
   return mapping->file->FindRule(address - mapping->bias);
 }
@@ -51,22 +48,22 @@ void KernelFeed::AddStack(const stack_event& event) {
   std::vector<uint64_t> user(event.frames, first_kernel);
   const std::vector<uint64_t> kernel(first_kernel, first_kernel + event.kernel_depth);
   bool complete = event.end == STACK_END_COMPLETE;
-  // Code can change without a new epoch, and a copy shows which files it was.
-  uint64_t epoch = event.epoch;
   if (event.end == STACK_END_COPIED) {
     complete = copies_[event.id].Walk(
-        event, [&](const unwind_state& state) { return RuleForCopy(*traced_, state, time, epoch); },
-        user);
+        event, [&](const unwind_state& state) { return RuleForCopy(*traced_, state, time); }, user);
     copies_.erase(event.id);
   }
-  stacks_[event.id] = traced_->tally.Intern({user, kernel, complete, time}, epoch);
+  const auto kind = static_cast<count_kind>(event.kind);
+  stacks_.Add(event.id, event.era, interner_.Intern({user, kernel, complete, time, kind}));
 }
 
 void KernelFeed::AddCount(const count_key& key, const count_value& value) {
   Tally& tally = traced_->tally;
   const ThreadKey thread = tally.InternThread(
       static_cast<int32_t>(key.tid), {key.thread_name, strnlen(key.thread_name, PROFD_NAME_BYTES)});
-  tally.Count(static_cast<count_kind>(key.kind), thread, Find(key.stack), value.amount);
+  StackId stack = stacks_.Find(key.stack);
+  if (stack == Tally::kLostStack) stack = interner_.InternCallee(key.callee);
+  tally.Count(static_cast<count_kind>(key.kind), thread, stack, value.amount);
 }
 
 void KernelFeed::AddHeapEvent(const heap_event& event) {
@@ -74,17 +71,12 @@ void KernelFeed::AddHeapEvent(const heap_event& event) {
       .address = event.address,
       .size = event.size,
       .time_ns = std::max<int64_t>(0, static_cast<int64_t>(event.header.time) - recording_began_),
-      .stack = Find(event.stack),
+      .stack = stacks_.Find(event.stack),
       .tid = static_cast<int32_t>(event.header.tid),
       .stack_bytes = static_cast<uint32_t>(event.stack_bytes),
       .kind = HeapEventKind(event.header.type),
   };
   traced_->tally.Apply({&converted, 1});
-}
-
-StackId KernelFeed::Find(uint64_t kernel_id) const {
-  const auto found = stacks_.find(kernel_id);
-  return found == stacks_.end() ? Tally::kLostStack : found->second;
 }
 
 }  // namespace profd

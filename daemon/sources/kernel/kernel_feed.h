@@ -4,7 +4,8 @@
 
 #include <memory>
 
-#include "daemon/model/traced_process.h"
+#include "daemon/model/stacks/stack_interner.h"
+#include "daemon/sources/kernel/kernel_stack_ids.h"
 #include "daemon/sources/kernel/stack_copy.h"
 
 namespace profd {
@@ -13,7 +14,7 @@ namespace profd {
 class KernelFeed {
  public:
   KernelFeed(std::shared_ptr<TracedProcess> traced, int64_t recording_began)
-      : traced_(std::move(traced)), recording_began_(recording_began) {}
+      : traced_(std::move(traced)), recording_began_(recording_began), interner_(*traced_) {}
 
   void AddPage(const stack_page_event& page);
   void AddStack(const stack_event& event);
@@ -21,11 +22,10 @@ class KernelFeed {
   void AddHeapEvent(const heap_event& event);
 
  private:
-  StackId Find(uint64_t kernel_id) const;
-
   std::shared_ptr<TracedProcess> traced_;
   int64_t recording_began_;
-  absl::flat_hash_map<uint64_t, StackId> stacks_;
+  StackInterner interner_;
+  KernelStackIds stacks_;
   absl::flat_hash_map<uint64_t, StackCopy> copies_;
 };
 

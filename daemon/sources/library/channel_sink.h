@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "daemon/model/stacks/raw_stack.h"
 #include "daemon/model/tally.h"
 
 namespace profd {

@@ -36,7 +36,7 @@ LibrarySource::LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRename
       plan_(plan),
       process_(traced_->process.pid),
       pause_ns_(kFirstPause),
-      sink_(traced_->tally, traced_->process.pid, renames) {
+      sink_(*traced_, renames) {
   // If the process is over, `process_` may already show the next.
   if (!traced_->IsCurrent()) return;
   // Recording must have begun by the time that attach returns.

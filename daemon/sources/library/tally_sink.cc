@@ -13,11 +13,12 @@
 
 namespace profd {
 
-TallySink::TallySink(Tally& tally, pid_t pid, ThreadRenames& renames)
-    : tally_(tally),
-      pid_(pid),
+TallySink::TallySink(TracedProcess& traced, ThreadRenames& renames)
+    : tally_(traced.tally),
+      interner_(traced),
+      pid_(traced.process.pid),
       renames_(renames),
-      in_other_namespace_(PidNamespace(pid) != PidNamespace(getpid())) {}
+      in_other_namespace_(PidNamespace(pid_) != PidNamespace(getpid())) {}
 
 void TallySink::WatchRenames(uint64_t region) {
   watch_ = renames_.Watch(pid_, region + offsetof(channel::Header, stamp));
@@ -68,10 +69,8 @@ pid_t TallySink::OurId(int32_t tid) const {
   return found == our_ids_.end() ? tid : found->second;
 }
 
-StackId TallySink::Intern(const RawStack& stack, uint64_t unloads) {
-  // Clear of the epochs that the kernel's stacks have.
-  constexpr uint64_t kFirstEpoch = uint64_t{1} << 40;
-  return tally_.Intern(stack, stack.user.empty() ? 0 : kFirstEpoch + unloads);
+StackId TallySink::Intern(const RawStack& stack, uint64_t /*unloads*/) {
+  return interner_.Intern(stack);
 }
 
 void TallySink::Count(ThreadKey thread, StackId stack, int64_t calls, int64_t bytes) {

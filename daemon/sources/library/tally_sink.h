@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "daemon/model/tally.h"
+#include "daemon/model/stacks/stack_interner.h"
 #include "daemon/sources/kernel/thread_renames.h"
 #include "daemon/sources/library/channel_reader.h"
 #include "daemon/sources/library/channel_sink.h"
@@ -14,7 +14,7 @@ namespace profd {
 // Puts what the library reports into a traced process's Tally.
 class TallySink : public ChannelSink {
  public:
-  TallySink(Tally& tally, pid_t pid, ThreadRenames& renames);
+  TallySink(TracedProcess& traced, ThreadRenames& renames);
   ~TallySink() override { renames_.Forget(pid_, watch_); }
 
   // Call before a session begins, with the address of its region in the process.
@@ -34,6 +34,7 @@ class TallySink : public ChannelSink {
   pid_t OurId(int32_t tid) const;
 
   Tally& tally_;
+  StackInterner interner_;
   const pid_t pid_;
   ThreadRenames& renames_;
   uint64_t watch_ = 0;

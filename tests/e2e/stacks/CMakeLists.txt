@@ -23,3 +23,4 @@ profd_program(other_fixed.so SHARED SOURCES turn_taker.c
 profd_program(moved)
 profd_program(moved_lld SOURCES moved.c FLAGS -fuse-ld=lld -no-pie)
 profd_program(folded FLAGS -ffunction-sections -fuse-ld=lld -Wl,--icf=all)
+profd_program(recursion FLAGS -O0)

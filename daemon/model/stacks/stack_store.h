@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <tuple>
+
+#include "bpf/shared.h"
+#include "daemon/base/memory_budget.h"
+#include "daemon/model/stacks/frame_tree.h"
+#include "daemon/model/stacks/stack_allowance.h"
+
+namespace profd {
+
+class CodeFile;
+class FileNames;
+
+// What the offsets of native and JIT frames refer to.
+struct Code {
+  std::string path;                // Empty for generated code.
+  std::shared_ptr<CodeFile> file;  // Null if there is none, or it could not be opened.
+  std::string open_failure;
+  uint32_t process = 0;              // Of generated code: the TracedProcess's ID.
+  std::shared_ptr<FileNames> names;  // The store sets it, if there is a file.
+};
+
+// The stacks of one recording, which all its processes share, with their code and names.
+// Thread-safe.
+class StackStore {
+ public:
+  // Without a budget there is no limit.
+  explicit StackStore(const std::shared_ptr<RecordingBudget>& budget = nullptr);
+
+  // Gives the same ID for the same path, file and process. `kind` is the metric that pays for it.
+  CodeId AddCode(Code code, count_kind kind);
+  const Code& code(CodeId id) const { return codes_[id]; }
+
+  StackAllowance& allowance(count_kind kind) { return allowances_[kind]; }
+
+  // Names the frames that are new since the last call, so that a report has little left to ask. It
+  // waits for the worker, but holds no lock meanwhile. Failures are left for the report to meet.
+  void PrefetchNames();
+
+  FrameTree tree;
+
+ private:
+  std::deque<StackAllowance> allowances_;  // By count_kind.
+  std::mutex codes_mutex_;
+  AppendOnlyArray<Code> codes_;
+  std::map<std::tuple<std::string, const CodeFile*, uint32_t>, CodeId> code_ids_;
+  std::atomic<FrameId> prefetched_frames_ = 0;
+  std::atomic<size_t> prefetched_bytes_ = 0;
+};
+
+}  // namespace profd

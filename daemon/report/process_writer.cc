@@ -1,0 +1,88 @@
+#include "daemon/report/process_writer.h"
+
+#include <algorithm>
+
+namespace profd {
+namespace {
+
+// In place of a node or a sample.
+constexpr uint32_t kNotYetKnown = UINT32_MAX;
+constexpr uint32_t kLeftOut = UINT32_MAX - 1;
+
+}  // namespace
+
+ProcessWriter::ProcessWriter(ProfileBuilder& builder, StackShaper& shaper, const Columns& columns,
+                             const ProcessSnapshot& traced, const Tally::Contents& tally)
+    : builder_(builder),
+      shaper_(shaper),
+      columns_(columns),
+      process_(builder.AddProcess(traced.process)),
+      tally_(tally),
+      allocation_nodes_(tally.counts.size(), kNotYetKnown) {
+  for (const auto& [key, value] : traced.labels) labels_.push_back({key, value});
+}
+
+void ProcessWriter::WriteCount(count_kind kind, ThreadKey thread, StackId stack,
+                               const amount& sum) {
+  if (!columns_.counts[kind]) return;
+  const std::optional<NodeId> node = NodeOf(kind, stack);
+  if (!node) return;
+  const SampleId sample = builder_.AddSampleAt(ThreadOf(thread), *node);
+  Add(columns_.counts[kind], sample, sum.count);
+  Add(columns_.weights[kind], sample, sum.weight);
+}
+
+void ProcessWriter::WriteLedger(const LedgerReport& ledger) {
+  heap_samples_.assign(tally_.counts.size(), kNotYetKnown);
+  for (StackId stack = 0; stack < ledger.stacks.size(); stack++) {
+    const StackHeap& heap = ledger.stacks[stack];
+    if (heap.inuse_objects == 0 && heap.peak_space == 0 && heap.temp_objects == 0) continue;
+    const std::optional<SampleId> sample = HeapSample(stack);
+    if (!sample) continue;
+    Add(columns_.inuse_objects, *sample, heap.inuse_objects);
+    Add(columns_.inuse_space, *sample, heap.inuse_space);
+    Add(columns_.peak_space, *sample, heap.peak_space);
+    Add(columns_.temp_objects, *sample, heap.temp_objects);
+  }
+  const SampleOfStack sample_of = [this](StackId stack) { return HeapSample(stack); };
+  if (columns_.inuse_objects) AppendSizes(ledger, sample_of, builder_.profile().sizes);
+  Timeline timeline = TimelineWithHoldings(ledger, sample_of);
+  timeline.process = process_;
+  builder_.profile().timelines.push_back(std::move(timeline));
+}
+
+void ProcessWriter::Add(OptionalMetric metric, SampleId sample, uint64_t value) {
+  if (metric && value != 0) builder_.AddValue(*metric, sample, static_cast<int64_t>(value));
+}
+
+ThreadId ProcessWriter::ThreadOf(ThreadKey key) {
+  const auto [entry, is_new] = threads_.try_emplace(key);
+  if (!is_new) return entry->second;
+  const auto known = tally_.threads.find(key);
+  const NamedThread named =
+      known != tally_.threads.end()
+          ? known->second
+          : NamedThread{std::max(key, 0), builder_.profile().processes[process_].name};
+  return entry->second = builder_.AddThread({process_, named.tid, named.name, labels_});
+}
+
+std::optional<NodeId> ProcessWriter::NodeOf(count_kind kind, StackId stack) {
+  if (stack == Tally::kLostStack) return shaper_.ForLostStack();
+  const StackNode leaf = tally_.counts[stack].node;
+  if (kind == COUNT_SAMPLES) return shaper_.ForSample(leaf);
+  if (kind == COUNT_CALLS) return shaper_.ForCall(leaf);
+  NodeId& node = allocation_nodes_[stack];
+  if (node == kNotYetKnown) node = shaper_.ForAllocation(leaf).value_or(kLeftOut);
+  return node == kLeftOut ? std::nullopt : std::optional(node);
+}
+
+std::optional<SampleId> ProcessWriter::HeapSample(StackId stack) {
+  SampleId& sample = heap_samples_[stack];
+  if (sample == kNotYetKnown) {
+    const std::optional<NodeId> node = NodeOf(COUNT_ALLOCATIONS, stack);
+    sample = node ? builder_.AddSampleAt(ThreadOf(0), *node) : kLeftOut;
+  }
+  return sample == kLeftOut ? std::nullopt : std::optional(sample);
+}
+
+}  // namespace profd

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "daemon/report/recorded.h"
+#include "daemon/report/stack_shaper.h"
+#include "profile/builder.h"
+
+namespace profd {
+
+using OptionalMetric = std::optional<MetricId>;
+
+// The metrics that are recorded and not withheld.
+struct Columns {
+  std::array<OptionalMetric, COUNT_KINDS> counts;
+  std::array<OptionalMetric, COUNT_KINDS> weights;
+  OptionalMetric inuse_objects, inuse_space, peak_space, temp_objects;
+};
+
+// Adds one process's figures to the profile.
+class ProcessWriter {
+ public:
+  ProcessWriter(ProfileBuilder& builder, StackShaper& shaper, const Columns& columns,
+                const ProcessSnapshot& traced, const Tally::Contents& tally);
+
+  void WriteCount(count_kind kind, ThreadKey thread, StackId stack, const amount& sum);
+  void WriteLedger(const LedgerReport& ledger);
+
+ private:
+  void Add(OptionalMetric metric, SampleId sample, uint64_t value);
+  ThreadId ThreadOf(ThreadKey key);
+  // These give nothing for an allocation that --ignore-fn leaves out.
+  std::optional<NodeId> NodeOf(count_kind kind, StackId stack);
+  std::optional<SampleId> HeapSample(StackId stack);
+
+  ProfileBuilder& builder_;
+  StackShaper& shaper_;
+  const Columns& columns_;
+  const ProcessId process_;
+  std::vector<Label> labels_;
+  const Tally::Contents& tally_;
+  absl::flat_hash_map<ThreadKey, ThreadId> threads_;
+  std::vector<NodeId> allocation_nodes_;  // By StackId, as is the next.
+  std::vector<SampleId> heap_samples_;
+};
+
+}  // namespace profd

@@ -1,0 +1,19 @@
+#include "daemon/report/recorded.h"
+
+#include <algorithm>
+
+namespace profd {
+
+void Recorded::Add(TracedProcess& traced) {
+  if (processes.empty()) {
+    stacks = traced.stacks;
+    traced.space.RetryUnreadFiles();
+    const std::vector<Mapping> history = traced.space.History();
+    const auto main = std::ranges::find(history, traced.executable(), &Mapping::path);
+    if (main != history.end()) main_program = *main;
+  }
+  processes.push_back({traced.id, traced.process, traced.labels, traced.OpenPerfMap()});
+  tallies.push_back(traced.tally.Read());
+}
+
+}  // namespace profd

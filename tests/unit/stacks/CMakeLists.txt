@@ -1,0 +1,1 @@
+profd_test(stack_model_test profd_daemon)

@@ -11,6 +11,13 @@ struct AddressRange {
   uint64_t end = 0;
 };
 
+// The code that one frame description entry covers.
+struct FrameRange : AddressRange {
+  const uint8_t* program = nullptr;  // Its call frame instructions, if they are in .eh_frame.
+  uint32_t program_bytes = 0;
+  uint32_t common = 0;  // An index into EhFrame::common_entries.
+};
+
 // In a list sorted by `start`, the last range that starts at or before the address, or null.
 template <typename Range>
 const Range* LastRangeFrom(const std::vector<Range>& ranges, uint64_t address) {

@@ -3,10 +3,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "common/error.h"
-#include "symbolizer/go_functions.h"
+#include "symbolizer/symbol_table.h"
 #include "symbolizer/unwind/call_frames.h"
 
 namespace profd {
@@ -22,51 +21,6 @@ std::string_view SymbolName(Elf* elf, size_t strings, const GElf_Sym& symbol) {
   const char* text = elf_strptr(elf, strings, symbol.st_name);
   const std::string_view name = text ? text : "";
   return name.substr(0, name.find('@'));
-}
-
-void AppendSymbols(const ElfImage& image, const ElfSection& table, int wanted_type,
-                   std::vector<FunctionSymbol>& symbols) {
-  Elf_Data* data = elf_getdata(table.handle, nullptr);
-  GElf_Sym symbol;
-  for (int i = 0; gelf_getsym(data, i, &symbol); ++i) {
-    const int type = GELF_ST_TYPE(symbol.st_info);
-    if ((type == STT_GNU_IFUNC ? STT_FUNC : type) != wanted_type) continue;
-    if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
-    const std::string_view name = SymbolName(image.elf(), table.header.sh_link, symbol);
-    if (name.empty()) continue;
-    const int binding = GELF_ST_BIND(symbol.st_info);
-    symbols.push_back({.name = name,
-                       .address = symbol.st_value,
-                       .size = symbol.st_size,
-                       .exported = table.header.sh_type == SHT_DYNSYM,
-                       .global = binding != STB_LOCAL,
-                       .weak = binding == STB_WEAK,
-                       .indirect = type == STT_GNU_IFUNC});
-  }
-}
-
-std::vector<FunctionSymbol> ReadSymbols(const ElfFile& file, int type) {
-  std::vector<FunctionSymbol> symbols;
-  const bool is_stripped = !file.image().FindSection(".symtab");
-  if (type == STT_FUNC && is_stripped) symbols = ReadGoFunctions(file.image());
-  const ElfImage* mini = is_stripped ? file.image().MiniDebugInfo() : nullptr;
-  for (const ElfImage* image : {&file.image(), file.debug_image(), mini}) {
-    if (!image) continue;
-    for (const ElfSection& section : image->sections()) {
-      if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM) {
-        AppendSymbols(*image, section, type, symbols);
-      }
-    }
-  }
-  // Of a symbol that several tables hold, the exported copy comes first and stays.
-  std::sort(symbols.begin(), symbols.end(), [](const auto& a, const auto& b) {
-    return std::tie(a.address, a.name, b.exported) < std::tie(b.address, b.name, a.exported);
-  });
-  const auto same = [](const auto& a, const auto& b) {
-    return a.address == b.address && a.name == b.name;
-  };
-  symbols.erase(std::unique(symbols.begin(), symbols.end(), same), symbols.end());
-  return symbols;
 }
 
 void AppendGotSlots(Elf* elf, const ElfSection& relocations, std::map<uint64_t, GotSlot>& slots) {
@@ -96,25 +50,35 @@ void AppendGotSlots(Elf* elf, const ElfSection& relocations, std::map<uint64_t, 
 ElfFile::ElfFile(const std::string& path) : ElfFile(OpenElfPath(path), path) {}
 
 ElfFile::ElfFile(UniqueFd file, std::string path)
-    : path_(std::move(path)), image_(std::move(file)) {}
+    : path_(std::move(path)),
+      image_(std::move(file)),
+      is_go_(image_.FindSection(".go.buildinfo") || image_.FindSection(".note.go.buildid") ||
+             image_.FindSection(".gopclntab")) {}
 
 ElfFile::~ElfFile() = default;
 
 void ElfFile::SetDebugImage(std::unique_ptr<ElfImage> debug_image) {
+  ForgetIndexes();
+  debug_image_ = std::move(debug_image);
+}
+
+void ElfFile::ForgetIndexes() {
   functions_.reset();
   labels_.reset();
+  got_slots_.reset();
   frames_.reset();
-  debug_image_ = std::move(debug_image);
+  image_.ForgetDecompressed();
+  if (debug_image_) debug_image_->ForgetDecompressed();
+}
+
+void ElfFile::LimitPages() const {
+  image_.LimitPages();
+  if (debug_image_) debug_image_->LimitPages();
 }
 
 std::string ElfFile::Soname() const {
   const std::vector<std::string> names = image_.DynamicStrings(DT_SONAME);
   return names.empty() ? "" : names.front();
-}
-
-bool ElfFile::IsGo() const {
-  return image_.FindSection(".go.buildinfo") || image_.FindSection(".note.go.buildid") ||
-         image_.FindSection(".gopclntab");
 }
 
 const std::vector<FunctionSymbol>& ElfFile::Functions() {
@@ -123,10 +87,16 @@ const std::vector<FunctionSymbol>& ElfFile::Functions() {
 }
 
 std::span<const FunctionSymbol> ElfFile::FunctionsAt(uint64_t address) {
+  Functions();
   const auto [first, last] =
-      std::equal_range(Functions().begin(), Functions().end(), FunctionSymbol{.address = address},
+      std::equal_range(functions_->begin(), functions_->end(), FunctionSymbol{.address = address},
                        [](const auto& a, const auto& b) { return a.address < b.address; });
-  return {first, last};
+  const std::span<FunctionSymbol> aliases(first, last);
+  // Only now, since sorting all aliases by name would read names from all over the file.
+  if (!std::ranges::is_sorted(aliases, {}, &FunctionSymbol::name)) {
+    std::ranges::sort(aliases, {}, &FunctionSymbol::name);
+  }
+  return aliases;
 }
 
 const std::vector<FunctionSymbol>& ElfFile::Labels() {
@@ -139,7 +109,7 @@ CallFrames& ElfFile::Frames() {
   return *frames_;
 }
 
-const std::vector<AddressRange>& ElfFile::FrameRanges() { return Frames().ranges(); }
+const std::vector<FrameRange>& ElfFile::FrameRanges() { return Frames().ranges(); }
 
 std::optional<AddressRange> ElfFile::FrameRangeAt(uint64_t address) {
   const AddressRange* range = FindRange(FrameRanges(), address);

@@ -26,6 +26,7 @@ struct FunctionSymbol {
   bool global = false;
   bool weak = false;
   bool indirect = false;  // An ifunc: the code is the resolver, not the function.
+  uint32_t name_hash = 0;  // Tells repeats apart without reading their names again.
 };
 
 // What the dynamic linker puts in a slot of the global offset table.
@@ -45,23 +46,27 @@ class ElfFile {
   ~ElfFile();
 
   void SetDebugImage(std::unique_ptr<ElfImage> debug_image);
+  // Frees what was built or decompressed, which ends all views of it.
+  void ForgetIndexes();
+  // See ElfImage.
+  void LimitPages() const;
 
   const std::string& path() const { return path_; }
   const ElfImage& image() const { return image_; }
   const ElfImage* debug_image() const { return debug_image_.get(); }
   std::string Soname() const;
-  bool IsGo() const;
+  bool IsGo() const { return is_go_; }
 
-  // The functions defined in .symtab, .dynsym, .gnu_debugdata and the debug file, by address, then
-  // by name.
+  // The functions defined in .symtab, .dynsym, .gnu_debugdata and the debug file, by address. To search
+  // them by name, use FunctionsWhere.
   const std::vector<FunctionSymbol>& Functions();
-  // All the aliases that start exactly here.
+  // All the aliases that start exactly here, by name.
   std::span<const FunctionSymbol> FunctionsAt(uint64_t address);
   // Untyped symbols, which may name code written in assembler, or anything else.
   const std::vector<FunctionSymbol>& Labels();
 
   // The code that each entry of .eh_frame covers, in order.
-  const std::vector<AddressRange>& FrameRanges();
+  const std::vector<FrameRange>& FrameRanges();
   std::optional<AddressRange> FrameRangeAt(uint64_t address);
   // What .eh_frame says; UNWIND_NO_ROW if nothing.
   unwind_rule RuleAt(uint64_t address);
@@ -75,6 +80,7 @@ class ElfFile {
  private:
   std::string path_;
   ElfImage image_;
+  bool is_go_;
   std::unique_ptr<ElfImage> debug_image_;
   std::optional<std::vector<FunctionSymbol>> functions_;
   std::optional<std::vector<FunctionSymbol>> labels_;

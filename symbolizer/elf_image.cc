@@ -9,12 +9,14 @@
 #include <cstring>
 
 #include "common/error.h"
+#include "symbolizer/resident_memory.h"
 
 namespace profd {
 namespace {
 
 // For all the sections of one file.
 constexpr uint64_t kMaxDecompressedBytes = uint64_t{3} << 30;
+constexpr uint64_t kMaxResidentFileBytes = uint64_t{48} << 20;
 
 Elf* BeginElf(int fd) {
   elf_version(EV_CURRENT);
@@ -181,6 +183,17 @@ const ElfImage* ElfImage::MiniDebugInfo() const {
 // The mapping is read-only, so nothing is lost.
 void ElfImage::ReleasePages() const {
   if (file_) madvise(const_cast<uint8_t*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
+}
+
+void ElfImage::LimitPages() const {
+  if (bytes_.size() < kMaxResidentFileBytes / 2) return;
+  if (ReadResidentMemory().files > kMaxResidentFileBytes) ReleasePages();
+}
+
+void ElfImage::ForgetDecompressed() {
+  decompressed_.clear();
+  decompressed_bytes_ = 0;
+  mini_debug_info_.reset();
 }
 
 std::string ToHex(Bytes bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }

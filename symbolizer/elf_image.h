@@ -58,6 +58,10 @@ class ElfImage {
   const std::set<std::string>& problems() const { return problems_; }
   // Lets go of the file's pages, which come back when they are next read.
   void ReleasePages() const;
+  // Does so if the process has many pages of files resident. Long walks through a file call it.
+  void LimitPages() const;
+  // Frees the decompressed sections, which ends all views of them.
+  void ForgetDecompressed();
 
  private:
   void ReadHeaders();

@@ -8,6 +8,7 @@
 #include "symbolizer/names/demangle.h"
 #include "symbolizer/names/symbol_names.h"
 #include "symbolizer/probes/planner.h"
+#include "symbolizer/symbol_table.h"
 
 namespace profd {
 namespace {
@@ -30,8 +31,10 @@ bool IsWanted(const FunctionSymbol& symbol, std::span<const std::string> globs) 
 std::vector<FunctionEntry> FindFunctions(ElfFile& file, std::span<const std::string> globs) {
   std::vector<FunctionEntry> found;
   std::optional<uint64_t> last_address;
-  for (const FunctionSymbol& symbol : file.Functions()) {
-    if (symbol.address == last_address || !IsWanted(symbol, globs)) continue;
+  const auto is_wanted = [&](const FunctionSymbol& symbol) { return IsWanted(symbol, globs); };
+  for (const FunctionSymbol& symbol : FunctionsWhere(file, is_wanted)) {
+    if (symbol.address == last_address) continue;
+    file.LimitPages();
     if (file.IsGo()) {
       throw Error("calls cannot be counted in a Go program; profile its CPU instead");
     }

@@ -4,6 +4,7 @@
 
 #include "symbolizer/names/demangle.h"
 #include "symbolizer/names/symbol_names.h"
+#include "symbolizer/plt.h"
 #include "symbolizer/probes/planner.h"
 #include "symbolizer/unwind/bare_code.h"
 
@@ -51,11 +52,18 @@ SourceFrames AddressNamer::FramesAt(uint64_t address) {
 }
 
 void AddressNamer::NameBySymbol(uint64_t address, SourceFrame& frame) {
-  std::optional<std::string> name = SymbolNameAt(file_, address);
-  if (!name) return;
-  frame.folded_with = FoldedNamesAt(file_, address);
+  const FunctionSymbol* symbol = SymbolAt(file_, address);
+  if (symbol == nullptr) {
+    const ElfSection* section = file_.image().CodeSectionAt(address);
+    if (section == nullptr || !IsPlt(*section)) return;
+    latest_ = {.name = SymbolNameAt(file_, address)};
+  } else if (const std::pair key(symbol->address, symbol->name.data()); key != latest_.key) {
+    latest_ = {key, SymbolNameAt(file_, address), FoldedNamesAt(file_, address)};
+  }
+  if (!latest_.name) return;
+  frame.folded_with = latest_.folded_with;
   // Of folded functions, the one that DWARF describes goes with the lines.
-  if (std::ranges::count(frame.folded_with, frame.function) == 0) frame.function = std::move(*name);
+  if (std::ranges::count(frame.folded_with, frame.function) == 0) frame.function = *latest_.name;
   std::erase(frame.folded_with, frame.function);
 }
 

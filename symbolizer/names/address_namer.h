@@ -23,6 +23,12 @@ class AddressNamer {
   SourceFrames FramesAt(uint64_t address);
 
  private:
+  struct NamedSymbol {
+    std::pair<uint64_t, const char*> key;  // Its address, and where its name is.
+    std::optional<std::string> name;
+    std::vector<std::string> folded_with;
+  };
+
   const SourceFrame& Describe(Dwarf_Die function);
   std::string NameOf(Dwarf_Die function);
   void NameBySymbol(uint64_t address, SourceFrame& frame);
@@ -34,6 +40,7 @@ class AddressNamer {
   DwarfIndex& index_;
   QualifiedNames qualified_names_;
   std::unordered_map<const void*, SourceFrame> described_;
+  NamedSymbol latest_;  // Addresses come in order, and demangling is slow.
   std::optional<std::set<uint64_t>> bare_starts_;
   std::optional<std::map<uint64_t, std::string_view>> allocator_bodies_;
 };

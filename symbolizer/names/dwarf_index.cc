@@ -12,23 +12,28 @@ bool MayHoldFunctions(int tag) {
 }  // namespace
 
 // Units are asked for their own ranges, because clang writes no .debug_aranges.
-DwarfIndex::DwarfIndex(Dwarf* dwarf) {
+DwarfIndex::DwarfIndex(Dwarf* dwarf, const ElfImage& image) {
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
   int status = 0;
   while ((status = dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
-    if (die.addr) AddRanges(die, units_);
     is_damaged_ |= !die.addr || TagOf(die) == 0;
+    if (!die.addr) continue;
+    for (const AddressRange& range : CodeRangesOf(die, nullptr)) {
+      unit_ranges_.push_back({range.start, range.end, units_.size()});
+    }
+    units_.push_back(die);
+    image.LimitPages();
   }
   is_damaged_ |= status < 0;
-  SortByStart(units_);
+  SortByStart(unit_ranges_);
   // Many units may claim the one copy of an inline function. The first is where it came from.
   size_t kept = 0;
-  for (DieRange& range : units_) {
-    if (kept > 0) range.start = std::max(range.start, units_[kept - 1].end);
-    if (range.start < range.end) units_[kept++] = range;
+  for (UnitRange& range : unit_ranges_) {
+    if (kept > 0) range.start = std::max(range.start, unit_ranges_[kept - 1].end);
+    if (range.start < range.end) unit_ranges_[kept++] = range;
   }
-  units_.resize(kept);
+  unit_ranges_.resize(kept);
 }
 
 void DwarfIndex::AddSplitUnit(std::unique_ptr<SplitUnit> unit) {
@@ -43,13 +48,13 @@ const SplitUnit* DwarfIndex::SplitUnitOf(Dwarf_Die die) const {
 }
 
 std::optional<Dwarf_Die> DwarfIndex::UnitAt(uint64_t address) const {
-  const DieRange* unit = FindRange(units_, address);
-  return unit ? std::optional(unit->die) : std::nullopt;
+  const UnitRange* range = FindRange(unit_ranges_, address);
+  return range ? std::optional(units_[range->unit]) : std::nullopt;
 }
 
 std::vector<Dwarf_Die> DwarfIndex::FunctionsAt(uint64_t address) {
-  const DieRange* unit = FindRange(units_, address);
-  const DieRange* function = unit ? FindRange(FunctionsIn(unit->die), address) : nullptr;
+  const std::optional<Dwarf_Die> unit = UnitAt(address);
+  const DieRange* function = unit ? FindRange(FunctionsIn(*unit), address) : nullptr;
   if (!function) return {};
   std::vector<Dwarf_Die> chain = {function->die};
   for (const DieRange& call : CallsInlinedIn(function->die)) {

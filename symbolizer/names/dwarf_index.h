@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "symbolizer/elf_image.h"
 #include "symbolizer/names/die.h"
 
 namespace profd {
@@ -13,8 +14,8 @@ namespace profd {
 // Finds what DWARF says of an address. Each unit, and each function, is indexed on first use.
 class DwarfIndex {
  public:
-  // `dwarf` may be null.
-  explicit DwarfIndex(Dwarf* dwarf);
+  // `dwarf`, which may be null, is read from `image`.
+  DwarfIndex(Dwarf* dwarf, const ElfImage& image);
 
   // Must come before any question about the unit's functions.
   void AddSplitUnit(std::unique_ptr<SplitUnit> unit);
@@ -36,6 +37,12 @@ class DwarfIndex {
     Dwarf_Die die{};
   };
   using DieRanges = std::vector<DieRange>;
+  // There may be one for each function, so it is kept small.
+  struct UnitRange {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    size_t unit = 0;
+  };
 
   bool AddRanges(Dwarf_Die die, DieRanges& ranges) const;
   void CollectFunctions(Dwarf_Die scope, int depth, DieRanges& functions);
@@ -43,7 +50,8 @@ class DwarfIndex {
   const DieRanges& FunctionsIn(Dwarf_Die unit);
   const DieRanges& CallsInlinedIn(Dwarf_Die function);
 
-  DieRanges units_;
+  std::vector<Dwarf_Die> units_;
+  std::vector<UnitRange> unit_ranges_;
   bool is_damaged_ = false;
   std::unordered_map<const Dwarf*, std::unique_ptr<SplitUnit>> split_units_;
   // By the address of an entry's bytes.

@@ -84,11 +84,17 @@ const FunctionSymbol& BestAlias(std::span<const FunctionSymbol> aliases) {
   });
 }
 
+const FunctionSymbol* SymbolAt(ElfFile& file, uint64_t address) {
+  const ElfSection* section = file.image().CodeSectionAt(address);
+  if (section && IsPlt(*section)) return nullptr;
+  const FunctionSymbol* symbol = CoveringSymbol(file, file.Functions(), address);
+  return symbol ? symbol : CoveringSymbol(file, file.Labels(), address);
+}
+
 std::optional<std::string> SymbolNameAt(ElfFile& file, uint64_t address) {
   const ElfSection* section = file.image().CodeSectionAt(address);
   if (section && IsPlt(*section)) return PltStubName(file, *section, address);
-  const FunctionSymbol* symbol = CoveringSymbol(file, file.Functions(), address);
-  if (!symbol) symbol = CoveringSymbol(file, file.Labels(), address);
+  const FunctionSymbol* symbol = SymbolAt(file, address);
   if (!symbol) return std::nullopt;
   if (!file.IsGo() || symbol->name.starts_with("_Z")) return FunctionName(symbol->name);
   // In Go `main.cold` is a function of its own, and `.abi0` marks one written in assembler.

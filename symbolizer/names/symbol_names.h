@@ -15,6 +15,9 @@ namespace profd {
 // Of several names for one function, the one that its callers know: `malloc`, not `__libc_malloc`.
 const FunctionSymbol& BestAlias(std::span<const FunctionSymbol> aliases);
 
+// The function or label that holds the address. Null if there is none, as in a stub.
+const FunctionSymbol* SymbolAt(ElfFile& file, uint64_t address);
+
 // The demangled name of the function that holds the address; `foo@plt` for a stub.
 std::optional<std::string> SymbolNameAt(ElfFile& file, uint64_t address);
 

@@ -35,6 +35,7 @@ bool CallsOwnAllocator(ElfFile& file) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
     const Bytes code = file.CodeAt(segment.p_vaddr);
     for (size_t at = 2; at + sizeof(int32_t) <= code.size(); ++at) {
+      if (at % (size_t{8} << 20) == 0) file.LimitPages();
       if (!TakesDistance(code[at - 2], code[at - 1])) continue;
       int32_t distance = 0;
       std::memcpy(&distance, &code[at], sizeof(distance));

@@ -6,6 +6,7 @@
 
 #include "common/allocator_names.h"
 #include "symbolizer/probes/planner.h"
+#include "symbolizer/symbol_table.h"
 
 namespace profd {
 namespace {
@@ -14,6 +15,12 @@ using SignatureTable = std::unordered_map<std::string_view, Signature>;
 
 bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
+}
+
+std::vector<FunctionSymbol> FunctionsNamed(const ElfFile& file,
+                                           std::initializer_list<std::string_view> names) {
+  return FunctionsWhere(file,
+                        [&](const FunctionSymbol& symbol) { return IsOneOf(symbol.name, names); });
 }
 
 const SignatureTable& CommonFunctions() {
@@ -81,10 +88,11 @@ std::optional<Signature> SignatureNamed(std::string_view name) {
 std::vector<AllocatorSymbol> FindAllocatorSymbols(ElfFile& file) {
   std::vector<AllocatorSymbol> found;
   std::set<std::string_view> families;
-  for (const FunctionSymbol& symbol : file.Functions()) {
-    const std::optional<Signature> signature = SignatureNamed(symbol.name);
-    if (!signature || symbol.indirect) continue;
-    found.push_back({symbol, *signature});
+  const auto is_known = [](const FunctionSymbol& symbol) {
+    return !symbol.indirect && SignatureNamed(symbol.name);
+  };
+  for (const FunctionSymbol& symbol : FunctionsWhere(file, is_known)) {
+    found.push_back({symbol, *SignatureNamed(symbol.name)});
     const std::string_view prefix = AllocatorPrefix(symbol.name);
     if (symbol.name.substr(prefix.size()) == "malloc") families.insert(prefix);
   }
@@ -97,17 +105,16 @@ std::vector<AllocatorSymbol> FindAllocatorSymbols(ElfFile& file) {
 }
 
 std::set<uint64_t> FindUncountedFunctions(ElfFile& file) {
-  const bool has_asan =
-      std::ranges::count(file.Functions(), "__asan_init", &FunctionSymbol::name) > 0;
+  const bool has_asan = !FunctionsNamed(file, {"__asan_init"}).empty();
   std::set<uint64_t> addresses;
-  for (const FunctionSymbol& symbol : file.Functions()) {
+  VisitSymbols(file, STT_FUNC, [&](const FunctionSymbol& symbol) {
     // AddressSanitizer's copy a string without calling malloc.
     const bool copies = has_asan && IsOneOf(symbol.name, {"strdup", "strndup"});
     const bool is_public = symbol.global || symbol.weak || symbol.exported;
     if (is_public && !symbol.indirect && (copies || MayAllocate(symbol.name))) {
       addresses.insert(symbol.address);
     }
-  }
+  });
   return addresses;
 }
 
@@ -121,7 +128,8 @@ Allocator DetectAllocator(ElfFile& file) {
   if (defines({"mi_malloc"})) return Allocator::kMimalloc;
   if (defines({"je_malloc", "_rjem_malloc", "mallocx"})) return Allocator::kJemalloc;
   if (!defines({"malloc"})) return Allocator::kNone;
-  for (const FunctionSymbol& symbol : file.Functions()) {
+  for (const FunctionSymbol& symbol : FunctionsNamed(
+           file, {"gnu_get_libc_version", "_int_malloc", "__libc_malloc_impl", "__dls3"})) {
     if (symbol.name == (symbol.exported ? "gnu_get_libc_version" : "_int_malloc")) {
       return Allocator::kGlibc;
     }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "symbolizer/plt.h"
+#include "symbolizer/symbol_table.h"
 #include "symbolizer/unwind/frame_layout.h"
 
 namespace profd {
@@ -32,22 +33,27 @@ bool IsTrap(ZydisMnemonic mnemonic) {
          mnemonic == ZYDIS_MNEMONIC_INT3;
 }
 
-// Where to look for glibc's own code. Looking reads all of a file, so one that links to glibc has
-// none.
-std::span<const AddressRange> EntriesThatMayBeGlibc(ElfFile& file) {
-  if (std::ranges::count(file.image().DynamicStrings(DT_NEEDED), "libc.so.6") > 0) return {};
-  return file.FrameRanges();
+// Looking for glibc's own code reads all of a file, so one that links to glibc is passed over.
+void VisitEntriesThatMayBeGlibc(ElfFile& file, auto visit) {
+  if (std::ranges::count(file.image().DynamicStrings(DT_NEEDED), "libc.so.6") > 0) return;
+  size_t visited = 0;
+  for (const AddressRange& entry : file.FrameRanges()) {
+    if (++visited % 1024 == 0) file.LimitPages();
+    visit(entry);
+  }
 }
 
 std::vector<uint64_t> KnownFunctionStarts(ElfFile& file) {
   std::vector<uint64_t> starts = {file.image().entry()};
-  for (const FunctionSymbol& symbol : file.Functions()) {
+  VisitSymbols(file, STT_FUNC, [&](const FunctionSymbol& symbol) {
     // A cold part is entered with its function's frame, and is reached from there.
-    if (symbol.name.find(".cold") == std::string_view::npos) starts.push_back(symbol.address);
-  }
-  for (const AddressRange& entry : EntriesThatMayBeGlibc(file)) {
+    if (!file.FrameRangeAt(symbol.address) && symbol.name.find(".cold") == std::string_view::npos) {
+      starts.push_back(symbol.address);
+    }
+  });
+  VisitEntriesThatMayBeGlibc(file, [&](const AddressRange& entry) {
     if (CodeBeginsWith(file, entry.end - 5, kClone3Call)) starts.push_back(entry.end);
-  }
+  });
   for (const ElfSection& section : file.image().sections()) {
     const GElf_Shdr& header = section.header;
     if (section.name == ".init" || section.name == ".fini") starts.push_back(header.sh_addr);
@@ -170,12 +176,12 @@ class BareCodeTracer {
   }
 
   void AddFiberRoots() {
-    for (const AddressRange& entry : EntriesThatMayBeGlibc(file_)) {
+    VisitEntriesThatMayBeGlibc(file_, [&](const AddressRange& entry) {
       const uint64_t before = entry.start - 1;
       if (CodeBeginsWith(file_, entry.start, kFiberReturn) && IsBare(before)) {
         rules_[before] = {before, entry.start, {.kind = UNWIND_OUTERMOST}};
       }
-    }
+    });
   }
 
   ElfFile& file_;

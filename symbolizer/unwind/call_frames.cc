@@ -9,26 +9,28 @@ namespace profd {
 namespace {
 
 // Linkers leave the entries of discarded functions behind, at address 0.
-std::vector<AddressRange> DisjointCodeRanges(const ElfImage& image,
-                                             std::vector<AddressRange> ranges) {
+std::vector<FrameRange> DisjointCodeRanges(const ElfImage& image, std::vector<FrameRange> ranges) {
   SortByStart(ranges);
-  std::vector<AddressRange> kept;
-  for (const AddressRange& range : ranges) {
+  size_t kept = 0;
+  for (const FrameRange& range : ranges) {
     const GElf_Phdr* segment = image.SegmentAt(range.start);
     if (range.start == 0 || range.end <= range.start || !segment || !(segment->p_flags & PF_X) ||
         range.end - range.start > image.BytesAt(range.start).size()) {
       continue;
     }
-    if (kept.empty() || kept.back().end <= range.start) kept.push_back(range);
+    if (kept == 0 || ranges[kept - 1].end <= range.start) ranges[kept++] = range;
   }
-  return kept;
+  ranges.resize(kept);
+  return ranges;
 }
 
 }  // namespace
 
 CallFrames::CallFrames(const ElfImage& image, const ElfImage* debug_image)
-    : eh_frame_(dwarf_getcfi_elf(image.elf()), dwarf_cfi_end),
-      ranges_(DisjointCodeRanges(image, EhFrameRanges(image))) {
+    : eh_frame_(dwarf_getcfi_elf(image.elf()), dwarf_cfi_end) {
+  EhFrame found = ReadEhFrame(image);
+  common_entries_ = std::move(found.common_entries);
+  ranges_ = DisjointCodeRanges(image, std::move(found.ranges));
   for (const ElfImage* source : {&image, debug_image}) {
     if (!source || debug_frame_) continue;
     debug_ranges_ = DisjointCodeRanges(image, DebugFrameRanges(*source));
@@ -43,6 +45,14 @@ CallFrames::CallFrames(const ElfImage& image, const ElfImage* debug_image)
   });
   ranges_.insert(ranges_.end(), debug_ranges_.begin(), debug_ranges_.end());
   SortByStart(ranges_);
+}
+
+FrameEntry CallFrames::EntryOf(const FrameRange& range) const {
+  FrameEntry entry = common_entries_[range.common];
+  const auto program = reinterpret_cast<uintptr_t>(range.program);
+  entry.function = range.start;
+  entry.program = DwarfCursor(program, program + range.program_bytes);
+  return entry;
 }
 
 RuleRange CallFrames::RuleFrom(uint64_t address) {

@@ -8,6 +8,7 @@
 
 #include "symbolizer/address_range.h"
 #include "symbolizer/dwarf/dwarf_view.h"
+#include "unwind/frame_program.h"
 #include "unwind/row.h"
 
 namespace profd {
@@ -28,7 +29,9 @@ class CallFrames {
   CallFrames(const ElfImage& image, const ElfImage* debug_image);
 
   // One for each entry: sorted, disjoint, not empty and within the file's code.
-  const std::vector<AddressRange>& ranges() const { return ranges_; }
+  const std::vector<FrameRange>& ranges() const { return ranges_; }
+  // What FrameMachine needs to interpret one of those.
+  FrameEntry EntryOf(const FrameRange& range) const;
 
   // The rule at an address, and how far it holds. UNWIND_NO_ROW outside the ranges.
   RuleRange RuleFrom(uint64_t address);
@@ -39,8 +42,9 @@ class CallFrames {
   std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_;
   std::optional<DwarfView> debug_view_;
   Dwarf_CFI* debug_frame_ = nullptr;
-  std::vector<AddressRange> ranges_;
-  std::vector<AddressRange> debug_ranges_;
+  std::vector<FrameEntry> common_entries_;
+  std::vector<FrameRange> ranges_;
+  std::vector<FrameRange> debug_ranges_;
 };
 
 }  // namespace profd

@@ -66,51 +66,60 @@ DwarfCursor CursorOver(const uint8_t* begin, const uint8_t* end) {
   return DwarfCursor(reinterpret_cast<uintptr_t>(begin), reinterpret_cast<uintptr_t>(end));
 }
 
-// Compilers write only "z" augmentations. Without one, an entry is given no program.
-FrameEntry EntryFrom(const Dwarf_CIE& cie, uint64_t function, Bytes rest) {
-  if (cie.augmentation[0] != 'z') return {function};
-  DwarfCursor program = CursorOver(rest.data(), rest.data() + rest.size());
-  program.Skip(program.Unsigned());
-  return {.function = function,
-          .common_program = CursorOver(cie.initial_instructions, cie.initial_instructions_end),
-          .program = program,
+FrameEntry CommonPartOf(const Dwarf_CIE& cie) {
+  return {.common_program = CursorOver(cie.initial_instructions, cie.initial_instructions_end),
           .code_alignment = cie.code_alignment_factor,
           .data_alignment = cie.data_alignment_factor,
           .is_signal_frame = std::strchr(cie.augmentation, 'S') != nullptr};
 }
 
-// Gives `visit` each entry's range, its common entry, and its bytes after the range.
-void VisitEntries(const ElfImage& image, const LoadedBytes& section, bool is_eh_frame, auto visit) {
-  if (section.bytes.empty()) return;
+// `rest` is what follows the entry's range.
+void SetProgram(FrameRange& range, Bytes rest) {
+  DwarfCursor cursor = CursorOver(rest.data(), rest.data() + rest.size());
+  cursor.Skip(cursor.Unsigned());
+  const Bytes program = rest.subspan(cursor.position() - reinterpret_cast<uintptr_t>(rest.data()));
+  range.program = program.data();
+  range.program_bytes = program.size();
+}
+
+EhFrame ReadEntries(const ElfImage& image, const LoadedBytes& section, bool is_eh_frame) {
+  struct Common {
+    uint64_t encoding = 0;
+    uint32_t index = 0;
+  };
+  EhFrame found;
+  if (section.bytes.empty()) return found;
+  // Few entries are shorter, and room that is never touched costs nothing.
+  found.ranges.reserve(section.bytes.size() / 24);
   Elf_Data data{.d_buf = const_cast<uint8_t*>(section.bytes.data()),
                 .d_size = section.bytes.size()};
-  std::unordered_map<Dwarf_Off, std::pair<Dwarf_CIE, uint64_t>> common_entries;
+  std::unordered_map<Dwarf_Off, Common> by_offset;
   Dwarf_CFI_Entry entry;
   for (Dwarf_Off offset = 0, next = 0;
        dwarf_next_cfi(image.bytes().data(), &data, is_eh_frame, offset, &next, &entry) == 0 &&
        next > offset;
        offset = next) {
+    if (offset >> 23 != next >> 23) image.LimitPages();
     if (dwarf_cfi_cie_p(&entry)) {
-      common_entries[offset] = {entry.cie, AddressEncoding(entry.cie)};
+      Common& added = by_offset[offset] = {AddressEncoding(entry.cie)};
+      // Compilers write only "z" augmentations. Without one, an entry is given no program.
+      if (!is_eh_frame || entry.cie.augmentation[0] != 'z') continue;
+      added.index = found.common_entries.size();
+      found.common_entries.push_back(CommonPartOf(entry.cie));
       continue;
     }
-    const auto common = common_entries.find(entry.fde.CIE_pointer);
-    if (common == common_entries.end() || entry.fde.start > entry.fde.end) continue;
-    const auto& [cie, encoding] = common->second;
+    const auto common = by_offset.find(entry.fde.CIE_pointer);
+    if (common == by_offset.end() || entry.fde.start > entry.fde.end) continue;
     LoadedBytes fields{.bytes = {entry.fde.start, entry.fde.end},
                        .address = section.address + (entry.fde.start - section.bytes.data())};
-    const std::optional<uint64_t> start = TakeEncoded(fields, encoding);
-    const std::optional<uint64_t> size = TakeEncoded(fields, encoding & 0x0f);
-    if (start && size) visit(AddressRange{*start, *start + *size}, cie, fields.bytes);
+    const std::optional<uint64_t> start = TakeEncoded(fields, common->second.encoding);
+    const std::optional<uint64_t> size = TakeEncoded(fields, common->second.encoding & 0x0f);
+    if (!start || !size) continue;
+    FrameRange& range = found.ranges.emplace_back(FrameRange{{*start, *start + *size}});
+    range.common = common->second.index;
+    if (range.common != 0) SetProgram(range, fields.bytes);
   }
-}
-
-std::vector<AddressRange> ReadFrameRanges(const ElfImage& image, const LoadedBytes& section,
-                                          bool is_eh_frame) {
-  std::vector<AddressRange> ranges;
-  VisitEntries(image, section, is_eh_frame,
-               [&](AddressRange range, const Dwarf_CIE&, Bytes) { ranges.push_back(range); });
-  return ranges;
+  return found;
 }
 
 LoadedBytes SectionBytes(const ElfSection* section) {
@@ -138,25 +147,10 @@ LoadedBytes EhFrameBytes(const ElfImage& image) {
 
 }  // namespace
 
-std::vector<AddressRange> EhFrameRanges(const ElfImage& image) {
-  return ReadFrameRanges(image, EhFrameBytes(image), true);
-}
+EhFrame ReadEhFrame(const ElfImage& image) { return ReadEntries(image, EhFrameBytes(image), true); }
 
-std::vector<FrameEntry> EhFrameEntries(const ElfImage& image,
-                                       const std::vector<AddressRange>& ranges) {
-  std::vector<FrameEntry> entries(ranges.size());
-  VisitEntries(image, EhFrameBytes(image), true,
-               [&](AddressRange range, const Dwarf_CIE& cie, Bytes rest) {
-                 const AddressRange* wanted = FindRange(ranges, range.start);
-                 if (wanted == nullptr || wanted->start != range.start || wanted->end != range.end)
-                   return;
-                 entries[wanted - ranges.data()] = EntryFrom(cie, range.start, rest);
-               });
-  return entries;
-}
-
-std::vector<AddressRange> DebugFrameRanges(const ElfImage& image) {
-  return ReadFrameRanges(image, {image.DebugSection(".debug_frame")}, false);
+std::vector<FrameRange> DebugFrameRanges(const ElfImage& image) {
+  return ReadEntries(image, {image.DebugSection(".debug_frame")}, false).ranges;
 }
 
 }  // namespace profd

@@ -8,13 +8,17 @@
 
 namespace profd {
 
-// The code that each frame description entry claims to cover, which libdw does not tell. In the
-// file's order, up to the first damage.
-std::vector<AddressRange> EhFrameRanges(const ElfImage& image);
-std::vector<AddressRange> DebugFrameRanges(const ElfImage& image);
+// What one walk through .eh_frame finds.
+struct EhFrame {
+  // The code that each entry claims to cover, which libdw does not tell. In the file's order, up to
+  // the first damage.
+  std::vector<FrameRange> ranges;
+  // What many entries share. The first is for those that have no program.
+  std::vector<FrameEntry> common_entries{1};
+};
 
-// One for each of the sorted ranges, and an empty one where .eh_frame has none.
-std::vector<FrameEntry> EhFrameEntries(const ElfImage& image,
-                                       const std::vector<AddressRange>& ranges);
+EhFrame ReadEhFrame(const ElfImage& image);
+// These ranges have no program: libdw interprets .debug_frame.
+std::vector<FrameRange> DebugFrameRanges(const ElfImage& image);
 
 }  // namespace profd

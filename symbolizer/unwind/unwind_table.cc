@@ -5,46 +5,10 @@
 #include "common/error.h"
 #include "symbolizer/plt.h"
 #include "symbolizer/unwind/bare_code.h"
-#include "symbolizer/unwind/call_frames.h"
-#include "symbolizer/unwind/frame_ranges.h"
 #include "symbolizer/unwind/go_rules.h"
 
 namespace profd {
 namespace {
-
-constexpr size_t kAmpleRowsPerEntry = 24;
-
-// Turns ranges, given in order, into rows. Where two overlap, the later one holds.
-class RowWriter {
- public:
-  // Room that is never touched costs nothing, and growing would copy all the rows.
-  explicit RowWriter(size_t entries) { table_.rows.reserve(entries * kAmpleRowsPerEntry); }
-
-  void Add(const RuleRange& range) {
-    Append(range.start, range.rule);
-    Append(range.end, {});
-  }
-
-  // The rule holds until the next is appended.
-  void Append(uint64_t address, unwind_rule rule) {
-    if (table_.rows.empty()) table_.base = address;
-    const uint64_t pc = address - table_.base;
-    if (!std::in_range<uint32_t>(pc)) throw Error("its code spans more than 4 GiB");
-    std::vector<unwind_row>& rows = table_.rows;
-    while (!rows.empty() && rows.back().pc >= pc) rows.pop_back();
-    if (rows.empty() || !SameRule(rows.back().rule, rule)) {
-      rows.push_back({static_cast<uint32_t>(pc), rule});
-    }
-  }
-
-  UnwindTable Finish() {
-    if (table_.rows.empty()) table_.rows.emplace_back();
-    return std::move(table_);
-  }
-
- private:
-  UnwindTable table_;
-};
 
 std::vector<RuleRange> InferredRules(ElfFile& file, const std::vector<RuleRange>& go) {
   std::vector<RuleRange> rules = AnalyzeBareCode(file).rules;
@@ -64,38 +28,67 @@ bool IsUsual(unwind_rule rule) {
          rule.fp_slot != UNWIND_SLOT_LOST && rule.bx_slot != UNWIND_SLOT_LOST;
 }
 
+}  // namespace
+
+UnwindRows::UnwindRows(ElfFile& file)
+    : file_(file), go_(GoRules(file.image())), inferred_(InferredRules(file, go_)) {}
+
+UnwindTable UnwindRows::Take(size_t count) {
+  std::vector<unwind_row>& rows = pending_.rows;
+  // One final row stays behind, for Append to compare the next with.
+  while (rows.size() <= count || pending_.base + rows[count].pc >= latest_start_) {
+    if (!AddNextRange()) break;
+  }
+  if (rows.empty() && taken_ == 0) rows.emplace_back();
+  const auto end = rows.begin() + static_cast<ptrdiff_t>(std::min(count, rows.size()));
+  UnwindTable piece{pending_.base, {rows.begin(), end}};
+  rows.erase(rows.begin(), end);
+  taken_ += piece.rows.size();
+  return piece;
+}
+
+bool UnwindRows::AddNextRange() {
+  const std::vector<FrameRange>& entries = file_.FrameRanges();
+  const FrameRange* entry = next_entry_ < entries.size() ? &entries[next_entry_] : nullptr;
+  if (next_inferred_ < inferred_.size() &&
+      (entry == nullptr || inferred_[next_inferred_].start < entry->start)) {
+    const RuleRange& range = inferred_[next_inferred_++];
+    latest_start_ = range.start;
+    Append(range.start, range.rule);
+    Append(range.end, {});
+    return true;
+  }
+  if (entry == nullptr) return false;
+  ++next_entry_;
+  latest_start_ = entry->start;
+  if (!FindRange(go_, entry->start)) AddRowsOfEntry(*entry);
+  return true;
+}
+
 // libdw runs an entry's program afresh for each row, so it is asked only about the unusual ones.
-void AddRowsOfEntry(ElfFile& file, const AddressRange& code, const FrameEntry& entry,
-                    RowWriter& writer) {
+void UnwindRows::AddRowsOfEntry(const FrameRange& code) {
+  const FrameEntry entry = file_.Frames().EntryOf(code);
   FrameMachine machine(entry);
   for (uint64_t address = code.start; address < code.end;) {
     RuleRange range{.start = address, .rule = machine.RuleAt(address)};
     range.end = machine.EndOfRule(address);
-    if (!IsUsual(range.rule)) range = file.Frames().RuleFrom(address, code);
-    writer.Append(address, range.rule);
+    if (!IsUsual(range.rule)) range = file_.Frames().RuleFrom(address, code);
+    Append(address, range.rule);
     address = range.end;
   }
-  writer.Append(code.end, {});
+  Append(code.end, {});
 }
 
-}  // namespace
-
-UnwindTable BuildUnwindTable(ElfFile& file) {
-  RowWriter writer(file.FrameRanges().size());
-  const std::vector<RuleRange> go = GoRules(file.image());
-  const std::vector<RuleRange> inferred = InferredRules(file, go);
-  auto next_inferred = inferred.begin();
-  const std::vector<AddressRange>& ranges = file.FrameRanges();
-  const std::vector<FrameEntry> entries = EhFrameEntries(file.image(), ranges);
-  for (size_t i = 0; i < ranges.size(); ++i) {
-    for (; next_inferred != inferred.end() && next_inferred->start < ranges[i].start;
-         ++next_inferred) {
-      writer.Add(*next_inferred);
-    }
-    if (!FindRange(go, ranges[i].start)) AddRowsOfEntry(file, ranges[i], entries[i], writer);
+// The rule holds until the next is appended. Where two ranges overlap, the later one holds.
+void UnwindRows::Append(uint64_t address, unwind_rule rule) {
+  std::vector<unwind_row>& rows = pending_.rows;
+  if (rows.empty()) pending_.base = address;
+  const uint64_t pc = address - pending_.base;
+  if (!std::in_range<uint32_t>(pc)) throw Error("its code spans more than 4 GiB");
+  while (!rows.empty() && rows.back().pc >= pc) rows.pop_back();
+  if (rows.empty() || !SameRule(rows.back().rule, rule)) {
+    rows.push_back({static_cast<uint32_t>(pc), rule});
   }
-  for (; next_inferred != inferred.end(); ++next_inferred) writer.Add(*next_inferred);
-  return writer.Finish();
 }
 
 }  // namespace profd

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 
 #include "common/error.h"
 
@@ -65,6 +66,8 @@ void ForbidOpening() {
 
 void EnterSandbox() {
   if (chdir("/") != 0) ThrowErrno("cannot change to the root directory");
+  // If memory runs out, the kernel then ends a worker, which is replaced, and not the daemon.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
   DropPrivileges();
   ForbidOpening();
   FixLimit(RLIMIT_NOFILE, RLIM_INFINITY);

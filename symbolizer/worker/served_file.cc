@@ -7,7 +7,6 @@
 
 #include "symbolizer/probes/direct_calls.h"
 #include "symbolizer/probes/planner.h"
-#include "symbolizer/unwind/unwind_table.h"
 
 namespace profd {
 namespace {
@@ -98,11 +97,15 @@ ElfSummary ServedFile::Summarize() {
 }
 
 UnwindTable ServedFile::UnwindTableFrom(size_t first_row) {
-  if (table_.rows.empty()) table_ = BuildUnwindTable(elf_);
-  const auto rest = std::span(table_.rows).subspan(std::min(first_row, table_.rows.size()));
-  const auto rows = rest.first(std::min(rest.size(), kRowsPerPiece));
-  UnwindTable piece{table_.base, {rows.begin(), rows.end()}};
-  if (piece.rows.size() < kRowsPerPiece) table_ = {};
+  std::unique_ptr<UnwindRows> rows = std::move(rows_);
+  if (!rows || rows->taken() > first_row) rows = std::make_unique<UnwindRows>(elf_);
+  // A worker that replaces another is asked to go on from the middle.
+  while (rows->taken() < first_row) {
+    if (rows->Take(std::min(kRowsPerPiece, first_row - rows->taken())).rows.empty()) break;
+    elf_.LimitPages();
+  }
+  UnwindTable piece = rows->Take(kRowsPerPiece);
+  if (piece.rows.size() == kRowsPerPiece) rows_ = std::move(rows);
   return piece;
 }
 
@@ -136,9 +139,22 @@ std::vector<std::string> ServedFile::Problems() {
 }
 
 void ServedFile::ReleasePages() const {
-  for (const ElfImage* image : {&elf_.image(), elf_.debug_image()}) {
+  const ElfImage* shared = shared_image_.get();
+  for (const ElfImage* image : {&elf_.image(), elf_.debug_image(), shared}) {
     if (image != nullptr) image->ReleasePages();
   }
+}
+
+void ServedFile::ForgetIndexes() {
+  rows_.reset();
+  names_.reset();
+  elf_.ForgetIndexes();
+  if (shared_image_) shared_image_->ForgetDecompressed();
+}
+
+uint64_t ServedFile::FileBytes() const {
+  const ElfImage* debug = elf_.debug_image();
+  return elf_.image().bytes().size() + (debug != nullptr ? debug->bytes().size() : 0);
 }
 
 const ElfImage& ServedFile::DwarfImage() const {

@@ -5,6 +5,7 @@
 
 #include "symbolizer/elf_file.h"
 #include "symbolizer/symbolizer.h"
+#include "symbolizer/unwind/unwind_table.h"
 #include "symbolizer/worker/messages.h"
 #include "symbolizer/worker/source_names.h"
 
@@ -27,6 +28,10 @@ class ServedFile {
   bool OfferSplitFile(uint64_t unit_id, UniqueFd candidate);
   std::vector<std::string> Problems();
   void ReleasePages() const;
+  // Frees all that can be worked out again. Split units must then be offered again.
+  void ForgetIndexes();
+  // With its debug file.
+  uint64_t FileBytes() const;
 
  private:
   const ElfImage& DwarfImage() const;
@@ -34,7 +39,7 @@ class ServedFile {
   std::unique_ptr<ElfImage> shared_image_;
   ElfFile elf_;
   std::unique_ptr<SourceNames> names_;
-  UnwindTable table_;  // Kept until its last piece has been asked for.
+  std::unique_ptr<UnwindRows> rows_;  // Kept until its last piece has been asked for.
 };
 
 }  // namespace profd

@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include <map>
+#include <utility>
 
 #include "common/spawn.h"
 #include "symbolizer/find_functions.h"
 #include "symbolizer/probes/planner.h"
+#include "symbolizer/resident_memory.h"
 #include "symbolizer/worker/channel.h"
 #include "symbolizer/worker/messages.h"
 #include "symbolizer/worker/sandbox.h"
@@ -25,6 +27,18 @@ std::string Answered(const T&... answer) {
   return wire::Encode(ReplyKind::kAnswered, answer...);
 }
 
+// Keeps the indexes of many files from adding up. A much smaller file adds little, so a question
+// about it does not cost a large one its indexes.
+void MakeRoomFor(const ServedFile& file, ServedFiles& files) {
+  constexpr uint64_t kMaxHeapBytes = uint64_t{96} << 20;
+  static const ServedFile* previous = nullptr;
+  if (std::exchange(previous, &file) == &file || ReadResidentMemory().heap <= kMaxHeapBytes) return;
+  for (auto& [handle, other] : files) {
+    if (&other != &file && other.FileBytes() / 16 <= file.FileBytes()) other.ForgetIndexes();
+  }
+  malloc_trim(0);
+}
+
 std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd attached) {
   const auto question = wire::Take<Question>(request);
   const auto handle = wire::Take<Symbolizer::Handle>(request);
@@ -35,6 +49,7 @@ std::string AnswerRequest(ServedFiles& files, std::string_view request, UniqueFd
   }
   if (question == Question::kClose) return Answered(files.erase(handle) > 0);
   ServedFile& file = files.at(handle);
+  MakeRoomFor(file, files);
   const absl::Cleanup release = [&file] { file.ReleasePages(); };
   switch (question) {
     case Question::kOfferDebugFile:
@@ -94,6 +109,7 @@ void RunWorkerIfAsked(int argc, char** argv) {
   prctl(PR_SET_NAME, argv[0]);
   // Tables then go back to the kernel when they are freed: by default this threshold rises.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  ReadResidentMemory();
   Channel channel{UniqueFd(kHelperSocket)};
   try {
     try {

@@ -126,6 +126,15 @@ void Fields(RecordingInfo& info, auto field) {
   field("warning_codes", info.warning_codes);
 }
 
+void Fields(MemoryStatus& memory, auto field) {
+  field("daemon_bytes", memory.daemon_bytes);
+  field("worker_bytes", memory.worker_bytes);
+  field("bpf_map_bytes", memory.bpf_map_bytes);
+  field("limit_bytes", memory.limit_bytes);
+  field("budget_bytes", memory.budget_bytes);
+  field("committed_bytes", memory.committed_bytes);
+}
+
 void Fields(DaemonStatus& status, auto field) {
   field("version", status.version);
   field("pid", status.pid);
@@ -134,6 +143,7 @@ void Fields(DaemonStatus& status, auto field) {
   field("has_cycle_counter", status.has_cycle_counter);
   field("has_private_stack", status.has_private_stack);
   field("resident_bytes", status.resident_bytes);
+  field("memory", status.memory);
   field("active_recordings", status.active_recordings);
   field("stored_recordings", status.stored_recordings);
   field("collection", status.collection);

@@ -63,6 +63,16 @@ struct RecordingInfo {
   std::vector<std::string> warning_codes;  // One for each warning; none from an older daemon.
 };
 
+// The first three sum to the status's resident_bytes.
+struct MemoryStatus {
+  uint64_t daemon_bytes = 0;
+  uint64_t worker_bytes = 0;
+  uint64_t bpf_map_bytes = 0;
+  uint64_t limit_bytes = 0;
+  uint64_t budget_bytes = 0;     // The part of the limit that is for recordings.
+  uint64_t committed_bytes = 0;  // What they have taken of it, with the room for their reports.
+};
+
 struct DaemonStatus {
   std::string version;
   int32_t pid = 0;
@@ -71,6 +81,7 @@ struct DaemonStatus {
   bool has_cycle_counter = false;
   std::optional<bool> has_private_stack;  // The uprobe program. Absent if the kernel does not tell.
   uint64_t resident_bytes = 0;
+  std::optional<MemoryStatus> memory;  // Absent from an older daemon.
   uint32_t active_recordings = 0;
   uint32_t stored_recordings = 0;
   std::optional<CollectionStatus> collection;  // For root.

@@ -25,7 +25,7 @@ struct FunctionSymbol {
   bool exported = false;  // In the dynamic symbol table.
   bool global = false;
   bool weak = false;
-  bool indirect = false;  // An ifunc: the code is the resolver, not the function.
+  bool indirect = false;   // An ifunc: the code is the resolver, not the function.
   uint32_t name_hash = 0;  // Tells repeats apart without reading their names again.
 };
 
@@ -57,8 +57,8 @@ class ElfFile {
   std::string Soname() const;
   bool IsGo() const { return is_go_; }
 
-  // The functions defined in .symtab, .dynsym, .gnu_debugdata and the debug file, by address. To search
-  // them by name, use FunctionsWhere.
+  // The functions defined in .symtab, .dynsym, .gnu_debugdata and the debug file, by address. To
+  // search them by name, use FunctionsWhere.
   const std::vector<FunctionSymbol>& Functions();
   // All the aliases that start exactly here, by name.
   std::span<const FunctionSymbol> FunctionsAt(uint64_t address);

@@ -20,7 +20,7 @@ void VisitSymbols(const ElfFile& file, int type, const SymbolVisitor& visit);
 std::vector<FunctionSymbol> ReadSymbols(const ElfFile& file, int type);
 
 // The wanted functions, by address and then by name, each once.
-std::vector<FunctionSymbol> FunctionsWhere(const ElfFile& file,
-                                           const std::function<bool(const FunctionSymbol&)>& wanted);
+std::vector<FunctionSymbol> FunctionsWhere(
+    const ElfFile& file, const std::function<bool(const FunctionSymbol&)>& wanted);
 
 }  // namespace profd

@@ -14,7 +14,7 @@ constexpr uint64_t kLeastCapacity = uint64_t{8} << 20;
 // Building and encoding a report takes up to this many bytes for each that it copies.
 constexpr uint64_t kReportBytesPerByte = 2;
 
-// A fifth is left for the workers and for the unwind tables that they build.
+// A fifth is left for the workers, and for what is too small or too brief to be charged.
 uint64_t CapacityWithin(uint64_t limit) {
   return std::max((limit - std::min(limit, kFixedMemory)) / 5 * 4, kLeastCapacity);
 }
@@ -27,14 +27,9 @@ std::shared_ptr<RecordingBudget> MemoryBudget::OpenRecording(uid_t owner) {
   return std::make_shared<RecordingBudget>(*this, owner);
 }
 
-uint64_t MemoryBudget::limit() const {
+void MemoryBudget::SetUncharged(uint64_t bytes) {
   const std::lock_guard lock(mutex_);
-  return limit_;
-}
-
-void MemoryBudget::SetLimit(uint64_t limit) {
-  const std::lock_guard lock(mutex_);
-  limit_ = limit;
+  uncharged_ = bytes;
 }
 
 uint64_t MemoryBudget::Capacity() const { return CapacityWithin(limit()); }
@@ -52,7 +47,8 @@ uint64_t MemoryBudget::Committed() const {
 bool MemoryBudget::Allows(const RecordingBudget& recording, MemoryAccount account) const {
   const uint64_t capacity = CapacityWithin(limit_);
   const uint64_t guarantee = capacity / 8 / PROFD_MAX_RECORDINGS / kMemoryAccounts;
-  const uint64_t pool = capacity / 8 * 7;
+  const uint64_t overflow = Remainder(uncharged_, Remainder(limit_, capacity));
+  const uint64_t pool = Remainder(capacity / 8 * 7, overflow);
   const uint64_t wanted = Remainder(recording.Cost(static_cast<size_t>(account)), guarantee);
 
   // What all other accounts have borrowed.

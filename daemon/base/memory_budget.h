@@ -28,8 +28,9 @@ enum class MemoryAccount : uint8_t {
   kSnapshots,  // Of the heap. A report copies the accounts up to this one.
   kLiveBlocks,
   kQueuedEvents,
+  kUnwindTables,
 };
-inline constexpr size_t kMemoryAccounts = 6;
+inline constexpr size_t kMemoryAccounts = 7;
 
 class RecordingBudget;
 
@@ -41,11 +42,13 @@ class MemoryBudget {
   // `limit` is for the whole daemon, with its workers and BPF maps.
   explicit MemoryBudget(uint64_t limit = ReadMemoryLimit()) : limit_(limit) {}
 
+  // Each user also has one for the unwind tables that their recordings share.
   std::shared_ptr<RecordingBudget> OpenRecording(uid_t owner);
 
-  uint64_t limit() const;
-  // What is already charged stays.
-  void SetLimit(uint64_t limit);
+  uint64_t limit() const { return limit_; }
+  // Memory that is in use and not committed, such as the workers'. What of it does not fit beside
+  // the capacity is taken from the pool. What is already charged stays.
+  void SetUncharged(uint64_t bytes);
   // The part of the limit that recordings and their reports may use.
   uint64_t Capacity() const;
   // With the room that is set aside for reports.
@@ -56,8 +59,9 @@ class MemoryBudget {
 
   bool Allows(const RecordingBudget& recording, MemoryAccount account) const;
 
+  const uint64_t limit_;
   mutable std::mutex mutex_;
-  uint64_t limit_;
+  uint64_t uncharged_ = 0;
   std::vector<const RecordingBudget*> recordings_;
 };
 

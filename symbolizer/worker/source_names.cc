@@ -33,7 +33,8 @@ SourceNames::Reader::Reader(ElfFile& file, const ElfImage& described, const ElfI
   heap_at_start = ReadResidentMemory().heap;
 }
 
-SourceNames::SourceNames(ElfFile& file, const ElfImage& described, const ElfImage* shared, uint64_t max_heap_bytes)
+SourceNames::SourceNames(ElfFile& file, const ElfImage& described, const ElfImage* shared,
+                         uint64_t max_heap_bytes)
     : file_(file),
       described_(described),
       shared_(shared),
@@ -82,14 +83,16 @@ std::vector<SourceFrames> SourceNames::Symbolize(std::span<const uint64_t> addre
   std::vector<std::tuple<const void*, uint64_t, size_t>> order;
   order.reserve(addresses.size());
   for (const uint64_t address : addresses) {
-    order.emplace_back(reader_->index.UnitAt(address).value_or(Dwarf_Die{}).addr, address, order.size());
+    order.emplace_back(reader_->index.UnitAt(address).value_or(Dwarf_Die{}).addr, address,
+                       order.size());
   }
   std::ranges::sort(order);
   std::vector<SourceFrames> frames(addresses.size());
   size_t named = 0;
   for (const auto& [unit, address, position] : order) {
     // Split units were offered for this very call, so they must stay until the next.
-    if (std::exchange(latest_unit_, unit) != unit && reader_->sought_units.empty()) RestartIfLarge();
+    if (std::exchange(latest_unit_, unit) != unit && reader_->sought_units.empty())
+      RestartIfLarge();
     if (++named % 16 == 0) file_.LimitPages();
     frames[position] = reader_->namer.FramesAt(address);
   }
@@ -103,7 +106,9 @@ std::vector<std::string> SourceNames::Problems() const {
         "split DWARF is missing or from another build: {}{}; put the .dwo files, or a .dwp, beside "
         "the program",
         DwoPathOf(reader_->missing_units.begin()->second),
-        reader_->missing_units.size() > 1 ? fmt::format(" and {} more", reader_->missing_units.size() - 1) : ""));
+        reader_->missing_units.size() > 1
+            ? fmt::format(" and {} more", reader_->missing_units.size() - 1)
+            : ""));
   }
   if (reader_->index.is_damaged() && !described_.DebugSection(".debug_info").empty()) {
     problems.emplace_back(".debug_info is damaged, or in a version of DWARF after 5");

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "common/error.h"
@@ -37,6 +38,10 @@ std::string ContentOf(const UniqueFd& file) {
   for (std::string& setting : options.env) putenv(setting.data());
   if (!options.directory.empty() && chdir(options.directory.c_str()) != 0) {
     FailToStart(options.directory);
+  }
+  if (!options.cgroup.empty() &&
+      !(std::ofstream(options.cgroup + "/cgroup.procs") << getpid() << std::flush)) {
+    FailToStart(options.cgroup);
   }
   if (options.user &&
       (setgroups(0, nullptr) != 0 || setgid(*options.user) != 0 || setuid(*options.user) != 0)) {

@@ -29,6 +29,7 @@ struct ChildOptions {
   std::string directory;
   std::optional<uid_t> user;    // Its group has the same number.
   Timeout timeout = kPatience;  // For each wait.
+  std::string cgroup;           // The directory of one that it starts in.
 };
 
 struct Outcome {

@@ -1,6 +1,7 @@
 #include "daemon/model/code/code_file.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "common/error.h"
 #include "daemon/base/log.h"
@@ -104,6 +105,13 @@ void CodeFile::LoadTable() {
 
 void CodeFile::StoreRows(const UnwindTable& table) {
   static_assert(kRowsPerPiece % PROFD_ROWS_PER_PAGE == 0);
+  // The kernel rounds each entry of the map up to a power of two.
+  constexpr size_t kBytesPerPage = std::bit_ceil(sizeof(row_page));
+  const size_t pages = (table.rows.size() + PROFD_ROWS_PER_PAGE - 1) / PROFD_ROWS_PER_PAGE;
+  if (!table_charge_.TryAdd(pages * kBytesPerPage)) {
+    throw WorkerFailure("the memory budget has no room for the unwind table of " + path_ + "; " +
+                        std::string(kMemoryRemedy));
+  }
   table_base_ = table.base;
   for (size_t first = 0; first < table.rows.size(); first += PROFD_ROWS_PER_PAGE) {
     row_page page;
@@ -123,6 +131,7 @@ void CodeFile::DropTable() {
     maps_.row_pages.Erase({id_, page});
   }
   page_starts_.clear();
+  table_charge_.Set(0);
 }
 
 // Stacks have most of their frames in common, and a search copies a page out of the kernel.

@@ -10,6 +10,7 @@
 
 #include "common/unique_fd.h"
 #include "daemon/base/kernel_maps.h"
+#include "daemon/base/memory_budget.h"
 #include "daemon/model/caveat.h"
 #include "daemon/model/code/mapped_file.h"
 #include "daemon/model/code/retry.h"
@@ -17,12 +18,15 @@
 
 namespace profd {
 
-// A long report must not hold up what a recording is waiting for, so each has a worker.
+// What one user's files share. A long report must not hold up what a recording is waiting for, so
+// each has workers of its own.
 struct Workers {
-  explicit Workers(const std::string& program) : for_recording(program), for_naming(program) {}
+  Workers(const std::string& program, MemoryBudget& memory, uid_t user)
+      : for_recording(program), for_naming(program), table_budget(memory.OpenRecording(user)) {}
 
   Symbolizer for_recording;
   Symbolizer for_naming;
+  const std::shared_ptr<RecordingBudget> table_budget;
 };
 
 // One ELF file, however many processes map it. Each thing about it is worked out once, when first
@@ -51,7 +55,7 @@ class CodeFile {
   // Puts the unwind table into the kernel. If that must be tried again, it stays not loaded.
   void LoadTable();
   bool table_loaded() const { return table_loaded_; }
-  size_t table_bytes() const { return table_loaded_ ? page_starts_.size() * sizeof(row_page) : 0; }
+  size_t table_bytes() const { return table_loaded_ ? table_charge_.bytes() : 0; }
   // These need the table to be loaded.
   size_t page_count() const { return page_starts_.size(); }
   uint64_t table_base() const { return table_base_; }
@@ -104,6 +108,7 @@ class CodeFile {
   std::atomic<bool> table_loaded_ = false;
   uint64_t table_base_ = 0;
   std::vector<uint32_t> page_starts_;  // The rows themselves are only in the kernel.
+  MemoryCharge table_charge_{workers_.table_budget, MemoryAccount::kUnwindTables};
 
   std::mutex plan_mutex_;
   bool has_plan_ = false;

@@ -17,7 +17,10 @@ constexpr int64_t kKeepUnused = 60 * kSecond;
 constexpr int64_t kKeepRecordingWorker = 2 * kSecond;
 constexpr int64_t kKeepNamingWorker = 5 * kSecond;
 constexpr size_t kMaxUnusedFiles = 512;
-constexpr size_t kMaxUnusedBytes = size_t{64} << 20;
+// Large tables are kept only from one command of a script to the next: an idle daemon is small.
+constexpr int64_t kKeepLargeTables = 5 * kSecond;
+constexpr size_t kMaxRecentTableBytes = size_t{96} << 20;
+constexpr size_t kMaxIdleTableBytes = size_t{24} << 20;
 constexpr std::string_view kVdsoPath = "[vdso]";
 
 // Both are 0 for no root of its own.
@@ -122,9 +125,14 @@ void CodeFiles::DropUnusedFiles() {
   size_t bytes = 0;
   for (const auto& [last_used, identity] : latest_first) {
     const std::shared_ptr<CodeFile>& file = files_.at(identity).file;
-    bytes += file ? file->table_bytes() : 0;
-    if (now - last_used <= kKeepUnused && ++count <= kMaxUnusedFiles && bytes <= kMaxUnusedBytes)
+    const size_t own_bytes = file ? file->table_bytes() : 0;
+    const int64_t age = now - last_used;
+    const size_t room = age <= kKeepLargeTables ? kMaxRecentTableBytes : kMaxIdleTableBytes;
+    if (age <= kKeepUnused && count < kMaxUnusedFiles && bytes + own_bytes <= room) {
+      ++count;
+      bytes += own_bytes;
       continue;
+    }
     unused.push_back(file);
     files_.erase(identity);
   }

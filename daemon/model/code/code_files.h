@@ -19,9 +19,10 @@ class CodeFiles {
  public:
   using KernelSymbols = std::function<std::string(uint64_t address)>;
 
-  CodeFiles(KernelMaps& maps, KernelSymbols kernel_symbols,
+  CodeFiles(KernelMaps& maps, MemoryBudget& memory, KernelSymbols kernel_symbols,
             std::string worker_program = "/proc/self/exe")
       : maps_(maps),
+        memory_(memory),
         kernel_symbols_(std::move(kernel_symbols)),
         worker_program_(std::move(worker_program)) {}
 
@@ -50,12 +51,13 @@ class CodeFiles {
                                   const Credentials& reader);
   std::shared_ptr<CodeFile> Vdso();
   Workers& WorkersOf(uid_t user) {
-    return workers_.try_emplace(user, worker_program_).first->second;
+    return workers_.try_emplace(user, worker_program_, memory_, user).first->second;
   }
   void StopIdleWorkers();
   void DropUnusedFiles();
 
   KernelMaps& maps_;
+  MemoryBudget& memory_;
   const KernelSymbols kernel_symbols_;
   const std::string worker_program_;
   // A file that takes over a worker then sees only the files of its own user.

@@ -1,1 +1,1 @@
-profd_test(daemon_test profd_daemon)
+profd_test(daemon_test profd_daemon profd_test_support)

@@ -88,6 +88,21 @@ TEST_CASE("charges from many threads stay within the capacity, and all come back
   }
 }
 
+TEST_CASE("uncharged memory comes out of the pool once it passes its own room") {
+  MemoryBudget budget(kServiceLimit);
+  const auto room = [&] {
+    return TakeAll(budget.OpenRecording(0), MemoryAccount::kLiveBlocks).bytes();
+  };
+  const uint64_t usual = room();
+  budget.SetUncharged(kServiceLimit - budget.Capacity());
+  CHECK(room() == usual);
+  budget.SetUncharged(1500 * kMegabyte);
+  CHECK(room() + 1500 * kMegabyte < kServiceLimit);
+  budget.SetUncharged(2 * kServiceLimit);
+  CHECK(room() > 128 * 1024);
+  CHECK(room() < kMegabyte);
+}
+
 TEST_CASE("the room for a report outlasts the recording's stacks") {
   MemoryBudget budget(kServiceLimit);
   auto recording = budget.OpenRecording(0);

@@ -68,7 +68,9 @@ struct StackRig {
   }
 
   KernelMaps maps;
-  CodeFiles files{maps, [](uint64_t address) { return "f" + std::to_string(address / 16); },
+  MemoryBudget table_memory{uint64_t{1} << 30};
+  CodeFiles files{maps, table_memory,
+                  [](uint64_t address) { return "f" + std::to_string(address / 16); },
                   "/bin/false"};
   RecordingSettings settings;
   std::vector<std::unique_ptr<RigProcess>> processes;

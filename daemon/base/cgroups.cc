@@ -121,8 +121,9 @@ Labels LabelsOfProcess(pid_t pid) {
 CgroupLabels::CgroupLabels()
     : root_(open(CgroupRoot().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
 
-const Labels& CgroupLabels::Of(uint64_t id) {
+Labels CgroupLabels::Of(uint64_t id) {
   constexpr size_t kMaxKnown = 4096;
+  const std::lock_guard lock(mutex_);
   if (known_.size() > kMaxKnown) known_.clear();
   const auto [entry, is_new] = known_.try_emplace(id);
   if (is_new) entry->second = LabelsOfCgroupPath(PathOfCgroup(root_, id));

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -26,14 +27,15 @@ std::vector<pid_t> ProcessesIn(const std::string& directory);
 Labels LabelsOfCgroupPath(const std::string& path);
 Labels LabelsOfProcess(pid_t pid);
 
-// Labels by a cgroup's ID, for processes that may be gone already.
+// Labels by a cgroup's ID, for processes that may be gone already. Thread-safe.
 class CgroupLabels {
  public:
   CgroupLabels();
-  const Labels& Of(uint64_t id);
+  Labels Of(uint64_t id);
 
  private:
-  UniqueFd root_;
+  const UniqueFd root_;
+  std::mutex mutex_;
   std::map<uint64_t, Labels> known_;
 };
 

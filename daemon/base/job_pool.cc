@@ -27,7 +27,13 @@ JobPool::~JobPool() {
 void JobPool::Post(std::function<void()> job) {
   const std::lock_guard lock(mutex_);
   jobs_.push_back(std::move(job));
+  ++unfinished_jobs_;
   FindThread();
+}
+
+void JobPool::AwaitIdle() {
+  std::unique_lock lock(mutex_);
+  drained_.wait(lock, [this] { return unfinished_jobs_ == 0; });
 }
 
 // Each thread that takes a job calls this again, so a burst of short jobs starts few threads.
@@ -62,6 +68,7 @@ void JobPool::Work(Threads::iterator self) {
     LogIfThrows(job);
     job = nullptr;
     lock.lock();
+    if (--unfinished_jobs_ == 0) drained_.notify_all();
   }
   to_join = std::exchange(last_ended_, std::move(*self));
   threads_.erase(self);

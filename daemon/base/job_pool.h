@@ -29,6 +29,8 @@ class JobPool {
   void Dispose(std::unique_ptr<T> object) {
     if (object) Post([doomed = std::shared_ptr<T>(std::move(object))] {});
   }
+  // Waits until no job is left. Not for a job.
+  void AwaitIdle();
 
  private:
   using Threads = std::list<std::jthread>;
@@ -40,10 +42,12 @@ class JobPool {
   const size_t max_threads_;
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::condition_variable drained_;
   std::deque<std::function<void()>> jobs_;
   Threads threads_;
   std::jthread last_ended_;  // A thread cannot join itself, so the next one to end does.
   size_t idle_threads_ = 0;
+  size_t unfinished_jobs_ = 0;
   bool starting_thread_ = false;
   bool closing_ = false;
 };

@@ -62,9 +62,15 @@ std::vector<HeldProcess> Membership::Present() const {
   return members;
 }
 
-bool Membership::ReopenCgroup() {
+bool Membership::HasNewCgroup() const {
   struct stat status {};
-  if (stat(cgroup_path_.c_str(), &status) != 0 || status.st_ino == cgroup_inode_) return false;
+  return !cgroup_path_.empty() && stat(cgroup_path_.c_str(), &status) == 0 &&
+         status.st_ino != cgroup_inode_;
+}
+
+bool Membership::ReopenCgroup() {
+  if (!HasNewCgroup()) return false;
+  struct stat status {};
   UniqueFd now(open(cgroup_path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (fstat(now.get(), &status) != 0) return false;
   cgroup_inode_ = status.st_ino;

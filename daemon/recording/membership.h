@@ -37,7 +37,9 @@ class Membership {
 
   // None unless the scope is a cgroup or a unit.
   const UniqueFd& cgroup() const { return cgroup_; }
-  // True if the cgroup has been made anew, as when its unit restarts.
+  // Whether the cgroup has been made anew, as when its unit restarts.
+  bool HasNewCgroup() const;
+  // True if it was. Meanwhile other threads may call only is_open, owner and Admits.
   bool ReopenCgroup();
 
  private:

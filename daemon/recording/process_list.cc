@@ -1,13 +1,12 @@
 #include "daemon/recording/process_list.h"
 
-#include "common/clock.h"
+#include <algorithm>
+#include <utility>
+
 #include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
-
-// How long a process may go on being sampled after its exit, as it gives back its memory.
-constexpr int64_t kExitLinger = 3 * kSecond;
 
 bool IsBlank(const Tally& tally) {
   return tally.Total(COUNT_SAMPLES) + tally.Total(COUNT_ALLOCATIONS) + tally.Total(COUNT_CALLS) ==
@@ -17,49 +16,49 @@ bool IsBlank(const Tally& tally) {
 
 }  // namespace
 
-std::shared_ptr<TracedProcess> ProcessList::Add(uint32_t id, Process process, Labels labels) {
-  auto traced = std::make_shared<TracedProcess>(services_.kernel, services_.files, settings_, id,
-                                                std::move(process), std::move(labels));
-  live_.try_emplace(id, Live{added_++, traced, KernelFeed(traced, settings_.began)});
-  return traced;
+void ProcessList::Add(const std::shared_ptr<TracedProcess>& traced, int64_t began) {
+  const std::lock_guard lock(mutex_);
+  listed_[unretired_[traced->id] = {began, traced->id}] = traced;
 }
 
-void ProcessList::Remove(uint32_t id) { live_.erase(id); }
-
-void ProcessList::NoteEnded(uint32_t id) { ending_.emplace_back(Now(), id); }
-
-void ProcessList::Retire() {
-  for (; !ending_.empty() && Now() - ending_.front().first > kExitLinger; ending_.pop_front()) {
-    const auto ended = live_.extract(ending_.front().second);
-    if (!ended) continue;
-    const auto& [order, traced, feed] = ended.mapped();
-    if (order > 0 && IsBlank(traced->tally)) continue;
-    Keep(order, traced);
-  }
+void ProcessList::Retire(uint32_t serial) {
+  const std::lock_guard merging(merge_mutex_);
+  std::unique_lock lock(mutex_);
+  const Order order = unretired_.extract(serial).mapped();
+  const std::shared_ptr<TracedProcess> traced = listed_.at(order);
+  const bool is_first = order == listed_.begin()->first;
+  lock.unlock();
+  const bool is_dropped = !is_first && IsBlank(traced->tally);
+  const std::optional<Order> leaving = is_dropped ? order : Keep(order, traced->tally.Peak());
+  if (!leaving) return;
+  lock.lock();
+  const auto unlisted = listed_.extract(*leaving);
+  lock.unlock();
+  if (!is_dropped) Merge(*unlisted.mapped());
 }
 
-void ProcessList::Keep(uint64_t order, const std::shared_ptr<TracedProcess>& traced) {
-  const uint64_t peak = traced->tally.Peak();
-  if (ended_.size() >= kMaxEndedProcesses) {
-    if (peak <= highest_peak_) return Merge(*traced);
-    if (kept_for_peak_) Merge(*ended_.extract(*kept_for_peak_).mapped());
-    kept_for_peak_ = order;
+std::optional<ProcessList::Order> ProcessList::Keep(Order order, uint64_t peak) {
+  const bool is_highest = peak > std::exchange(highest_peak_, std::max(highest_peak_, peak));
+  if (ended_count_ < kMaxEndedProcesses) {
+    ++ended_count_;
+    return std::nullopt;
   }
-  highest_peak_ = std::max(highest_peak_, peak);
-  ended_[order] = traced;
+  return is_highest ? std::exchange(kept_for_peak_, order) : order;
 }
 
 void ProcessList::Merge(const TracedProcess& traced) {
-  Merged& into = merged_[{traced.process.name, traced.labels}];
-  if (!into.traced) {
+  std::shared_ptr<TracedProcess>& into = merged_[{traced.process.name, traced.labels}];
+  if (!into) {
     const Process all{0, traced.process.name, traced.process.name};
-    into.traced = std::make_shared<TracedProcess>(services_.kernel, services_.files, settings_, 0,
-                                                  all, traced.labels);
-    into.traced->tally.Note({.code = warning_code::kProcessesMerged,
-                             .text = "past the first " + std::to_string(kMaxEndedProcesses) +
-                                     ", processes that have ended are merged by name, as PID 0"});
+    into = std::make_shared<TracedProcess>(services_.kernel, services_.files, settings_, 0, all,
+                                           traced.labels);
+    into->tally.Note({.code = warning_code::kProcessesMerged,
+                      .text = "past the first " + std::to_string(kMaxEndedProcesses) +
+                              ", processes that have ended are merged by name, as PID 0"});
+    const std::lock_guard lock(mutex_);
+    merged_processes_.push_back(into);
   }
-  Tally& tally = into.traced->tally;
+  Tally& tally = into->tally;
   tally.AddCountsOf(traced.tally);
   const Tally::Contents contents = traced.tally.Read();
   for (const Caveat& caveat : contents.caveats) tally.Note(caveat);
@@ -69,18 +68,12 @@ void ProcessList::Merge(const TracedProcess& traced) {
               "merged processes keep their calls and bytes, but not their peaks and leaks"});
 }
 
-KernelFeed* ProcessList::Feed(uint32_t id) {
-  const auto found = live_.find(id);
-  return found == live_.end() ? nullptr : &found->second.feed;
-}
-
 std::vector<std::shared_ptr<TracedProcess>> ProcessList::All() const {
-  std::map<uint64_t, std::shared_ptr<TracedProcess>> in_order = ended_;
-  for (const auto& [id, live] : live_) in_order[live.order] = live.traced;
+  const std::lock_guard lock(mutex_);
   std::vector<std::shared_ptr<TracedProcess>> processes;
-  processes.reserve(in_order.size() + merged_.size());
-  for (const auto& [order, traced] : in_order) processes.push_back(traced);
-  for (const auto& [key, merged] : merged_) processes.push_back(merged.traced);
+  processes.reserve(listed_.size() + merged_processes_.size());
+  for (const auto& [order, traced] : listed_) processes.push_back(traced);
+  processes.insert(processes.end(), merged_processes_.begin(), merged_processes_.end());
   return processes;
 }
 

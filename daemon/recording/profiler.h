@@ -1,15 +1,18 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
+#include <future>
 #include <memory>
-#include <mutex>
+#include <stop_token>
 #include <string>
-#include <thread>
 
 #include "common/protocol.h"
+#include "daemon/base/event_loop.h"
+#include "daemon/base/job_pool.h"
+#include "daemon/recording/dispatcher.h"
 #include "daemon/recording/recording_list.h"
-#include "daemon/sources/kernel/count_harvest.h"
 
 namespace profd {
 
@@ -18,8 +21,8 @@ struct Answer {
   std::string profile;
 };
 
-// Holds the recordings, feeds them the kernel's events, and serves requests about them.
-// Thread-safe: one lock covers the recordings, and frames are named outside it.
+// Runs the loop that owns the recordings, and serves requests about them. A request does its
+// waiting on its own thread, and asks the loop only for what takes no time. Thread-safe.
 class Profiler {
  public:
   static constexpr size_t kMaxPids = 1024;
@@ -29,6 +32,7 @@ class Profiler {
 
   // `worker_program` reads ELF files for it; see Symbolizer. `memory_limit` is in bytes.
   Profiler(Kernel& kernel, const std::string& worker_program, uint64_t memory_limit);
+  ~Profiler();
 
   // Stops a recording, and keeps nothing of it.
   void Discard(const std::string& id);
@@ -40,36 +44,47 @@ class Profiler {
   std::string RecordFor(const Scope& scope, const RecordOptions& options,
                         std::chrono::nanoseconds duration, const std::stop_token& stop);
 
-  // When the recordings were last kept up with, by Now(): for a watchdog.
+  // When the loop last finished a turn, by Now(): for a watchdog.
   int64_t last_progress() const { return last_progress_; }
   CodeFiles& files() { return services_.files; }
 
  private:
-  using DoomedProbes = std::vector<std::unique_ptr<ProcessProbes>>;
+  using Entry = RecordingList::Entry;
+  using LastReport = std::promise<std::shared_ptr<SavedReport>>;
 
-  void Prepare(const Request& request, const Peer& peer, const std::function<bool()>& is_cancelled);
-  void Inject(RecordOptions options, std::span<const HeldProcess> processes, const Peer& peer,
-              const std::function<bool()>& is_cancelled);
-  void CheckRequest(const Request& request, const Peer& peer);
-  void CheckQuota(const Request& request, const Peer& peer);
-  ListedRecording& Attach(const Request& request, const Peer& peer);
+  // ---- On a request's thread, or a job's.
+  RecordingInfo Attach(const Request& request, const Peer& peer,
+                       const std::function<bool()>& is_cancelled);
+  Entry StartRecording(const Request& request, const Peer& peer,
+                       const std::function<bool()>& is_cancelled);
+  RecordingInfo Detach(const Request& request, const Peer& peer);
+  Answer Report(const Request& request, const Peer& peer);
+  std::vector<RecordingInfo> List(const Peer& peer);
   DaemonStatus Status(const Peer& peer);
+  // `listed` is a copy of the entry, which only the loop may touch.
+  void Finish(Entry entry, ListedRecording listed, LastReport& last_report);
+  void Tidy();
 
-  void Run(const std::stop_token& stop);
-  // With `counts`, also reads the map of counts, which is dearer.
-  void CatchUp(bool counts);
-  void DrainEvents(bool counts);
-  std::vector<Recording*> Active();
-  DoomedProbes Finish(ListedRecording& entry, RecordingState state);
+  // ---- On the loop.
+  // Gives the time until the next turn.
+  int64_t Turn();
+  void CatchUp(bool with_counts);
+  void CheckQuota(const Request& request, const Peer& peer);
+  void BeginToFinish(Entry entry, RecordingState state);
 
   Services services_;
-  CountHarvest harvest_{services_.kernel};
   const int64_t started_;
   std::atomic<int64_t> last_progress_;
-  std::mutex mutex_;
+  std::atomic<bool> is_tidying_ = false;
+  JobPool jobs_;
+
+  // These belong to the loop.
+  Dispatcher dispatcher_{services_.kernel};
   RecordingList recordings_;
-  uint32_t last_id_ = 0;
-  std::jthread thread_;
+  int64_t last_housekeeping_;
+  bool is_closing_ = false;
+
+  EventLoop loop_;
 };
 
 }  // namespace profd

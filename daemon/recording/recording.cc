@@ -1,208 +1,179 @@
 #include "daemon/recording/recording.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "daemon/base/log.h"
-#include "daemon/model/word_size.h"
 #include "daemon/sources/kernel/sampler.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
+namespace {
 
-Recording::Recording(Services& services, const Request& request, const Peer& owner)
-    : services_(services),
-      membership_(request.scope, owner),
-      settings_{.options = request.options,
-                .launched = request.launched,
-                .began = Now(),
-                .reader = owner.reader(),
-                .memory = services.memory.OpenRecording(owner.uid)} {
-  RecordOptions& options = settings_.options;
-  if (membership_.is_open() && (options.inject || options.heap == HeapMode::kSampled)) {
-    throw UsageError("--inject and --heap sampled are for processes given by PID");
-  }
-  if (options.freq > 0) {
-    options.event = ChooseEvent(services.kernel, options.event);
-    provenance_.event = EventName(options.event);
-  }
+// So many of a recording's processes can wait for a worker before the others notice.
+constexpr size_t kMaxHandlerThreads = 64;
+
+// How long a handler may be stuck before we go on without it. Probes must leave promptly. A report
+// can be asked for again, but a finished recording cannot, so that outwaits a worker's time limit.
+constexpr int64_t kPatienceForList = 250 * kMillisecond;
+constexpr int64_t kPatienceForStop = kSecond;
+constexpr int64_t kPatienceForReport = 10 * kSecond;
+constexpr int64_t kPatienceForLastReport = Symbolizer::kPatience + 30 * kSecond;
+
+size_t CountStuck(const EventRouter::Queues& queues, int64_t patience_ns) {
+  return std::ranges::count_if(
+      queues, [=](const auto& queue) { return !queue->AwaitHandled(patience_ns); });
+}
+
+}  // namespace
+
+Recording::Recording(Services& services, EventLoop& loop, Dispatcher& dispatcher,
+                     const Request& request, const Peer& owner)
+    : loop_(loop),
+      dispatcher_(dispatcher),
+      context_(services, request, owner),
+      jobs_("profd-process", kMaxHandlerThreads) {
+  const RecordOptions& options = context_.settings.options;
+  if (options.freq > 0) provenance_.event = EventName(options.event);
   provenance_.requested_freq = options.freq;
   provenance_.alloc_fns = options.alloc_fns;
   provenance_.ignore_fns = options.ignore_fns;
-  settings_.number = services.kernel.OpenRecording();
 }
 
 Recording::~Recording() {
-  for (auto& probes : Stop()) services_.probe_remover.Dispose(std::move(probes));
-  services_.kernel.recording_losses.Erase(settings_.number);
+  jobs_.AwaitIdle();
+  context_.services.kernel.recording_losses.Erase(context_.settings.number);
 }
 
-void Recording::Start(std::span<const HeldProcess> processes) {
-  const RecordOptions& options = settings_.options;
-  if (!services_.kernel.recording_losses.Set(settings_.number, {})) {
+void Recording::Open() {
+  context_.settings.number = context_.services.kernel.OpenRecording();
+  dispatcher_.Add(router_);
+}
+
+bool Recording::IsOver() const {
+  return !context_.membership.is_open() && !router_.has_live_processes();
+}
+
+void Recording::Start(std::span<const HeldProcess> processes,
+                      const std::function<void()>& check_cancelled) {
+  Kernel& kernel = context_.services.kernel;
+  const Membership& membership = context_.membership;
+  const RecordingSettings& settings = context_.settings;
+  const RecordOptions& options = settings.options;
+  const auto start_sampling = [&] {
+    return options.freq > 0 ? kernel.StartSampling(settings.number, options.event, options.freq)
+                            : std::vector<UniqueFd>();
+  };
+  if (!kernel.recording_losses.Set(settings.number, {})) {
     throw Error("the kernel is short of memory; detach from some recordings");
   }
-  if (membership_.is_open()) WatchScope();
-  uint32_t flags = membership_.KernelFlags();
-  if (settings_.launched) flags |= RECORDING_FOLLOWS_CHILDREN;
+  // An injection cannot be undone, so whatever could refuse the attach is tried first.
+  if (options.inject && !settings.launched) start_sampling();
+  if (membership.is_open()) WatchScope();
+  uint32_t flags = membership.KernelFlags();
+  if (settings.launched) flags |= RECORDING_FOLLOWS_CHILDREN;
   if (options.unwind == UnwindMode::kCopy) flags |= RECORDING_COPIES_STACKS;
-  const Peer& owner = membership_.owner();
-  services_.kernel.Configure({settings_.number, flags, owner.uid, owner.gid});
+  const Peer& owner = membership.owner();
+  loop_.Call([&] { kernel.Configure({settings.number, flags, owner.uid, owner.gid}); });
 
-  for (const HeldProcess& process : processes) {
-    mapping_watch_.Watch(process.pid(), settings_.launched);
-    Attach(process);
+  if (membership.is_open()) {
+    attacher_.AttachMembers(check_cancelled);
+    provenance_.command = membership.Describe();
+  } else {
+    provenance_.command = attacher_.AttachAll(processes, check_cancelled).command;
   }
-  if (membership_.is_open()) AttachMembers();
-  if (options.freq > 0) {
-    samplers_ = services_.kernel.StartSampling(settings_.number, options.event, options.freq);
-  }
-  provenance_.command =
-      membership_.is_open() ? membership_.Describe() : traced_.All().front()->process.command;
+  samplers_ = start_sampling();
   provenance_.start_unix_ns = Now(CLOCK_REALTIME);
   started_ = Now();
 }
 
-void Recording::AttachMembers() {
-  // Where samples can bring processes in, the idle ones cost nothing.
-  if ((membership_.KernelFlags() & RECORDING_ADOPTS_ANY) != 0 && !UsesProbes(settings_.options)) {
-    return;
-  }
-  for (const HeldProcess& process : membership_.Present()) {
-    try {
-      if (process.pid() != getpid()) Attach(process);
-    } catch (const Error& error) {
-      if (process.IsAlive() && LiveThread(process.pid()) != 0) throw;
-      LogDebug(error.what());
-    }
-  }
-}
-
-void Recording::Attach(const HeldProcess& process) {
-  const pid_t pid = process.pid();
-  const uint32_t id = services_.kernel.NewSerial();
-  const target_key key = settings_.KeyOf(pid);
-  if (!services_.kernel.targets.Insert(key, {.serial = id})) {
-    if (errno == EEXIST) return;  // The programs have just taken it in.
-    throw Error("too many processes are being recorded; detach from some");
-  }
-  try {
-    // From here on neither its exit nor a gain of privilege can go unnoticed.
-    if (!process.IsAlive() || !MayTrace(membership_.owner(), pid)) {
-      throw Error("process " + std::to_string(pid) + " has just exited or changed; check the PID");
-    }
-    const Process description{pid, ReadProcessName(pid), ReadCommand(LiveThread(pid))};
-    const std::shared_ptr<TracedProcess> traced =
-        traced_.Add(id, description, LabelsOfProcess(pid));
-    FollowMappings(*traced);
-    TargetFor(pid).Attach(traced, /*insist=*/!membership_.is_open());
-    if (TargetFor(pid).MarkCounted()) ++processes_;
-    NoteIf32Bit(*traced);
-  } catch (const Error&) {
-    services_.kernel.targets.Erase(key);
-    targets_.erase(pid);
-    traced_.Remove(id);
-    throw;
-  }
-}
-
 void Recording::WatchScope() {
-  const UniqueFd& cgroup = membership_.cgroup();
-  if (cgroup &&
-      !services_.kernel.cgroups.Set(settings_.number % PROFD_MAX_RECORDINGS, cgroup.get())) {
-    ThrowErrno("cannot watch the cgroup");
-  }
-  mapping_watch_.WatchScope(cgroup);
-}
-
-Target& Recording::TargetFor(pid_t pid) {
-  return targets_.try_emplace(pid, services_, settings_, pid).first->second;
-}
-
-bool Recording::AddCount(const count_key& key, const count_value& value) {
-  KernelFeed* feed = traced_.Feed(key.serial);
-  if (feed != nullptr) feed->AddCount(key, value);
-  return feed != nullptr;
-}
-
-void Recording::Note(const Caveat& caveat) {
-  constexpr size_t kMaxCaveats = 16;
-  if (caveats_.size() < kMaxCaveats && std::ranges::count(caveats_, caveat) == 0) {
-    caveats_.push_back(caveat);
-  }
-}
-
-void Recording::Refresh() {
-  FollowCgroup();
-  mapping_watch_.Poll();
-  changed_.merge(mapping_watch_.TakeNews());
-  // A source of heap events can fail at any time, and another must then take over.
-  if (UsesProbes(settings_.options)) {
-    for (const auto& [pid, target] : targets_) changed_.insert(pid);
-  }
-  for (const pid_t pid : std::exchange(changed_, {})) {
-    const auto target = targets_.find(pid);
-    if (target == targets_.end()) continue;
-    TakeMappings(target->second);
-    target->second.Refresh();
-  }
-}
-
-void Recording::Housekeep() {
-  // What is this old is about processes that were never taken in.
-  mapping_watch_.Expire(std::exchange(last_housekeeping_, Now()) - 5 * kSecond);
-  traced_.Retire();
-  EndVanishedTargets();
-  if (mapping_watch_.has_lost_reports()) {
-    Note({.code = warning_code::kMappingsLost,
-          .text = "some reports of mapped code were lost to a full ring, so short processes may "
-                  "lack names"});
-  }
+  const UniqueFd& cgroup = context_.membership.cgroup();
+  loop_.Call([&] {
+    // Once the recording has stopped, its slot may be another's.
+    if (!cgroup || router_.closed()) return;
+    const uint32_t slot = context_.settings.number % PROFD_MAX_RECORDINGS;
+    if (!context_.services.kernel.cgroups.Set(slot, cgroup.get())) {
+      ThrowErrno("cannot watch the cgroup");
+    }
+  });
+  context_.mapping_watch.WatchScope(cgroup);
 }
 
 // A unit's restart replaces its cgroup.
 void Recording::FollowCgroup() {
   constexpr int64_t kInterval = 40 * kMillisecond;
-  if (!membership_.cgroup() || Now() - cgroup_checked_ < kInterval) return;
+  if (is_reopening_cgroup_ || Now() - cgroup_checked_ < kInterval) return;
   cgroup_checked_ = Now();
-  if (!membership_.ReopenCgroup()) return;
+  if (!context_.membership.HasNewCgroup()) return;
+  is_reopening_cgroup_ = true;
+  jobs_.Post([this] { AttachToNewCgroup(); });
+}
+
+void Recording::PrefetchNames() {
+  constexpr int64_t kInterval = 200 * kMillisecond;
+  if (Now() - names_prefetched_ < kInterval || is_prefetching_.exchange(true)) return;
+  names_prefetched_ = Now();
+  jobs_.Post([this] {
+    const absl::Cleanup done = [this] { is_prefetching_ = false; };
+    context_.settings.stacks->PrefetchNames();
+  });
+}
+
+void Recording::AttachToNewCgroup() {
+  const absl::Cleanup done = [this] { is_reopening_cgroup_ = false; };
+  if (!context_.membership.ReopenCgroup()) return;
+  context_.Note({.code = warning_code::kCgroupRecreated,
+                 .effect = Caveat::Effect::kPartial,
+                 .text = "the cgroup was made anew, and what ran before that was noticed is "
+                         "missing"});
   WatchScope();
-  Note({.code = warning_code::kCgroupRecreated,
-        .effect = Caveat::Effect::kPartial,
-        .text = "the cgroup was made anew, and what ran before that was noticed is missing"});
-  AttachMembers();
+  attacher_.AttachMembers([] {});
 }
 
-std::vector<std::unique_ptr<ProcessProbes>> Recording::Stop() {
-  if (ended_ == 0) ended_ = Now();
-  stopped_ = true;
+void Recording::Stop() {
+  const int64_t now = Now();
   samplers_.clear();
-  std::vector<std::unique_ptr<ProcessProbes>> probes;
-  for (auto& [pid, target] : targets_) {
-    provenance_.cpu_time_ns += target.CpuTime();
-    probes.push_back(target.Stop());
+  const EventRouter::Queues queues = loop_.Call([&] {
+    dispatcher_.ReadEvents();
+    ended_ = IsOver() ? std::max(started_, router_.last_exit_time()) : now;
+    router_.Close();
+    return router_.StartAllWork();
+  });
+  for (const auto& queue : queues) queue->Post(&ProcessHandler::Stop);
+  CountStuck(queues, kPatienceForStop);
+  std::vector<std::shared_ptr<ProcessProbes>> all_probes;
+  for (const auto& queue : queues) {
+    if (auto probes = queue->handler().probes()) all_probes.push_back(std::move(probes));
   }
-  services_.kernel.CloseRecording(settings_.number);
-  targets_.clear();
-  return probes;
+  for (const auto& probes : all_probes) probes->Disarm();
+  loop_.Call([this] {
+    context_.services.kernel.CloseRecording(context_.settings.number);
+    dispatcher_.ReadEventsAndCounts();
+    dispatcher_.Remove(router_);
+  });
+  for (const auto& probes : all_probes) probes->Remove();
 }
 
-int64_t Recording::Duration() const { return (ended_ != 0 ? ended_ : Now()) - started_; }
+int64_t Recording::Duration() const { return (ended_ != 0 ? ended_.load() : Now()) - started_; }
 
 void Recording::Describe(RecordingInfo& info) const {
   info.command = provenance_.command;
   info.event = provenance_.event;
-  info.freq = settings_.options.freq;
-  info.heap = settings_.options.heap;
+  info.freq = context_.settings.options.freq;
+  info.heap = context_.settings.options.heap;
   info.start_unix_ns = provenance_.start_unix_ns;
   info.duration_ns = Duration();
   info.samples = 0;
   info.allocations = 0;
   info.warnings.clear();
   info.warning_codes.clear();
-  for (const auto& traced : traced_.All()) {
+  for (const auto& traced : context_.processes.All()) {
     info.samples += traced->tally.Total(COUNT_SAMPLES);
     info.allocations += traced->tally.Total(COUNT_ALLOCATIONS);
     for (const Caveat& caveat : traced->tally.Caveats()) {
@@ -213,23 +184,69 @@ void Recording::Describe(RecordingInfo& info) const {
   }
 }
 
-Recorded Recording::Read() {
-  Recorded recorded{settings_.options, provenance_};
+bool Recording::CatchUpBriefly() {
+  const bool is_attaching = is_reopening_cgroup_;
+  const EventRouter::Queues queues = loop_.Call([this] { return router_.StartAllWork(); });
+  return CountStuck(queues, kPatienceForList) == 0 && !is_attaching;
+}
+
+size_t Recording::CatchUp() {
+  const auto [queues, is_last] = loop_.Call([this] {
+    if (!router_.closed()) dispatcher_.ReadEventsAndCounts();
+    return std::pair(router_.StartAllWork(), router_.closed());
+  });
+  if (is_last) return CountStuck(queues, kPatienceForLastReport);
+  for (const auto& queue : queues) queue->Post(&ProcessHandler::Flush);
+  return CountStuck(queues, kPatienceForReport);
+}
+
+Recorded Recording::Snapshot() {
+  const size_t stuck = CatchUp();
+  Recorded recorded{context_.settings.options, provenance_};
   recorded.provenance.duration_ns = Duration();
-  recorded.preparation_ns = started_ - settings_.began;
-  recorded.caveats = caveats_;
-  recorded.lost = services_.kernel.recording_losses.Find(settings_.number).value_or(losses{});
-  for (auto& [pid, target] : targets_) {
-    target.Drain();
-    recorded.provenance.cpu_time_ns += target.CpuTime();
+  recorded.provenance.cpu_time_ns = context_.cpu_time_ns;
+  recorded.preparation_ns = started_ - context_.settings.began;
+  recorded.caveats = context_.Caveats();
+  NoteLosses(recorded);
+  if (stuck > 0) {
+    recorded.caveats.push_back(
+        {.code = warning_code::kEventsPending,
+         .effect = Caveat::Effect::kPartial,
+         .text = fmt::format("the latest events of {} processes are missing, since they still wait "
+                             "for a file to be read",
+                             stuck)});
   }
   std::set<pid_t> listed;
-  for (const auto& traced : traced_.All()) {
+  const auto no_merging = context_.processes.PreventMerging();
+  for (const auto& traced : context_.processes.All()) {
     if (traced->process.pid != 0) listed.insert(traced->process.pid);
     recorded.Add(*traced);
   }
-  recorded.provenance.unlisted_processes = processes_ - std::min(processes_, listed.size());
+  const uint64_t all = context_.process_count;
+  recorded.provenance.unlisted_processes = all - std::min(all, listed.size());
   return recorded;
+}
+
+void Recording::NoteLosses(Recorded& recorded) const {
+  const DroppedEvents& dropped = context_.dropped;
+  recorded.lost =
+      context_.services.kernel.recording_losses.Find(context_.settings.number).value_or(losses{});
+  const auto note = [&recorded](uint64_t count, Caveat::Scope scope, std::string_view what) {
+    if (count == 0) return;
+    recorded.caveats.push_back(
+        {warning_code::kQueueFull, scope, Caveat::Effect::kPartial,
+         fmt::format("events came faster than they could be handled: {} {}", count, what)});
+  };
+  note(dropped.stack_pages, Caveat::kEverything,
+       "pages of copied stacks were dropped, so those stacks are cut short");
+  note(dropped.stacks, Caveat::kEverything, "stacks were dropped, and count as [unknown]");
+  note(dropped.heap_events, Caveat::kLedger,
+       "heap events were dropped; calls and bytes are right, but peaks and leaks are not");
+  if (context_.mapping_watch.has_lost_reports()) {
+    recorded.caveats.push_back({.code = warning_code::kMappingsLost,
+                                .text = "some reports of mapped code were lost to a full ring, so "
+                                        "short processes may lack names"});
+  }
 }
 
 }  // namespace profd

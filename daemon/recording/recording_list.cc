@@ -7,6 +7,7 @@
 #include <map>
 
 #include "common/error.h"
+#include "daemon/base/proc.h"
 
 namespace profd {
 namespace {
@@ -17,44 +18,53 @@ bool MaySee(const Peer& peer, const ListedRecording& entry) {
 
 }  // namespace
 
-RecordingInfo Describe(ListedRecording& entry, const Peer& peer) {
-  if (entry.active) entry.active->Describe(entry.info);
-  RecordingInfo info = entry.info;
-  if (peer.pid_namespace == entry.owner.pid_namespace) info.pids = entry.owner_pids;
-  return info;
+RecordingInfo ListedRecording::DescribeFor(const Peer& peer) const {
+  RecordingInfo described = info;
+  if (recording) recording->Describe(described);
+  if (peer.pid_namespace == owner.pid_namespace) described.pids = owner_pids;
+  return described;
 }
 
-ListedRecording& RecordingList::Find(const Request& request, const Peer& peer) {
-  const std::string& name = request.recording;
+RecordingName::RecordingName(const Request& request, const Peer& peer)
+    : text(request.recording), prefers_active(request.command == Command::kDetach) {
   pid_t pid = 0;
-  const char* end = name.data() + name.size();
-  const bool is_pid = std::from_chars(name.data(), end, pid).ptr == end && pid > 0;
-  const pid_t ours = is_pid ? TranslatePid(peer.pid, pid) : 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, pid).ptr != end || pid <= 0) return;
+  given_pid = pid;
+  our_pid = TranslatePid(peer.pid, pid);
+}
+
+void RecordingList::Publish(Entry entry) {
+  entry->info.id = fmt::format("r{}", ++last_id_);
+  entries_.splice(entries_.end(), entries_, entry);
+}
+
+RecordingList::Entry RecordingList::Find(const RecordingName& name, const Peer& peer) {
   const auto is_named = [&](const ListedRecording& entry) {
     if (!MaySee(peer, entry)) return false;
-    if (name.empty()) return entry.owner.uid == peer.uid;
-    if (!is_pid) return entry.info.id == name;
+    if (name.text.empty()) return entry.owner.uid == peer.uid;
+    if (name.given_pid == 0) return entry.info.id == name.text;
     // A process that is gone can be known only by the PID that it was given as.
     return (entry.owner.pid_namespace == peer.pid_namespace &&
-            std::ranges::count(entry.owner_pids, pid) > 0) ||
-           std::ranges::count(entry.info.pids, ours) > 0;
+            std::ranges::count(entry.owner_pids, name.given_pid) > 0) ||
+           std::ranges::count(entry.info.pids, name.our_pid) > 0;
   };
   const auto preference = [&](const ListedRecording& entry) {
-    return std::pair(is_named(entry), request.command == Command::kDetach && entry.active);
+    return std::pair(is_named(entry), name.prefers_active && entry.is_active());
   };
   const auto found = std::ranges::max_element(entries_.rbegin(), entries_.rend(), {}, preference);
-  if (found != entries_.rend() && is_named(*found)) return *found;
-  if (name.empty()) throw Error("nothing has been recorded; start with `profctl attach PID`");
+  if (found != entries_.rend() && is_named(*found)) return std::prev(found.base());
+  if (name.text.empty()) throw Error("nothing has been recorded; start with `profctl attach PID`");
   throw Error(fmt::format("no recording {}{}; `profctl list` shows those there are",
-                          is_pid ? "of process " : "", name));
+                          name.given_pid != 0 ? "of process " : "", name.text));
 }
 
-std::vector<RecordingInfo> RecordingList::DescribeAll(const Peer& peer) {
-  std::vector<RecordingInfo> described;
-  for (ListedRecording& entry : entries_) {
-    if (MaySee(peer, entry)) described.push_back(Describe(entry, peer));
+std::vector<ListedRecording> RecordingList::VisibleTo(const Peer& peer) const {
+  std::vector<ListedRecording> visible;
+  for (const ListedRecording& entry : entries_) {
+    if (MaySee(peer, entry)) visible.push_back(entry);
   }
-  return described;
+  return visible;
 }
 
 void RecordingList::Evict() {
@@ -68,9 +78,9 @@ void RecordingList::Evict() {
   const auto is_full = [](const Usage& usage, size_t share) {
     return usage.count >= kMaxStored / share || usage.bytes > kMaxStoredBytes / share;
   };
-  std::vector<std::list<ListedRecording>::iterator> stored;
+  std::vector<Entry> stored;
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-    if (entry->finished && !entry->info.id.empty()) stored.push_back(entry);
+    if (!entry->recording) stored.push_back(entry);
   }
   std::ranges::sort(stored, std::greater(), [](auto entry) { return entry->finished_at; });
   for (const auto& entry : stored) {
@@ -80,8 +90,9 @@ void RecordingList::Evict() {
       entries_.erase(entry);
       continue;
     }
-    own = {own.count + 1, own.bytes + entry->finished->size()};
-    if (!is_root) all_users = {all_users.count + 1, all_users.bytes + entry->finished->size()};
+    const size_t bytes = entry->last_report.get()->size();
+    own = {own.count + 1, own.bytes + bytes};
+    if (!is_root) all_users = {all_users.count + 1, all_users.bytes + bytes};
   }
 }
 

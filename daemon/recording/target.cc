@@ -7,27 +7,24 @@
 
 namespace profd {
 
-void RequireUnprobed(const Services& services, pid_t pid) {
-  if (!services.probed_processes.contains(pid) && pid != getpid()) return;
-  throw Error("process " + std::to_string(pid) +
-              " is already being recorded with probes; detach that recording (`profctl list` "
-              "shows it), or add --heap off");
-}
-
-Target::Target(Services& services, const RecordingSettings& settings, pid_t pid)
+Target::Target(Services& services, const RecordingSettings& settings, pid_t pid,
+               std::function<void()> request_refresh)
     : services_(services),
       settings_(settings),
       pid_(pid),
-      heap_sources_(settings, services.kernel.renames),
-      probes_(std::make_unique<ProcessProbes>(services, settings, pid)) {}
+      heap_sources_(settings, services.kernel.renames, std::move(request_refresh)),
+      probes_(std::make_shared<ProcessProbes>(services, settings, pid)) {}
 
-Target::~Target() { services_.probe_remover.Dispose(Stop()); }
+Target::~Target() {
+  Stop();
+  if (probes_->IsInPlace()) services_.probe_remover.Post([probes = std::move(probes_)] {});
+}
 
 bool Target::ClaimProbes() {
   if (!UsesProbes(settings_.options)) return false;
   // Probes on our own allocator would feed on the events that they cause.
   if (pid_ == getpid()) return false;
-  has_claim_ = has_claim_ || services_.probed_processes.insert(pid_).second;
+  has_claim_ = has_claim_ || services_.probe_claims.Claim(pid_);
   if (!has_claim_) {
     traced_->tally.Note({warning_code::kProbesInUse,
                          static_cast<Caveat::Scope>(Caveat::kHeap | Caveat::kCallCounts),
@@ -37,17 +34,29 @@ bool Target::ClaimProbes() {
   return has_claim_;
 }
 
-void Target::Attach(std::shared_ptr<TracedProcess> traced, bool insist) {
+void Target::Prepare(std::shared_ptr<TracedProcess> traced, bool insist) {
   traced_ = std::move(traced);
-  if (insist && UsesProbes(settings_.options) && !has_claim_) RequireUnprobed(services_, pid_);
-  ClaimProbes();
+  if (!ClaimProbes() && insist && UsesProbes(settings_.options)) {
+    throw Error("process " + std::to_string(pid_) +
+                " is already being recorded with probes; detach that recording (`profctl list` "
+                "shows it), or add --heap off");
+  }
+  // Probes can fire far faster than stacks can be copied, so their tables cannot wait.
+  loads_tables_at_once_ = insist || has_claim_;
+  if (loads_tables_at_once_) ScanAndLoadTables();
+}
+
+void Target::ScanAndLoadTables() {
+  traced_->Rescan();
+  for (const Mapping& mapping : traced_->space.Live()) {
+    if (mapping.file && loads_tables_at_once_) mapping.file->LoadTable();
+  }
+}
+
+void Target::Attach() {
   layout_.emplace(services_.kernel, traced_->id);
   needs_layout_ = true;
-  traced_->Rescan();
-  // Probes can fire far faster than stacks can be copied, so their tables cannot wait.
-  for (const Mapping& mapping : traced_->space.Live()) {
-    if (mapping.file && (insist || has_claim_)) mapping.file->LoadTable();
-  }
+  ScanAndLoadTables();
   if (has_claim_) heap_sources_.BeginProgram(traced_, HeapSources::Birth::kAttach);
   Publish();
   PlaceProbes(/*on_time=*/true);
@@ -56,7 +65,7 @@ void Target::Attach(std::shared_ptr<TracedProcess> traced, bool insist) {
 
 void Target::Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth birth, bool muted) {
   if (traced_) {
-    // A traced process can end before its turn to be probed has come.
+    // A program can end before its turn to be probed has come.
     Refresh();
     heap_sources_.EndProgram();
     traced_->tally.CloseLedger();
@@ -152,12 +161,10 @@ int64_t Target::CpuTime(std::optional<int64_t> total) const {
   return std::max<int64_t>(0, (total ? *total : ReadCpuTime(pid_)) - cpu_time_before_);
 }
 
-std::unique_ptr<ProcessProbes> Target::Stop() {
-  if (!probes_) return nullptr;
+void Target::Stop() {
   probes_->Disarm();
   heap_sources_.EndProgram();
-  if (has_claim_) services_.probed_processes.erase(pid_);
-  return std::move(probes_);
+  if (std::exchange(has_claim_, false)) services_.probe_claims.Release(pid_);
 }
 
 }  // namespace profd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -11,29 +12,28 @@
 
 namespace profd {
 
-// Throws an Error if the process cannot be given to another recording with probes.
-void RequireUnprobed(const Services& services, pid_t pid);
-
 // A live process under a recording. It keeps the kernel's view of the process's code, and its
-// sources of heap events, in step with the process that it runs.
+// sources of heap events, in step with the program that it runs. For one thread at a time.
 class Target {
  public:
-  Target(Services& services, const RecordingSettings& settings, pid_t pid);
+  // `request_refresh` is called, from any thread, when Refresh has work that no event announces.
+  Target(Services& services, const RecordingSettings& settings, pid_t pid,
+         std::function<void()> request_refresh);
   Target(const Target&) = delete;
   Target& operator=(const Target&) = delete;
   ~Target();
 
   const std::shared_ptr<TracedProcess>& traced() const { return traced_; }
-  ProcessProbes& probes() { return *probes_; }
+  const std::shared_ptr<ProcessProbes>& probes() const { return probes_; }
   bool muted() const { return muted_; }
-  // True only the first time, so that a process counts once however many programs it runs.
-  bool MarkCounted() { return !std::exchange(counted_, true); }
 
-  // Starts to record a running process. Throws if that cannot be done, or with `insist`, if
-  // another recording has its probes.
-  void Attach(std::shared_ptr<TracedProcess> traced, bool insist);
-  // For a traced process that the BPF programs found by themselves. A muted one is followed only to
-  // learn what it runs next.
+  // These three start to record a running process, and throw if that cannot be done. The first two
+  // leave the process alone. With `insist` it is an error if another recording has its probes.
+  void Prepare(std::shared_ptr<TracedProcess> traced, bool insist);
+  void CheckCountedFunctions() { probes_->CheckCountedFunctions(traced_); }
+  void Attach();
+  // For a program that the BPF programs found by themselves. A muted one is followed only to learn
+  // what the process runs next.
   void Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth birth, bool muted);
 
   // Call before a forked child begins.
@@ -51,11 +51,12 @@ class Target {
   // Since the recording began. `total` is the process's own figure, if it is known.
   int64_t CpuTime(std::optional<int64_t> total = {}) const;
 
-  // Stops all counting. The probes are still to be removed, by destroying them.
-  std::unique_ptr<ProcessProbes> Stop();
+  // Stops all counting. The probes are removed in the background, once this is destroyed.
+  void Stop();
 
  private:
   bool ClaimProbes();
+  void ScanAndLoadTables();
   std::vector<Mapping> MappingsToPublish();
   void Publish();
   void NoteUnprobedCode();
@@ -68,12 +69,12 @@ class Target {
   std::shared_ptr<TracedProcess> traced_;
   std::optional<PublishedLayout> layout_;
   HeapSources heap_sources_;
-  std::unique_ptr<ProcessProbes> probes_;
+  std::shared_ptr<ProcessProbes> probes_;
   std::optional<uint64_t> probed_version_;
   bool probes_heap_ = false;
   bool muted_ = false;
-  bool counted_ = false;
   bool has_claim_ = false;
+  bool loads_tables_at_once_ = false;
   // Most short-lived processes are never sampled, and so need no layout.
   bool needs_layout_ = false;
   bool needs_scan_ = false;

@@ -130,7 +130,8 @@ void HeapSources::StartLibrary(Arrival arrival) {
   }
   library_ = std::make_unique<LibrarySource>(
       traced_, renames_,
-      LibrarySource::Plan{arrival, ChannelSettings(settings_), settings_.began, Budget(settings_)});
+      LibrarySource::Plan{arrival, ChannelSettings(settings_), settings_.began, Budget(settings_),
+                          on_change_});
 }
 
 void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {

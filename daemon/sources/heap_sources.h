@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -20,8 +21,10 @@ class HeapSources {
  public:
   enum class Birth { kAttach, kFork, kExec };
 
-  HeapSources(const RecordingSettings& settings, ThreadRenames& renames)
-      : settings_(settings), renames_(renames) {}
+  // `on_change` is called, from another thread, when WantsUprobes may have turned true.
+  HeapSources(const RecordingSettings& settings, ThreadRenames& renames,
+              std::function<void()> on_change)
+      : settings_(settings), renames_(renames), on_change_(std::move(on_change)) {}
 
   // Call before a forked child's first process begins.
   void InheritFrom(const HeapSources& parent);
@@ -47,6 +50,7 @@ class HeapSources {
 
   const RecordingSettings& settings_;
   ThreadRenames& renames_;
+  const std::function<void()> on_change_;
   std::shared_ptr<const RunLock> run_lock_;
   std::shared_ptr<TracedProcess> traced_;
   std::unique_ptr<LibrarySource> library_;

@@ -95,6 +95,13 @@ std::string DaemonClient::ProfctlOk(const Args& arguments) const {
   return RunOk(ProfctlCommand(arguments)).out;
 }
 
+void DaemonClient::CatchUp() const {
+  const auto has_caught_up = [this] {
+    return !Contains(ProfctlOk({"list", "--format", "json"}), "events_pending");
+  };
+  REQUIRE(Eventually(has_caught_up));
+}
+
 Recorded DaemonClient::Run(const Args& record, const Args& command, const ChildOptions& options,
                            int status) {
   const std::string file = dir_.File("run" + std::to_string(++saved_profiles_) + ".pb.gz");

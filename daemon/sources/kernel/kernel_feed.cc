@@ -79,4 +79,9 @@ void KernelFeed::AddHeapEvent(const heap_event& event) {
   traced_->tally.Apply({&converted, 1});
 }
 
+void KernelFeed::ForgetCopies() {
+  copies_.clear();
+  stacks_.ForgetCopies();
+}
+
 }  // namespace profd

@@ -29,6 +29,12 @@ class KernelStackIds {
     return Tally::kLostStack;
   }
 
+  void ForgetCopies() {
+    for (Ids* ids : {&current_, &previous_}) {
+      absl::erase_if(*ids, [](const auto& id) { return (id.first & STACK_COPIED) != 0; });
+    }
+  }
+
  private:
   using Ids = absl::flat_hash_map<uint64_t, StackId>;
 

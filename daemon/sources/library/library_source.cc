@@ -68,8 +68,10 @@ std::string LibrarySource::MissedAllocator() const {
 }
 
 void LibrarySource::Fail(std::string reason) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   failure_ = std::move(reason);
+  lock.unlock();
+  if (plan_.on_failure) plan_.on_failure();
 }
 
 void LibrarySource::Drain() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -33,6 +34,7 @@ class LibrarySource {
     int64_t start_ns = 0;
     // The percentage of a processor above which exact mode gives way to sampled.
     std::optional<double> max_overhead;
+    std::function<void()> on_failure;  // The source's thread calls it.
   };
 
   LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRenames& renames, Plan plan);

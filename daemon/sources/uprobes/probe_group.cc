@@ -9,6 +9,10 @@
 namespace profd {
 
 Probes ProbeGroup::Add(Probes wanted) {
+  if (placed_before_closing_) {
+    for (const ProbeKey& key : *placed_before_closing_) wanted.erase(key);
+    return wanted;
+  }
   for (const auto& set : sets_) {
     std::erase_if(wanted, [&](const auto& probe) { return set->probes().contains(probe.first); });
   }
@@ -37,6 +41,14 @@ std::vector<std::unique_ptr<ProbeSet>> ProbeGroup::Release() {
     }
   }
   return std::exchange(sets_, {});
+}
+
+std::vector<std::unique_ptr<ProbeSet>> ProbeGroup::Close() {
+  placed_before_closing_.emplace();
+  for (const auto& set : sets_) {
+    for (const auto& [key, probe] : set->probes()) placed_before_closing_->insert(key);
+  }
+  return Release();
 }
 
 void ProbeGroup::RemoveInBackground() {

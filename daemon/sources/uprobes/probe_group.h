@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -23,6 +24,8 @@ class ProbeGroup {
   void Disarm();
   // Hands the probes over for removal, which is slow. Their hits are remembered.
   std::vector<std::unique_ptr<ProbeSet>> Release();
+  // Like Release, and from then on Add only says which probes would have been new.
+  std::vector<std::unique_ptr<ProbeSet>> Close();
   void RemoveInBackground();
   bool WasHit(const ProbeKey& key) const { return hit_.contains(key); }
 
@@ -38,6 +41,7 @@ class ProbeGroup {
   const bool guarded_;
   std::vector<std::unique_ptr<ProbeSet>> sets_;
   std::set<ProbeKey> hit_;
+  std::optional<std::set<ProbeKey>> placed_before_closing_;
 };
 
 }  // namespace profd

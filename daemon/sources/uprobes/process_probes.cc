@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "common/error.h"
@@ -121,8 +122,15 @@ std::map<uint32_t, Probes> ProcessProbes::FindCallProbes(TracedProcess& traced) 
   return found;
 }
 
-void ProcessProbes::PlaceCallProbes(bool on_time) {
-  const std::vector<std::string>& globs = settings_.options.count_calls;
+void ProcessProbes::CheckCountedFunctions(const std::shared_ptr<TracedProcess>& traced) {
+  std::map<uint32_t, Probes> new_call_probes = FindCallProbes(*traced);
+  const std::lock_guard lock(mutex_);
+  call_probes_by_file_.merge(new_call_probes);
+  traced_ = traced;
+  if (!services_.kernel.probes_are_unsafe()) WantedCallProbes();
+}
+
+Probes ProcessProbes::WantedCallProbes() const {
   Probes wanted;
   for (const Mapping& mapping : traced_->space.Live()) {
     const auto known = call_probes_by_file_.find(mapping.file ? mapping.file->id() : 0);
@@ -135,6 +143,12 @@ void ProcessProbes::PlaceCallProbes(bool on_time) {
                     "narrower glob",
                     wanted.size(), kMaxCountedFunctions));
   }
+  return wanted;
+}
+
+void ProcessProbes::PlaceCallProbes(bool on_time) {
+  const std::vector<std::string>& globs = settings_.options.count_calls;
+  Probes wanted = WantedCallProbes();
   // A function that matched but cannot be counted has a caveat of its own.
   if (wanted.empty() && on_time && !MissesCalls(traced_->tally) && !Is32BitProgram(*traced_)) {
     traced_->tally.Note({warning_code::kNoFunctionMatched, Caveat::kCallCounts,
@@ -219,6 +233,19 @@ void ProcessProbes::Disarm() {
   disarmed_ = true;
   heap_.Disarm();
   calls_.Disarm();
+}
+
+void ProcessProbes::Remove() {
+  std::unique_lock lock(mutex_);
+  disarmed_ = true;
+  const auto doomed = std::array{heap_.Close(), calls_.Close()};
+  const std::jthread watcher = std::move(watcher_);
+  lock.unlock();
+}
+
+bool ProcessProbes::IsInPlace() {
+  const std::lock_guard lock(mutex_);
+  return watcher_.joinable() || !heap_.empty() || !calls_.empty();
 }
 
 void ProcessProbes::Watch(const std::stop_token& stop) {

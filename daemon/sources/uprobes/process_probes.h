@@ -20,6 +20,9 @@ class ProcessProbes {
   // Places what the process's code needs. `on_time` says that the recording begins here; otherwise
   // a probe that is new has missed some calls. Throws only when on time.
   void PlaceProbes(const std::shared_ptr<TracedProcess>& traced, bool with_heap, bool on_time);
+  // Throws if PlaceProbes would refuse the counted functions. It places nothing.
+  void CheckCountedFunctions(const std::shared_ptr<TracedProcess>& traced);
+  bool IsInPlace();
 
   void OnThreadExit(pid_t thread);
   // Probes do not survive an exec by a thread other than the first.
@@ -27,11 +30,14 @@ class ProcessProbes {
   void OnFork();
   // Nothing is counted from here on.
   void Disarm();
+  // Returns once they have left the process. None is placed afterwards.
+  void Remove();
 
  private:
   void PlaceHeapProbes(bool on_time);
   // Those of the files that are new to us.
   std::map<uint32_t, Probes> FindCallProbes(TracedProcess& traced) const;
+  Probes WantedCallProbes() const;
   void PlaceCallProbes(bool on_time);
   void NoteMissed(const ProbeGroup& group, const std::string& reason);
   void NoteUnsafe();

@@ -51,8 +51,8 @@ TEST_CASE_FIXTURE(System, "--all, --name and --unit see what starts later, also 
   const auto restart_and_spin = [&] {
     RunOk({"systemctl", "stop", "spinner"});
     RunOk({"systemctl", "start", "spinner"});
-    // Under emulation the daemon can be seconds behind; a request has it catch up.
-    ProfctlOk({"status"});
+    // Under emulation the daemon can be seconds behind.
+    CatchUp();
     std::ofstream(gate) << "\n";
     REQUIRE(Eventually([&] { return std::filesystem::remove(dir().File("spun")); }));
   };
@@ -64,7 +64,7 @@ TEST_CASE_FIXTURE(System, "--all, --name and --unit see what starts later, also 
   const Recorded unit = AttachScope({"--unit", "spinner"});
   Go(earlier);
   AwaitReady(earlier);
-  ProfctlOk({"status"});
+  CatchUp();
   earlier.Wait();
   RunOk({Copy("wanted_later"), "spin"});
   restart_and_spin();

@@ -26,13 +26,13 @@ struct JitDaemon : TestDaemon {
     CHECK((reason.empty() || report.Warns(reason)));
   }
 
-  // The daemon must see a process alive to learn where its map is, and a request has it catch up.
+  // The daemon must see a process alive to learn where its map is.
   Recorded RunWatched(const std::string& script, const ChildOptions& options, int processes = 1) {
     const Args run_in = Concat(Concat({"run"}, kCpuOnly), {"--"});
     Child run(ProfctlCommand(Concat(run_in, InContainer(script))), options);
     for (int process = 0; process < processes; ++process) {
       AwaitReady(run);
-      ProfctlOk({"status"});
+      CatchUp();
       Go(run);
     }
     REQUIRE_MESSAGE(run.Wait().status == 0, run.Describe());

@@ -1,6 +1,8 @@
 #include <poll.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <csignal>
@@ -35,28 +37,88 @@ class NotifySocket {
   UniqueFd socket_;
 };
 
+pid_t ThreadNamed(pid_t process, const std::string& name) {
+  for (const auto& task :
+       std::filesystem::directory_iterator("/proc/" + std::to_string(process) + "/task")) {
+    if (RunCommand({"cat", task.path() / "comm"}).out == name + "\n") {
+      return std::stoi(task.path().filename());
+    }
+  }
+  FAIL("no thread is named ", name);
+  return 0;
+}
+
+// A stopped worker is replaced at once, so this one is held by a debugger's stop instead.
+class HeldThread {
+ public:
+  explicit HeldThread(pid_t thread) : thread_(thread) {
+    REQUIRE(ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0);
+    REQUIRE(ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0);
+    REQUIRE(waitpid(thread, nullptr, __WALL) == thread);
+  }
+  ~HeldThread() { ptrace(PTRACE_DETACH, thread_, nullptr, nullptr); }
+
+ private:
+  const pid_t thread_;
+};
+
 pid_t WorkerOf(pid_t daemon) {
-  return std::stoi(RunOk({"sh", "-c", "cat /proc/$0/task/*/children", std::to_string(daemon)}).out);
+  return std::stoi(RunOk({"pgrep", "-P", std::to_string(daemon)}).out);
 }
 
 }  // namespace
 
-TEST_CASE("the watchdog is fed only while recordings are kept up with") {
+TEST_CASE("the watchdog is fed only while the loop turns") {
+  const NotifySocket systemd;
+  const TestDaemon daemon({},
+                          {.env = {"NOTIFY_SOCKET=" + systemd.path(), "WATCHDOG_USEC=2000000"}});
+  const auto is_fed = [&] { return systemd.Receive(std::chrono::seconds(1)) == "WATCHDOG=1"; };
+  CHECK(Eventually(is_fed));
+  {
+    const HeldThread loop(ThreadNamed(daemon.pid(), "profd-loop"));
+    CHECK(Eventually([&] { return systemd.Receive(std::chrono::seconds(1)).empty(); }));
+  }
+  CHECK(Eventually(is_fed));
+}
+
+TEST_CASE("a stalled worker holds up only the process that waits for it, and loses nothing") {
   const NotifySocket systemd;
   TestDaemon daemon({}, {.env = {"NOTIFY_SOCKET=" + systemd.path(), "WATCHDOG_USEC=2000000"}});
-  const auto is_fed = [&] { return systemd.Receive(std::chrono::seconds(1)) == "WATCHDOG=1"; };
   Child loader({Program("spinner"), "200", Program("libspin.so")});
   AwaitReady(loader);
-  daemon.Attach(loader.pid(), kCpuOnly);
-  CHECK(Eventually(is_fed));
+  const Recorded stalled = daemon.Attach(loader.pid(), kCpuOnly);
+  {
+    const HeldThread worker(WorkerOf(daemon.pid()));
+    Go(loader);
+    CHECK(loader.Wait().status == 0);
+    const auto is_stalled = [&] {
+      return Contains(daemon.ProfctlOk({"list", "--format", "json"}), "events_pending");
+    };
+    REQUIRE(Eventually(is_stalled));
 
-  const pid_t worker = WorkerOf(daemon.pid());
-  kill(worker, SIGSTOP);
+    const Recorded other = daemon.AttachAndRun(kCpuOnly, {Program("spinner_lld"), "100"});
+    CHECK(other.Folded("samples").Through("__libc_start_call_main;main;Spin") > 20);
+    CHECK(Contains(daemon.ProfctlOk({"status"}), "2 stored"));
+    while (!systemd.Receive(Timeout(0)).empty()) continue;
+    CHECK(systemd.Receive(std::chrono::seconds(10)) == "WATCHDOG=1");
+    CHECK(is_stalled());
+  }
+  const JsonReport report = stalled.Json("samples");
+  CHECK_MESSAGE(stalled.Folded("samples").Through("main;Enter;LibrarySpin") > report.total * 3 / 4,
+                report.text);
+}
+
+TEST_CASE_FIXTURE(TestDaemon, "a worker that has been stopped is replaced") {
+  Child loader({Program("spinner"), "200", Program("libspin.so")});
+  AwaitReady(loader);
+  const Recorded recorded = Attach(loader.pid(), kCpuOnly);
+  kill(WorkerOf(pid()), SIGSTOP);
   Go(loader);
-  CHECK(Eventually([&] { return systemd.Receive(std::chrono::seconds(1)).empty(); }));
-  kill(worker, SIGCONT);
   CHECK(loader.Wait().status == 0);
-  CHECK(Eventually(is_fed));
+  CatchUp();
+  const JsonReport report = recorded.Json("samples");
+  CHECK(recorded.Folded("samples").Through("main;Enter;LibrarySpin") > report.total * 3 / 4);
+  CHECK_MESSAGE(!report.Warns("symbol worker"), report.text);
 }
 
 TEST_CASE_FIXTURE(TestDaemon, "doctor passes a healthy machine") {

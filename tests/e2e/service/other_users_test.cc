@@ -110,13 +110,13 @@ TEST_CASE_FIXTURE(Neighbours, "a file that was unmapped is not mistaken for its 
                          Program("libother.so")}),
               {.directory = dir().path()});
     AwaitReady(run);
-    ProfctlOk({"status"});
+    CatchUp();
     kill(pid(), SIGSTOP);
     REQUIRE(waitpid(pid(), nullptr, WUNTRACED) == pid());
     Go(run);
     run.AwaitLine("swapped");
     kill(pid(), SIGCONT);
-    ProfctlOk({"status"});
+    CatchUp();
     Go(run);
     REQUIRE(run.Wait().status == 0);
     const JsonReport report = Latest();
@@ -132,7 +132,7 @@ TEST_CASE_FIXTURE(Neighbours, "root's perf map serves only its own namespace, an
     const std::string map = "/tmp/perf-" + run.ReadLine() + ".map";
     AwaitReady(run);
     Shell("echo '10000000 b Roots' >map; install -m " + mode + " map " + map);
-    ProfctlOk({"status"});
+    CatchUp();
     Go(run);
     run.Wait();
     std::filesystem::remove(map);

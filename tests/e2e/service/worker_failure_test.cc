@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(FailingWorkers, "an unwind table that could not be loaded is t
   Child run(ProfctlCommand(
       {"run", "--heap", "off", "--freq", "19", "--", "env", Program("spinner"), "100000"}));
   AwaitReady(run);
-  ProfctlOk({"status"});
+  CatchUp();
   BreakWorkers();
   Go(run);
   CHECK(Eventually([&] { return Contains(Log(), "cannot start the symbol worker"); },

@@ -1,0 +1,26 @@
+#include "daemon/recording/dispatcher.h"
+
+#include <algorithm>
+
+namespace profd {
+
+void Dispatcher::ReadEvents() {
+  kernel_.ReadEvents([this](const event_header& event, size_t bytes) {
+    const auto router = std::ranges::find(routers_, event.recording, &EventRouter::number);
+    if (router != routers_.end()) (*router)->Route(event, bytes);
+  });
+  for (EventRouter* router : routers_) router->StartUrgentWork();
+}
+
+// Counts are read first: the stack of each is in the ring by then.
+void Dispatcher::ReadEventsAndCounts() {
+  const std::vector<CountHarvest::Gain> gains = harvest_.Collect();
+  ReadEvents();
+  for (const CountHarvest::Gain& gain : gains) {
+    for (EventRouter* router : routers_) {
+      if (router->RouteCount(gain.key, gain.value)) break;
+    }
+  }
+}
+
+}  // namespace profd

@@ -1,0 +1,257 @@
+#include "daemon/recording/process_handler.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "common/clock.h"
+#include "daemon/base/log.h"
+#include "daemon/model/word_size.h"
+#include "profile/warning_codes.h"
+
+namespace profd {
+namespace {
+
+int64_t TimeOf(const process_event& event) { return static_cast<int64_t>(event.header.time); }
+
+std::string NameIn(const process_event& event) {
+  return {event.name, strnlen(event.name, PROFD_NAME_BYTES)};
+}
+
+}  // namespace
+
+std::shared_ptr<Target> ProcessHandler::NewTarget() const {
+  return std::make_shared<Target>(context_.services, context_.settings, pid_, request_refresh_);
+}
+
+std::shared_ptr<ProcessProbes> ProcessHandler::probes() const {
+  const std::lock_guard lock(probes_mutex_);
+  return probes_;
+}
+
+void ProcessHandler::SetTarget(std::shared_ptr<Target> target) {
+  {
+    const std::lock_guard lock(probes_mutex_);
+    probes_ = target ? target->probes() : nullptr;
+  }
+  target_ = std::move(target);
+  reported_cpu_ns_ = 0;
+  counted_ = false;
+}
+
+void ProcessHandler::Attempt(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    LogWarning(error.what());
+    context_.Note({.code = warning_code::kEventFailed,
+                   .effect = Caveat::Effect::kPartial,
+                   .text = std::string("an event was lost: ") + error.what()});
+  }
+}
+
+void ProcessHandler::Handle(const EventBatch& batch) {
+  // The kernel reports a mapping before any stack can pass through it.
+  Attempt([this] { TakeMappings(); });
+  batch.Visit({.event = [this](const event_header& event) { Attempt([&] { Handle(event); }); },
+               .gap =
+                   [this] {
+                     for (auto& [serial, feed] : feeds_) feed.ForgetCopies();
+                   },
+               .count =
+                   [this](const count_key& key, const count_value& value) {
+                     const auto feed = feeds_.find(key.serial);
+                     if (feed != feeds_.end()) feed->second.AddCount(key, value);
+                   }});
+}
+
+void ProcessHandler::Handle(const event_header& event) {
+  if (event.type < EVENT_ADOPT) return Feed(event);
+  changed_ = true;
+  const auto& change = EventAs<process_event>(event);
+  if (event.type == EVENT_ADOPT) return OnAdopt(change);
+  if (event.type == EVENT_EXEC) return OnExec(change);
+  if (!target_) return;
+  const auto thread = static_cast<pid_t>(event.tid);
+  if (event.type == EVENT_THREAD_EXIT || event.type == EVENT_EXIT) {
+    target_->traced()->tally.NameThread(thread, NameIn(change));
+  }
+  if (event.type == EVENT_UNMAP) target_->OnUnmapping(static_cast<int64_t>(event.time));
+  if (event.type == EVENT_THREAD_EXIT) target_->OnThreadExit(thread);
+  if (event.type == EVENT_FORK) target_->probes()->OnFork();
+  if (event.type == EVENT_EXIT) OnExit(change);
+}
+
+void ProcessHandler::Feed(const event_header& event) {
+  const auto found = feeds_.find(event.serial);
+  if (found == feeds_.end()) return;
+  KernelFeed& feed = found->second;
+  if (event.type == EVENT_STACK) {
+    feed.AddStack(EventAs<stack_event>(event));
+    if (EventAs<stack_event>(event).end == STACK_END_COPIED && target_) {
+      target_->OnCopiedStack();
+      changed_ = true;
+    }
+  } else if (event.type == EVENT_STACK_PAGE) {
+    feed.AddPage(EventAs<stack_page_event>(event));
+  } else if (event.type == EVENT_COUNT) {
+    feed.AddCount(EventAs<count_event>(event).key, EventAs<count_event>(event).value);
+  } else {
+    feed.AddHeapEvent(EventAs<heap_event>(event));
+  }
+}
+
+void ProcessHandler::TakeMappings() {
+  if (!target_ || !target_->traced()) return;
+  if (target_->muted()) context_.mapping_watch.Take(pid_);
+  target_->traced()->ReadMappingReports();
+}
+
+void ProcessHandler::OnAttached(std::shared_ptr<Target> target) {
+  End(Now(), 0);
+  SetTarget(std::move(target));
+  List(target_->traced(), context_.settings.began);
+  changed_ = true;
+}
+
+void ProcessHandler::List(const std::shared_ptr<TracedProcess>& traced, int64_t time) {
+  context_.processes.Add(traced, time);
+  feeds_.try_emplace(traced->id, traced, context_.settings.began);
+  if (!std::exchange(counted_, true)) ++context_.process_count;
+}
+
+void ProcessHandler::Begin(const std::shared_ptr<TracedProcess>& traced, HeapSources::Birth birth,
+                           int64_t time) {
+  const bool admitted = context_.membership.Admits(traced->executable());
+  if (admitted) {
+    context_.FollowMappings(*traced);
+    List(traced, time);
+  }
+  target_->Begin(traced, birth, /*muted=*/!admitted);
+  TakeMappings();
+  NoteIf32Bit(*traced);
+  changed_ = true;
+}
+
+void ProcessHandler::OnAdopt(const process_event& event) {
+  End(TimeOf(event), 0);
+  const std::string name = ReadProcessName(pid_);
+  const std::shared_ptr<TracedProcess> traced = context_.NewProcess(
+      event.new_serial, {pid_, name.empty() ? NameIn(event) : name, ReadCommand(LiveThread(pid_))},
+      context_.cgroup_labels.Of(event.cgroup));
+  const int64_t cpu_ns = std::max(ReadCpuTime(pid_), static_cast<int64_t>(event.cpu_ns));
+  context_.mapping_watch.Forget(pid_, TimeOf(event));
+  traced->Rescan();
+  SetTarget(NewTarget());
+  target_->CountCpuTimeFrom(cpu_ns);
+  Begin(traced, HeapSources::Birth::kExec, TimeOf(event));
+}
+
+std::function<void(ProcessHandler&)> ProcessHandler::OnFork(const process_event& event,
+                                                            const ProcessHandler& child) {
+  if (!target_) return {};
+  target_->probes()->OnFork();
+  const TracedProcess& parent = *target_->traced();
+  const std::shared_ptr<TracedProcess> traced =
+      context_.NewProcess(event.new_serial, {child.pid_, NameIn(event), parent.process.command},
+                          context_.cgroup_labels.Of(event.cgroup));
+  traced->space.Inherit(parent.space, TimeOf(event));
+  traced->SetExecutable(parent.executable());
+  const std::shared_ptr<Target> target = child.NewTarget();
+  target->InheritFrom(*target_);
+  return [traced, target, time = TimeOf(event)](ProcessHandler& handler) {
+    handler.End(time, 0);
+    handler.SetTarget(target);
+    handler.Begin(traced, HeapSources::Birth::kFork, time);
+  };
+}
+
+void ProcessHandler::OnExec(const process_event& event) {
+  const std::shared_ptr<TracedProcess> traced = context_.NewProcess(
+      event.new_serial, {pid_, NameIn(event), JoinArguments({event.command, event.command_bytes})},
+      context_.cgroup_labels.Of(event.cgroup));
+  traced->NoteExec(TimeOf(event));
+  const std::shared_ptr<TracedProcess> previous = target_ ? target_->traced() : nullptr;
+  if (previous) {
+    previous->SetMappingReports({});
+    traced->space.InheritRoot(previous->space);
+  }
+  // The executable is the first thing that an exec maps.
+  MappingWatch& watch = context_.mapping_watch;
+  std::vector<MappingReport> reports;
+  if (watch.PassExec(pid_, TimeOf(event))) reports = watch.Take(pid_);
+  if (reports.empty()) {
+    traced->Rescan();
+  } else {
+    traced->SetExecutable(reports.front().code.path);
+  }
+  if (!context_.membership.Admits(traced->executable())) reports.clear();
+  for (const MappingReport& report : reports) traced->space.Add(report.code, report.time);
+
+  if (!target_) {
+    SetTarget(NewTarget());
+    target_->CountCpuTimeFrom(static_cast<int64_t>(event.cpu_ns));
+  }
+  if (event.replaced_leader != 0) target_->probes()->OnLeaderReplaced();
+  Begin(traced, HeapSources::Birth::kExec, TimeOf(event));
+  if (previous) previous->NoteEnd(TimeOf(event));
+}
+
+void ProcessHandler::OnExit(const process_event& event) {
+  const std::shared_ptr<TracedProcess> traced = target_->traced();
+  End(TimeOf(event), static_cast<int64_t>(event.cpu_ns));
+  if (event.revoked == 0) return;
+  traced->tally.Note({warning_code::kPrivilegedProgram, Caveat::kEverything,
+                      Caveat::Effect::kPartial,
+                      traced->process.name + " started a setuid or otherwise privileged program, "
+                                             "which only root may profile"});
+}
+
+void ProcessHandler::End(int64_t time, int64_t total_cpu_ns) {
+  if (!target_) return;
+  const std::shared_ptr<TracedProcess> traced = target_->traced();
+  Attempt([this] { target_->Refresh(); });
+  if (total_cpu_ns != 0) ReportCpuTime(target_->CpuTime(total_cpu_ns));
+  traced->SetMappingReports({});
+  context_.mapping_watch.Forget(pid_, time);
+  target_->Stop();
+  SetTarget(nullptr);
+  traced->tally.CloseLedger();
+  traced->NoteEnd(time);
+}
+
+void ProcessHandler::Retire(uint32_t serial) {
+  if (feeds_.erase(serial) > 0) context_.processes.Retire(serial);
+}
+
+void ProcessHandler::Refresh() {
+  if (!std::exchange(changed_, false) || !target_) return;
+  TakeMappings();
+  target_->Refresh();
+}
+
+void ProcessHandler::ReportCpuTime(int64_t cpu_ns) {
+  context_.cpu_time_ns += cpu_ns - std::exchange(reported_cpu_ns_, cpu_ns);
+}
+
+void ProcessHandler::Flush() {
+  if (!target_) return;
+  // A process that has just exited reads as 0.
+  ReportCpuTime(std::max(reported_cpu_ns_, target_->CpuTime()));
+  changed_ = true;
+  Refresh();
+  target_->Drain();
+}
+
+void ProcessHandler::Stop() {
+  if (!target_) return;
+  ReportCpuTime(std::max(reported_cpu_ns_, target_->CpuTime()));
+  Attempt([this] { Refresh(); });
+  target_->Stop();
+  // Its last stacks may still be on their way, and the watch will soon be gone.
+  TakeMappings();
+  target_->traced()->SetMappingReports({});
+  target_.reset();
+}
+
+}  // namespace profd

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "daemon/recording/recording_context.h"
+#include "daemon/recording/target.h"
+#include "daemon/sources/kernel/kernel_feed.h"
+
+namespace profd {
+
+// Acts on the events of one PID in one recording, through every program that it runs. It may wait
+// for a symbol worker, /proc or the process. Its ProcessQueue runs it, on one thread at a time.
+class ProcessHandler {
+ public:
+  // Any thread may call `request_refresh`, to have Refresh run soon.
+  ProcessHandler(RecordingContext& context, pid_t pid, std::function<void()> request_refresh)
+      : context_(context), pid_(pid), request_refresh_(std::move(request_refresh)) {}
+
+  // Thread-safe, as is the next. The target is for whoever prepares this process's arrival.
+  std::shared_ptr<Target> NewTarget() const;
+  // The live process's, or null. They can be removed while the handler is stuck.
+  std::shared_ptr<ProcessProbes> probes() const;
+
+  // Takes over a target that has been attached.
+  void OnAttached(std::shared_ptr<Target> target);
+  // Runs in the parent's handler, and gives what the child's handler must run first. Empty if the
+  // child is not to be recorded.
+  std::function<void(ProcessHandler&)> OnFork(const process_event& event,
+                                              const ProcessHandler& child);
+  void Handle(const EventBatch& batch);
+  // The process is gone, and its exit was lost to a full ring.
+  void OnVanished(int64_t time) { End(time, 0); }
+  // No more events of this program will come.
+  void Retire(uint32_t serial);
+
+  void NoteChange() { changed_ = true; }
+  // Brings the kernel's view of the process's code, and its probes, up to date with any change.
+  void Refresh();
+  // Puts all that has happened so far where a snapshot finds it.
+  void Flush();
+  // Stops all counting. Events that were already sent may follow.
+  void Stop();
+
+  // Runs the step, and turns a failure into a caveat.
+  void Attempt(const std::function<void()>& step);
+
+ private:
+  void Handle(const event_header& event);
+  void Feed(const event_header& event);
+  void OnAdopt(const process_event& event);
+  void OnExec(const process_event& event);
+  void OnExit(const process_event& event);
+  void SetTarget(std::shared_ptr<Target> target);
+  void Begin(const std::shared_ptr<TracedProcess>& traced, HeapSources::Birth birth, int64_t time);
+  void List(const std::shared_ptr<TracedProcess>& traced, int64_t time);
+  void End(int64_t time, int64_t total_cpu_ns);
+  void TakeMappings();
+  void ReportCpuTime(int64_t cpu_ns);
+
+  RecordingContext& context_;
+  const pid_t pid_;
+  const std::function<void()> request_refresh_;
+  std::map<uint32_t /*serial*/, KernelFeed> feeds_;
+  std::shared_ptr<Target> target_;  // Null while no process has the PID, and once stopped.
+  int64_t reported_cpu_ns_ = 0;     // The target's part of the recording's total.
+  bool counted_ = false;            // A process counts once, however many programs it runs.
+  bool changed_ = false;
+
+  mutable std::mutex probes_mutex_;
+  std::shared_ptr<ProcessProbes> probes_;
+};
+
+}  // namespace profd

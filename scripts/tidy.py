@@ -7,12 +7,14 @@ the time that one run for each file would. Paths are relative to the project's r
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+PLUGIN_SOURCE = ROOT / "scripts/tidy_plugin.cc"
 
 # Programs that are there to be profiled leak, recurse and crash on purpose.
 PROGRAM_CHECKS = "-bugprone-*,-cert-*,-misc-*,-modernize-*,-performance-*,-clang-diagnostic-*"
@@ -24,10 +26,28 @@ def sources_of(unit: Path) -> set[Path]:
     return {Path(path) for path in re.findall(r'#include "(.*)"', unit.read_text())}
 
 
+def plugin_flags() -> list[str]:
+    """The plugin must be built with the headers of the clang-tidy that loads it."""
+    headers = Path(shutil.which("clang-tidy") or "clang-tidy").resolve().parents[1] / "include"
+    if not (headers / "clang-tidy").is_dir():
+        sys.exit(f"tidy.py: clang-tidy's headers are not in {headers}; install libclang-dev")
+    return ["-std=c++17", "-DNDEBUG", "-isystem", str(headers)]
+
+
+def build_plugin(build: Path) -> Path:
+    plugin = build / "tidy_plugin.so"
+    if not plugin.exists() or plugin.stat().st_mtime < PLUGIN_SOURCE.stat().st_mtime:
+        subprocess.run(["clang++", "-shared", "-fPIC", *plugin_flags(), str(PLUGIN_SOURCE),
+                        "-o", str(plugin)], check=True)
+    return plugin
+
+
 def standalone_arguments(source: Path) -> list[str]:
     """For the sources that CMake compiles by commands of their own."""
     flags = [f"-I{ROOT}", *(["-std=c++20", "-fsized-deallocation"] if source.suffix == ".cc" else [])]
     checks = [f"--checks={PROGRAM_CHECKS}"] if "programs" in source.relative_to(ROOT).parts else []
+    if source == PLUGIN_SOURCE:
+        flags = plugin_flags()
     if source.name.endswith(".bpf.c"):
         flags += ["--target=bpf", "-O2", "-I/usr/include/x86_64-linux-gnu"]
         # The kernel fixes the parameters of programs and callbacks.
@@ -51,12 +71,13 @@ def plan(build: Path, files: set[Path]) -> list[list[str]]:
 def main() -> int:
     build = Path(sys.argv[1])
     files = {ROOT / name for name in sys.argv[2:]}
+    plugin = build_plugin(build)
     # To clang-tidy, a source file that a unit includes is a header.
     shown = "|".join(re.escape(str(file)) for file in files)
 
     def passes(arguments: list[str]) -> bool:
         run = subprocess.run(
-            ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy",
+            ["clang-tidy", "--quiet", f"--load={plugin}", f"--config-file={ROOT}/.clang-tidy",
              f"--header-filter=^({shown})$", "--extra-arg=-Wno-unknown-warning-option",
              "--extra-arg=-Wno-error", *arguments], capture_output=True, text=True)
         if run.returncode != 0:

@@ -8,10 +8,16 @@ target_sources(guest_test PRIVATE ${PROJECT_SOURCE_DIR}/daemon/sources/kernel/pr
 set(PROFD_SUITE guest_test)
 profd_program(known_answers)
 
-foreach(kernel 6.1 6.12 newest)
-  add_test(NAME guest_${kernel}
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boot.sh ${kernel} ${PROJECT_BINARY_DIR})
+function(profd_guest name kernel)
+  add_test(NAME ${name}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/boot.sh ${kernel} ${PROJECT_BINARY_DIR} ${ARGN})
   # The cost makes it start first, as it takes longest.
-  set_tests_properties(guest_${kernel} PROPERTIES
+  set_tests_properties(${name} PROPERTIES
     LABELS guest TIMEOUT 1800 COST 1000 RESOURCE_LOCK guest_cache)
+endfunction()
+
+foreach(kernel 6.1 6.12 newest)
+  profd_guest(guest_${kernel} ${kernel})
 endforeach()
+# The part of guest_newest that no other kernel can stand in for.
+profd_guest(guest_private_stacks newest guest_test --test-suite=newest)

@@ -42,14 +42,7 @@ add_suite() {
 }
 
 add_usual_suites() {
-  if [[ $series != newest ]]; then
-    add_suite guest_test -tse=newest
-  elif [[ -z ${PROFD_GUEST_FULL:-} ]]; then
-    # These are slow, and test systemd more than the kernel.
-    add_suite guest_test -tce='*also after a restart,a reload*,a killed service*'
-  else
-    add_suite guest_test
-  fi
+  if [[ $series == newest ]]; then add_suite guest_test; else add_suite guest_test -tse=newest; fi
   if [[ -z ${PROFD_GUEST_FULL:-} ]]; then
     add_suite stacks_test -tc='*signal frames*,*vDSO*'
     add_suite heap_test -tc='*vfork*'

@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(profd VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PROFD_TESTS "Build the tests" OFF)
-option(PROFD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(PROFD_SANITIZE "" CACHE STRING "address for ASan and UBSan, or thread for TSan")
 
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)

@@ -8,8 +8,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-# A newer compiler's new warning must not stop a user's build.
-if(PROFD_TESTS)
+# A newer compiler's new warning must not stop a user's build. Sanitizers cause false ones.
+if(PROFD_TESTS AND NOT PROFD_SANITIZE)
   set(PROFD_WERROR -Werror)
 endif()
 
@@ -24,12 +24,19 @@ if(CMAKE_UNITY_BUILD)
   target_compile_options(profd_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
 target_compile_definitions(profd_options INTERFACE PROFD_VERSION="${PROJECT_VERSION}")
-if(PROFD_SANITIZE)
+if(PROFD_SANITIZE STREQUAL thread)
+  target_compile_options(profd_options INTERFACE -fsanitize=thread -g1)
+  target_link_options(profd_options INTERFACE -fsanitize=thread -static-libtsan)
+elseif(PROFD_SANITIZE)
   target_compile_options(profd_options INTERFACE
     -fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   # Tests preload allocators, which may not come before a shared runtime.
   target_link_options(profd_options INTERFACE -fsanitize=address,undefined -static-libasan
     -static-libubsan)
+endif()
+if(PROFD_SANITIZE)
+  # The default linker takes seconds over each of these large programs.
+  target_link_options(profd_options INTERFACE -fuse-ld=lld)
 endif()
 
 # A static library of every source file below the current folder, less its main.cc.

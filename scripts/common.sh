@@ -69,8 +69,13 @@ build_tests() {
   compile "$build"
 }
 
-build_sanitized() {
-  configure "$build/sanitized" -DPROFD_TESTS=ON -DPROFD_SANITIZE=ON -DPROFD_RIG_FROM="$build" \
+# configure_sanitized FOLDER address|thread
+configure_sanitized() {
+  configure "$1" -DPROFD_TESTS=ON -DPROFD_SANITIZE="$2" -DPROFD_RIG_FROM="$build" \
     -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-D_GLIBCXX_ASSERTIONS
+}
+
+build_sanitized() {
+  configure_sanitized "$build/sanitized" address
   compile "$build/sanitized"
 }

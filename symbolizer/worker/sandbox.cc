@@ -74,7 +74,8 @@ void EnterSandbox() {
   FixLimit(RLIMIT_CORE, 0);
   FixLimit(RLIMIT_FSIZE, 0);
   FixLimit(RLIMIT_NPROC, 0);
-#ifndef __SANITIZE_ADDRESS__  // Its shadow memory would count.
+// A sanitizer's shadow memory would count.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   FixLimit(RLIMIT_DATA, rlim_t{4} << 30);
 #endif
 }

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
-#include "client/report/view_options.h"
-
 namespace profd {
+
+struct Terminal {
+  size_t width = 100;
+  bool color = false;
+};
 
 // A terminal that understands escape sequences.
 bool IsSmartTerminal(int fd);

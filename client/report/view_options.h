@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "client/io/terminal.h"
 #include "profile/rows.h"
 
 namespace profd {
@@ -37,11 +38,6 @@ struct ViewOptions {
   size_t depth = 30;
 
   std::optional<double> fail_above;  // Percent; diff only.
-};
-
-struct Terminal {
-  size_t width = 100;
-  bool color = false;
 };
 
 }  // namespace profd

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <profd.skel.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/proc.h"
 #include "daemon/sources/kernel/event_ring.h"
+#include "daemon/sources/kernel/perf_event.h"
 #include "daemon/sources/kernel/private_stack.h"
 #include "daemon/sources/kernel/sampler.h"
 
@@ -20,6 +22,24 @@ namespace profd {
 namespace {
 
 constexpr uint64_t kInitialPidNamespace = 0xeffffffc;
+// BPF_TRACE_UPROBE_MULTI, which the headers of Linux 6.1 lack.
+constexpr uint32_t kUprobeMultiAttachType = 48;
+
+// BPF_LINK_CREATE's arguments for a multi-uprobe link.
+struct MultiUprobeRequest {
+  uint32_t program;
+  uint32_t unused_target;
+  uint32_t attach_type;
+  uint32_t link_flags;
+  const char* path;
+  const uint64_t* offsets;
+  const uint64_t* semaphores;
+  const uint64_t* cookies;
+  uint32_t count;
+  uint32_t flags;
+  uint32_t pid;
+  uint32_t padding;
+};
 
 int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
   if (level == LIBBPF_DEBUG) return 0;
@@ -65,11 +85,16 @@ class BpfKernel final : public Kernel {
 
   std::string KernelSymbolAt(uint64_t address) const override;
 
-  int probe_program() const override;
+  UniqueFd LinkUprobe(const UniqueFd& event, uint64_t cookie) override {
+    return LinkProgram(ProbeProgram(), event, cookie);
+  }
+  UniqueFd LinkUprobes(const FileProbes& probes) override;
   bool has_multi_uprobes() const override { return has_multi_uprobes_; }
   std::optional<bool> has_private_stack() const override { return has_private_stack_; }
 
  private:
+  int ProbeProgram() const;
+
   std::unique_ptr<profd_bpf, void (*)(profd_bpf*)> skeleton_;
   std::optional<EventRing> ring_;
   bool has_multi_uprobes_ = false;
@@ -116,9 +141,24 @@ BpfKernel::BpfKernel()
   ring_.emplace(bpf_map__fd(skeleton_->maps.ring));
 }
 
-int BpfKernel::probe_program() const {
+int BpfKernel::ProbeProgram() const {
   if (probes_are_unsafe()) throw Error(kUnsafeProbes);
   return bpf_program__fd(skeleton_->progs.on_probe);
+}
+
+UniqueFd BpfKernel::LinkUprobes(const FileProbes& probes) {
+  const MultiUprobeRequest request{
+      .program = static_cast<uint32_t>(ProbeProgram()),
+      .attach_type = kUprobeMultiAttachType,
+      .path = probes.path.c_str(),
+      .offsets = probes.offsets.data(),
+      .cookies = probes.cookies.data(),
+      .count = static_cast<uint32_t>(probes.offsets.size()),
+      .pid = probes.pid,
+  };
+  UniqueFd link(static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request))));
+  if (!link) ThrowErrno("cannot place uprobes");
+  return link;
 }
 
 uint32_t BpfKernel::OpenRecording() {

@@ -17,6 +17,14 @@
 
 namespace profd {
 
+// One file's uprobes in one process, for a multi-uprobe link.
+struct FileProbes {
+  uint32_t pid = 0;
+  std::string path;
+  std::vector<uint64_t> offsets;
+  std::vector<uint64_t> cookies;  // One for each offset.
+};
+
 // All that recordings ask of the kernel, apart from /proc. The daemon uses LoadBpfKernel; tests
 // replay events through one of their own, without root. Thread-safe, except where a comment says
 // otherwise.
@@ -53,8 +61,10 @@ class Kernel : public KernelMaps {
   // Empty if the address is in no function.
   virtual std::string KernelSymbolAt(uint64_t address) const = 0;
 
-  // The program for uprobes. Throws if it must not run; ask probes_are_unsafe() first.
-  virtual int probe_program() const = 0;
+  // These run the uprobe program for as long as the link is open. They throw if the kernel refuses,
+  // or if the program must not run; ask probes_are_unsafe() first.
+  virtual UniqueFd LinkUprobe(const UniqueFd& event, uint64_t cookie) = 0;
+  virtual UniqueFd LinkUprobes(const FileProbes& probes) = 0;
   // Whether one link can hold many uprobes of a process, which makes their removal quick.
   virtual bool has_multi_uprobes() const = 0;
   // Whether the uprobe program got a private stack. Nothing if the kernel hides its code.
@@ -63,8 +73,5 @@ class Kernel : public KernelMaps {
 
   ThreadRenames renames;
 };
-
-// BPF_TRACE_UPROBE_MULTI, which the headers of Linux 6.1 lack.
-inline constexpr uint32_t kUprobeMultiAttachType = 48;
 
 }  // namespace profd

@@ -1,8 +1,5 @@
 #include "daemon/sources/uprobes/probe_set.h"
 
-#include <linux/bpf.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
 #include <thread>
 
@@ -16,22 +13,6 @@ namespace {
 // What the kernel's trap costs on a virtual machine. Bare metal is cheaper, so this errs safely.
 constexpr uint32_t kEmulatedTrapNs = 2'000;
 constexpr uint32_t kSteppedTrapNs = 7'000;
-
-// BPF_LINK_CREATE's arguments for a multi-uprobe link.
-struct MultiUprobeRequest {
-  uint32_t program;
-  uint32_t unused_target;
-  uint32_t attach_type;
-  uint32_t link_flags;
-  const char* path;
-  const uint64_t* offsets;
-  const uint64_t* semaphores;
-  const uint64_t* cookies;
-  uint32_t count;
-  uint32_t flags;
-  uint32_t pid;
-  uint32_t padding;
-};
 
 uint32_t UprobeEventType() {
   static const auto type = TryReadFile("/sys/bus/event_source/devices/uprobe/type");
@@ -107,32 +88,19 @@ void ProbeSet::Insert() {
   }
   for (auto& [key, probe] : installed_) {
     probe.event = OpenUprobe(probes_.at(key), anchor_);
-    probe.link = LinkProgram(kernel_.probe_program(), probe.event, probe.cookie);
+    probe.link = kernel_.LinkUprobe(probe.event, probe.cookie);
   }
 }
 
 void ProbeSet::LinkEachFile() {
   for (auto next = probes_.begin(); next != probes_.end();) {
     const std::shared_ptr<CodeFile> file = next->second.file;
-    std::vector<uint64_t> offsets;
-    std::vector<uint64_t> cookies;
+    FileProbes probes{target_.pid, file->ProbePath()};
     for (; next != probes_.end() && next->second.file == file; ++next) {
-      offsets.push_back(next->second.point.file_offset);
-      cookies.push_back(installed_.at(next->first).cookie);
+      probes.offsets.push_back(next->second.point.file_offset);
+      probes.cookies.push_back(installed_.at(next->first).cookie);
     }
-    const std::string path = file->ProbePath();
-    const MultiUprobeRequest request{
-        .program = static_cast<uint32_t>(kernel_.probe_program()),
-        .attach_type = kUprobeMultiAttachType,
-        .path = path.c_str(),
-        .offsets = offsets.data(),
-        .cookies = cookies.data(),
-        .count = static_cast<uint32_t>(offsets.size()),
-        .pid = target_.pid,
-    };
-    UniqueFd link(static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request))));
-    if (!link) ThrowErrno("cannot place uprobes");
-    held_.push_back(std::move(link));
+    held_.push_back(kernel_.LinkUprobes(probes));
   }
 }
 

@@ -48,6 +48,7 @@ std::string ContentOf(const UniqueFd& file) {
     FailToStart("cannot change user");
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  command = Concat(options.wrapper, command);
   std::vector<char*> argv;
   for (std::string& word : command) argv.push_back(word.data());
   argv.push_back(nullptr);

@@ -30,6 +30,7 @@ struct ChildOptions {
   std::optional<uid_t> user;    // Its group has the same number.
   Timeout timeout = kPatience;  // For each wait.
   std::string cgroup;           // The directory of one that it starts in.
+  Args wrapper;                 // Put before the command, which it must exec.
 };
 
 struct Outcome {

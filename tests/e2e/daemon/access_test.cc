@@ -12,10 +12,18 @@ namespace {
 const ChildOptions kFirstUser{.user = 61001};
 const ChildOptions kSecondUser{.user = 61002};
 
+// The daemon alone sees this value of kernel.yama.ptrace_scope, whatever the machine's is.
+ChildOptions UnderYama(int scope) {
+  const std::string script = R"(
+    cd /proc/sys && mount -t tmpfs none kernel && mkdir kernel/yama &&
+    echo "$0" >kernel/yama/ptrace_scope && cd / && exec "$@")";
+  return {.wrapper = {"unshare", "--mount", "sh", "-c", script, std::to_string(scope)}};
+}
+
 // A daemon whose socket everyone may use, as members of its group may, with programs that they
 // can run wherever the build is.
 struct SharedDaemon : TestDaemon {
-  SharedDaemon() {
+  explicit SharedDaemon(int ptrace_scope = 0) : TestDaemon({}, UnderYama(ptrace_scope)) {
     chmod(socket().c_str(), 0666);
     std::filesystem::copy_file(ProfctlPath(), profctl);
     std::filesystem::copy_file(Program("obedient"), obedient);
@@ -117,6 +125,16 @@ TEST_CASE("a user loses a target that starts a setuid program") {
   CHECK_FALSE(recording.Json("alloc_objects").Has("Often"));
 }
 
+TEST_CASE("under Yama, a user may profile only what they start") {
+  const SharedDaemon daemon(/*ptrace_scope=*/1);
+  const TestCgroup cgroup;
+  const Obedient own({daemon.obedient}, kFirstUser);
+  CHECK(daemon.Refuses(kFirstUser, {"attach", own.id()}, "permission denied"));
+  CHECK(daemon.Refuses(kFirstUser, {"attach", "--cgroup", cgroup.path()}, "ptrace_scope"));
+  CHECK(daemon.As(kFirstUser, {"run", daemon.obedient, "allocate", "5"}).status == 0);
+  CHECK(Recorded{daemon.socket(), "r1"}.Json("alloc_objects").Self("Often") == 15);
+}
+
 TEST_CASE("in a cgroup, a user gets their own processes and nobody else's") {
   const SharedDaemon daemon;
   const TestCgroup cgroup;
@@ -125,11 +143,7 @@ TEST_CASE("in a cgroup, a user gets their own processes and nobody else's") {
   Obedient roots({daemon.obedient});
   for (const Obedient* program : {&own, &others, &roots}) cgroup.Add(program->pid());
   const Outcome attach = daemon.As(kFirstUser, {"attach", "--cgroup", cgroup.path(), "--freq=999"});
-  // Under Yama a user may trace nothing that they did not start.
-  if (Contains(attach.err, "ptrace_scope")) {
-    CHECK(attach.status == 1);
-    return;
-  }
+  REQUIRE_MESSAGE(attach.status == 0, attach.err);
   Obedient own_later({daemon.obedient}, kFirstUser);
   cgroup.Add(own_later.pid());
   for (Obedient* program : {&own_later, &others, &roots}) program->Do("exec " + daemon.obedient);

@@ -3,7 +3,36 @@
 namespace profd::test {
 namespace {
 
-// Uprobes reach a new process a moment late. That must then be said.
+// Uprobes reach a new process a moment late, so it goes on allocating in rounds until they have.
+// From then on, every call must be counted.
+HeapTables RunInRounds(const TestDaemon& daemon, const Args& source, const std::string& scenario) {
+  constexpr int64_t kCallsPerRound = 25;
+  const std::string file = daemon.dir().File(scenario + ".pb.gz");
+  Child run(daemon.ProfctlCommand(
+      Concat(Concat({"run", "-o", file}, source), {"--", Program("lives"), scenario})));
+  AwaitReady(run);
+  int64_t rounds = 0;
+  const auto do_round = [&] {
+    Go(run);
+    AwaitReady(run);
+    rounds++;
+  };
+  int64_t before = 0;
+  REQUIRE(Eventually([&] {
+    do_round();
+    before = JsonReport::Parse(daemon.ProfctlOk({"report", "--format=json", "--alloc-objects"}))
+                 .Self("InRound");
+    return before > 0;
+  }));
+  do_round();
+  REQUIRE_MESSAGE(run.Wait().status == 0, run.Describe());
+  HeapTables heap(Recorded{daemon.socket(), file});
+  CHECK(heap.calls.Self("InRound") == before + kCallsPerRound);
+  if (source != kUprobesOnly) CHECK(heap.calls.Self("InRound") == rounds * kCallsPerRound);
+  return heap;
+}
+
+// For the calls that a new process makes at once. If uprobes missed any, that must be said.
 void CheckWholeOrPartial(const HeapTables& heap, const Args& source, const std::string& function,
                          int64_t calls) {
   INFO(heap.calls.text);
@@ -19,7 +48,7 @@ void CheckWholeOrPartial(const HeapTables& heap, const Args& source, const std::
 TEST_CASE("a forked child has a heap of its own") {
   TestDaemon daemon;
   const Args source = EachHeapSource();
-  const HeapTables heap(daemon.Run(source, {Program("lives"), "fork"}));
+  const HeapTables heap = RunInRounds(daemon, source, "fork");
   heap.Check("Inherited", {1, 5000, 1, 5000});
   heap.Check("After", {20, 2000, 20, 2000});
   CheckWholeOrPartial(heap, source, "InChild", 30);
@@ -28,7 +57,7 @@ TEST_CASE("a forked child has a heap of its own") {
 TEST_CASE("a child of vfork and exec is followed, and its parent undisturbed") {
   TestDaemon daemon;
   const Args source = EachHeapSource();
-  const HeapTables heap(daemon.Run(source, {Program("lives"), "spawn"}));
+  const HeapTables heap = RunInRounds(daemon, source, "spawn");
   heap.Check("Before", {10, 1000, 10, 1000});
   heap.Check("After", {20, 2000, 20, 2000});
   CheckWholeOrPartial(heap, source, "InNewImage", 40);
@@ -39,7 +68,7 @@ TEST_CASE("exec is followed, from any thread") {
   const Args source = EachHeapSource();
   for (const std::string scenario : {"exec", "exec_from_thread"}) {
     INFO(scenario);
-    const HeapTables heap(daemon.Run(source, {Program("lives"), scenario}));
+    const HeapTables heap = RunInRounds(daemon, source, scenario);
     CHECK(heap.calls.Self("Before") == 10);
     CheckWholeOrPartial(heap, source, "InNewImage", 40);
   }

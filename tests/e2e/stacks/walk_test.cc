@@ -68,7 +68,7 @@ TEST_CASE("stubs and the dynamic linker's resolver are walked") {
     ForEachUnwinder(program, {"stubs"}, [](const Recorded& run) {
       const FoldedStacks folded = run.Folded("samples");
       CheckPath(folded, "Stubs", FromMain("Stubs"));
-      CHECK(folded.Through("labs@plt") == folded.Through("Stubs;labs@plt"));
+      CheckPath(folded, "labs@plt", FromMain("Stubs;labs@plt"));
       CHECK_MESSAGE(folded.Complete() == folded.total, folded.text);
     });
   }

@@ -15,7 +15,19 @@ SITE void After(void) { ALLOCATE(20); }
 SITE void InChild(void) { ALLOCATE(30); }
 SITE void InNewImage(void) { ALLOCATE(40); }
 SITE void InThread(void) { ALLOCATE(50); }
+SITE void InRound(void) { ALLOCATE(25); }
 SITE void* Inherited(void) { return Kept(malloc(5000)); }
+
+// One round for each line of input.
+static void Rounds(void) {
+  char byte = 0;
+  while (write(STDOUT_FILENO, "ready\n", 6) == 6 && read(STDIN_FILENO, &byte, 1) == 1) InRound();
+}
+
+static void NewImage(void) {
+  InNewImage();
+  Rounds();
+}
 
 static void AwaitChild(pid_t child) {
   int status = 0;
@@ -34,6 +46,7 @@ static void Fork(void) {
   if (child == 0) {
     free(block);
     InChild();
+    Rounds();
     _exit(0);
   }
   AwaitChild(child);
@@ -100,8 +113,8 @@ static void MainExits(void) {
 }
 
 static const struct Scenario kScenarios[] = {
-    {"fork", Fork},           {"spawn", Spawn},
-    {"exec", Exec},           {"exec_from_thread", ExecFromThread},
-    {"threads", Threads},     {"main_exits", MainExits},
-    {"new_image", InNewImage}};
+    {"fork", Fork},         {"spawn", Spawn},
+    {"exec", Exec},         {"exec_from_thread", ExecFromThread},
+    {"threads", Threads},   {"main_exits", MainExits},
+    {"new_image", NewImage}};
 SCENARIO_MAIN(kScenarios)

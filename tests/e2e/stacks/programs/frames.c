@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <ucontext.h>
 
 #include "tests/e2e/stacks/programs/spin.h"
@@ -76,7 +77,30 @@ WHOLE void Middle(void) {
 
 WHOLE void Prologues(void) { REPEAT_FOR(2 * work_ms, 10000, Middle()); }
 
-WHOLE void Stubs(void) { REPEAT_FOR(4 * work_ms, 1000, Keep((void*)labs(round))); }
+static void** stub_slot;
+static void* stub_target;
+
+static void ReleaseStub(int signal) { *stub_slot = signal > 0 ? stub_target : 0; }
+
+// A sample seldom lands on a stub's one jump. So the stub of labs is made to jump to itself, until
+// a timer lets it go.
+WHOLE void TrapInStub(void) {
+  char* stub = 0;
+  __asm__("lea labs@PLT(%%rip), %0" : "=r"(stub));
+  char* jump = memmem(stub, 16, "\xff\x25", 2);
+  int distance = 0;
+  memcpy(&distance, jump + 2, sizeof distance);
+  stub_slot = (void**)(jump + 6 + distance);
+  stub_target = *stub_slot;
+  *stub_slot = stub;
+  signal(SIGVTALRM, ReleaseStub);
+  setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = work_ms * 1000}, 0);
+}
+
+WHOLE void Stubs(void) {
+  TrapInStub();
+  REPEAT_FOR(4 * work_ms, 1000, Keep((void*)labs(round)));
+}
 
 WHOLE void Clock(void) {
   struct timespec now;

@@ -12,6 +12,7 @@
 #include "fleet/labels.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
+#include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/stack_tree.h"
 
@@ -140,8 +141,16 @@ class PushRequests {
 
 std::vector<std::string> PyroscopeRequests(const Shipment& shipment) {
   PushRequests requests(shipment);
-  requests.AddType("process_cpu", {kCpu, kSamples});
-  requests.AddType("memory", {kAllocObjects, kAllocSpace, kInuseObjects, kInuseSpace});
+  std::vector<std::string_view> types;
+  std::map<std::string_view, std::vector<std::string_view>> metrics_of_type;
+  for (const MetricSpec& metric : MetricTable()) {
+    if (metric.pyroscope_type.empty()) continue;
+    if (!metrics_of_type.contains(metric.pyroscope_type)) types.push_back(metric.pyroscope_type);
+    metrics_of_type[metric.pyroscope_type].push_back(metric.name);
+  }
+  for (const std::string_view type : types) {
+    requests.AddType(std::string(type), metrics_of_type[type]);
+  }
   return requests.Finish();
 }
 

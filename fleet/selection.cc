@@ -10,7 +10,7 @@
 #include "common/units.h"
 #include "fleet/excerpt.h"
 #include "fleet/labels.h"
-#include "profile/metrics.h"
+#include "profile/metric_table.h"
 #include "profile/text.h"
 #include "profile/warning_codes.h"
 
@@ -120,10 +120,14 @@ void DescribeSum(const Selection& selection, const Census& census, Profile& sum)
   // The kernel's account is of all the processes, so it gives no sampling rate for some.
   if (!selection.where.empty()) made.cpu_time_ns = 0;
   CondenseWarnings(sum.warnings);
-  if (census.profiles > 1 && FindMetric(sum, kInuseSpace) != nullptr) {
-    sum.warnings.push_back({warning_code::kMergeSumsInuse,
-                            "what is in use is summed over the ends of all the profiles",
-                            {std::string(kInuseSpace), std::string(kInuseObjects)}});
+  std::vector<std::string> levels;
+  for (const Metric& metric : sum.metrics) {
+    if (MergeRuleOf(metric.name) == MetricMerge::kLevel) levels.push_back(metric.name);
+  }
+  if (census.profiles > 1 && !levels.empty()) {
+    sum.warnings.emplace_back(warning_code::kMergeSumsInuse,
+                              "what is in use is summed over the ends of all the profiles",
+                              std::move(levels));
   }
 }
 

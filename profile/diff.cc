@@ -10,6 +10,7 @@
 
 #include "common/error.h"
 #include "profile/limits.h"
+#include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/peaks.h"
 
@@ -24,7 +25,7 @@ constexpr int64_t kSmallestPeriod = 10'000;
 constexpr int64_t kSmallestLonePeriod = 1'000'000;
 
 Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
-  const bool inuse = metric.name == kInuseObjects || metric.name == kInuseSpace;
+  const bool inuse = MergeRuleOf(metric.name) == MetricMerge::kLevel;
   const Metric* space =
       metric.unit == kBytesUnit ? &metric : FindMetric(profile, inuse ? kInuseSpace : kAllocSpace);
   const Metric* objects = FindMetric(profile, inuse ? kInuseObjects : kAllocObjects);

@@ -9,6 +9,7 @@
 
 #include "profile/builder.h"
 #include "profile/limits.h"
+#include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/stack_tree.h"
 #include "profile/warning_codes.h"
@@ -16,8 +17,10 @@
 namespace profd {
 namespace {
 
+// Adds an item to a list for display. Only whole items match, so "make -j8" does not hide "make".
 void JoinDistinct(std::string& list, const std::string& item) {
-  if (list.find(item) == std::string::npos) list += (list.empty() ? "" : ", ") + item;
+  if (item.empty() || (", " + list + ", ").find(", " + item + ", ") != std::string::npos) return;
+  list += (list.empty() ? "" : ", ") + item;
 }
 
 void AddTime(int64_t& sum, int64_t time) {
@@ -54,7 +57,7 @@ void NoteMerged(Metric& metric, size_t having, size_t parts, std::vector<Warning
                             " merged profiles have " + metric.name,
                         {metric.name}});
   }
-  if (metric.name == kPeakSpace && having > 1) {
+  if (MergeRuleOf(metric.name) == MetricMerge::kPeak && having > 1) {
     warnings.push_back({warning_code::kMergeSumsPeaks,
                         "the peak is the sum of the merged profiles' peaks",
                         {metric.name}});
@@ -69,7 +72,7 @@ class ProfileMerger::Sum {
     const std::vector<SampleId> samples = AddSamples(part, processes);
     const std::vector<ProcessId> peak_owners = AddPeakOwners(part, processes);
     for (const Metric& metric : part.metrics) {
-      if (metric.name == kPeakSpace) {
+      if (MergeRuleOf(metric.name) == MetricMerge::kPeak) {
         AddMetric(metric, SamplesForPeaks(part, metric, samples, peak_owners));
       } else {
         AddMetric(metric, samples);

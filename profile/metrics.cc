@@ -5,20 +5,16 @@
 #include <string>
 
 #include "common/error.h"
+#include "profile/metric_table.h"
 #include "profile/stack_tree.h"
 #include "profile/text.h"
 
 namespace profd {
 namespace {
 
-std::string_view HowToRecord(std::string_view metric) {
-  if (metric == kCycles) return "record with --event cycles, on a machine with a cycle counter";
-  if (metric == kPageFaults) return "record with --event page-faults";
-  if (IsCpuMetric(metric)) return "record with --freq above 0";
-  if (metric == kAllocObjects || metric == kAllocSpace) return "record with --heap count or exact";
-  if (IsHeapMetric(metric)) return "record with --heap exact";
-  if (metric == kCalls) return "record with --count-calls GLOB";
-  return "";
+bool IsOfFamily(std::string_view metric, MetricFamily family) {
+  const MetricSpec* spec = FindMetricSpec(metric);
+  return spec != nullptr && spec->family == family;
 }
 
 std::string WhyMissing(const Profile& profile, std::string_view name) {
@@ -26,8 +22,10 @@ std::string WhyMissing(const Profile& profile, std::string_view name) {
   for (const Warning& warning : profile.warnings) {
     if (!warning.metrics.empty() && Concerns(warning, name)) text += " (" + warning.text + ")";
   }
-  const std::string_view remedy = HowToRecord(name);
-  text += ": " + std::string(remedy);
+  const MetricSpec* spec = FindMetricSpec(name);
+  const std::string remedy =
+      spec != nullptr ? "record with " + std::string(spec->how_to_record) : "";
+  text += ": " + remedy;
   if (profile.metrics.empty()) return text;
   text += remedy.empty() ? "choose --metric from" : ", or choose --metric from";
   for (const Metric& metric : profile.metrics) {
@@ -36,7 +34,7 @@ std::string WhyMissing(const Profile& profile, std::string_view name) {
   return text;
 }
 
-const Metric& MostTellingMetric(const Profile& profile) {
+const Metric& DefaultMetric(const Profile& profile) {
   if (const Metric* metric = FindMetric(profile, profile.provenance.default_metric)) return *metric;
   for (const std::string_view name : {kCpu, kCycles, kPageFaults, kSamples, kAllocObjects}) {
     if (const Metric* metric = FindMetric(profile, name)) return *metric;
@@ -50,19 +48,16 @@ const Metric& MostTellingMetric(const Profile& profile) {
 }  // namespace
 
 std::string_view UnitOf(std::string_view metric) {
-  if (metric == kCpu) return kNanosecondsUnit;
-  if (metric == kAllocSpace || metric == kInuseSpace || metric == kPeakSpace) return kBytesUnit;
-  return kCountUnit;
+  const MetricSpec* spec = FindMetricSpec(metric);
+  return spec != nullptr ? spec->unit : kCountUnit;
 }
 
 bool IsHeapMetric(std::string_view metric) {
-  return metric == kAllocObjects || metric == kAllocSpace || metric == kInuseObjects ||
-         metric == kInuseSpace || metric == kPeakSpace || metric == kTempObjects;
+  return IsOfFamily(metric, MetricFamily::kAllocations) ||
+         IsOfFamily(metric, MetricFamily::kLedger);
 }
 
-bool IsCpuMetric(std::string_view metric) {
-  return metric == kCpu || metric == kSamples || metric == kCycles || metric == kPageFaults;
-}
+bool IsCpuMetric(std::string_view metric) { return IsOfFamily(metric, MetricFamily::kSampling); }
 
 const Metric* FindMetric(const Profile& profile, std::string_view name) {
   const auto found = std::ranges::find(profile.metrics, name, &Metric::name);
@@ -70,7 +65,7 @@ const Metric* FindMetric(const Profile& profile, std::string_view name) {
 }
 
 const Metric& ChooseMetric(const Profile& profile, std::string_view name) {
-  if (name.empty()) return MostTellingMetric(profile);
+  if (name.empty()) return DefaultMetric(profile);
   if (const Metric* metric = FindMetric(profile, name)) return *metric;
   throw Error(Printable(WhyMissing(profile, name)));
 }
@@ -113,12 +108,12 @@ bool Concerns(const Warning& warning, std::string_view metric) {
          std::ranges::find(warning.metrics, metric) != warning.metrics.end();
 }
 
-std::vector<std::string> WarningsAbout(const Profile& profile, std::string_view metric) {
-  std::vector<std::string> texts;
+std::vector<Warning> WarningsAbout(const Profile& profile, std::string_view metric) {
+  std::vector<Warning> warnings;
   for (const Warning& warning : profile.warnings) {
-    if (Concerns(warning, metric)) texts.push_back(warning.text);
+    if (Concerns(warning, metric)) warnings.push_back(warning);
   }
-  return texts;
+  return warnings;
 }
 
 }  // namespace profd

@@ -9,6 +9,7 @@
 
 namespace profd {
 
+// The metrics that code refers to by name. profile/metric_table.cc describes every metric.
 inline constexpr std::string_view kCpu = "cpu";
 inline constexpr std::string_view kSamples = "samples";
 inline constexpr std::string_view kCycles = "cycles";
@@ -25,7 +26,7 @@ inline constexpr std::string_view kNanosecondsUnit = "nanoseconds";
 inline constexpr std::string_view kCountUnit = "count";
 inline constexpr std::string_view kBytesUnit = "bytes";
 
-// The unit of one of the metrics above; "count" for any other.
+// Gives "count" for a metric that is not in the table.
 std::string_view UnitOf(std::string_view metric);
 
 // Whether the metric's stacks are those of allocations.
@@ -34,28 +35,28 @@ bool IsHeapMetric(std::string_view metric);
 // Whether the metric comes from the sampling event.
 bool IsCpuMetric(std::string_view metric);
 
-// Null if the profile lacks it.
+// Returns null if the profile lacks the metric.
 const Metric* FindMetric(const Profile& profile, std::string_view name);
 
-// The named metric, or for an empty name the most telling one. Throws an Error that says why a
+// The named metric, or for an empty name the profile's default. Throws an Error that says why a
 // metric is missing, and how to record it.
 const Metric& ChooseMetric(const Profile& profile, std::string_view name);
 
 int64_t Total(const Metric& metric);
 
-// Only our own recordings do.
+// Whether incomplete stacks are rooted at kTruncatedFrame. Other profilers do not mark them.
 bool MarksIncompleteStacks(const Profile& profile);
 
 // The share of the metric, from 0 to 1, on stacks that reach their outermost frame.
 double CompleteShare(const Profile& profile, const Metric& metric);
 
-// Samples to a second of CPU time; 0 if unknown.
+// Samples per second of CPU time, or 0 if that is unknown.
 double RealSamplingRate(const Profile& profile);
 
 // exact, sampled or partial.
 std::string_view AccuracyName(Accuracy accuracy);
 
 bool Concerns(const Warning& warning, std::string_view metric);
-std::vector<std::string> WarningsAbout(const Profile& profile, std::string_view metric);
+std::vector<Warning> WarningsAbout(const Profile& profile, std::string_view metric);
 
 }  // namespace profd

@@ -61,6 +61,7 @@ inline constexpr WarningCode kMergeLacksMetric{"merge_lacks_metric"};
 inline constexpr WarningCode kMergeSumsPeaks{"merge_sums_peaks"};
 inline constexpr WarningCode kMergeSumsInuse{"merge_sums_inuse"};
 inline constexpr WarningCode kSelectionIncomplete{"selection_incomplete"};
+inline constexpr WarningCode kFleetLacksColumn{"fleet_lacks_column"};
 inline constexpr WarningCode kMoreWarnings{"more_warnings"};
 inline constexpr WarningCode kDurationsDiffer{"durations_differ"};
 

@@ -1,19 +1,14 @@
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "client/cli/arguments.h"
 #include "client/cli/option_table.h"
 #include "client/report/report.h"
 #include "common/error.h"
-#include "profile/metrics.h"
+#include "profile/metric_table.h"
 
 namespace profd {
 namespace {
-
-constexpr std::array kOwnMetrics = {kCpu,          kSamples,     kCycles,       kPageFaults,
-                                    kAllocObjects, kAllocSpace,  kInuseObjects, kInuseSpace,
-                                    kPeakSpace,    kTempObjects, kCalls};
 
 std::string WithDashes(std::string_view metric) {
   std::string dashed(metric);
@@ -23,8 +18,20 @@ std::string WithDashes(std::string_view metric) {
 
 // Another profiler's metric may have a dash of its own, and is left alone.
 std::string CanonicalMetric(const std::string& text) {
-  const auto* own = std::ranges::find(kOwnMetrics, text, WithDashes);
-  return own != kOwnMetrics.end() ? std::string(*own) : text;
+  for (const MetricSpec& metric : MetricTable()) {
+    if (WithDashes(metric.name) == text) return std::string(metric.name);
+  }
+  return text;
+}
+
+// The shells' completion reads the names from here, up to the semicolon.
+std::string MetricHelp() {
+  std::string text;
+  for (const MetricSpec& metric : MetricTable()) {
+    if (!text.empty()) text += &metric == &MetricTable().back() ? " or " : ", ";
+    text += metric.name;
+  }
+  return text + "; each is a flag too, as in --inuse-space";
 }
 
 // pprof's way to choose a metric: --inuse_space or --inuse-space.
@@ -65,9 +72,7 @@ OptionGroup RowGroup() {
           to.view.rows = {RowKind::kLabel, key};
         },
         "rows"},
-       {"--metric", "METRIC",
-        "cpu, samples, cycles, page_faults, alloc_objects, alloc_space, inuse_objects, "
-        "inuse_space, peak_space, temp_objects or calls; each is a flag too, as in --inuse-space",
+       {"--metric", "METRIC", MetricHelp(),
         [](auto& to, auto& text) { to.view.metric = CanonicalMetric(text); }, "metric"},
        {"--focus", "REGEX", "Keep only the stacks with a matching frame",
         [](auto& to, auto& text) { to.view.focus = text; }},
@@ -80,7 +85,7 @@ OptionGroup RowGroup() {
         [](auto& to, auto& text) { to.view.groups.push_back(text); }},
        {"--no-group", "", "Do not fold each allocator into one row",
         [](auto& to, auto&) { to.view.no_group = true; }}}};
-  for (const std::string_view metric : kOwnMetrics) group.options.push_back(MetricFlag(metric));
+  for (const MetricSpec& metric : MetricTable()) group.options.push_back(MetricFlag(metric.name));
   return group;
 }
 

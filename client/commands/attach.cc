@@ -65,6 +65,7 @@ int DoAttach(const Invocation& invocation) {
   }
   CheckRecordingPlan(invocation);
   if (invocation.duration_ns) {
+    CheckMetricIsRecorded(invocation);
     RecordForDuration(invocation);
   } else {
     AnnounceRecording(AskWithProgress("Attaching", invocation.socket, AttachRequest(invocation)),

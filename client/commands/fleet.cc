@@ -17,10 +17,13 @@ int DoFleet(const Invocation& invocation) {
     endpoint.url = url;
     servers.emplace_back(HttpClient(endpoint));
   }
+  // A new server of a cluster must have the same columns as the others.
+  uint32_t version = NewestSchemaVersion();
+  for (ClickHouse& server : servers) version = FindSchemaVersion(server).value_or(version);
   for (ClickHouse& server : servers) {
-    CreateSchema(server, invocation.cluster);
-    Print(STDOUT_FILENO, Printable(server.url()) + " has version " +
-                             std::to_string(kSchemaVersion) + " of the schema\n");
+    CreateSchema(server, invocation.cluster, version);
+    Print(STDOUT_FILENO,
+          Printable(server.url()) + " has version " + std::to_string(version) + " of the schema\n");
   }
   try {
     CheckShards(servers.front());

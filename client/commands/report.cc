@@ -13,7 +13,7 @@ namespace {
 
 Profile LoadSources(const Invocation& invocation, const ViewOptions& view) {
   if (auto stored = LoadStored(invocation, view)) return std::move(*stored);
-  if (invocation.operands.empty()) return FetchProfile(invocation.socket, "").profile;
+  if (invocation.operands.empty()) return FetchProfile(invocation.socket, "");
   std::vector<Profile> profiles;
   profiles.reserve(invocation.operands.size());
   for (const std::string& source : invocation.operands) {

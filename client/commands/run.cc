@@ -83,6 +83,7 @@ int RunAndReport(Invocation invocation) {
 
 int DoRun(const Invocation& invocation) {
   CheckRecordingPlan(invocation);
+  CheckMetricIsRecorded(invocation);
   return ImitateExit(RunAndReport(invocation));
 }
 

@@ -24,27 +24,33 @@ namespace {
 constexpr size_t kRefreshesInWindow = 5;
 
 // The recording that the operand names, or the latest. Nothing for a PID not being recorded now.
-std::optional<std::string> FindWatchedRecording(const Invocation& invocation) {
+std::optional<RecordingInfo> FindWatchedRecording(const Invocation& invocation) {
   const auto recordings = Ask(invocation.socket, {.command = Command::kList}).reply.recordings;
   if (invocation.operands.empty()) {
     if (recordings.empty())
       throw Error("nothing is being recorded; name a process: profctl top PID");
-    return recordings.back().id;
+    return recordings.back();
   }
   const std::string& operand = invocation.operands[0];
-  if (operand.starts_with('r') && NamesRecording(operand)) return operand;
+  if (operand.starts_with('r') && NamesRecording(operand)) {
+    const auto listed = std::ranges::find(recordings, operand, &RecordingInfo::id);
+    if (listed != recordings.end()) return *listed;
+    // The daemon's refusal says why it is not listed.
+    return AskAboutRecording(invocation.socket,
+                             {.command = Command::kReport, .recording = operand});
+  }
   const int32_t pid = ParsePid(operand);
   for (const RecordingInfo& recording : recordings) {
     const bool active = recording.state == RecordingState::kRecording;
-    if (active && std::ranges::count(recording.pids, pid) > 0) return recording.id;
+    if (active && std::ranges::count(recording.pids, pid) > 0) return recording;
   }
   return std::nullopt;
 }
 
 class TopSession {
  public:
-  TopSession(const Invocation& invocation, std::string id, const SignalWatch& signals)
-      : invocation_(invocation), id_(std::move(id)), signals_(signals) {}
+  TopSession(const Invocation& invocation, RecordingInfo recording, const SignalWatch& signals)
+      : invocation_(invocation), recording_(std::move(recording)), signals_(signals) {}
 
   // Returns the signal that ended it, or 0 for the key q.
   int Watch() {
@@ -69,14 +75,14 @@ class TopSession {
   bool IsLive() const { return !settings_.paused && !ended_; }
 
   void TakeReading() {
-    FetchedProfile fetched = FetchProfile(invocation_.socket, id_);
+    FetchedProfile fetched = FetchSameRecording(invocation_.socket, recording_);
     ViewOptions view = invocation_.view;
     view.objects_may_be_absent = true;
     readings_.push_back(ApplyView(std::move(fetched.profile), view));
     if (readings_.size() > kRefreshesInWindow + 1) readings_.pop_front();
     ended_ = fetched.state != RecordingState::kRecording;
     settings_.since_start |= ended_;
-    title_ = id_ + (ended_ ? " (ended)  " : "  ") + readings_.back().provenance.command;
+    title_ = recording_.id + (ended_ ? " (ended)  " : "  ") + readings_.back().provenance.command;
     next_reading_ = Now() + invocation_.refresh_ns;
   }
 
@@ -96,7 +102,7 @@ class TopSession {
   }
 
   const Invocation& invocation_;
-  std::string id_;
+  RecordingInfo recording_;
   const SignalWatch& signals_;
   TopSettings settings_{invocation_.view.rows, invocation_.view.metric, invocation_.view.cum,
                         invocation_.view.limit.value_or(0)};
@@ -109,10 +115,9 @@ class TopSession {
 // Detaches however the watching ends.
 int AttachAndWatch(const Invocation& invocation, const SignalWatch& signals) {
   HeldRecording recording(invocation.socket, AttachRequest(invocation));
-  const std::string& id = recording.info().id;
-  const int signal = TopSession(invocation, id, signals).Watch();
+  const int signal = TopSession(invocation, recording.info(), signals).Watch();
   recording.Detach();
-  Tell("detached; 'profctl report " + id + "' shows the whole recording");
+  Tell("detached; 'profctl report " + recording.info().id + "' shows the whole recording");
   return signal;
 }
 
@@ -121,10 +126,10 @@ int DoTop(const Invocation& invocation) {
     throw UsageError("top needs a terminal; in a script, use 'profctl report'");
   }
   CheckRecordingPlan(invocation);
-  const std::optional<std::string> id = FindWatchedRecording(invocation);
+  const std::optional<RecordingInfo> found = FindWatchedRecording(invocation);
   const SignalWatch signals({SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH});
   const int signal =
-      id ? TopSession(invocation, *id, signals).Watch() : AttachAndWatch(invocation, signals);
+      found ? TopSession(invocation, *found, signals).Watch() : AttachAndWatch(invocation, signals);
   return signal == 0 ? 0 : 128 + signal;
 }
 

@@ -10,13 +10,14 @@ _profctl_files() {
   _profctl_offer "$1" -f
 }
 
-# Arguments: the word, and the name that the help gives to an option's value.
+# Arguments: the word, the name that the help gives to an option's value, and the help.
 _profctl_value() {
   case $2 in
     FILE | PATH) _profctl_files "$1" ;;
     METRIC)
-      _profctl_offer "$1" -W 'cpu samples cycles page_faults alloc_objects alloc_space
-        inuse_objects inuse_space peak_space temp_objects calls'
+      local metrics=${3#*--metric METRIC}
+      metrics=${metrics%%;*}
+      _profctl_offer "$1" -W "$(tr -s ', \n' '\n' <<<"$metrics" | grep -vx or)"
       ;;
     *'|'*) _profctl_offer "$1" -W "${2//|/ }" ;;
   esac
@@ -57,7 +58,7 @@ _profctl() {
   value=$(awk -v option="$previous" '/^  -[^ ]* [^ ]/ && index("," $1 ",", "," option ",") {
     print $2 }' <<<"$help")
   if [[ $value ]]; then
-    _profctl_value "$word" "$value"
+    _profctl_value "$word" "$value" "$help"
   elif [[ $word == -* ]]; then
     _profctl_offer "$word" -W "$(awk '/^  -/ { gsub(",", " ", $1); print $1 }' <<<"$help")"
   elif [[ $command ]]; then

@@ -6,6 +6,7 @@
 
 #include "client/html/stack_table.h"
 #include "profile/diff.h"
+#include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/peaks.h"
 #include "profile/text.h"
@@ -56,7 +57,10 @@ PageJson PageMetrics(const PageSide& after, const PageSide& before,
                      const StackTable::Packed& packed) {
   PageJson metrics = PageJson::array();
   for (const Metric& metric : after.profile->metrics) {
+    const MetricSpec* spec = FindMetricSpec(metric.name);
     PageJson entry = {{"name", Printable(metric.name)},
+                      {"title", Printable(spec != nullptr ? spec->title : metric.name)},
+                      {"countsCalls", spec != nullptr && spec->family == MetricFamily::kCalls},
                       {"unit", Printable(metric.unit)},
                       {"accuracy", AccuracyName(metric.accuracy)},
                       {"values", ValuesByStack(metric, after, packed)}};

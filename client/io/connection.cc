@@ -85,6 +85,21 @@ RecordingInfo ReceiveRecording(int fd) {
   return std::move(reply.recordings.front());
 }
 
+// A daemon that has restarted gives out the same IDs again, so the start time must match too.
+RecordingState StateIn(const Reply& reply, const RecordingInfo& recording) {
+  for (const RecordingInfo& listed : reply.recordings) {
+    if (listed.id == recording.id && listed.start_unix_ns == recording.start_unix_ns) {
+      return listed.state;
+    }
+  }
+  throw Error("profd no longer has " + recording.id + ", as after a restart; record again");
+}
+
+ReceivedReply AskForReport(const std::string& socket_path, const std::string& recording) {
+  return Ask(socket_path,
+             {.command = Command::kReport, .recording = recording, .tree_version = kTreeVersion});
+}
+
 }  // namespace
 
 bool DaemonListens(const std::string& socket_path) {
@@ -128,24 +143,25 @@ void HeldRecording::Detach() {
   }
 }
 
-// A daemon that has restarted gives out the same IDs again.
 RecordingState StateOf(const std::string& socket_path, const RecordingInfo& recording) {
-  const Reply reply = Ask(socket_path, {.command = Command::kList}).reply;
-  for (const RecordingInfo& listed : reply.recordings) {
-    if (listed.id == recording.id && listed.start_unix_ns == recording.start_unix_ns) {
-      return listed.state;
-    }
-  }
-  throw Error("profd no longer has " + recording.id + ", as after a restart; record again");
+  return StateIn(Ask(socket_path, {.command = Command::kList}).reply, recording);
 }
 
-FetchedProfile FetchProfile(const std::string& socket_path, const std::string& recording) {
-  const ReceivedReply answer =
-      Ask(socket_path,
-          {.command = Command::kReport, .recording = recording, .tree_version = kTreeVersion});
-  FetchedProfile fetched{ReadTreeOrPprof(answer.saved_profile)};
-  if (!answer.reply.recordings.empty()) fetched.state = answer.reply.recordings.front().state;
-  return fetched;
+Profile FetchProfile(const std::string& socket_path, const std::string& recording) {
+  return ReadTreeOrPprof(AskForReport(socket_path, recording).saved_profile);
+}
+
+FetchedProfile FetchSameRecording(const std::string& socket_path, const RecordingInfo& recording) {
+  ReceivedReply answer;
+  try {
+    answer = AskForReport(socket_path, recording.id);
+  } catch (const Error&) {
+    // If a restart is the cause, this throws the better explanation.
+    if (DaemonListens(socket_path)) StateOf(socket_path, recording);
+    throw;
+  }
+  const RecordingState state = StateIn(answer.reply, recording);
+  return {ReadTreeOrPprof(answer.saved_profile), state};
 }
 
 }  // namespace profd

@@ -51,6 +51,9 @@ struct FetchedProfile {
 };
 
 // `recording` is an ID, a PID, or empty for the caller's latest.
-FetchedProfile FetchProfile(const std::string& socket_path, const std::string& recording);
+Profile FetchProfile(const std::string& socket_path, const std::string& recording);
+
+// Throws if the daemon no longer has the recording, even if another one now has its ID.
+FetchedProfile FetchSameRecording(const std::string& socket_path, const RecordingInfo& recording);
 
 }  // namespace profd

@@ -59,7 +59,7 @@ std::string JudgeDiff(const Diff& diff, double percent) {
   return culprit == diff.rows.end() ? text : text + "; look first at " + Printable(culprit->name);
 }
 
-std::string RenderDiffTable(const Diff& diff, const std::vector<std::string>& warnings,
+std::string RenderDiffTable(const Diff& diff, const std::vector<Warning>& warnings,
                             const ViewOptions& options, const Terminal& terminal) {
   std::vector<TableRow> table{
       {{options.cum ? "inclusive change" : "change", "", "old", "new", ""}, TitleOf(options.rows)}};
@@ -85,7 +85,7 @@ std::string RenderDiffTable(const Diff& diff, const std::vector<std::string>& wa
   }
   text += significant == 0 ? "No significant change in any row.\n"
                            : ShowCounted(significant, "row") + " changed significantly.\n";
-  for (const std::string& warning : warnings) text += RenderWarning(warning, terminal);
+  for (const Warning& warning : warnings) text += RenderWarning(warning.text, terminal);
   if (changed == 0) return text;
   return text + "\n" + RenderTable(std::move(table), terminal) +
          RenderHiddenRows(changed - count, terminal);

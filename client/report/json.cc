@@ -56,15 +56,24 @@ ReportJson JsonShares(const Scene& scene, const std::vector<RowShare>& shares) {
   return list;
 }
 
+// The texts or the codes of the warnings. The two arrays run in parallel.
+ReportJson JsonWarnings(const std::vector<Warning>& warnings, std::string Warning::*field) {
+  ReportJson list = ReportJson::array();
+  for (const Warning& warning : warnings) list.push_back(warning.*field);
+  return list;
+}
+
 ReportJson JsonFacts(const Scene& scene) {
   const Metric& metric = scene.metric;
+  const std::vector<Warning> warnings = WarningsAbout(scene.profile, metric.name);
   const Provenance& made = scene.profile.provenance;
   ReportJson facts{{"version", kReportJsonVersion},
                    {"metric", metric.name},
                    {"unit", metric.unit},
                    {"total", Total(metric)},
                    {"accuracy", AccuracyName(metric.accuracy)},
-                   {"warnings", WarningsAbout(scene.profile, metric.name)},
+                   {"warnings", JsonWarnings(warnings, &Warning::text)},
+                   {"warning_codes", JsonWarnings(warnings, &Warning::code)},
                    {"command", made.command},
                    {"start_unix_ns", made.start_unix_ns},
                    {"duration_ns", made.duration_ns},
@@ -228,14 +237,15 @@ std::string RenderJson(const Scene& scene) {
   return DumpReport(facts, rows, scene.options);
 }
 
-std::string RenderDiffJson(const Diff& diff, const std::vector<std::string>& warnings,
+std::string RenderDiffJson(const Diff& diff, const std::vector<Warning>& warnings,
                            const ViewOptions& options) {
   ReportJson facts{{"version", kReportJsonVersion},
                    {"metric", diff.metric},
                    {"unit", diff.unit},
                    {"total", diff.total.delta()},
                    {"accuracy", AccuracyName(diff.accuracy)},
-                   {"warnings", warnings}};
+                   {"warnings", JsonWarnings(warnings, &Warning::text)},
+                   {"warning_codes", JsonWarnings(warnings, &Warning::code)}};
   facts.update(JsonChange(diff.total));
   if (diff.metric == kPeakSpace) facts["peak_is_sum"] = diff.sums_peaks;
   if (diff.largest_peak) {

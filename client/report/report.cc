@@ -205,11 +205,12 @@ DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,
   before = ApplyView(std::move(before), old_options);
   after = ApplyView(std::move(after), options);
   const Diff diff = DiffProfiles(before, after, options.rows, options.metric, options.cum);
-  std::vector<std::string> warnings;
-  for (const std::string& text : WarningsAbout(before, diff.metric))
-    warnings.push_back("old: " + text);
-  for (const std::string& text : WarningsAbout(after, diff.metric))
-    warnings.push_back("new: " + text);
+  std::vector<Warning> warnings = WarningsAbout(before, diff.metric);
+  for (Warning& warning : warnings) warning.text.insert(0, "old: ");
+  for (Warning& warning : WarningsAbout(after, diff.metric)) {
+    warning.text.insert(0, "new: ");
+    warnings.push_back(std::move(warning));
+  }
 
   std::string failure = options.fail_above ? JudgeDiff(diff, *options.fail_above) : "";
   if (options.format == Format::kHtml)

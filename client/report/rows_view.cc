@@ -6,6 +6,7 @@
 #include "client/report/quantities.h"
 #include "client/report/views.h"
 #include "profile/heap.h"
+#include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/peaks.h"
 
@@ -38,22 +39,20 @@ struct MetricColumn {
 
 // The metrics that go beside the chosen one.
 std::vector<std::string_view> CompanionsOf(const Scene& scene) {
-  const std::string& name = scene.metric.name;
-  if (name == kInuseSpace) return {kInuseObjects};
-  if (name == kInuseObjects) return {kInuseSpace};
-  if (name == kAllocSpace || name == kTempObjects) return {kAllocObjects};
-  if (!scene.options.metric.empty() && name == kAllocObjects) return {kAllocSpace};
-  if (!scene.options.metric.empty()) return {};
+  const MetricSpec* spec = FindMetricSpec(scene.metric.name);
+  const bool is_overview = scene.options.metric.empty();
+  // The overview of a recording without CPU samples leads with allocations, and keeps its columns.
+  const bool has_companion =
+      spec != nullptr && !spec->companion.empty() && !(is_overview && spec->name == kAllocObjects);
+  if (has_companion) return {spec->companion};
+  if (!is_overview) return {};
   return {kAllocObjects, kAllocSpace, kCalls};
 }
 
 std::string ColumnTitle(const Profile& profile, const std::string& metric) {
-  if (metric == kAllocObjects) return "mallocs";
-  if (metric == kAllocSpace || metric == kInuseSpace) return "bytes";
-  if (metric == kInuseObjects) return "blocks";
-  if (metric == kPeakSpace) return FindPeaks(profile).is_sum() ? "at peaks" : "at peak";
-  if (metric == kTempObjects) return "temporary";
-  return metric == kCpu ? "CPU" : metric;
+  if (metric == kPeakSpace && FindPeaks(profile).is_sum()) return "at peaks";
+  const MetricSpec* spec = FindMetricSpec(metric);
+  return spec != nullptr && !spec->column.empty() ? std::string(spec->column) : metric;
 }
 
 class RowsView {

@@ -48,9 +48,9 @@ std::string RenderTimeline(const Scene& scene);
 
 std::string RenderJson(const Scene& scene);
 
-std::string RenderDiffTable(const Diff& diff, const std::vector<std::string>& warnings,
+std::string RenderDiffTable(const Diff& diff, const std::vector<Warning>& warnings,
                             const ViewOptions& options, const Terminal& terminal);
-std::string RenderDiffJson(const Diff& diff, const std::vector<std::string>& warnings,
+std::string RenderDiffJson(const Diff& diff, const std::vector<Warning>& warnings,
                            const ViewOptions& options);
 
 }  // namespace profd

@@ -13,32 +13,26 @@ namespace profd {
 namespace {
 
 Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const Trust& trust) {
-  const auto add = [&](std::string_view name, Caveat::Scope scope) -> OptionalMetric {
-    if (trust.EffectOn(scope) == Caveat::Effect::kWithheld) return std::nullopt;
+  const auto add = [&](std::string_view name) -> OptionalMetric {
+    const MetricSpec& spec = *FindMetricSpec(name);
+    const Caveat::Scope scope = ScopeOf(spec.family);
+    if (!spec.is_recorded(options) || trust.EffectOn(scope) == Caveat::Effect::kWithheld) {
+      return std::nullopt;
+    }
     return builder.AddMetric(name, trust.AccuracyOf(scope));
   };
   Columns columns;
-  if (options.freq > 0) {
-    const std::string_view period = options.event == CpuEvent::kCycles       ? kCycles
-                                    : options.event == CpuEvent::kPageFaults ? kPageFaults
-                                                                             : kCpu;
-    columns.weights[COUNT_SAMPLES] = add(period, Caveat::kCpuSamples);
-    columns.counts[COUNT_SAMPLES] = add(kSamples, Caveat::kCpuSamples);
-  }
-  if (options.heap != HeapMode::kOff) {
-    columns.counts[COUNT_ALLOCATIONS] = add(kAllocObjects, Caveat::kAllocations);
-    columns.weights[COUNT_ALLOCATIONS] = add(kAllocSpace, Caveat::kAllocations);
-  }
-  if (options.heap == HeapMode::kAuto || options.heap == HeapMode::kExact) {
-    columns.inuse_objects = add(kInuseObjects, Caveat::kLedger);
-    columns.temp_objects = add(kTempObjects, Caveat::kLedger);
-  }
-  // A sampled block is as large as all that it stands for, so only its bytes mean anything.
-  if (options.heap != HeapMode::kOff && options.heap != HeapMode::kCount) {
-    columns.inuse_space = add(kInuseSpace, Caveat::kLedger);
-    columns.peak_space = add(kPeakSpace, Caveat::kLedger);
-  }
-  if (!options.count_calls.empty()) columns.counts[COUNT_CALLS] = add(kCalls, Caveat::kCallCounts);
+  columns.weights[COUNT_SAMPLES] = add(options.event == CpuEvent::kCycles       ? kCycles
+                                       : options.event == CpuEvent::kPageFaults ? kPageFaults
+                                                                                : kCpu);
+  columns.counts[COUNT_SAMPLES] = add(kSamples);
+  columns.counts[COUNT_ALLOCATIONS] = add(kAllocObjects);
+  columns.weights[COUNT_ALLOCATIONS] = add(kAllocSpace);
+  columns.inuse_objects = add(kInuseObjects);
+  columns.temp_objects = add(kTempObjects);
+  columns.inuse_space = add(kInuseSpace);
+  columns.peak_space = add(kPeakSpace);
+  columns.counts[COUNT_CALLS] = add(kCalls);
   return columns;
 }
 

@@ -1,28 +1,22 @@
 #include "daemon/report/trust.h"
 
 #include <algorithm>
-#include <array>
-
-#include "profile/metrics.h"
 
 namespace profd {
-namespace {
 
-constexpr std::array<std::pair<std::string_view, Caveat::Scope>, 11> kMetricScopes = {{
-    {kCpu, Caveat::kCpuSamples},
-    {kSamples, Caveat::kCpuSamples},
-    {kCycles, Caveat::kCpuSamples},
-    {kPageFaults, Caveat::kCpuSamples},
-    {kAllocObjects, Caveat::kAllocations},
-    {kAllocSpace, Caveat::kAllocations},
-    {kInuseObjects, Caveat::kLedger},
-    {kInuseSpace, Caveat::kLedger},
-    {kPeakSpace, Caveat::kLedger},
-    {kTempObjects, Caveat::kLedger},
-    {kCalls, Caveat::kCallCounts},
-}};
-
-}  // namespace
+Caveat::Scope ScopeOf(MetricFamily family) {
+  switch (family) {
+    case MetricFamily::kSampling:
+      return Caveat::kCpuSamples;
+    case MetricFamily::kAllocations:
+      return Caveat::kAllocations;
+    case MetricFamily::kLedger:
+      return Caveat::kLedger;
+    case MetricFamily::kCalls:
+      break;
+  }
+  return Caveat::kCallCounts;
+}
 
 void Trust::Note(const Caveat& caveat) {
   if (std::ranges::count(caveats_, caveat) == 0) caveats_.push_back(caveat);
@@ -55,8 +49,8 @@ std::vector<Warning> Trust::Warnings() const {
       if (other.text == caveat.text) scopes |= other.scope;
     }
     if (scopes == Caveat::kEverything) continue;
-    for (const auto& [metric, scope] : kMetricScopes) {
-      if ((scopes & scope) != 0) warning->metrics.emplace_back(metric);
+    for (const MetricSpec& metric : MetricTable()) {
+      if ((scopes & ScopeOf(metric.family)) != 0) warning->metrics.emplace_back(metric.name);
     }
   }
   return warnings;

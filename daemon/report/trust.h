@@ -4,9 +4,13 @@
 #include <vector>
 
 #include "daemon/model/caveat.h"
+#include "profile/metric_table.h"
 #include "profile/profile.h"
 
 namespace profd {
+
+// The scope of the caveats that concern a family of metrics.
+Caveat::Scope ScopeOf(MetricFamily family);
 
 // How far each part of a profile can be trusted, given its caveats.
 class Trust {

@@ -8,8 +8,10 @@
 #include "fleet/clickhouse/schema.h"
 #include "fleet/clickhouse/stack_lookup.h"
 #include "fleet/labels.h"
+#include "profile/formats/uncoded_warnings.h"
 #include "profile/limits.h"
 #include "profile/merge.h"
+#include "profile/metrics.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -42,8 +44,13 @@ std::string SelectedRows(const Selection& selection) {
 
 class FleetQuery {
  public:
-  FleetQuery(ClickHouse& server, const Selection& selection, const FleetDetail& detail)
-      : server_(server), selection_(selection), detail_(detail), from_(SelectedRows(selection)) {}
+  FleetQuery(ClickHouse& server, const Selection& selection, const FleetDetail& detail,
+             uint32_t schema_version)
+      : server_(server),
+        selection_(selection),
+        detail_(detail),
+        columns_(FleetMetrics(schema_version)),
+        from_(SelectedRows(selection)) {}
 
   Profile Run() {
     ReadCensus();
@@ -57,6 +64,12 @@ class FleetQuery {
       NoteMerged(metric, having_[metric.name], counted_, sum.warnings);
     }
     DescribeSum(selection_, census_, sum);
+    for (const std::string& metric : without_column_) {
+      sum.warnings.push_back(
+          {warning_code::kFleetLacksColumn,
+           "the server's schema has no column for " + metric + "; ask the hosts, without --fleet",
+           {metric}});
+    }
     if (missing_ == 0) return sum;
     MarkIncomplete(fmt::format("the server lacks {} stacks or frames, shown as {}; keep those "
                                "tables' rows as long as the samples",
@@ -94,7 +107,10 @@ class FleetQuery {
       AddProvenance(made, counted_ == 0, builder_.profile().provenance);
       counted_ += profiles;
       for (size_t i = 0; i < metrics.size(); ++i) {
-        if (std::ranges::count(kFleetMetrics, metrics[i]) == 0) continue;
+        if (std::ranges::count(columns_, metrics[i]) == 0) {
+          without_column_.insert(metrics[i]);
+          continue;
+        }
         builder_.AddMetric(metrics[i], std::min(Accuracy{accuracies[i]}, Accuracy::kPartial));
         having_[metrics[i]] += profiles;
       }
@@ -108,8 +124,8 @@ class FleetQuery {
                     "ORDER BY uniqExact(profile) DESC, text LIMIT {}",
                     from_, kMaxSelectionWarnings + 1));
     while (rows.More()) {
-      Warning& warning = builder_.profile().warnings.emplace_back(warning_code::kUnknown, "");
-      rows.Into(warning.text);
+      const auto text = rows.Read<std::string>();
+      Warning& warning = builder_.profile().warnings.emplace_back(CodeOfStoredText(text), text);
       warning.metrics = absl::StrSplit(rows.Read<std::string>(), ',', absl::SkipEmpty());
     }
   }
@@ -216,12 +232,14 @@ class FleetQuery {
   ClickHouse& server_;
   const Selection& selection_;
   const FleetDetail& detail_;
+  const std::vector<std::string_view> columns_;  // The metrics that the server can hold.
   const std::string from_;
   ProfileBuilder builder_;
   Census census_;
   uint64_t counted_ = 0;                    // Profiles; more may have come since the census.
   std::map<std::string, uint64_t> having_;  // Of those, how many have each metric.
   std::map<std::pair<int32_t, std::string>, ProcessId> processes_;
+  std::set<std::string> without_column_;  // Metrics that were recorded, but not uploaded.
   FleetStacks stacks_;
   size_t missing_ = 0;
 };
@@ -229,9 +247,9 @@ class FleetQuery {
 }  // namespace
 
 Profile QueryFleet(ClickHouse& server, const Selection& selection, const FleetDetail& detail) {
-  CheckSchema(server);
+  const uint32_t version = CheckSchema(server);
   CheckShards(server);
-  return FleetQuery(server, selection, detail).Run();
+  return FleetQuery(server, selection, detail, version).Run();
 }
 
 }  // namespace profd

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 
+#include "profile/metric_table.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -16,24 +18,7 @@ struct FleetTable {
   std::string shard_by;  // A repeated row must meet its first copy, to replace it.
 };
 
-// In the order in which upload.cc writes them.
-std::string SampleColumns() {
-  std::string columns =
-      "time DateTime, start_ns Int64, profile UInt64, duration_ns Int64, cpu_time_ns Int64, "
-      "event String, freq UInt32, heap_mode String, heap_source String, sample_bytes UInt64, "
-      "metrics Array(String), accuracies Array(UInt8), "
-      "warnings Array(String), warning_metrics Array(String), "
-      "part UInt32, host String, pid Int32, process String, tid Int32, thread String, "
-      "label_keys Array(String), label_values Array(String), stack Array(UInt64), ";
-  for (const std::string_view metric : kFleetMetrics) {
-    columns += fmt::format("{} Array(Int64), ", metric);
-  }
-  return columns +
-         "size_stack Array(UInt64), size_max Array(UInt64), size_objects Array(UInt64), "
-         "size_bytes Array(UInt64)";
-}
-
-std::vector<FleetTable> FleetTables() {
+std::vector<FleetTable> FleetTables(uint32_t version) {
   const std::string by_id =
       "ReplacingMergeTree(seen) ORDER BY id SETTINGS index_granularity = 1024";
   return {{"frames",
@@ -42,7 +27,7 @@ std::vector<FleetTable> FleetTables() {
            "files Array(String), lines Array(UInt32)",
            by_id, "id"},
           {"stacks", "id UInt64, seen Date, frames Array(UInt64)", by_id, "intHash64(id)"},
-          {"samples", SampleColumns(),
+          {"samples", SampleColumns(version),
            "ReplacingMergeTree() PARTITION BY toDate(time, 'UTC') "
            "ORDER BY (toStartOfHour(time, 'UTC'), host, profile, part) "
            "SETTINGS index_granularity = 256",
@@ -50,16 +35,22 @@ std::vector<FleetTable> FleetTables() {
           {"servers", "id UInt64", "ReplacingMergeTree() ORDER BY tuple()", "id"}};
 }
 
-// The cluster that the schema was made for; nothing if there is no schema.
-std::optional<std::string> SchemaCluster(ClickHouse& server) {
+struct ServerSchema {
+  uint32_t version = 0;
+  std::string cluster;  // Empty for a single server.
+};
+
+std::optional<ServerSchema> ReadSchema(ClickHouse& server) {
   if (server.Select("EXISTS TABLE profd.schema").Read<uint8_t>() == 0) return std::nullopt;
   RowReader rows = server.Select("SELECT version, cluster FROM profd.schema ORDER BY version DESC");
   if (!rows.More()) return std::nullopt;
-  if (const auto version = rows.Read<uint32_t>(); version != kSchemaVersion) {
+  ServerSchema schema;
+  rows.Into(schema.version, schema.cluster);
+  if (schema.version == 0 || schema.version > NewestSchemaVersion()) {
     throw Error(fmt::format("{} has version {} of the schema, not {}; use the profd that made it",
-                            server.url(), version, kSchemaVersion));
+                            server.url(), schema.version, NewestSchemaVersion()));
   }
-  return rows.Read<std::string>();
+  return schema;
 }
 
 void RequireCluster(ClickHouse& server, const std::string& cluster) {
@@ -72,17 +63,57 @@ void RequireCluster(ClickHouse& server, const std::string& cluster) {
 
 }  // namespace
 
-void CreateSchema(ClickHouse& server, const std::string& cluster) {
-  const std::optional<std::string> existing = SchemaCluster(server);
-  if (existing && *existing != cluster) {
+uint32_t NewestSchemaVersion() {
+  return std::ranges::max(MetricTable(), {}, &MetricSpec::fleet_schema).fleet_schema;
+}
+
+std::vector<std::string_view> FleetMetrics(uint32_t version) {
+  std::vector<std::string_view> metrics;
+  for (const MetricSpec& metric : MetricTable()) {
+    if (metric.fleet_schema <= version) metrics.push_back(metric.name);
+  }
+  return metrics;
+}
+
+std::string SampleColumns(uint32_t version) {
+  std::string columns =
+      "time DateTime, start_ns Int64, profile UInt64, duration_ns Int64, cpu_time_ns Int64, "
+      "event String, freq UInt32, heap_mode String, heap_source String, sample_bytes UInt64, "
+      "metrics Array(String), accuracies Array(UInt8), "
+      "warnings Array(String), warning_metrics Array(String), "
+      "part UInt32, host String, pid Int32, process String, tid Int32, thread String, "
+      "label_keys Array(String), label_values Array(String), stack Array(UInt64), ";
+  for (const std::string_view metric : FleetMetrics(version)) {
+    columns += fmt::format("{} Array(Int64), ", metric);
+  }
+  return columns +
+         "size_stack Array(UInt64), size_max Array(UInt64), size_objects Array(UInt64), "
+         "size_bytes Array(UInt64)";
+}
+
+std::optional<uint32_t> FindSchemaVersion(ClickHouse& server) {
+  const std::optional<ServerSchema> schema = ReadSchema(server);
+  return schema ? std::optional(schema->version) : std::nullopt;
+}
+
+void CreateSchema(ClickHouse& server, const std::string& cluster, uint32_t version) {
+  const std::optional<ServerSchema> existing = ReadSchema(server);
+  if (existing && existing->cluster != cluster) {
     throw Error(server.url() + " has the schema for " +
-                (existing->empty() ? "a single server" : "cluster " + Printable(*existing)) +
+                (existing->cluster.empty() ? "a single server"
+                                           : "cluster " + Printable(existing->cluster)) +
                 "; keep to that, or drop its database profd first");
+  }
+  if (existing && existing->version != version) {
+    throw Error(
+        fmt::format("{} has version {} of the schema, but another server has {}; drop the "
+                    "database profd on one of them",
+                    server.url(), existing->version, version));
   }
   if (!cluster.empty()) RequireCluster(server, cluster);
   server.Execute("CREATE DATABASE IF NOT EXISTS profd");
   const std::string local = cluster.empty() ? "" : "_local";
-  for (const FleetTable& table : FleetTables()) {
+  for (const FleetTable& table : FleetTables(version)) {
     server.Execute(fmt::format("CREATE TABLE IF NOT EXISTS profd.{}{} ({}) ENGINE = {}", table.name,
                                local, table.columns, table.engine));
     if (cluster.empty()) continue;
@@ -98,7 +129,7 @@ void CreateSchema(ClickHouse& server, const std::string& cluster) {
       "CREATE TABLE IF NOT EXISTS profd.schema (version UInt32, cluster String) "
       "ENGINE = ReplacingMergeTree() ORDER BY version");
   server.Execute(
-      fmt::format("INSERT INTO profd.schema VALUES ({}, {})", kSchemaVersion, SqlString(cluster)));
+      fmt::format("INSERT INTO profd.schema VALUES ({}, {})", version, SqlString(cluster)));
 }
 
 void CheckShards(ClickHouse& server) {
@@ -106,8 +137,8 @@ void CheckShards(ClickHouse& server) {
   throw Error("two shards are the same server, which would count its profiles twice");
 }
 
-void CheckSchema(ClickHouse& server) {
-  if (SchemaCluster(server)) return;
+uint32_t CheckSchema(ClickHouse& server) {
+  if (const std::optional<uint32_t> version = FindSchemaVersion(server)) return *version;
   throw Error(server.url() + " has no tables of profd's; create them with 'profctl fleet init'");
 }
 

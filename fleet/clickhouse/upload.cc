@@ -8,6 +8,7 @@
 #include "fleet/clickhouse/schema.h"
 #include "fleet/hash.h"
 #include "fleet/labels.h"
+#include "profile/metrics.h"
 #include "profile/stack_tree.h"
 
 namespace profd {
@@ -108,7 +109,8 @@ std::vector<T> OfSamples(const std::vector<T>& all, const std::vector<SampleId>&
 }
 
 // A row for each thread.
-void AppendSamples(std::string& rows, const Shipment& shipment, const std::vector<uint64_t>& ids) {
+void AppendSamples(std::string& rows, const Shipment& shipment, const std::vector<uint64_t>& ids,
+                   const std::vector<std::string_view>& columns) {
   struct Part {
     std::vector<SampleId> samples;
     std::vector<uint64_t> size_stack, size_max, size_objects, size_bytes;
@@ -130,7 +132,7 @@ void AppendSamples(std::string& rows, const Shipment& shipment, const std::vecto
     if (part.samples.empty()) continue;
     AppendThread(rows += start, profile, thread);
     AppendField(rows, OfSamples(ids, part.samples));
-    for (const std::string_view name : kFleetMetrics) {
+    for (const std::string_view name : columns) {
       const Metric* metric = FindMetric(profile, name);
       AppendField(rows, metric ? OfSamples(metric->values, part.samples) : std::vector<int64_t>());
     }
@@ -160,11 +162,11 @@ void UploadDefinitions(ClickHouse& server, const std::string& table, Definitions
 }  // namespace
 
 void ClickHouseSink::Send(std::span<const Shipment> batch) {
-  CheckSchema(server_);
+  const std::vector<std::string_view> columns = FleetMetrics(CheckSchema(server_));
   Definitions frames, stacks;
   std::string rows;
   for (const Shipment& shipment : batch) {
-    AppendSamples(rows, shipment, DefineStacks(shipment.profile, frames, stacks));
+    AppendSamples(rows, shipment, DefineStacks(shipment.profile, frames, stacks), columns);
   }
   // In this order, a report never finds a sample without its names.
   UploadDefinitions(server_, "frames", frames);

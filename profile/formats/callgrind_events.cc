@@ -11,6 +11,13 @@
 namespace profd {
 namespace {
 
+CallgrindEvent PlainEvent(const Metric& metric) {
+  std::string name = metric.name;
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return {name, Printable(metric.name + " (" + metric.unit + ")"), &metric};
+}
+
 std::vector<CallgrindEvent> HeapEvents(const Profile& profile) {
   std::vector<CallgrindEvent> events;
   const auto add = [&](const char* name, const char* description, std::string_view metric,
@@ -34,14 +41,12 @@ std::vector<CallgrindEvent> HeapEvents(const Profile& profile) {
       FindPeaks(profile).is_sum() ? "Bytes at each process's peak, summed" : "Bytes at the peak",
       kPeakSpace);
   add("tmpBk", "Temporary blocks", kTempObjects);
+  // A heap metric that valgrind has no name for keeps its own.
+  for (const Metric& metric : profile.metrics) {
+    const bool is_listed = std::ranges::count(events, &metric, &CallgrindEvent::metric) > 0;
+    if (IsHeapMetric(metric.name) && !is_listed) events.push_back(PlainEvent(metric));
+  }
   return events;
-}
-
-CallgrindEvent PlainEvent(const Metric& metric) {
-  std::string name = metric.name;
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return {name, Printable(metric.name + " (" + metric.unit + ")"), &metric};
 }
 
 }  // namespace

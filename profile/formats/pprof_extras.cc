@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "profile/formats/proto_fields.h"
+#include "profile/formats/uncoded_warnings.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -152,6 +153,9 @@ std::string EncodeExtras(const Profile& profile) { return EncodeMessage(profile)
 void DecodeExtras(std::string_view message, size_t sample_count, MemoryBudget& budget,
                   Profile& profile) {
   DecodeMessage(message, budget, profile);
+  for (Warning& warning : profile.warnings) {
+    if (warning.Is(warning_code::kUnknown)) warning.code = CodeOfStoredText(warning.text).name();
+  }
   RequireInRange(profile.provenance.unlisted_processes <= kMaxTotal, "the count of processes");
   for (const Thread& thread : profile.threads) {
     RequireInRange(thread.process < profile.processes.size(), "a thread's process");

@@ -1,5 +1,7 @@
 #include "client/commands/shared/recording.h"
 
+#include <fmt/format.h>
+
 #include "client/cli/arguments.h"
 #include "client/io/connection.h"
 #include "client/io/output_file.h"
@@ -8,6 +10,7 @@
 #include "client/report/report.h"
 #include "common/error.h"
 #include "profile/formats/pprof.h"
+#include "profile/metric_table.h"
 #include "profile/pattern.h"
 
 namespace profd {
@@ -38,7 +41,7 @@ RecordOptions RecordedOptions(const Invocation& invocation) {
   return options;
 }
 
-// Now, rather than after a long recording.
+// Refuses a view that would otherwise fail only after a long recording.
 void CheckHeapSuffices(const ViewOptions& view, HeapMode heap) {
   const bool follows_blocks = heap == HeapMode::kExact || heap == HeapMode::kAuto;
   const bool has_timeline = follows_blocks || heap == HeapMode::kSampled;
@@ -50,6 +53,16 @@ void CheckHeapSuffices(const ViewOptions& view, HeapMode heap) {
 }
 
 }  // namespace
+
+void CheckMetricIsRecorded(const Invocation& invocation) {
+  // These files do not depend on the metric, so the recording is not in vain.
+  const Format format = SavedView(invocation).format;
+  if (!invocation.output.empty() && (format == Format::kPprof || format == Format::kMassif)) return;
+  const MetricSpec* spec = FindMetricSpec(invocation.view.metric);
+  if (spec == nullptr || spec->is_recorded(RecordedOptions(invocation))) return;
+  throw UsageError(fmt::format("these options do not record {}: record with {}", spec->name,
+                               spec->how_to_record));
+}
 
 void CheckRecordingPlan(const Invocation& invocation) {
   const RecordOptions options = RecordedOptions(invocation);
@@ -89,7 +102,7 @@ RecordingInfo AskWithProgress(const char* activity, const std::string& socket,
 Profile FinishRecording(const std::string& socket, HeldRecording& recording) {
   recording.Detach();
   const Progress progress("Naming functions");
-  return FetchProfile(socket, recording.info().id).profile;
+  return FetchSameRecording(socket, recording.info()).profile;
 }
 
 void SaveRecording(const Invocation& invocation, const Profile& profile) {

@@ -13,6 +13,10 @@ namespace profd {
 // Throws for any mistake in the options or the -o file, so that no recording is made in vain.
 void CheckRecordingPlan(const Invocation& invocation);
 
+// For a command that reports when its recording ends. Throws if the recording cannot have the
+// metric that the report asks for.
+void CheckMetricIsRecorded(const Invocation& invocation);
+
 // The request to record the invocation's scope, or the PIDs that are its operands.
 Request AttachRequest(const Invocation& invocation);
 

@@ -13,7 +13,7 @@ namespace profd {
 
 Profile LoadSource(const std::string& socket, const std::string& source) {
   if (!NamesRecording(source)) return LoadProfile(source);
-  return FetchProfile(socket, source).profile;
+  return FetchProfile(socket, source);
 }
 
 ViewOptions CheckedView(const Invocation& invocation) {

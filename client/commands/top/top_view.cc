@@ -1,7 +1,6 @@
 #include "client/commands/top/top_view.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <tuple>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "client/report/fit.h"
 #include "client/report/quantities.h"
 #include "client/report/table.h"
+#include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/rows.h"
 #include "profile/text.h"
@@ -16,58 +16,55 @@
 namespace profd {
 namespace {
 
-struct TopColumn {
-  std::string_view metric;
-  std::string_view title;
-  char key;  // Sorts by it.
-};
-
-constexpr auto kTopColumns = std::to_array<TopColumn>({{kCpu, "CPU", 'c'},
-                                                       {kPageFaults, "FAULTS", 'p'},
-                                                       {kAllocObjects, "MALLOCS", 'm'},
-                                                       {kAllocSpace, "BYTES", 'b'},
-                                                       {kInuseSpace, "IN USE", 'u'},
-                                                       {kCalls, "CALLS", 'n'}});
 constexpr size_t kTopWarnings = 3;
 
-using TopValues = std::array<int64_t, kTopColumns.size()>;
+// A column is an index into MetricTable(), and these hold a value for each.
+using TopValues = std::vector<int64_t>;
 
 // IDs differ from one reading to the next, so a row is known by its name and object.
 struct TopSums {
   std::map<std::pair<std::string, std::string>, TopValues> rows;
-  TopValues totals{};
+  TopValues totals = TopValues(MetricTable().size());
 };
-
-// What is in use is a level, so it has no earlier reading taken from it.
-void AddReading(const Profile& profile, int sign, const TopSettings& settings, TopSums& sums) {
-  const RowIndex index(profile, settings.rows);
-  for (size_t column = 0; column < kTopColumns.size(); ++column) {
-    const Metric* metric = FindMetric(profile, kTopColumns[column].metric);
-    if (metric == nullptr || (sign < 0 && metric->name == kInuseSpace)) continue;
-    sums.totals[column] += sign * Total(*metric);
-    const std::vector<Cost> costs = SumRows(index, *metric);
-    for (RowId row = 0; row < costs.size(); ++row) {
-      const int64_t value = settings.inclusive ? costs[row].inclusive : costs[row].self;
-      const RowName& name = index.names()[row];
-      if (value != 0) sums.rows[{name.name, name.object}][column] += sign * value;
-    }
-  }
-}
 
 std::vector<size_t> RecordedColumns(const Profile& profile) {
   std::vector<size_t> columns;
-  for (size_t column = 0; column < kTopColumns.size(); ++column) {
-    if (FindMetric(profile, kTopColumns[column].metric) != nullptr) columns.push_back(column);
+  for (size_t column = 0; column < MetricTable().size(); ++column) {
+    const MetricSpec& spec = MetricTable()[column];
+    if (!spec.top_title.empty() && FindMetric(profile, spec.name) != nullptr) {
+      columns.push_back(column);
+    }
   }
   return columns;
+}
+
+// Adds a reading, or with a negative sign subtracts it. Only a metric that accumulates is
+// subtracted: what is in use is shown as it stands.
+void AddReading(const Profile& profile, int sign, const TopSettings& settings, TopSums& sums) {
+  const RowIndex index(profile, settings.rows);
+  for (const size_t column : RecordedColumns(profile)) {
+    const MetricSpec& spec = MetricTable()[column];
+    if (sign < 0 && spec.merge != MetricMerge::kSum) continue;
+    const Metric& metric = *FindMetric(profile, spec.name);
+    sums.totals[column] += sign * Total(metric);
+    const std::vector<Cost> costs = SumRows(index, metric);
+    for (RowId row = 0; row < costs.size(); ++row) {
+      const int64_t value = settings.inclusive ? costs[row].inclusive : costs[row].self;
+      if (value == 0) continue;
+      const RowName& name = index.names()[row];
+      TopValues& values = sums.rows[{name.name, name.object}];
+      values.resize(MetricTable().size());
+      values[column] += sign * value;
+    }
+  }
 }
 
 std::string TopTotals(const Profile& profile, const TopSums& sums) {
   std::string text;
   for (const size_t column : RecordedColumns(profile)) {
-    const Metric& metric = *FindMetric(profile, kTopColumns[column].metric);
-    text += std::string(text.empty() ? "" : ", ") + std::string(kTopColumns[column].title) + " " +
-            ShowQuantity(sums.totals[column], metric.unit);
+    const Metric& metric = *FindMetric(profile, MetricTable()[column].name);
+    text += std::string(text.empty() ? "" : ", ") + std::string(MetricTable()[column].top_title) +
+            " " + ShowQuantity(sums.totals[column], metric.unit);
     if (metric.accuracy != Accuracy::kExact) {
       text += " (" + std::string(AccuracyName(metric.accuracy)) + ")";
     }
@@ -80,7 +77,7 @@ std::vector<TableRow> TopRows(const Profile& profile, const TopSums& sums,
   const std::vector<size_t> columns = RecordedColumns(profile);
   size_t sorted = columns.empty() ? 0 : columns.front();
   for (const size_t column : columns) {
-    if (kTopColumns[column].metric == settings.metric) sorted = column;
+    if (MetricTable()[column].name == settings.metric) sorted = column;
   }
   std::vector<const decltype(sums.rows)::value_type*> order;
   for (const auto& row : sums.rows) {
@@ -95,14 +92,14 @@ std::vector<TableRow> TopRows(const Profile& profile, const TopSums& sums,
   std::vector<TableRow> rows = {{.name = "NAME"}};
   for (const size_t column : columns) {
     rows[0].figures.push_back((column == sorted ? "*" : "") +
-                              std::string(kTopColumns[column].title));
+                              std::string(MetricTable()[column].top_title));
   }
   for (const auto* entry : order) {
     const auto& [name, values] = *entry;
     TableRow& row = rows.emplace_back(
         TableRow{.name = name.first, .detail = std::string(BaseName(name.second))});
     for (const size_t column : columns) {
-      const std::string_view metric = kTopColumns[column].metric;
+      const std::string_view metric = MetricTable()[column].name;
       const std::string figure = metric == kCpu ? ShowShare(values[column], sums.totals[column])
                                                 : ShowQuantity(values[column], UnitOf(metric));
       row.figures.push_back(values[column] > 0 ? figure : "-");
@@ -114,15 +111,16 @@ std::vector<TableRow> TopRows(const Profile& profile, const TopSums& sums,
 std::string TopKeys(const Profile& profile) {
   std::string text = "sort:";
   for (const size_t column : RecordedColumns(profile))
-    text += std::string(" ") + kTopColumns[column].key;
+    text += std::string(" ") + MetricTable()[column].top_key;
   return text + "  rows: f o t  i inclusive  a since start  space pause  q quit";
 }
 
 }  // namespace
 
 void PressKey(char key, TopSettings& settings) {
-  const auto* column = std::ranges::find(kTopColumns, key, &TopColumn::key);
-  if (column != kTopColumns.end()) settings.metric = column->metric;
+  for (const MetricSpec& spec : MetricTable()) {
+    if (!spec.top_title.empty() && spec.top_key == key) settings.metric = spec.name;
+  }
   if (key == 'f') settings.rows.kind = RowKind::kFunction;
   if (key == 'o') settings.rows.kind = RowKind::kObject;
   if (key == 't') settings.rows.kind = RowKind::kThread;

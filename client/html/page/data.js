@@ -7,6 +7,8 @@
  *
  * @typedef {object} Metric
  * @property {string} name
+ * @property {string} title
+ * @property {boolean} countsCalls If so, a value counts only the last call of its stack.
  * @property {string} unit
  * @property {string} accuracy
  * @property {number[]} values By stack.

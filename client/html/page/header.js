@@ -1,19 +1,5 @@
 // What was recorded, the choice of metric, and what was lost.
 
-const METRIC_TITLES = new Map([
-  ['cpu', 'CPU time'],
-  ['samples', 'Samples'],
-  ['cycles', 'Cycles'],
-  ['page_faults', 'Page faults'],
-  ['alloc_objects', 'Allocations'],
-  ['alloc_space', 'Bytes allocated'],
-  ['inuse_objects', 'Blocks in use'],
-  ['inuse_space', 'Bytes in use'],
-  ['peak_space', 'Bytes at peak'],
-  ['temp_objects', 'Temporaries'],
-  ['calls', 'Calls'],
-]);
-
 function drawTitle() {
   const {command, startNs, durationNs, event, freq, heap} = data.source;
   const old = data.baseline?.command ?? command;
@@ -37,7 +23,7 @@ function metricButton(metric) {
   const figure = isDiff ? html('strong', trendOf(total), formatChange(total, metric.unit)) :
                           html('strong', '', formatValue(total.now, metric.unit));
   const note = isDiff ? `${formatGrowth(total)} · ${metric.accuracy}` : metric.accuracy;
-  const title = metric.sumsPeaks ? 'Sum of peaks' : METRIC_TITLES.get(metric.name) ?? metric.name;
+  const title = metric.sumsPeaks ? 'Sum of peaks' : metric.title;
   const button =
       html('button', '', html('span', '', title), figure, html('small', metric.accuracy, note));
   if (metric.largestPeak !== undefined && !isDiff) {

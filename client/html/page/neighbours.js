@@ -13,7 +13,7 @@ function sumNeighbours(subject) {
   const callers = rows.map(noAmount);
   const callees = rows.map(noAmount);
   const lastSeenOn = new Int32Array(rows.length).fill(-1);
-  const lastCallOnly = state.metric.name === 'calls';
+  const lastCallOnly = state.metric.countsCalls;
   for (const stack of countedStacks()) {
     let caller = -1;
     for (let i = starts[stack]; i < starts[stack + 1]; ++i) {

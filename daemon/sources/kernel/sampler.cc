@@ -1,6 +1,7 @@
 #include "daemon/sources/kernel/sampler.h"
 
 #include "common/error.h"
+#include "common/spelling.h"
 #include "daemon/sources/kernel/perf_event.h"
 
 namespace profd {
@@ -39,8 +40,7 @@ CpuEvent ChooseEvent(const Kernel& kernel, CpuEvent wanted) {
 }
 
 std::string_view EventName(CpuEvent event) {
-  if (event == CpuEvent::kCycles) return "cycles";
-  return event == CpuEvent::kPageFaults ? "page-faults" : "cpu-clock";
+  return Spelling(event == CpuEvent::kBest ? CpuEvent::kCpuClock : event);
 }
 
 std::vector<UniqueFd> OpenSamplers(int program, uint32_t recording, CpuEvent event,

@@ -119,5 +119,19 @@ TEST_CASE("a view that the heap mode cannot give is refused before recording") {
   }
 }
 
+TEST_CASE("a metric that the options do not record is refused before recording") {
+  const TempDir dir;
+  const Args touch = {"--", "touch", dir.File("ran")};
+  const auto run = [&](const Args& options) {
+    return RunCommand(Alone(Concat(Concat({"run"}, options), touch)));
+  };
+  CheckRefusal(run({"--calls"}), 2, "--count-calls GLOB");
+  CheckRefusal(run({"--heap=sampled", "--inuse-objects"}), 2, "--heap exact");
+  CheckRefusal(run({"--freq=0", "--cpu", "-o", dir.File("cpu.json")}), 2, "--freq above 0");
+  CHECK(!std::filesystem::exists(dir.File("ran")));
+  CheckRefusal(RunCommand(Alone({"attach", "--duration=1h", "--unit=none", "--alloc-space"})), 2,
+               "--heap count or exact");
+}
+
 }  // namespace
 }  // namespace profd::test

@@ -75,6 +75,33 @@ TEST_CASE("top gives the terminal back, and leaves alone a recording that it fou
   CHECK(top.Echoes());
 }
 
+TEST_CASE("after a daemon's restart, top does not show the new recording with its ID") {
+  TestDaemon daemon;
+  Child program({Program("busy")});
+  AwaitReady(program);
+  Args watched = {std::to_string(program.pid()), "--heap=off"};
+  bool is_reused = true;
+  SUBCASE("of its own recording") {}
+  SUBCASE("of a recording that it found") {
+    daemon.Attach(program.pid(), {"--heap=off"});
+    watched = {"r1"};
+  }
+  SUBCASE("when no recording has that ID") { is_reused = false; }
+  PseudoTerminal top(daemon.ProfctlCommand(Concat({"top", "--interval=100ms"}, watched)));
+  AwaitScreen(top, "r1  ");
+  top.Type(" ");
+  AwaitScreen(top, "paused");
+  daemon.Kill();
+  Child restarted({ProfdPath(), "--socket", daemon.socket(), "--state-dir", daemon.dir().path(),
+                   "--config", "/dev/null"});
+  REQUIRE(Eventually([&] { return daemon.Profctl({"list"}).status == 0; }));
+  if (is_reused) CHECK(daemon.Attach(program.pid(), {"--heap=off"}).source == "r1");
+  top.Type(" ");
+  top.Await("as after a restart");
+  CHECK(top.Wait() == 1);
+  CHECK(HasLine(daemon.ProfctlOk({"list"}), "r1", "recording") == is_reused);
+}
+
 TEST_CASE("top refuses a pipe") { CheckRefusal(RunCommand(Alone({"top"})), 2, "profctl report"); }
 
 TEST_CASE("colour is only for a terminal, and not under NO_COLOR") {

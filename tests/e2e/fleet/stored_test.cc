@@ -88,6 +88,9 @@ TEST_CASE("ClickHouse answers as the store does, however often profiles are sent
                   {{"host", "h" + std::to_string(seed % 3)}, {"note", seed % 2 ? kAwkward : ""}}));
   }
   Profile full = FullProfile();
+  full.warnings.emplace_back(warning_code::kMappingsLost, "some reports of mapped code were lost");
+  full.metrics.push_back(full.metrics.front());
+  full.metrics.back().name = "of_a_later_version";
   full.functions[1].name = std::string("\t\n\xff") + kAwkward;
   host.Plant(Scheduled(full, 5, {}));
   std::filesystem::resize_file(host.Plant(Scheduled(full, 50, {})), 0);
@@ -133,11 +136,17 @@ TEST_CASE("ClickHouse answers as the store does, however often profiles are sent
           untitled(host.ProfctlOk(table)));
   }
 
+  // The schema has no column for codes, nor for a metric that a later version adds.
+  CHECK(Contains(StoredJson(host, {"--fleet", url, "--where", "host=one"}).text,
+                 R"("warning_codes":["mappings_lost"])"));
+  CHECK(Contains(host.Profctl({"report", "--fleet", url, "--metric", "of_a_later_version"}).err,
+                 "no column for of_a_later_version"));
+
   ClickHouse server(HttpClient({url}));
   server.Execute("TRUNCATE TABLE profd.stacks_local");
   CHECK(StoredJson(host, {"--fleet", url}).Warns("the server lacks"));
-  server.Execute("INSERT INTO profd.schema VALUES (2, 'pair')");
-  CHECK(Contains(host.Profctl({"report", "--fleet", url}).err, "version 2 of the schema"));
+  server.Execute("INSERT INTO profd.schema VALUES (99, 'pair')");
+  CHECK(Contains(host.Profctl({"report", "--fleet", url}).err, "version 99 of the schema"));
 }
 
 TEST_CASE("Pyroscope gets every sample, within its limits and after the pause it asks for") {

@@ -9,7 +9,8 @@
 
 namespace {
 
-// Keeps our own descriptors out of a closed standard stream's place. A command finds it closed.
+// Fills any closed standard stream with /dev/null, so that no descriptor of ours takes its number.
+// The filler is close-on-exec, so a profiled command still finds the stream closed.
 void ReserveStandardStreams() {
   while (true) {
     profd::UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));

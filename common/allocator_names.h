@@ -1,7 +1,7 @@
 #pragma once
 
-// Allocators have more functions than profd knows the arguments of, and gain more with each
-// release. Both heap sources watch for calls of the rest, so that a report can say what it missed.
+// Allocators have functions whose arguments profd does not know, and add more with each release.
+// Both heap sources watch for calls to those, so that a report can say that it missed allocations.
 
 #include <algorithm>
 #include <initializer_list>

@@ -10,7 +10,7 @@
 
 namespace profd {
 
-// The stored profiles that started in [since_ns, until_ns), from the one past `after` on.
+// Selects the stored profiles that started in [since_ns, until_ns) and that sort after `after`.
 struct StoreRange {
   int64_t since_ns = 0;
   int64_t until_ns = std::numeric_limits<int64_t>::max();
@@ -31,7 +31,7 @@ struct ScheduleStatus {
   uint64_t empty = 0;  // Runs with no samples.
   uint64_t failed = 0;
   uint64_t skipped = 0;
-  std::string error;  // The last run's.
+  std::string error;  // The error of the last run, if it failed.
 };
 
 struct ShippingStatus {
@@ -41,7 +41,7 @@ struct ShippingStatus {
   uint64_t backlog_bytes = 0;
   uint64_t shipped = 0;
   uint64_t dropped = 0;  // Damaged, rejected, or evicted before they were shipped.
-  std::string error;     // The last attempt's.
+  std::string error;     // The error of the last attempt, if it failed.
 };
 
 struct CollectionStatus {

@@ -9,7 +9,7 @@
 namespace profd {
 namespace {
 
-// glibc's setgroups would change every thread.
+// Uses raw system calls, because glibc's setgroups would change every thread.
 bool SetFileCredentials(const Credentials& user) {
   const bool has_groups = syscall(SYS_setgroups, user.groups.size(), user.groups.data()) == 0;
   setfsgid(user.gid);

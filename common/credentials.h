@@ -10,7 +10,7 @@
 
 namespace profd {
 
-// What decides which files a user may read. The default is root.
+// The IDs that decide which files a user may read. The default is root.
 struct Credentials {
   uid_t uid = 0;
   gid_t gid = 0;
@@ -20,8 +20,8 @@ struct Credentials {
   auto operator<=>(const Credentials&) const = default;
 };
 
-// While it lives, the calling thread has only the user's rights to files, so that the kernel judges
-// each open. Other threads are not affected. For root it changes nothing.
+// While this object exists, the calling thread has only the user's file permissions, so the kernel
+// checks each open for us. Other threads are not affected. For root it changes nothing.
 class ScopedFileRights {
  public:
   // Throws an Error if the thread cannot take on those rights.

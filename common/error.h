@@ -7,7 +7,8 @@
 
 namespace profd {
 
-// A failure told to the user as it stands: one line with the cause and the remedy.
+// A failure whose message is shown to the user unchanged. It is one line with the cause and the
+// remedy.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

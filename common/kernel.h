@@ -4,7 +4,8 @@
 
 namespace profd {
 
-// Set to 1 by those whose kernel has the fix for HasUserReadDeadlock, despite its version.
+// Users set this variable to 1 if their kernel has the fix for HasUserReadDeadlock despite its
+// version.
 inline constexpr const char* kAssumeKernelFix = "PROFD_ASSUME_KERNEL_FIX";
 
 inline constexpr const char* kUnsafeProbes =
@@ -12,7 +13,7 @@ inline constexpr const char* kUnsafeProbes =
     "can overwrite, crashing the machine; `profctl run` and `attach --inject` still record the "
     "heap, and Linux 6.12 has no private stacks";
 
-// What a kernel says of itself.
+// The strings that identify a kernel.
 struct KernelNames {
   std::string release;    // uname -r
   std::string version;    // uname -v
@@ -23,8 +24,8 @@ KernelNames RunningKernel();
 std::string KernelRelease();
 bool KernelIsAtLeast(int major, int minor);
 
-// Whether, going by its upstream version, bpf_probe_read_user can take a lock that the interrupted
-// code holds. Linux 6.1.36, 6.3.10 and 6.4 mended that.
+// Whether bpf_probe_read_user can deadlock on a lock that the interrupted code holds, judging by
+// the kernel's upstream version. Linux 6.1.36, 6.3.10 and 6.4 fixed that.
 bool HasUserReadDeadlock(const KernelNames& kernel);
 bool KernelFixIsAssumed();
 

@@ -4,7 +4,8 @@
 
 namespace profd {
 
-// Which processes a recording is of. All but kPids take in those that start later.
+// The processes that a recording covers. Every kind except kPids includes processes that start
+// later.
 struct Scope {
   enum class Kind { kPids, kAll, kCgroup, kUnit, kName };
 

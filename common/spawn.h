@@ -10,9 +10,9 @@ namespace profd {
 // Where a spawned helper finds the socket that it was given.
 inline constexpr int kHelperSocket = 3;
 
-// Starts a helper process that has `socket` and no other descriptor of ours. In a session of its
-// own it has no terminal, and gets none of a terminal's signals. It inherits no environment, which
-// may hold secrets. The first argument is its name.
+// Starts a helper process that inherits `socket` and no other descriptor. It runs in a new session,
+// so it has no terminal and gets no terminal signals. Its environment is empty, because ours may
+// hold secrets. The first argument is its name.
 pid_t SpawnHelper(const std::string& program, std::vector<std::string> arguments, int socket);
 
 }  // namespace profd

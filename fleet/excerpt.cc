@@ -30,7 +30,7 @@ class Excerpter {
   Profile Finish() {
     Profile part = builder_.Finish();
     part.provenance = whole_.provenance;
-    // Nothing tells which of them the excerpt is about.
+    // We cannot tell which of the unlisted processes the excerpt covers.
     part.provenance.unlisted_processes = 0;
     part.warnings = whole_.warnings;
     part.sizes = OfCopiedSamples(whole_.sizes);
@@ -90,7 +90,7 @@ class Excerpter {
 
   const Profile& whole_;
   ProfileBuilder builder_;
-  // Each from the whole's IDs to the excerpt's.
+  // Each maps an ID in the whole profile to the ID in the excerpt.
   std::unordered_map<uint32_t, uint32_t> locations_, threads_, processes_, samples_;
   absl::flat_hash_map<NodeId, NodeId> nodes_{{kRootNode, kRootNode}};
 };

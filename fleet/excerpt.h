@@ -6,7 +6,8 @@
 
 namespace profd {
 
-// A profile of these samples, with no name, process or timeline that only the others need.
+// Returns a profile of only these samples, without the names, processes and timelines that they do
+// not use.
 Profile Excerpt(const Profile& whole, std::span<const SampleId> samples);
 
 }  // namespace profd

@@ -7,7 +7,7 @@
 
 namespace profd {
 
-// The same on every host and in every release, as stored IDs must be.
+// The result is the same on every host and in every release, because it is stored as an ID.
 inline uint64_t StableHash(std::string_view bytes) {
   return XXH3_64bits(bytes.data(), bytes.size());
 }

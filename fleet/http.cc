@@ -27,7 +27,7 @@ std::string UrlPart(const Url& url, CURLUPart part) {
   return std::unique_ptr<char, void (*)(void*)>(text, LIBCURL(curl_free)).get();
 }
 
-// Has no parts if the text is no URL.
+// If the text is not a URL, all parts of the result are empty.
 Url ParseUrl(const std::string& text) {
   Url url(LIBCURL(curl_url)(), LIBCURL(curl_url_cleanup));
   LIBCURL(curl_url_set)(url.get(), CURLUPART_URL, text.c_str(), 0);

@@ -10,7 +10,7 @@
 
 namespace profd {
 
-// A server, and how to be let in.
+// A server's address and the credentials for it.
 struct Endpoint {
   std::string url;
   std::string credentials_file;  // One line, USER:PASSWORD. Read for each request.
@@ -42,10 +42,10 @@ std::string DescribeRefusal(const HttpResponse& response);
 // Keeps its connection between requests, and follows no redirects. For one thread.
 class HttpClient {
  public:
-  // A stop ends any request within a second.
+  // A stop request ends any HTTP request within a second.
   explicit HttpClient(Endpoint endpoint, std::stop_token stop = {});
 
-  // Throws an Error if no whole response comes.
+  // Throws an Error unless a complete response arrives.
   HttpResponse Post(const HttpRequest& request);
 
   const std::string& url() const { return endpoint_.url; }

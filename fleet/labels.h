@@ -12,7 +12,7 @@ inline constexpr const char* kHostLabel = "host";
 inline constexpr const char* kProcessLabel = "process";
 inline constexpr const char* kScheduleLabel = "schedule";
 
-// Letters, digits and underscores, a letter first: what every backend takes.
+// A key is a letter followed by letters, digits and underscores, which every backend accepts.
 bool IsLabelKey(std::string_view key);
 
 // Empty if the thread lacks the label.

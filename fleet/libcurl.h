@@ -1,7 +1,7 @@
 #pragma once
 
-// libcurl is loaded when it is first called. Linked, it and the thirty libraries that it needs
-// would add 20 ms and 5 MB to every command and every symbol worker.
+// libcurl is loaded on its first use. Linking it and its thirty dependencies would add 20 ms and 5
+// MB to every command and every symbol worker.
 
 #include <curl/curl.h>
 

@@ -61,7 +61,8 @@ void ClipStacks(Profile& profile) {
   profile.nodes = std::move(nodes);
 }
 
-// Only these metrics' stacks, on one nameless thread: a sample's own labels would split its series.
+// Keeps only these metrics, and moves every sample to one unnamed thread. Pyroscope would otherwise
+// split the series by the samples' labels.
 Profile BareProfile(Profile profile, const std::vector<std::string_view>& metrics) {
   std::erase_if(profile.metrics, [&](auto& it) { return !std::ranges::count(metrics, it.name); });
   profile.processes = {Process{}};
@@ -77,7 +78,8 @@ void AddPieces(const Profile& bare, std::span<const SampleId> samples,
                std::vector<std::string>& pieces) {
   if (samples.size() <= kMaxPushSamples) {
     Profile part = Excerpt(bare, samples);
-    // Pyroscope takes a series' profiles of one millisecond for replicas, and keeps only one.
+    // Pyroscope treats profiles of one series with the same millisecond as replicas, and keeps only
+    // one.
     part.provenance.start_unix_ns += static_cast<int64_t>(pieces.size()) * kMillisecond;
     std::string piece = WritePprof(part);
     if (Gunzip(piece).size() <= kMaxPushBytes) return pieces.push_back(std::move(piece));

@@ -8,8 +8,8 @@
 
 namespace profd {
 
-// The bodies of the push requests for a profile: a series for each set of labels and each of CPU
-// and memory, in pieces within Pyroscope's default limits.
+// Returns the bodies of the push requests for a profile. There is one series for each label set and
+// profile type, split into pieces that fit Pyroscope's default limits.
 std::vector<std::string> PyroscopeRequests(const Shipment& shipment);
 
 class PyroscopeSink : public Sink {
@@ -25,7 +25,7 @@ class PyroscopeSink : public Sink {
 
   HttpClient http_;
   std::string tenant_;
-  // A retry goes on from the request that failed.
+  // These let a retry resume at the request that failed.
   uint64_t current_id_ = 0;
   size_t requests_done_ = 0;
 };

@@ -48,11 +48,13 @@ std::string ShowConditions(const Selection& selection) {
   throw Error(text + "; ask for more, or check the schedules with 'profctl status'");
 }
 
-// Keeps the commonest, each once: every run of a schedule may give the same.
+// Removes duplicate warnings and keeps the most frequent ones. Every run of a schedule may repeat
+// the same warning.
 void CondenseWarnings(std::vector<Warning>& warnings) {
   std::map<std::pair<std::string, std::vector<std::string>>, int64_t> counts;
   std::erase_if(warnings, [&](const Warning& it) { return ++counts[{it.text, it.metrics}] > 1; });
-  // What the merge itself says is said once, and explains why a metric is partial.
+  // Warnings about the merge itself go first. They occur only once, but explain why a metric is
+  // partial.
   std::ranges::stable_sort(warnings, {}, [&](const Warning& it) {
     const bool about_merge =
         it.Is(warning_code::kMergeLacksMetric) || it.Is(warning_code::kMergeSumsPeaks);
@@ -117,7 +119,7 @@ void DescribeSum(const Selection& selection, const Census& census, Profile& sum)
   if (census.hosts > 1) made.command += " of " + CountOf(census.hosts, "host");
   made.command += ", " + ShowMoment(census.first_start) + " to " + ShowMoment(census.last_start);
   made.start_unix_ns = census.first_start;
-  // The kernel's account is of all the processes, so it gives no sampling rate for some.
+  // The CPU time covers all the processes, so it cannot give the sampling rate of a subset.
   if (!selection.where.empty()) made.cpu_time_ns = 0;
   CondenseWarnings(sum.warnings);
   std::vector<std::string> levels;

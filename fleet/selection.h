@@ -1,6 +1,7 @@
 #pragma once
 
-// Which scheduled profiles a report is of. The local store and the fleet's answer it alike.
+// Selects scheduled profiles for a report. The local store and ClickHouse apply a selection in the
+// same way.
 
 #include <cstdint>
 #include <limits>
@@ -38,7 +39,7 @@ void AddCondition(std::string_view text, Selection& selection);
 // The samples that meet the selection's conditions; nothing if none does.
 std::optional<Profile> SelectSamples(Profile profile, const Selection& selection);
 
-// What the sum of a selection was made of.
+// Counts the profiles that went into the sum of a selection.
 struct Census {
   uint64_t profiles = 0;
   uint64_t hosts = 0;
@@ -46,10 +47,11 @@ struct Census {
   int64_t last_start = 0;
 };
 
-// Gives the sum its title, and says what summing has done to it. Throws an Error for no profiles.
+// Gives the sum a title, and adds warnings about the effects of summing. Throws an Error if there
+// were no profiles.
 void DescribeSum(const Selection& selection, const Census& census, Profile& sum);
 
-// For stored data that cannot be read: no total is whole without it.
+// Marks every metric partial, because some stored data could not be read.
 void MarkIncomplete(const std::string& why, Profile& sum);
 
 }  // namespace profd

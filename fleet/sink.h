@@ -11,11 +11,11 @@
 namespace profd {
 
 struct Shipment {
-  uint64_t id = 0;  // The same whenever this profile is sent.
+  uint64_t id = 0;  // It is the same each time that this profile is sent.
   Profile profile;
 };
 
-// The server will never take this, so it must not hold up the rest.
+// The server will never accept this profile, so it is dropped and does not block later ones.
 class Rejected : public Error {
  public:
   using Error::Error;
@@ -35,7 +35,8 @@ class Sink {
 
   // The most profiles that one Send takes.
   virtual size_t batch_size() const = 0;
-  // Returns once the server has them. After any Error but Rejected, send them again.
+  // Returns once the server has the profiles. After any Error other than Rejected, the caller
+  // should retry.
   virtual void Send(std::span<const Shipment> batch) = 0;
 };
 

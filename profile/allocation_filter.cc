@@ -48,7 +48,7 @@ bool MatchesFunctionGlob(const std::string& glob, std::string_view name) {
   };
   const FunctionName parts = SplitFunctionName(name);
   if (matches(parts.qualified) || matches(parts.signature)) return true;
-  // `std::*` must not take a function just for returning a std::string.
+  // `std::*` must not match a function only because it returns a std::string.
   return (glob.starts_with('*') || glob.find(' ') != std::string::npos) && matches(name);
 }
 

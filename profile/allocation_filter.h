@@ -8,11 +8,11 @@
 
 namespace profd {
 
-// Whether a demangled name is a way into an allocator that returns a block: malloc and its kin,
-// with any allocator's prefix, every global operator new, and Rust's shims.
+// Whether a demangled name is an allocator function that returns a block. That covers the malloc
+// family with any allocator's prefix, every global operator new, and Rust's shims.
 bool IsAllocatorEntry(std::string_view name);
 
-// The same for the ways to give a block back.
+// The same for the functions that free a block.
 bool IsDeallocatorEntry(std::string_view name);
 
 // Whether the glob matches a function's whole name, or its name without the parameters. A name
@@ -22,7 +22,7 @@ bool MatchesFunctionGlob(const std::string& glob, std::string_view name);
 // massif's --alloc-fn and --ignore-fn.
 struct AllocationFilter {
   struct Verdict {
-    size_t dropped = 0;    // Names to take from the leaf end; never all of them.
+    size_t dropped = 0;    // How many names to remove from the leaf end. At least one name remains.
     bool ignored = false;  // The block is left out of every figure.
   };
 
@@ -33,7 +33,7 @@ struct AllocationFilter {
   bool Drops(std::string_view name) const;
   bool Ignores(std::string_view name) const;
 
-  std::vector<std::string> alloc_fns;  // Globs, as are the next.
+  std::vector<std::string> alloc_fns;  // Both lists hold globs.
   std::vector<std::string> ignore_fns;
 };
 

@@ -10,13 +10,13 @@
 namespace profd {
 namespace {
 
-// Each expression is anchored by itself.
+// The patterns that identify one allocator. Each contains its own anchors.
 struct AllocatorSigns {
   Allocator allocator;
   std::string_view group;
   RE2 function;
   RE2 source;
-  RE2 library;  // Its file name.
+  RE2 library;  // Matches the library's file name.
   bool library_holds_more;
 };
 
@@ -59,7 +59,8 @@ const AllocatorSigns* FindSigns(const RE2 AllocatorSigns::*sign, std::string_vie
 std::vector<Allocator> FindAllocatorFunctions(const Profile& profile) {
   std::vector<const AllocatorSigns*> files;
   std::vector<const AllocatorSigns*> libraries;
-  std::vector<Allocator> contained;  // By ObjectId: whose a plain `malloc` in it is.
+  // By ObjectId, the allocator that a plain `malloc` in that object belongs to.
+  std::vector<Allocator> contained;
   files.reserve(profile.files.size());
   for (const std::string& file : profile.files) {
     files.push_back(FindSigns(&AllocatorSigns::source, file));

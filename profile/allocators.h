@@ -7,8 +7,8 @@
 
 namespace profd {
 
-// By FunctionId: the allocator that each function is part of, judged by its name, its source path
-// and its object. It is kNone for helpers that only their callers give away.
+// Returns, by FunctionId, the allocator that each function is part of, judging by its name, source
+// path and object. A helper that can be recognized only by its callers gets kNone.
 std::vector<Allocator> FindAllocatorFunctions(const Profile& profile);
 
 // Such as glibc-malloc; empty for kNone and kOther.

@@ -21,7 +21,7 @@ std::string_view AsBytes(std::span<const T> items) {
   return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
 }
 
-// What makes two items the same.
+// Two items are the same if their Identity is equal.
 std::string_view Identity(const std::string& file) { return file; }
 
 auto Identity(const Object& object) { return std::tie(object.path, object.build_id); }
@@ -43,7 +43,7 @@ auto Identity(const Thread& thread) {
 
 auto Identity(const Sample& sample) { return std::pair(sample.node, sample.thread); }
 
-// Finds the items of one of the profile's vectors again, without a second copy of any.
+// A hash index over one of the profile's vectors. It stores IDs, so no item is copied.
 template <typename T>
 class Interner {
  public:

@@ -12,7 +12,7 @@ namespace profd {
 
 using MetricId = size_t;
 
-// Makes a Profile. Each Add but AddProcess returns the same ID when given the same thing again.
+// Builds a Profile. Every Add method except AddProcess returns the same ID for the same item.
 class ProfileBuilder {
  public:
   ProfileBuilder();
@@ -20,10 +20,10 @@ class ProfileBuilder {
   ProfileBuilder& operator=(const ProfileBuilder&) = delete;
   ~ProfileBuilder();
 
-  // Add the main executable first. An object is known by its path and build ID.
+  // Add the main executable first. An object is identified by its path and build ID.
   ObjectId AddObject(const Object& object);
   FileId AddFile(std::string_view path);
-  // A function is known by its name, object and file.
+  // A function is identified by its name, object and file.
   FunctionId AddFunction(const Function& function);
   LocationId AddLocation(const Location& location);
   // A frame that is only a name, such as kTruncatedFrame, in an object whose path is empty.

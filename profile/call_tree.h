@@ -9,9 +9,9 @@
 namespace profd {
 
 struct CallNode {
-  RowId row = 0;  // Means nothing in the root.
+  RowId row = 0;  // Unused in the root.
   Cost cost;
-  std::vector<uint32_t> children;  // Into the tree, the largest first.
+  std::vector<uint32_t> children;  // Indexes into the tree, with the largest child first.
 };
 
 // Node 0 is the root, whose inclusive cost is the total. A parent comes before its children.
@@ -27,8 +27,9 @@ struct CallEdge {
   int64_t value = 0;
 };
 
-// The largest first. A stack counts once on each edge that it has, and a row's calls of itself
-// are left out. For `calls`, an edge has just the calls made along it, recursive ones too.
+// Returns the edges with the largest first. A stack counts once on each edge that it contains, and
+// a row's calls to itself are left out. For `calls`, an edge counts exactly the calls made along
+// it, including recursive ones.
 std::vector<CallEdge> SumEdges(const RowIndex& index, const Metric& metric);
 
 }  // namespace profd

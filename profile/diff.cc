@@ -17,11 +17,12 @@
 namespace profd {
 namespace {
 
-// Caches, clock speed and neighbours move the CPU time of the same work by about this much.
+// The CPU time of the same work varies by about this much, because of caches, clock speed and other
+// load.
 constexpr double kCpuDrift = 0.05;
 // Values with a common factor this large are multiples of a sampling period, not counts.
 constexpr int64_t kSmallestPeriod = 10'000;
-// A single value is its own factor, and so says less.
+// A single value is its own common factor, which is weaker evidence, so it needs a higher limit.
 constexpr int64_t kSmallestLonePeriod = 1'000'000;
 
 Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
@@ -38,7 +39,7 @@ Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
   return draws;
 }
 
-// How many random draws lie behind each value; nothing for a metric that was counted.
+// Returns the number of random samples behind each value, or nothing for an exact metric.
 std::optional<Metric> CountDraws(const Profile& profile, const Metric& metric) {
   if (IsHeapMetric(metric.name)) {
     const bool has_sampled_part = profile.provenance.sample_bytes > 0 ||
@@ -51,7 +52,8 @@ std::optional<Metric> CountDraws(const Profile& profile, const Metric& metric) {
   const Metric* samples = FindMetric(profile, kSamples);
   const bool by_samples = samples != nullptr && IsCpuMetric(metric.name);
   Metric draws = by_samples ? *samples : metric;
-  // Beside a time, samples are counts. Alone they are a folded file's values, which may be times.
+  // If the profile has CPU time too, `samples` holds true counts. Otherwise it comes from a folded
+  // file, and may hold times.
   if (by_samples && FindMetric(profile, kCpu) != nullptr) return draws;
   int64_t period = 0;
   for (const int64_t value : draws.values) period = std::gcd(period, value);
@@ -93,8 +95,8 @@ DiffSide MeasureSide(const Profile& profile, const Metric& metric, const RowKey&
   return side;
 }
 
-// The more rows are compared, the further the luckiest strays: 3 standard deviations for one row,
-// 4 for 30. Fewer than one diff in 300 then has a false alarm.
+// The more rows are compared, the larger the biggest random difference is. The margin is 3 standard
+// deviations for one row and 4 for 30, so fewer than one diff in 300 has a false alarm.
 double DeviationsFor(size_t rows) {
   return std::sqrt(2 * std::log(100.0 * static_cast<double>(rows)));
 }

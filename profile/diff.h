@@ -12,7 +12,8 @@ namespace profd {
 struct Change {
   int64_t before = 0;
   int64_t after = 0;
-  int64_t noise = 0;  // How far chance alone could move it; 0 for an exact metric.
+  // The largest change that sampling noise could explain. It is 0 for an exact metric.
+  int64_t noise = 0;
 
   int64_t delta() const { return after - before; }
   bool significant() const { return delta() > noise || -delta() > noise; }
@@ -27,14 +28,14 @@ struct DiffRow {
 struct Diff {
   std::string metric;
   std::string unit;
-  Accuracy accuracy = Accuracy::kExact;  // The worse of the two.
+  Accuracy accuracy = Accuracy::kExact;  // The worse accuracy of the two sides.
   Change total;
   std::vector<DiffRow> rows;           // The largest absolute change first.
   bool sums_peaks = false;             // The total of at least one side is a sum of several peaks.
-  std::optional<Change> largest_peak;  // For peak_space, if both sides tell theirs.
+  std::optional<Change> largest_peak;  // Set for peak_space, if both sides know their largest peak.
 };
 
-// Matches rows by name. An empty `metric` means the most telling one that both profiles have.
+// Matches rows by name. If `metric` is empty, a default is chosen that both profiles have.
 Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
                   const std::string& metric, bool by_inclusive = false);
 

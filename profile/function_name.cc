@@ -18,7 +18,7 @@ bool IsOperatorAt(std::string_view name, size_t at) {
          !IsIdentifierChar(name[end]) && (at == 0 || !IsIdentifierChar(name[at - 1]));
 }
 
-// An operator's name holds brackets that do not pair, and ends where its parameters begin.
+// An operator's name may contain unpaired brackets. It ends where its parameters begin.
 size_t EndOfOperator(std::string_view name, size_t at) {
   at += kOperatorKeyword.size();
   if (name.substr(at).starts_with("()")) at += 2;
@@ -45,7 +45,8 @@ FunctionName SplitFunctionName(std::string_view name) {
       depth -= depth > 0 ? 1 : 0;
     } else if (depth == 0 &&
                (rest.starts_with("::") || (c == '.' && i > 0 && name[i - 1] == ')'))) {
-      // Any parentheses so far were a scope's: a lambda's function, or a Go receiver.
+      // Any parentheses so far belong to the scope: a lambda's enclosing function, or a Go
+      // receiver.
       scope_end = i;
       end = name.size();
     } else if (depth == 0 && c == ' ' && end == name.size()) {

@@ -20,7 +20,7 @@ struct FrameFate {
   LocationId replacement = 0;
 };
 
-// A group is its own function and object, which gives it one row in every view.
+// A group is both a function and an object, so that it has one row in every view.
 LocationId AddGroupFrame(Profile& profile, std::string_view group) {
   const std::string name = "<" + std::string(group) + ">";
   const auto object = static_cast<ObjectId>(profile.objects.size());
@@ -91,7 +91,7 @@ void FoldStacks(Profile& profile, const std::vector<FrameFate>& fates) {
     sample.node = fold(sample.node);
     if ((sample.node & kInAllocator) == 0) continue;
     const auto [caller, entry] = profile.nodes[sample.node & ~kInAllocator];
-    // The time in our probes is not the allocator's.
+    // Time spent in our probes must not be charged to the allocator.
     sample.node = fates[leaf].role == FrameRole::kProbe
                       ? folded.Add(fold(caller), leaf)
                       : add_once(fold(caller), fates[entry].replacement);

@@ -47,10 +47,12 @@ struct Leak {
   NodeId stack = kRootNode;
   int64_t bytes = 0;
   int64_t objects = 0;
-  bool runtime = false;  // Not a leak: the runtime keeps it until exit.
+  // Set if the runtime keeps these blocks until exit, so they are not a leak.
+  bool runtime = false;
 };
 
-// The largest first, but the runtime's last. Throws an Error if frees were not recorded.
+// Returns the largest first, and the runtime's blocks last. Throws an Error if frees were not
+// recorded.
 std::vector<Leak> FindLeaks(const Profile& profile);
 
 }  // namespace profd

@@ -18,7 +18,8 @@ inline constexpr size_t kMaxMetrics = 100;
 // Leaves room for the sums and differences of two profiles.
 inline constexpr int64_t kMaxTotal = int64_t{1} << 61;
 
-// A few bytes of a file can stand for much memory, by naming one long string many times.
+// Limits the memory that reading a file may use. A small file can expand hugely by referring to one
+// long string many times.
 class MemoryBudget {
  public:
   // Throws an Error past kMaxMemoryBytes.

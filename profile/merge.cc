@@ -42,7 +42,7 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
   AddTime(sum.duration_ns, part.duration_ns);
   sum.unlisted_processes =
       std::min<uint64_t>(kMaxTotal, sum.unlisted_processes + part.unlisted_processes);
-  // It serves to find the real sampling rate.
+  // CPU time is used only to compute the real sampling rate, so unsampled profiles add none.
   if (!part.event.empty()) AddTime(sum.cpu_time_ns, part.cpu_time_ns);
   if (part.start_unix_ns != 0) sum.start_unix_ns = std::min(sum.start_unix_ns, part.start_unix_ns);
   if (sum.requested_freq != part.requested_freq) sum.requested_freq = 0;
@@ -119,8 +119,8 @@ class ProfileMerger::Sum {
     return ids;
   }
 
-  // A process that was recorded twice has two peaks. The later goes to a copy of the process, so
-  // that the largest can still be told.
+  // A process that was recorded twice has two peaks. The later peak goes to a copy of the process,
+  // so that the largest single peak can still be found.
   std::vector<ProcessId> AddPeakOwners(const Profile& part, std::vector<ProcessId> owners) {
     for (const Timeline& timeline : part.timelines) {
       ProcessId& owner = owners[timeline.process];

@@ -10,7 +10,7 @@ namespace profd {
 // The sum of one or more profiles. A metric that only some of them have is partial.
 Profile MergeProfiles(std::vector<Profile> profiles);
 
-// The same, for more profiles than memory holds at once.
+// Merges profiles one at a time, for when they do not all fit in memory.
 class ProfileMerger {
  public:
   ProfileMerger();
@@ -25,7 +25,8 @@ class ProfileMerger {
   std::unique_ptr<Sum> sum_;
 };
 
-// For sums that are made elsewhere. `having` of the `parts` profiles had the metric.
+// These two are for sums made elsewhere, as by ClickHouse. `having` of the `parts` profiles had the
+// metric.
 void AddProvenance(const Provenance& part, bool first, Provenance& sum);
 void NoteMerged(Metric& metric, size_t having, size_t parts, std::vector<Warning>& warnings);
 

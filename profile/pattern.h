@@ -16,7 +16,8 @@ class Pattern {
   // Throws a UsageError that names `option`.
   Pattern(std::string_view option, const std::string& expression);
 
-  // Whether it matches a part of the text, or is the text, as a pasted `f(int)` is.
+  // Whether the expression matches part of the text. It also matches text that equals it, so that a
+  // pasted `f(int)` works.
   bool Matches(std::string_view text) const;
 
  private:

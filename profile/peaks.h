@@ -1,7 +1,7 @@
 #pragma once
 
-// Each process has its peak at a moment of its own, so the total of peak_space may be an amount
-// that was never in use.
+// Processes reach their peaks at different times, so the total of peak_space may be an amount that
+// was never in use at once.
 
 #include <cstdint>
 #include <string>
@@ -12,11 +12,12 @@ namespace profd {
 
 struct Peaks {
   int64_t sum = 0;
-  // False if the profile has only sums, as a fleet's answer does. The rest is then unset.
+  // False if the profile has only sums, as one from ClickHouse does. The other members are then
+  // unset.
   bool known = true;
   size_t count = 0;
   int64_t largest = 0;
-  ProcessId largest_process = 0;  // If there is a peak at all.
+  ProcessId largest_process = 0;  // Valid only if there is a peak.
 
   bool is_sum() const { return !known || count > 1; }
 };

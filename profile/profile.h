@@ -56,7 +56,8 @@ struct Line {
 
 // One machine frame. Its functions are all in one object.
 struct Location {
-  uint64_t address = 0;     // As in the object's ELF headers; a caller's is inside its call.
+  // The address in the object's ELF file. For a caller, it lies inside the call instruction.
+  uint64_t address = 0;
   std::vector<Line> lines;  // Never empty. Innermost first: all but the last were inlined.
 };
 
@@ -110,7 +111,8 @@ struct Thread {
   ProcessId process = 0;
   int32_t tid = 0;  // 0 for figures that belong to the whole process, such as what is in use.
   std::string name;
-  std::vector<Label> labels;  // On all its samples. Under other labels it is another Thread.
+  // Apply to all its samples. The same thread with other labels is a separate Thread.
+  std::vector<Label> labels;
 };
 
 // A stack on a thread; each metric holds one value for it. The same pair may appear again.
@@ -122,8 +124,8 @@ struct Sample {
 
 enum class Accuracy : uint8_t { kExact, kSampled, kPartial };
 
-// Only what was recorded is present: cpu, samples, cycles, page_faults, alloc_objects, alloc_space,
-// inuse_objects, inuse_space, peak_space, temp_objects, calls, or another profiler's own.
+// A profile holds only the metrics that were recorded. Each is in profile/metric_table.cc, or comes
+// from another profiler.
 struct Metric {
   std::string name;
   std::string unit;  // nanoseconds, count or bytes.
@@ -152,7 +154,8 @@ struct Snapshot {
   uint64_t extra_bytes = 0;
   uint64_t stack_bytes = 0;
   SnapshotKind kind = SnapshotKind::kEmpty;
-  std::vector<Holding> holdings;  // Who holds the useful bytes; none in an empty snapshot.
+  // The stacks that hold the useful bytes. A kEmpty snapshot has none.
+  std::vector<Holding> holdings;
 };
 
 // One process's heap over time.
@@ -175,7 +178,8 @@ struct Provenance {
   int64_t duration_ns = 0;
   std::string event;  // cycles, cpu-clock or page-faults; empty without sampling.
   uint32_t requested_freq = 0;
-  int64_t cpu_time_ns = 0;  // By the kernel's accounts: samples over this is the real rate.
+  // As the kernel accounts it. Samples divided by this is the real sampling rate.
+  int64_t cpu_time_ns = 0;
   EnumSet<UsedHeapMode> heap_modes;  // Empty if the heap was not recorded.
   EnumSet<UsedHeapSource> heap_sources;
   uint64_t sample_bytes = 0;   // The mean distance between heap samples; 0 if not sampled.

@@ -29,15 +29,15 @@ bool TakesOffer(WorkerProcess& worker, const std::string& offer, const UniqueFd&
   return candidate && wire::Decode<bool>(worker.Ask(offer, candidate.get()));
 }
 
-// Offers the worker each candidate, below the file's root and then below ours. Returns the path of
-// the one that it takes, or else `linking_path`.
+// Offers each candidate to the worker, looking first below the file's root and then below ours.
+// Returns the path of the one that the worker accepts, or else `linking_path`.
 std::string OfferLinkedFile(WorkerProcess& worker, AddedFile& file, Question question,
                             const DebugLink& link, const std::string& linking_path) {
   const std::string offer = wire::Encode(question, file.handle);
   std::vector<int> roots = {file.root.get()};
   if (file.root) roots.push_back(-1);
   for (const int root : roots) {
-    // Another root's files may name ours by build ID alone.
+    // A file from another root may refer to one of our debug files only by build ID.
     const DebugLink allowed = root == file.root.get() ? link : DebugLink{link.build_id};
     for (const std::string& path : DebugFilePaths(allowed, linking_path)) {
       UniqueFd candidate = OpenCandidate(file, root, path);

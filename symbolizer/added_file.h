@@ -1,6 +1,6 @@
 #pragma once
 
-// The privileged side's record of a file, and how it hands the worker that file's debug files.
+// The daemon's record of a file, and the functions that pass its debug files to the worker.
 
 #include <map>
 #include <memory>
@@ -14,8 +14,8 @@
 
 namespace profd {
 
-// The debug files that were found below another root, by path. When a container ends, its root
-// directory stays open, but no longer leads to the mounts below it.
+// The debug files that were found below another root, by path. They are kept open because a
+// container's mounts can no longer be reached through its root directory once it has ended.
 struct KeptDebugFiles {
   std::mutex mutex;
   std::map<std::string, UniqueFd> files;
@@ -35,14 +35,15 @@ struct AddedFile {
   std::vector<std::string> problems;  // The debug information that its names have lacked.
 
   std::mutex mutex;  // For the rest. It is held while a worker is asked about the file.
-  std::map<Question, std::string> fatal;  // The questions that ended a worker.
+  std::map<Question, std::string> fatal;  // The questions during which a worker died.
   std::map<std::string /*build ID*/, UniqueFd> supplied;
-  std::string missing;             // The build ID of a debug file that was not found.
-  std::string dwarf_path;          // Its own path, or its debug file's.
-  std::set<std::string> refusals;  // The debug files that were there but not used, and why.
+  std::string missing;     // The build ID of a debug file that was not found.
+  std::string dwarf_path;  // Its own path, or its debug file's.
+  // The debug files that were found but rejected, with the reasons.
+  std::set<std::string> refusals;
 };
 
-// Has the worker open the file, with its separate debug file and the file that dwz made.
+// Makes the worker open the file, its separate debug file and any shared file that dwz made.
 void OpenInWorker(WorkerProcess& worker, AddedFile& file);
 // Hands over the split DWARF that these addresses need.
 void OfferSplitFiles(WorkerProcess& worker, AddedFile& file,

@@ -1,7 +1,7 @@
 #pragma once
 
-// The worker reads untrusted files, so its answers are untrusted too. Each of these throws an
-// Error if an answer breaks a promise of symbolizer.h that its users rely on.
+// The worker reads untrusted files, so its answers are untrusted too. Each function throws an Error
+// if an answer violates a guarantee that symbolizer.h gives.
 
 #include <optional>
 #include <vector>
@@ -11,7 +11,7 @@
 namespace profd {
 
 void CheckAnswer(const ElfSummary& summary);
-// Of a whole table, or of a piece that follows the row `previous`.
+// Checks a whole table, or a piece that follows the row `previous`.
 void CheckAnswer(const UnwindTable& table, std::optional<unwind_row> previous = {},
                  bool is_last = true);
 void CheckAnswer(const std::vector<SourceFrames>& answers, size_t addresses);

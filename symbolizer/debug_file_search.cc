@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* kDebugRoot = "/usr/lib/debug";
 
-// Anyone can put a file beside a program in /tmp, and with it choose the program's names.
+// Anyone can put a debug file beside a program in /tmp, and so control the names in its reports.
 bool IsPlanted(int root, const std::string& path, uid_t reader, uid_t linking_owner) {
   std::filesystem::path so_far;
   bool is_open_to_all = false;
@@ -88,7 +88,8 @@ UniqueFd OpenElfBelow(int root, const std::string& path, const Credentials& read
   }
   UniqueFd file = OpenLocated(place);
   if (!file && errno == EACCES) throw Error("you may not read it");
-  // A file's links must not be a way to hand the worker secrets. /proc/kcore is an ELF core file.
+  // Only ELF files are passed on, so that a debug link cannot expose secrets to the worker. Core
+  // files are refused too, because /proc/kcore is one.
   Elf64_Ehdr header{};
   if (pread(file.get(), &header, sizeof header, 0) != sizeof header ||
       std::string_view(reinterpret_cast<const char*>(header.e_ident), SELFMAG) != ELFMAG ||

@@ -10,7 +10,7 @@ namespace {
 constexpr uint32_t kGo118Magic = 0xfffffff0;
 constexpr uint32_t kGo120Magic = 0xfffffff1;
 
-// Offsets count from the header.
+// The offsets in the header are relative to its start.
 struct GoTableHeader {
   uint32_t magic;
   uint32_t sizes;
@@ -26,11 +26,13 @@ struct GoTableHeader {
 
 // One for each function, and a last one that marks the end of the code.
 struct GoTableEntry {
-  uint32_t code_offset;    // From text_start.
-  uint32_t record_offset;  // From the first entry. A record's second word leads to the name.
+  uint32_t code_offset;  // Relative to text_start.
+  // Relative to the first entry. The record's second word locates the name.
+  uint32_t record_offset;
 };
 
-// Where a function's record has these. Go 1.20 put the start line before the flags.
+// The offsets of these fields in a function's record. Go 1.20 inserted the start line before the
+// flags.
 constexpr uint64_t kGoFrameSizesField = 16;
 constexpr uint64_t kGo118FlagsField = 37;
 constexpr uint64_t kGo120FlagsField = 41;
@@ -45,7 +47,7 @@ Bytes BytesFrom(Bytes bytes, uint64_t offset) {
   return bytes.subspan(std::min(offset, bytes.size()));
 }
 
-// Zero, if it lies past the end.
+// Returns zero if the value lies past the end.
 template <typename T>
 T ValueAt(Bytes bytes, uint64_t offset) {
   T value{};
@@ -68,8 +70,8 @@ uint64_t GoPointerAt(const ElfImage& image, uint64_t address) {
   return 0;
 }
 
-// The table's address, or 0. In a position-independent file the system's linker merges its section
-// into another, and only its first bytes then mark it.
+// Returns the table's address, or 0. In a position-independent file the system linker merges its
+// section into another, so it can be found only by its magic number.
 uint64_t FindGoTable(const ElfImage& image) {
   constexpr uint32_t kSizesOnAmd64 = 0x08010000;
   for (const char* name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
@@ -85,7 +87,8 @@ uint64_t FindGoTable(const ElfImage& image) {
   return 0;
 }
 
-// From Go 1.26 it is only in the runtime's `moduledata`, which has a section of its own.
+// From Go 1.26 the start of the code is only in the runtime's `moduledata`, which has its own
+// section.
 uint64_t GoTextStart(const ElfImage& image, uint64_t table) {
   constexpr uint64_t kModuleTextField = 176;
   const ElfSection* module = image.FindSection(".go.module");

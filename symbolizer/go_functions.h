@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads the table of functions that Go's runtime needs, and that stripping therefore leaves.
+// Reads Go's function table (pclntab). The runtime needs it, so stripping leaves it in place.
 
 #include <vector>
 
@@ -10,9 +10,10 @@ namespace profd {
 
 struct GoFunction {
   FunctionSymbol symbol;
-  Bytes frame_sizes;            // Go's `pcsp` table, and all that follows it. Empty for C code.
-  bool outermost = false;       // Go's own tracebacks end here.
-  bool switches_stack = false;  // It sets SP to a value that `frame_sizes` does not tell.
+  Bytes frame_sizes;       // Go's `pcsp` table, and all that follows it. Empty for C code.
+  bool outermost = false;  // Go's own tracebacks end here.
+  // The function sets SP to a value that `frame_sizes` does not describe.
+  bool switches_stack = false;
 };
 
 // Sorted by address. Both are empty for a file that is not Go 1.18 or later.

@@ -19,7 +19,7 @@ bool IsPlt(const ElfSection& section) {
 }
 
 std::optional<uint64_t> PltStubSlot(const ElfFile& file, const ElfSection& plt, uint64_t address) {
-  // Stubs have 16 bytes, or 8 if they are a bare jump: then the nearest jump is the one.
+  // A stub has 16 bytes, or 8 if it is only a jump. In that case the nearest jump is the right one.
   const uint64_t block = address - (address - plt.header.sh_addr) % kPltStubBytes;
   std::optional<uint64_t> slot;
   for (uint64_t at = block; at < block + kPltStubBytes && (!slot || at <= address);) {

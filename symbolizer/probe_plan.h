@@ -34,8 +34,8 @@ struct ProbePoint {
   bool emulated = false;  // The kernel need not single-step it.
 };
 
-// At an entry point, SP, FP and BX are as on entry to the function, and each call passes it once at
-// most. Only a call of free(NULL) may miss it.
+// At an entry point, SP, FP and BX still have their values from the function's entry. Each call
+// passes the point at most once, and only free(NULL) may bypass it.
 using EntryPoint = ProbePoint;
 
 // The unwind_register that holds each of the first three arguments.
@@ -47,7 +47,7 @@ inline constexpr uint8_t kAlways = 16;
 // From here the function returns without calling anything, and its result is known.
 struct ExitPoint {
   ProbePoint point;
-  int32_t frame_bytes = 0;      // SP on entry, less SP here.
+  int32_t frame_bytes = 0;      // SP on entry minus SP at this point.
   uint8_t result_register = 0;  // An unwind_register, unless result_is_zero.
   bool result_is_zero = false;
   uint8_t condition = kAlways;  // An x86 condition code: the exit is taken only if it holds.
@@ -58,10 +58,11 @@ struct AllocatorFunction {
   bool exported = false;           // In the dynamic symbol table, so it can be interposed.
   Signature signature = Signature::kMalloc;
   EntryPoint entry;
-  ArgumentRegisters arguments = kArgumentsOnEntry;  // At `entry`, as far as the signature goes.
-  // Every way of returning passes one of the exits. If not, results cannot be known.
+  // Where the arguments are at `entry`. Only those in the signature are valid.
+  ArgumentRegisters arguments = kArgumentsOnEntry;
+  // Whether every path to a return passes one of the exits. If not, results cannot be observed.
   bool exits_complete = false;
-  // Also those of the functions that it reaches by tail jumps, allocator functions included.
+  // Includes the exits of the functions that it reaches by tail jumps, even allocator functions.
   std::vector<ExitPoint> exits;
   // Tail jumps into another allocator function, which then serves the same call.
   std::vector<ExitPoint> handoffs;
@@ -69,9 +70,9 @@ struct AllocatorFunction {
 
 struct AllocatorPlan {
   Allocator allocator = Allocator::kNone;
-  // Without those that merely forward to another, such as libstdc++'s new.
+  // Excludes functions that only forward to another, such as libstdc++'s operator new.
   std::vector<AllocatorFunction> functions;
-  // Return addresses of the calls by which one allocator function comes to run another.
+  // The return addresses of calls through which one allocator function reaches another.
   std::vector<uint64_t> inner_returns;
   // The entries of further functions that may allocate, whose arguments are not known.
   std::vector<EntryPoint> uncounted;
@@ -80,7 +81,7 @@ struct AllocatorPlan {
 struct FunctionEntry {
   std::string name;  // Demangled.
   EntryPoint entry;
-  bool countable = true;  // If not, no instruction is passed once for each call.
+  bool countable = true;  // False if no instruction runs exactly once for each call.
 };
 
 }  // namespace profd

@@ -142,7 +142,7 @@ void Symbolizer::StopIfIdle(int64_t idle_ns) { state_->workers.StopIdle(idle_ns)
 
 std::string Symbolizer::MissingDebugFile(Handle file) {
   Conversation conversation = state_->About(file);
-  // Any question has the worker open the file, and this is the cheapest.
+  // Any question makes the worker open the file, and this is the cheapest one.
   conversation.Ask<DebugLink>(Question::kSharedLink);
   return conversation.file().missing;
 }

@@ -33,7 +33,8 @@ struct ElfSummary {
   bool is_go = false;
   std::string debug_link;  // The name of its separate debug file.
   std::vector<Segment> data_segments;
-  bool calls_own_allocator = false;  // Directly. Only looked into for Allocator::kOther.
+  // The file calls its allocator directly. This is checked only for Allocator::kOther.
+  bool calls_own_allocator = false;
 };
 
 struct UnwindTable {
@@ -55,7 +56,7 @@ struct SourceFrame {
 // Never empty. Innermost first: all but the last were inlined.
 using SourceFrames = std::vector<SourceFrame>;
 
-// The worker crashed, stalled or could not be started, so the file may be sound.
+// The worker crashed, stalled or could not be started. The file itself may be fine.
 class WorkerFailure : public Error {
  public:
   using Error::Error;
@@ -77,9 +78,10 @@ class Symbolizer {
   // Reads nothing yet. `path` is the file's name below the directory `root` (none for our own
   // root), where separate debug files are sought too, with the rights of `reader`.
   Handle Add(UniqueFd file, std::string path, UniqueFd root = {}, Credentials reader = {});
-  // Adds a file of another symbolizer. The debug files that either finds then serve both.
+  // Adds a file that another symbolizer has. Debug files that either one finds are then used by
+  // both.
   Handle AddFrom(Symbolizer& other, Handle file);
-  // A question that ended a fresh worker fails at once from then on, until this is called.
+  // A question that killed a fresh worker fails at once from then on, until this is called.
   void AllowRetry(Handle file);
   void Remove(Handle file);
   // Ends the workers that were asked nothing for so long. The next question starts one.
@@ -87,7 +89,8 @@ class Symbolizer {
 
   // The build ID of a debug file that the file links to and that was not found, or else empty.
   std::string MissingDebugFile(Handle file);
-  // False unless the candidate is that file. Another may then turn out to be missing.
+  // Returns false unless the candidate is the missing file. After a success, another file may be
+  // missing.
   bool SupplyDebugFile(Handle file, UniqueFd candidate);
 
   ElfSummary Summarize(Handle file);
@@ -95,7 +98,7 @@ class Symbolizer {
   void ReadUnwindTable(Handle file, const std::function<void(const UnwindTable&)>& take_piece);
   // Addresses are as in the ELF headers, and are looked up as they are.
   std::vector<SourceFrames> Symbolize(Handle file, std::span<const uint64_t> addresses);
-  // The debug information that the names given so far had to do without, and why.
+  // Lists the debug information that was missing for the names given so far, with the reasons.
   std::vector<std::string> DebugInfoProblems(Handle file);
   AllocatorPlan PlanAllocatorProbes(Handle file);
   // A glob matches a function's name with or without its parameter list.
@@ -106,7 +109,7 @@ class Symbolizer {
   std::unique_ptr<State> state_;
 };
 
-// Becomes the worker, never to return, if the arguments say so.
+// If the arguments ask for it, runs as the worker and never returns.
 void RunWorkerIfAsked(int argc, char** argv);
 
 }  // namespace profd

@@ -8,7 +8,7 @@
 
 namespace profd {
 
-// Reads the encodings of .eh_frame in place. Past its end, all is zero.
+// Reads the encodings of .eh_frame in place. Reads past the end give zero.
 class DwarfCursor {
  public:
   DwarfCursor() = default;
@@ -18,7 +18,7 @@ class DwarfCursor {
   uintptr_t position() const { return position_; }
   bool done() const { return position_ == end_; }
   void Skip(uint64_t bytes) { position_ += std::min(bytes, end_ - position_); }
-  // A cursor for the next so many bytes, which this one skips.
+  // Returns a cursor over the next `bytes` bytes, and advances this one past them.
   DwarfCursor Take(uint64_t bytes) {
     const uintptr_t start = position_;
     Skip(bytes);

@@ -11,7 +11,7 @@
 
 namespace profd {
 
-// One function's entry in .eh_frame, with what it takes from the entry common to many.
+// One function's entry in .eh_frame (its FDE), with the fields that it inherits from its CIE.
 struct FrameEntry {
   uint64_t function = 0;
   DwarfCursor common_program;
@@ -31,14 +31,14 @@ class FrameMachine {
     cursor_ = entry.program;
   }
 
-  // Each call goes on from the last, so addresses must ascend.
+  // Each call resumes where the previous one stopped, so addresses must ascend.
   unwind_rule RuleAt(uint64_t address) {
     if (entry_.is_signal_frame) return {.kind = UNWIND_SIGNAL};
     RunTo(address);
     return understood_ ? Reduce() : unwind_rule{.kind = UNWIND_UNSUPPORTED};
   }
 
-  // Where the rule that was found for `address` gives way to another.
+  // Returns the address at which the rule found for `address` stops applying.
   uint64_t EndOfRule(uint64_t address) const {
     return location_ > address ? location_ : UINT64_MAX;
   }
@@ -57,7 +57,7 @@ class FrameMachine {
     uint8_t cfa_register = 0;
     int8_t cfa_addend = 0;
     int32_t cfa_offset = 0;
-    std::array<Saved, 4> saved;  // By SlotOf.
+    std::array<Saved, 4> saved;  // Indexed by SlotOf.
   };
 
   static size_t SlotOf(uint64_t column) {
@@ -184,7 +184,7 @@ class FrameMachine {
     return true;
   }
 
-  // Understands a stub's, and *(register + offset) with an optional addend.
+  // Understands a PLT stub's expression, and *(register + offset) with an optional addend.
   void ReadCfaExpression() {
     DwarfCursor expression = TakeExpression();
     if (ReadStubExpression(expression)) return;

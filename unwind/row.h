@@ -7,7 +7,7 @@
 
 // This is C. NOLINTBEGIN(readability-identifier-naming)
 
-// DWARF's numbers.
+// Registers are numbered as in DWARF.
 enum unwind_register {
   UNWIND_AX = 0,
   UNWIND_DX = 1,
@@ -49,7 +49,7 @@ struct unwind_rule {
 
 // Rows are sorted, and each holds until the next. A table ends with an UNWIND_NO_ROW row.
 struct unwind_row {
-  __u32 pc;  // The ELF address less the table's base.
+  __u32 pc;  // The ELF address minus the table's base.
   struct unwind_rule rule;
 };
 

@@ -14,9 +14,10 @@
 
 struct unwind_state {
   __u64 pc;
-  __u64 regs[UNWIND_REGISTER_COUNT];  // All hold while `interrupted`; otherwise SP, FP and BX.
-  __u8 interrupted;                   // `pc` is about to run, rather than a return address.
-  __u8 by_frame_pointer;              // No row led to this frame, so it is only a good guess.
+  // All are valid while `interrupted` is set. Otherwise only SP, FP and BX are.
+  __u64 regs[UNWIND_REGISTER_COUNT];
+  __u8 interrupted;       // `pc` is about to run, rather than a return address.
+  __u8 by_frame_pointer;  // The frame was found by a frame pointer, so it may be wrong.
 };
 
 enum unwind_result {
@@ -28,12 +29,14 @@ enum unwind_result {
 // Reads one word of the target's stack. Returns 0 on success.
 typedef long (*unwind_read_fn)(void* memory, __u64 address, __u64* word);
 
-// Where to look the frame up. A call may be its function's last instruction.
+// Returns the address at which to look up the frame's rule. A call may be the last instruction of
+// its function, so a return address can lie outside the function.
 UNWIND_INLINE __u64 unwind_lookup_address(const struct unwind_state* state) {
   return state->interrupted ? state->pc : state->pc - 1;
 }
 
-// Where to name the frame. No call leads to a signal trampoline.
+// Returns the address by which to name the frame. A signal trampoline is not reached by a call, so
+// its address is not adjusted.
 UNWIND_INLINE __u64 unwind_frame_address(const struct unwind_state* state,
                                          struct unwind_rule rule) {
   return rule.kind == UNWIND_SIGNAL ? state->pc : unwind_lookup_address(state);
@@ -43,7 +46,7 @@ UNWIND_INLINE int unwind_knows_register(const struct unwind_state* state, __u32 
   return state->interrupted || reg == UNWIND_SP || reg == UNWIND_FP || reg == UNWIND_BX;
 }
 
-// A lost register reads as 0, so that a walk which needs it breaks rather than goes astray.
+// A lost register reads as 0, so a walk that needs it stops instead of giving wrong frames.
 UNWIND_INLINE void unwind_restore(__u64* reg, __u64 base, __s8 slot, unwind_read_fn read,
                                   void* memory) {
   if (slot == UNWIND_SLOT_SAME) return;
@@ -52,8 +55,8 @@ UNWIND_INLINE void unwind_restore(__u64* reg, __u64 base, __s8 slot, unwind_read
 
 UNWIND_INLINE enum unwind_result unwind_signal_frame(struct unwind_state* state,
                                                      unwind_read_fn read, void* memory) {
-  // The ucontext holds r8 to r15, di, si, bp, bx, dx, ax, cx, sp and ip from byte 40. Each digit
-  // here is one's DWARF number, the first lowest.
+  // From byte 40, the ucontext holds r8 to r15, di, si, bp, bx, dx, ax, cx, sp and ip. Each
+  // hexadecimal digit here is the DWARF number of one of them, starting from the lowest digit.
   const __u64 order = 0x72013645fedcba98;
   const __u64 saved = state->regs[UNWIND_SP] + 40;
   for (__u64 i = 0; i < UNWIND_REGISTER_COUNT; i++) {
@@ -81,7 +84,7 @@ UNWIND_INLINE enum unwind_result unwind_frame_pointer(struct unwind_state* state
   return UNWIND_CONTINUE;
 }
 
-// The frame's CFA, or 0 if it cannot be had.
+// Returns the frame's CFA, or 0 if it cannot be computed.
 UNWIND_INLINE __u64 unwind_cfa(const struct unwind_state* state, struct unwind_rule rule,
                                unwind_read_fn read, void* memory) {
   const __u64 sp = state->regs[UNWIND_SP];

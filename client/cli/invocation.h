@@ -16,7 +16,7 @@ namespace profd {
 
 // What the command line asks for.
 struct Invocation {
-  // Does it, and returns the exit code. Null if there is only `help` to print.
+  // Runs the command and returns its exit code. It is null if there is only `help` to print.
   int (*command)(const Invocation&) = nullptr;
   std::string help;
 
@@ -28,14 +28,14 @@ struct Invocation {
   bool heap_given = false;
   std::optional<int64_t> duration_ns;
 
-  std::optional<Selection> selection;  // Of stored profiles.
+  std::optional<Selection> selection;  // Set if an option selects stored profiles.
   Endpoint fleet;
   std::string cluster;
 
-  ViewOptions view;              // Its format is for the commands to fill in.
-  std::optional<Format> format;  // As given.
+  ViewOptions view;              // Each command fills in the format itself.
+  std::optional<Format> format;  // Set only if --format was given.
   std::string output;
-  int64_t refresh_ns = kSecond;  // For top.
+  int64_t refresh_ns = kSecond;  // The time between top's refreshes.
 };
 
 }  // namespace profd

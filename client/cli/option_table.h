@@ -11,9 +11,10 @@
 namespace profd {
 
 struct OptionSpec {
-  std::string names;  // Separated by commas.
-  std::string value;  // Its name in the help, or its choices separated by '|'; empty for a flag.
-  std::string help;   // Empty to hide it.
+  std::string names;  // Alternative names, separated by commas.
+  // The value's name in the help, or its choices separated by '|'. It is empty for a flag.
+  std::string value;
+  std::string help;  // If this is empty, --help leaves the option out.
   std::function<void(Invocation&, const std::string&)> apply;
   std::string exclusive_group;  // Options of the same group exclude each other.
 };
@@ -28,7 +29,7 @@ inline constexpr int kAnyNumber = 1 << 20;
 struct CommandSpec {
   std::string name;
   std::string summary;
-  std::string operands;  // As the help shows them.
+  std::string operands;  // Their names in the help.
   int min_operands = 0;
   int max_operands = 0;
   bool operands_are_a_command = false;  // If so, the first operand ends the options.

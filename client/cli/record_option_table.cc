@@ -39,7 +39,7 @@ OptionSpec Choice(std::string name, std::string help, Enum& (*place)(RecordOptio
   return WordChoice(std::move(name), std::move(choices), std::move(help), place);
 }
 
-// The default depends on the kind of target, which may be named later.
+// Notes that --heap was given. Its default depends on the scope, which may come later on the line.
 OptionSpec NotingHeap(OptionSpec option) {
   option.apply = [apply = option.apply](Invocation& to, const std::string& text) {
     apply(to, text);

@@ -16,7 +16,8 @@ std::string WithDashes(std::string_view metric) {
   return dashed;
 }
 
-// Another profiler's metric may have a dash of its own, and is left alone.
+// Accepts dashes for underscores in our own metrics. Another profiler's metric may really contain a
+// dash, so it is left alone.
 std::string CanonicalMetric(const std::string& text) {
   for (const MetricSpec& metric : MetricTable()) {
     if (WithDashes(metric.name) == text) return std::string(metric.name);

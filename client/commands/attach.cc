@@ -38,7 +38,7 @@ void AnnounceRecording(const RecordingInfo& recording, int fd) {
 }
 
 void RecordForDuration(const Invocation& invocation) {
-  // Nothing else may share standard output with what a program will read there.
+  // If a program will parse standard output, everything else must go to standard error.
   const bool saves_to_stdout = IsStandardOutput(invocation.output);
   const bool prints_data =
       invocation.output.empty() && invocation.format.value_or(Format::kTable) != Format::kTable;
@@ -76,7 +76,7 @@ int DoAttach(const Invocation& invocation) {
 
 OptionSpec ScopeOption(std::string name, std::string value, std::string help, Scope::Kind kind) {
   const auto apply = [kind](Invocation& to, const std::string& text) {
-    // The daemon's working directory is not ours.
+    // The daemon has a different working directory, so a relative path is made absolute here.
     const bool is_here = kind == Scope::Kind::kCgroup && access(text.c_str(), F_OK) == 0;
     to.scope = {kind, is_here ? std::filesystem::absolute(text).string() : text};
   };

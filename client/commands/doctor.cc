@@ -21,14 +21,14 @@
 namespace profd {
 namespace {
 
-// A check returns what it found, or throws an Error that says how to mend it.
+// A check returns what it found, or throws an Error that says how to fix the problem.
 struct Checkup {
   const char* name;
   std::function<std::string()> check;
   bool essential = true;
 };
 
-// A daemon that hangs must not hang its doctor.
+// Asks on another thread, so that doctor can still finish if the daemon hangs.
 std::shared_future<DaemonStatus> AskForStatus(const std::string& socket) {
   std::packaged_task<DaemonStatus()> ask([socket] {
     return Ask(socket, {.command = Command::kStatus}).reply.status.value_or(DaemonStatus{});
@@ -69,7 +69,7 @@ std::string CheckPrivileges(bool has_daemon) {
 
 std::string CheckKernel(bool has_daemon) {
   const KernelNames kernel = RunningKernel();
-  // A daemon that runs on such a kernel was given the override.
+  // A daemon that is running has passed this check, or was started with the override.
   CheckKernelVersion(kernel, has_daemon || KernelFixIsAssumed());
   if (!HasUserReadDeadlock(kernel)) return "Linux " + kernel.release;
   return fmt::format("Linux {}, which can deadlock unless it has the fix that {} vouches for",

@@ -50,7 +50,8 @@ Ending RunRecorded(const Invocation& invocation, std::optional<HeldRecording>& r
   return command.RunToEnd();
 }
 
-// After the command has run, a step that fails is told, and the next is still taken.
+// Prints the step's error instead of throwing it. The command has run by now, so the remaining
+// steps should still be tried.
 bool Attempt(const std::function<void()>& step) {
   try {
     step();
@@ -77,7 +78,7 @@ int RunAndReport(Invocation invocation) {
       profile && Attempt([&] { PrintRecording(invocation, std::move(*profile), STDERR_FILENO); });
   if (invocation.output.empty()) kept = printed;
   Attempt([&] { Print(STDERR_FILENO, DescribeResources(ending)); });
-  // The command's own failure is the greater news.
+  // If the command failed, its status takes precedence over a failure to report.
   return kept || ending.wait_status != 0 ? ending.wait_status : W_EXITCODE(1, 0);
 }
 

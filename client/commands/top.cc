@@ -23,7 +23,8 @@ namespace {
 
 constexpr size_t kRefreshesInWindow = 5;
 
-// The recording that the operand names, or the latest. Nothing for a PID not being recorded now.
+// Returns the recording that the operand names, or the latest if there is no operand. Returns
+// nothing for a PID that is not being recorded now.
 std::optional<RecordingInfo> FindWatchedRecording(const Invocation& invocation) {
   const auto recordings = Ask(invocation.socket, {.command = Command::kList}).reply.recordings;
   if (invocation.operands.empty()) {
@@ -35,7 +36,7 @@ std::optional<RecordingInfo> FindWatchedRecording(const Invocation& invocation) 
   if (operand.starts_with('r') && NamesRecording(operand)) {
     const auto listed = std::ranges::find(recordings, operand, &RecordingInfo::id);
     if (listed != recordings.end()) return *listed;
-    // The daemon's refusal says why it is not listed.
+    // Asking for it makes the daemon explain why it is not listed.
     return AskAboutRecording(invocation.socket,
                              {.command = Command::kReport, .recording = operand});
   }
@@ -86,7 +87,7 @@ class TopSession {
     next_reading_ = Now() + invocation_.refresh_ns;
   }
 
-  // Applies the keys pressed, and returns a signal or 0. The next reading's time ends the wait.
+  // Waits for input or until the next reading is due, and applies any keys. Returns a signal, or 0.
   int AwaitInput() {
     std::array<pollfd, 2> sources = {{{STDIN_FILENO, POLLIN}, {signals_.fd(), POLLIN}}};
     const int64_t wait_ms =
@@ -106,13 +107,14 @@ class TopSession {
   const SignalWatch& signals_;
   TopSettings settings_{invocation_.view.rows, invocation_.view.metric, invocation_.view.cum,
                         invocation_.view.limit.value_or(0)};
-  std::deque<Profile> readings_{1};  // The first is the empty one at the recording's start.
+  // Starts with an empty profile, which stands for the start of the recording.
+  std::deque<Profile> readings_{1};
   std::string title_;
   int64_t next_reading_ = 0;
   bool ended_ = false;
 };
 
-// Detaches however the watching ends.
+// The recording is detached on every way out, including an error.
 int AttachAndWatch(const Invocation& invocation, const SignalWatch& signals) {
   HeldRecording recording(invocation.socket, AttachRequest(invocation));
   const int signal = TopSession(invocation, recording.info(), signals).Watch();

@@ -13,7 +13,7 @@ std::string PageAround(std::string_view json) {
   const size_t place = kPageTemplate.find(kPlace);
   std::string page(kPageTemplate.substr(0, place));
   page.reserve(kPageTemplate.size() + json.size());
-  // With no '<' in it, the data cannot end its element or open a comment.
+  // Escaping '<' keeps the data from closing its script element or opening a comment.
   for (const char byte : json) {
     if (byte == '<') {
       page += "\\u003c";

@@ -6,9 +6,8 @@
 
 namespace profd {
 
-// One page that needs no other file and no network. The profile is shown as it is: filter and group
-// it first. The page holds every metric and opens at `metric`, or if that is empty at the most
-// telling one.
+// Renders a self-contained page. It applies no filters or groups, so the caller must do that first.
+// The page holds every metric, and opens at `metric` or, if that is empty, at the default one.
 std::string RenderHtml(const Profile& profile, const std::string& metric);
 
 // The same for `after`, with each frame and row coloured by its change from `before`.

@@ -118,7 +118,7 @@ PageJson PageTimeline(const Profile& profile, const Timeline& timeline, const St
           {"snapshots", std::move(snapshots)}};
 }
 
-// Those of the processes with the largest heaps.
+// Returns the timelines of the processes with the largest heaps.
 PageJson PageTimelines(const Profile& profile, const StackTable& table) {
   std::multimap<uint64_t, const Timeline*, std::greater<>> by_height;
   for (const Timeline& timeline : profile.timelines) {
@@ -138,7 +138,7 @@ PageJson PageProvenance(const Profile& profile) {
   PageJson warnings = PageJson::array();
   for (const Warning& warning : profile.warnings) {
     PageJson metrics = PageJson::array();
-    // A warning about a withheld metric has no other place to appear.
+    // Withheld metrics have no button. Dropping them here shows their warning under every metric.
     for (const std::string& name : warning.metrics) {
       if (FindMetric(profile, name) != nullptr) metrics.push_back(Printable(name));
     }

@@ -25,7 +25,7 @@ StackTable::Packed StackTable::Pack() const {
   StackCursor path(nodes_);
   for (const uint32_t sample : SortByStack(nodes_, leaves_)) {
     const size_t shared = path.MoveTo(leaves_[sample]);
-    // A prefix sorts first, so only a repeat has nothing of its own.
+    // A prefix sorts before its extensions, so only a duplicate stack has no new frames.
     if (shared != path.size()) {
       packed.code.push_back(shared);
       packed.code.push_back(path.size() - shared);

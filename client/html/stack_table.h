@@ -15,10 +15,11 @@ namespace profd {
 class StackTable {
  public:
   struct Packed {
-    // The stacks in order, root first. Each is the number of frames that it shares with the one
-    // before, the number that follow, and those.
+    // The sorted stacks, root first. Each is coded as the number of frames that it shares with the
+    // previous stack, the number of new frames, and then the new frames.
     std::vector<uint32_t> code;
-    std::vector<uint32_t> stack_of_sample;  // For the samples of all the profiles, end to end.
+    // Indexed by sample, with all the profiles' samples concatenated.
+    std::vector<uint32_t> stack_of_sample;
     size_t stacks = 0;
   };
 
@@ -26,7 +27,7 @@ class StackTable {
   StackTable(const StackTable&) = delete;
   StackTable& operator=(const StackTable&) = delete;
 
-  // Returns the number of samples added before.
+  // Returns the index of the profile's first sample.
   size_t Add(const Profile& profile);
 
   const std::vector<RowName>& functions() const { return functions_; }

@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t kMaxReplyLine = size_t{64} << 20;
 
-// No descriptor if nothing listens.
+// Returns an invalid descriptor if nothing is listening.
 UniqueFd ConnectToDaemon(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.size() >= sizeof(address.sun_path)) {
@@ -74,7 +74,7 @@ UniqueFd SendRequest(const std::string& socket_path, const Request& request) {
   try {
     SendAll(fd.get(), Encode(request));
   } catch (const Error&) {
-    // A daemon that turns a client away says why before it hangs up.
+    // A daemon that rejects a client sends the reason before closing, so go on and read it.
   }
   return fd;
 }
@@ -126,7 +126,7 @@ HeldRecording::~HeldRecording() {
   try {
     Detach();
   } catch (const std::exception&) {
-    // Another error is on its way to the user.
+    // A destructor must not throw, and it only has to detach when another error is being reported.
   }
 }
 
@@ -134,10 +134,10 @@ void HeldRecording::Detach() {
   const UniqueFd connection = std::move(connection_);
   if (!connection) return;
   const Progress progress("Detaching");
-  // The daemon hangs up in turn when it has detached.
+  // The daemon closes its end once it has detached.
   shutdown(connection.get(), SHUT_WR);
   for (char byte = 0; TEMP_FAILURE_RETRY(read(connection.get(), &byte, 1)) > 0;) continue;
-  // An older daemon has to be asked.
+  // An older daemon does not detach when the connection closes, so ask it to.
   if (StateOf(socket_path_, info_) == RecordingState::kRecording) {
     Ask(socket_path_, {.command = Command::kDetach, .recording = info_.id});
   }

@@ -13,17 +13,17 @@ struct ReceivedReply {
   std::string saved_profile;  // The bytes that follow the line.
 };
 
-// False if nothing listens there. Throws if something may, but cannot be reached.
+// Returns false if nothing is listening. Throws if the socket cannot be reached for another reason.
 bool DaemonListens(const std::string& socket_path);
 
-// One request on a connection of its own. The daemon's refusal is thrown as an Error.
+// Sends one request on a new connection. If the daemon refuses it, throws the reason as an Error.
 ReceivedReply Ask(const std::string& socket_path, const Request& request);
 
 // For the requests whose reply describes one recording.
 RecordingInfo AskAboutRecording(const std::string& socket_path, const Request& request);
 
-// A recording that lasts no longer than this object, nor than this process, however that ends:
-// the daemon detaches when the connection closes.
+// A recording that ends when this object is destroyed or this process dies, because the daemon
+// detaches when the connection closes.
 class HeldRecording {
  public:
   HeldRecording(const std::string& socket_path, Request attach);
@@ -42,7 +42,7 @@ class HeldRecording {
   RecordingInfo info_;
 };
 
-// Throws if the daemon no longer has it.
+// Throws if the daemon no longer has the recording.
 RecordingState StateOf(const std::string& socket_path, const RecordingInfo& recording);
 
 struct FetchedProfile {

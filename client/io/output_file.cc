@@ -44,8 +44,8 @@ void StreamTo(int fd, const ByteWriter& write, const std::string& name) {
   write([&](std::string_view piece) { WriteAll(fd, piece, name); });
 }
 
-// A file in the destination's folder that takes the destination's place once it is whole. While it
-// is written it has no name, where the file system allows, so nothing can be left behind.
+// A temporary file in the destination's folder, which replaces the destination once it is complete.
+// Where the file system allows, it has no name until then, so a crash leaves nothing behind.
 class DraftFile {
  public:
   explicit DraftFile(const std::string& path)
@@ -61,7 +61,8 @@ class DraftFile {
     StreamTo(fd_.get(), write, path_);
     if (fchmod(fd_.get(), mode) != 0 || fsync(fd_.get()) != 0) ThrowUnwritable(path_);
     if (!name_) {
-      // A link cannot replace a file, so that takes a name and a rename.
+      // link() cannot replace an existing file. In that case we link to a temporary name and rename
+      // it.
       if (LinkAs(destination_.c_str())) return;
       if (errno != EEXIST || !LinkAs(MakeName())) ThrowUnwritable(path_);
     }

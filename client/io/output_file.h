@@ -7,7 +7,8 @@
 
 namespace profd {
 
-// Throws if WriteOutput is bound to fail, so that no recording is made in vain. Changes nothing.
+// Throws if WriteOutput would certainly fail, so that this is found before recording. It changes
+// nothing.
 void CheckWritable(const std::string& path);
 
 // A regular file is replaced whole or not at all. Devices, pipes and the file behind a standard

@@ -5,8 +5,8 @@
 
 namespace profd {
 
-// Once it has lived for a second, shows "ACTIVITY... 3 s" on standard error, if that is a terminal.
-// Destruction erases the line. Print nothing meanwhile.
+// After one second, shows "ACTIVITY... 3 s" on standard error if that is a terminal. The destructor
+// erases the line. Do not print anything while this object exists.
 class Progress {
  public:
   explicit Progress(std::string activity);

@@ -7,8 +7,9 @@
 
 namespace profd {
 
-// While it lives, these signals are read from a descriptor instead of being delivered. One that
-// the process was started to ignore, as under nohup, stays ignored. Make it before any thread.
+// While this object exists, the given signals are read from a descriptor instead of being
+// delivered. A signal that was ignored at start-up, as under nohup, stays ignored. Create it before
+// any thread.
 class SignalWatch {
  public:
   explicit SignalWatch(std::initializer_list<int> signals);

@@ -19,7 +19,8 @@ void RemoveWhateverIsAt(const std::string& path) {
   std::filesystem::remove_all(path, ignored);
 }
 
-// Its own session and name keep it alive when the client is killed by its group or by its name.
+// Runs in a helper process. The helper has its own session and name, so it survives when the client
+// is killed by process group or by name.
 [[noreturn]] void RemoveAfterHangup(int channel, const std::string& path) {
   setsid();
   prctl(PR_SET_NAME, "profd-cleanup");
@@ -40,7 +41,7 @@ void RemoveWhateverIsAt(const std::string& path) {
 TemporaryPath::TemporaryPath(const std::string& prefix) {
   std::random_device random;
   path_ = fmt::format("{}{:08x}{:04x}", prefix, random(), random() & 0xffff);
-  // Without a remover the work is still worth doing, and the destructor cleans up.
+  // If the helper cannot start we go on without it, since the destructor also removes the path.
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   lease_.Reset(ends[0]);

@@ -8,9 +8,8 @@
 
 namespace profd {
 
-// A name that nobody can guess, for a file or folder that the caller then creates. Whatever has
-// that name is removed on destruction, or when this process dies by any signal: a process in a
-// session of its own waits for that.
+// An unguessable path, at which the caller then creates a file or folder. That is removed on
+// destruction. If this process is killed, a helper process removes it instead.
 class TemporaryPath {
  public:
   // The name is `prefix` with random digits added.
@@ -20,8 +19,8 @@ class TemporaryPath {
   ~TemporaryPath();
 
   const std::string& path() const { return path_; }
-  // The removal waits until every copy of this descriptor is closed. A child that uses the path
-  // can inherit it. It closes on exec.
+  // The removal waits until every copy of this descriptor is closed, so a child that uses the path
+  // can inherit it. It is close-on-exec.
   int lease() const { return lease_.get(); }
 
  private:

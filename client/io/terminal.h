@@ -13,13 +13,14 @@ struct Terminal {
 // A terminal that understands escape sequences.
 bool IsSmartTerminal(int fd);
 
-// The width and colours that suit what is behind the descriptor.
+// Returns the width and colour setting to use for output to this descriptor.
 Terminal TerminalOn(int fd);
 
 // Writes to standard output or standard error, or throws.
 void Print(int fd, std::string_view text);
 
-// One line on standard error, under the program's name. The message may hold untrusted text.
+// Prints one line on standard error, prefixed with the program's name. The message may hold
+// untrusted text.
 void Tell(std::string_view message);
 
 }  // namespace profd

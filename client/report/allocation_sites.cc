@@ -53,7 +53,8 @@ Feeders FindFeeders(const Scene& scene, const Metric& metric, RowId site,
   return feeders;
 }
 
-// Wrappers come in chains. Returns a glob for the whole family of this one, or nothing.
+// Library wrappers call each other, so this returns a glob for all of this one's library, or
+// nothing.
 std::string FamilyGlob(std::string_view name) {
   if (name.starts_with("std::") || name.starts_with("__gnu_cxx::")) {
     return std::string(name.substr(0, name.find(':'))) + "::*";
@@ -92,7 +93,7 @@ Feeders LookThroughWrappers(const Scene& scene, const Metric& metric, RowId site
     }
     wider.alloc_fns.push_back(family);
     Feeders beyond = FindFeeders(scene, metric, site, wider);
-    // A function that only main calls is the answer, whatever its name.
+    // Stop at a function that only main calls, even if it is named like a wrapper.
     if (beyond.callers.empty() ||
         (wider.alloc_fns.size() > 1 && names[beyond.callers.front().row].name == "main"))
       break;

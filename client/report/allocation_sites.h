@@ -8,12 +8,12 @@
 
 namespace profd {
 
-// "a 60%, b 30%": as many of the ranked shares as fit.
+// Formats as many of the ranked shares as fit, as in "a 60%, b 30%".
 std::string ShowShares(const RowIndex& index, const std::vector<RowShare>& shares, int64_t total,
                        size_t width);
 
-// A line or two on who feeds a function that allocates, with the --alloc-fn that would charge them
-// instead. Nothing for a function without callers.
+// Describes the callers of a function that allocates, in a line or two, with the --alloc-fn option
+// that would charge them instead. Returns nothing for a function without callers.
 std::vector<std::string> DescribeAllocationSite(const Scene& scene, const Metric& metric,
                                                 RowId site);
 

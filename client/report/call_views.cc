@@ -37,8 +37,8 @@ bool IsUnder(double threshold, int64_t value, int64_t total) {
   return 100 * std::abs(Fraction(value, total)) < threshold;
 }
 
-// Ends each path one node past what can be shown, since most of a large tree cannot: no node costs
-// more than its row does in all.
+// Builds only the visible part of the tree and one node beyond it, since most of a large tree is
+// hidden. No node can cost more than its row's total, so that total tells where a path may end.
 CallTree BuildVisibleTree(const Scene& scene, double threshold, size_t depth) {
   const std::vector<Cost> costs = SumRows(scene.index, scene.metric);
   const int64_t total = Total(scene.metric);

@@ -17,7 +17,7 @@ struct TreeLine {
 // The call tree, depth first, without the nodes under `threshold` percent or past `depth`.
 struct PrunedTree {
   std::vector<TreeLine> lines;
-  size_t too_small = 0;  // Branches left out, as is the next.
+  size_t too_small = 0;  // This and the next count the branches that were left out.
   size_t too_deep = 0;
 };
 
@@ -26,7 +26,7 @@ PrunedTree PruneTree(const Scene& scene, double threshold, size_t depth);
 struct Neighbours {
   RowId row = 0;
   Cost cost;
-  std::vector<RowShare> callers;  // The largest first, as are the next.
+  std::vector<RowShare> callers;  // Both lists have the largest share first.
   std::vector<RowShare> callees;
 };
 

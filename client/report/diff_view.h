@@ -6,8 +6,8 @@
 
 namespace profd {
 
-// Why the diff fails a gate of `percent`, in one line; empty if it passes. It fails if the total
-// grew by more than that, and the growth of the total or of some row is beyond the noise.
+// Returns one line on why the diff fails --fail-above, or nothing if it passes. It fails if the
+// total grew by more than `percent`, and the growth of the total or of some row exceeds the noise.
 std::string JudgeDiff(const Diff& diff, double percent);
 
 }  // namespace profd

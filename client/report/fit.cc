@@ -36,7 +36,7 @@ std::string CollapseTemplates(std::string_view name, size_t levels) {
         before.ends_with("operator") || before.ends_with("operator<") || before.ends_with('-');
     if (name[i] == '>' && depth > 0 && !in_operator) --depth;
     if (depth <= levels) result += name[i];
-    // Rust's <T as Trait>::f is no template.
+    // The leading bracket of Rust's <T as Trait>::f does not open a template.
     if (name[i] == '<' && i > 0 && !in_operator && depth++ == levels) result += kEllipsis;
   }
   return result;
@@ -48,7 +48,7 @@ std::string CutBareName(std::string_view name, size_t width) {
   if (const size_t scope = name.find("::", tail); scope != std::string_view::npos) {
     return std::string(kEllipsis).append(name.substr(scope));
   }
-  // libfoo.so+0x10 and file.c:10 are known by how they begin, and told apart by how they end.
+  // For names such as libfoo.so+0x10 and file.c:10, both the start and the end matter.
   const size_t mark = name.find_last_of("+:");
   const bool marked = mark != std::string_view::npos && mark >= tail;
   return CutMiddle(name, width, marked ? room - TextWidth(name.substr(mark)) : room / 2);

@@ -9,12 +9,12 @@
 
 namespace profd {
 
-// One column to a character.
+// Assumes that each character takes one column.
 size_t TextWidth(std::string_view text);
 
 std::string CutEnd(std::string_view text, size_t width);
 
-// Gives up the least telling parts first: inner template arguments, then the return type and
+// Removes the least informative parts first: inner template arguments, then the return type and
 // parameters, then the middle. A path keeps its end.
 std::string ShortenName(std::string_view name, size_t width);
 

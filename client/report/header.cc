@@ -21,7 +21,7 @@ std::string DescribeProcesses(const Profile& profile) {
   const auto count = static_cast<int64_t>(CountProcesses(profile));
   const auto numbered = std::ranges::find_if(profile.processes, &Process::pid);
   if (numbered == profile.processes.end()) return "";
-  // An older profile has no count of those that it merged as PID 0.
+  // An older profile does not say how many processes it merged under PID 0.
   const bool has_uncounted = profile.provenance.unlisted_processes == 0 &&
                              std::ranges::count(profile.processes, 0, &Process::pid) > 0;
   if (has_uncounted) return "at least " + ShowCount(count + 1) + " processes";
@@ -40,7 +40,7 @@ std::string RenderTitle(const Profile& profile, const Terminal& terminal) {
          facts + "\n";
 }
 
-// Never rounded up to all. Empty if there is nothing to tell.
+// Never rounds up to 100%. Returns an empty string if the share is unknown.
 std::string ShowCompleteShare(const Profile& profile, const Metric* metric) {
   constexpr double kNearlyAll = 0.999;
   if (metric == nullptr || !MarksIncompleteStacks(profile) || Total(*metric) <= 0) return "";
@@ -126,7 +126,7 @@ std::vector<std::string> DescribeMetric(const Profile& profile, const Metric& me
   return facts;
 }
 
-// The default table has a column of them.
+// Describes the counted calls, because the default table has a column for them.
 std::vector<std::string> DescribeCalls(const Scene& scene) {
   const Metric* calls = FindMetric(scene.profile, kCalls);
   if (calls == nullptr || calls == &scene.metric || !scene.options.metric.empty()) return {};

@@ -48,7 +48,7 @@ void AddLeakRows(const Scene& scene, const Leak& leak, std::vector<TableRow>& ta
   table[first].figures = {ShowBytes(leak.bytes), ShowCount(leak.objects)};
 }
 
-// A wrapper tops every size, which answers nothing.
+// If one wrapper leads every size class the table says little, so this describes its callers.
 std::string DescribeDominantSite(const Scene& scene) {
   if (scene.options.rows.kind != RowKind::kFunction) return "";
   const std::vector<Cost> costs = SumRows(scene.index, scene.metric);

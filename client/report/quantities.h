@@ -14,11 +14,11 @@ std::string ShowTime(int64_t nanoseconds);  // 1.23 ms
 std::string ShowQuantity(int64_t value, std::string_view unit);
 std::string ShowCounted(int64_t count, std::string_view noun);  // 1 block, 2 blocks
 
-// Never rounds some to 0.0%, nor less than all to 100.0%.
+// Never rounds a nonzero share to 0.0%, or a partial one to 100.0%.
 std::string ShowPercent(double fraction);
 std::string ShowShare(int64_t part, int64_t whole);
 
-// 0 if `whole` is.
+// Returns 0 if `whole` is 0.
 double Fraction(int64_t part, int64_t whole);
 
 }  // namespace profd

@@ -31,7 +31,7 @@ std::vector<Group> ParseGroups(const ViewOptions& options) {
   return groups;
 }
 
-// The metrics that the view can show, the usual one first; none if any will do.
+// Returns the metrics that the view can show, with its default first. Empty means any metric.
 std::vector<std::string_view> MetricsOfView(View view) {
   if (view == View::kSizes) return {kAllocObjects, kAllocSpace};
   if (view == View::kLeaks) return {kInuseSpace, kInuseObjects};
@@ -48,7 +48,7 @@ std::string_view MetricName(const Profile& profile, const ViewOptions& options) 
 
 void Refilter(Profile& profile, const ViewOptions& options) {
   if (options.alloc_fns.empty() && options.ignore_fns.empty() && options.alloc_in.empty()) return;
-  // An object that no stack has reached is then one without allocations.
+  // Adding the object makes it count as one without allocations, instead of as an error.
   if (options.objects_may_be_absent) {
     for (const std::string& name : options.alloc_in) profile.objects.push_back({name});
   }
@@ -148,7 +148,7 @@ Profile ApplyView(Profile profile, const ViewOptions& options) {
   };
   mark();
   if (options.format != Format::kPprof) {
-    // Whoever counted the calls of malloc wants to see them under that name.
+    // With --metric calls, allocators are not grouped, so that a counted malloc keeps its own row.
     FoldGroups(profile, ParseGroups(options), !options.no_group && options.metric != kCalls);
     mark();  // A pattern may name a group, or a frame inside one.
   }
@@ -199,7 +199,7 @@ DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,
   RequireOption(options.format == Format::kTable || options.format == Format::kJson ||
                     options.format == Format::kHtml,
                 "diff has no such format: use --format table, json or html");
-  // The new profile must have the objects, so that a slip of the keys is told.
+  // Only the new profile must contain the --alloc-in objects. That is enough to catch a typo.
   ViewOptions old_options = options;
   old_options.objects_may_be_absent = true;
   before = ApplyView(std::move(before), old_options);

@@ -18,14 +18,15 @@ Profile LoadProfile(const std::string& path);
 // For --format. Throws a UsageError that lists the formats.
 Format ParseFormat(std::string_view name);
 
-// What a file's name asks for, if anything: callgrind.out.1, cpu.folded, heap.pb.gz. Throws a
-// UsageError if that is a picture.
+// Returns the format that a name such as callgrind.out.1, cpu.folded or heap.pb.gz implies, if any.
+// Throws a UsageError for the name of an image file.
 std::optional<Format> FormatOfFileName(std::string_view path);
 
-// Throws the UsageError that rendering would, so that no recording is made in vain.
+// Throws the UsageError that rendering would throw, so that it is found before recording.
 void Validate(const ViewOptions& options);
 
-// The profile as the options shape it: filtered, refiltered and grouped. Rendering does this.
+// Applies the options' filters, allocation wrappers and groups. The Render functions call this
+// themselves.
 Profile ApplyView(Profile profile, const ViewOptions& options);
 
 // The bytes to print or save.

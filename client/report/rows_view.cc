@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kFewestRows = 6;
 constexpr size_t kSitesDescribed = 3;
-// The least share of the allocations that earns a row a place, and a note on its callers.
+// The smallest share of the allocations for which a row is shown, and for which it gets a note on
+// its callers.
 constexpr double kHeavyShare = 0.03;
 constexpr double kSiteShare = 0.05;
 
@@ -88,7 +89,8 @@ class RowsView {
     return scene_->options.cum ? cost.inclusive : cost.self;
   }
 
-  // In the order shown: those with any cost of their own, column by column, then mere callers.
+  // Returns the rows in display order: those with a cost of their own, column by column, and then
+  // those that only call others.
   std::vector<RowId> AllRows() const {
     std::vector<RowId> rows;
     std::vector<bool> seen(scene_->index.names().size());
@@ -105,7 +107,7 @@ class RowsView {
     return rows;
   }
 
-  // Up to half of the places go to the leaders of the other columns, whatever their CPU time.
+  // Up to half of the rows shown are the top rows of the other columns, whatever their CPU time.
   std::set<RowId> Choose(const std::vector<RowId>& all, size_t count) const {
     std::set<RowId> chosen;
     const size_t places = scene_->options.metric.empty() ? count / 2 : 0;
@@ -122,7 +124,7 @@ class RowsView {
     return chosen;
   }
 
-  // Returns the number of lines, as does the next.
+  // This and DescribeSites return the number of lines that they add.
   size_t DescribeProbes() {
     const MetricColumn& first = columns_.front();
     for (const RowId row : first.ranked) {

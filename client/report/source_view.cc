@@ -21,7 +21,8 @@ constexpr size_t kUsualListings = 5;
 constexpr uint64_t kContextLines = 3;
 constexpr uintmax_t kLargestSource = uintmax_t{64} << 20;
 
-// The path is the profile's word, and may name a pipe, a device or an endless file in /proc.
+// The path comes from the profile and is untrusted. It may name a pipe, a device or an endless file
+// in /proc.
 std::vector<std::string> ReadSourceLines(const std::string& path) {
   std::error_code error;
   const uintmax_t bytes = std::filesystem::file_size(path, error);

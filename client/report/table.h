@@ -12,15 +12,16 @@ enum class Style { kPlain, kBold, kDim, kRed, kGreen, kYellow };
 
 std::string Styled(std::string_view text, Style style, const Terminal& terminal);
 
-// Figures on the left, where they line up, then a name in the room that is left. Any text is safe.
+// A row has aligned figures on the left, and then a name in the remaining width. Its text may be
+// untrusted.
 struct TableRow {
   std::vector<std::string> figures;
   std::string name;
   std::string detail;  // A last column, shown if the names leave room.
-  std::string prefix;  // Before the name, and never shortened, as is the next.
+  std::string prefix;  // The prefix and the suffix surround the name, and are never shortened.
   std::string suffix;
   Style style = Style::kPlain;
-  bool verbatim = false;           // The name is no symbol: it is cut at its end.
+  bool verbatim = false;  // If set, the name is not a symbol, and is shortened by cutting its end.
   std::vector<std::string> notes;  // Whole lines to go underneath.
 };
 

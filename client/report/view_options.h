@@ -16,7 +16,7 @@ enum class View { kRows, kTree, kCallers, kSource, kSizes, kTimeline, kLeaks };
 
 // The VIEW options, as typed. Rendering checks them, and throws a UsageError for a bad one.
 struct ViewOptions {
-  RowKey rows;         // --by-function and its kin.
+  RowKey rows;         // Set by the --by-* options.
   std::string metric;  // Empty for the default.
   Format format = Format::kTable;
   View view = View::kRows;
@@ -24,7 +24,8 @@ struct ViewOptions {
 
   std::string focus;
   std::string ignore;
-  std::optional<size_t> limit;  // Unset: what fits a screen, but every row in JSON. 0: all.
+  // 0 means all rows. If unset, tables fit one screen and JSON has all rows.
+  std::optional<size_t> limit;
   bool cum = false;
 
   std::vector<std::string> groups;  // NAME=REGEX.
@@ -33,8 +34,9 @@ struct ViewOptions {
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;
   std::vector<std::string> alloc_in;
-  bool objects_may_be_absent = false;  // Those of alloc_in, in one of several profiles.
-  double threshold = 1.0;              // Percent.
+  // If set, an --alloc-in object that the profile lacks is not an error.
+  bool objects_may_be_absent = false;
+  double threshold = 1.0;  // Percent.
   size_t depth = 30;
 
   std::optional<double> fail_above;  // Percent; diff only.

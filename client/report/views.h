@@ -11,7 +11,7 @@
 
 namespace profd {
 
-// What every view is a function of. The profile is already shaped by the options.
+// The input of every view. ApplyView has already been applied to the profile.
 struct Scene {
   // How many of `count` rows to show, where `usual` is the number without --limit.
   size_t Shown(size_t count, size_t usual) const;

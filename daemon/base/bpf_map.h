@@ -26,7 +26,7 @@ class MapStorage {
   virtual void ForEach(const Visitor& visit) = 0;
 };
 
-// Does not own the descriptor. With a negative one, the map is empty and takes nothing.
+// Does not own the descriptor. With a negative one, the map is empty and rejects every write.
 std::shared_ptr<MapStorage> KernelMapStorage(int fd, size_t key_bytes, size_t value_bytes);
 
 // A typed view of a map that is shared with the BPF programs.

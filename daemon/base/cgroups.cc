@@ -39,7 +39,8 @@ bool IsCgroup(const std::string& path) {
          std::filesystem::is_directory(path, absent);
 }
 
-// The directory and all below it, the shallowest first. Cgroups may go as we look.
+// Returns the directory and all below it, the shallowest first. Cgroups may disappear during the
+// walk.
 std::vector<std::filesystem::path> CgroupsBelow(const std::string& directory) {
   std::vector<std::filesystem::path> found{directory};
   for (size_t next = 0; next < found.size(); next++) {
@@ -72,7 +73,8 @@ std::string PathOfCgroup(const UniqueFd& root, uint64_t id) {
 
 std::string FindCgroup(const std::string& path) {
   for (const std::string& candidate : {path, CgroupRoot() + "/" + path}) {
-    // The path is opened again later, so no part of it may be a link that its giver could change.
+    // The path is opened again later, so it must not contain a symbolic link that the user could
+    // change.
     std::error_code absent;
     std::string real = std::filesystem::canonical(candidate, absent);
     const bool in_tree = (real + "/").starts_with(CgroupRoot() + "/");
@@ -101,7 +103,8 @@ std::vector<pid_t> ProcessesIn(const std::string& directory) {
 
 Labels LabelsOfCgroupPath(const std::string& path) {
   if (path.empty()) return {};
-  // The innermost of each. Docker, containerd, CRI-O and Podman all put the ID in the path.
+  // These match the innermost unit and container. Docker, containerd, CRI-O and Podman all put the
+  // container's ID in the path.
   static const RE2 kUnit(R"(.*/([^/]+\.(?:service|scope))(?:/|$))");
   static const RE2 kContainer(R"(.*[-/:]([0-9a-f]{64})(?:[./]|$))");
   Labels labels{{"cgroup", path}};

@@ -20,10 +20,10 @@ using Labels = std::map<std::string, std::string>;
 std::string FindCgroup(const std::string& path);
 // Throws if the unit has no cgroup, which it has only while it runs.
 std::string FindUnitCgroup(std::string unit);
-// Those of the cgroups below it too.
+// Includes the processes of the cgroups below it.
 std::vector<pid_t> ProcessesIn(const std::string& directory);
 
-// cgroup, and where the path shows them, unit and container.
+// Returns the label `cgroup`, and also `unit` and `container` if the path shows them.
 Labels LabelsOfCgroupPath(const std::string& path);
 Labels LabelsOfProcess(pid_t pid);
 

@@ -16,7 +16,7 @@
 namespace profd {
 namespace {
 
-// Yama's setting: 1 allows only descendants, and more allows users nothing.
+// Returns Yama's ptrace_scope. At 1 users may trace only their descendants, and above 1 nothing.
 int PtraceScope() {
   return std::stoi(TryReadFile("/proc/sys/kernel/yama/ptrace_scope").value_or("0"));
 }
@@ -26,12 +26,13 @@ bool DescendsFrom(pid_t pid, pid_t ancestor) {
   return pid > 0;
 }
 
-// Has the kernel judge, by reading what only a tracer may, on a thread that is for a moment the
-// peer. These calls change only the thread that makes them.
+// Lets the kernel decide: a thread takes on the peer's credentials and reads a file that only a
+// tracer may read. These system calls affect only the calling thread.
 bool PassesPtraceCheck(const Peer& peer, pid_t thread) {
   const auto check = [&] {
     setfsgid(peer.gid);
-    // The effective ID too, since the owner of a user namespace has every right in it.
+    // The effective ID must change too, because the owner of a user namespace has all capabilities
+    // in it.
     const bool switched = syscall(SYS_setresuid, -1, peer.uid, -1) == 0;
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};

@@ -11,7 +11,7 @@
 
 namespace profd {
 
-// Who is asking, by the credentials of their connection.
+// The client, as identified by the credentials of its connection.
 struct Peer {
   pid_t pid = 0;
   uid_t uid = 0;
@@ -20,17 +20,17 @@ struct Peer {
   std::vector<gid_t> groups;
 
   bool is_root() const { return uid == 0; }
-  // Whose rights their recordings open files with.
+  // The credentials with which this client's recordings open files.
   Credentials reader() const { return is_root() ? Credentials() : Credentials{uid, gid, groups}; }
 };
 
-// A process that no other can be taken for, though its PID be reused.
+// A handle on one process, which still identifies it if its PID is reused.
 class HeldProcess {
  public:
   explicit HeldProcess(pid_t pid);
 
   pid_t pid() const { return pid_; }
-  // If so, all that was learnt by its PID since it was held was about this process.
+  // If this is true, everything read by PID since the handle was made was about this process.
   bool IsAlive() const;
 
  private:
@@ -38,7 +38,8 @@ class HeldProcess {
   UniqueFd pidfd_;
 };
 
-// The process that the peer knows by that PID. Throws an Error if they cannot profile it.
+// Finds the process that has this PID in the peer's namespace. Throws an Error if the peer may not
+// profile it.
 HeldProcess ResolveProcess(const Peer& peer, pid_t pid);
 
 bool MayTrace(const Peer& peer, pid_t pid);

@@ -51,10 +51,11 @@ std::vector<pid_t> ListProcesses();
 // The leader first.
 std::vector<pid_t> ListThreads(pid_t pid);
 
-// The leader, or if it has exited another thread, or 0. Only a live thread's entries show memory.
+// Returns the leader, or another thread if the leader has exited, or 0. Only a live thread's /proc
+// entries show the process's memory.
 pid_t LiveThread(pid_t pid);
 
-// All of them, in order.
+// Returns all mappings, by address.
 std::vector<MappedCode> ReadMappings(pid_t thread);
 // Only the executable ones.
 std::vector<MappedCode> ReadMappedCode(pid_t thread);
@@ -63,7 +64,7 @@ std::string ReadCommand(pid_t thread);
 std::string ReadExecutablePath(pid_t thread);
 int64_t ReadCpuTime(pid_t pid);
 
-// From arguments that each end with a zero.
+// Joins NUL-terminated arguments into one line.
 std::string JoinArguments(std::string arguments);
 std::string WithoutDeletedMark(std::string_view path);
 

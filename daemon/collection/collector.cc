@@ -85,7 +85,7 @@ void Collector::SetOutlet(const std::string& name, const std::optional<Destinati
   if (outlets_.contains(name) && outlets_[name].destination == destination) return;
   auto old = outlets_.extract(name);
   lock.unlock();
-  old = {};  // First, or both might send the same profile.
+  old = {};  // Stop the old shipper first, or both might send the same profile.
   if (!destination) return;
   lock.lock();
   outlets_[name] = {*destination, std::make_unique<Shipper>(store_, name, destination->endpoint.url,

@@ -11,7 +11,7 @@
 
 namespace profd {
 
-// Does what the config asks: runs its schedules into the store, and ships from there.
+// Runs the config's schedules, stores their profiles, and ships those from the store.
 class Collector {
  public:
   // Returns an encoded profile, as Profiler::RecordFor does.
@@ -21,12 +21,13 @@ class Collector {
   Collector(const std::string& state_dir, Recorder record);
   ~Collector();
 
-  // What has not changed goes on undisturbed. This and the next are for one thread only.
+  // Schedules and shippers whose settings are unchanged keep running. Call this and the next method
+  // from one thread only.
   void Configure(const Config& config);
   void NoteBadReload(const std::string& error);
 
   CollectionStatus Status() const;
-  // The next few stored profiles: fills in the reply, and returns their bytes, end to end.
+  // Lists the next few stored profiles in the reply, and returns their bytes concatenated.
   std::string ReadStored(const StoreRange& range, Reply& reply) const;
 
  private:
@@ -43,7 +44,7 @@ class Collector {
 
   Store store_;
   const Recorder record_;
-  mutable std::mutex mutex_;  // For all below. No thread is joined under it.
+  mutable std::mutex mutex_;  // Guards the members below. No thread is joined while it is held.
   std::string config_error_;
   std::map<std::string, Outlet> outlets_;
   std::list<ScheduleRunner> runners_;

@@ -22,7 +22,8 @@ using LabelMap = std::map<std::string, std::string>;
 
 constexpr size_t kMaxConfigBytes = size_t{1} << 20;
 constexpr size_t kMaxSchedules = 32;
-constexpr size_t kMaxConfigLabels = 20;  // With profd's own, within Pyroscope's 30.
+// Leaves room for profd's own labels within Pyroscope's limit of 30.
+constexpr size_t kMaxConfigLabels = 20;
 constexpr size_t kMaxLabelBytes = 1024;
 constexpr int64_t kShortestPeriod = 100 * kMillisecond;
 constexpr std::array kOwnLabels = {"schedule", "process", "cgroup", "unit", "container"};
@@ -62,7 +63,7 @@ uint32_t ReadFreq(const toml::node& node) {
   return freq;
 }
 
-// A number alone may have been meant in any unit.
+// Requires a unit, because a bare number is ambiguous.
 std::string TextWithUnit(const toml::node& node, const std::string& example) {
   const std::string text = node.is_string() ? ConfigText(node) : "0";
   RequireConfig(absl::ascii_isalpha(text.back()), "give it a unit, as in \"" + example + "\"");
@@ -73,7 +74,7 @@ std::string TextWithUnit(const toml::node& node, const std::string& example) {
 
 int64_t ReadTime(const toml::node& node) {
   const std::string text = TextWithUnit(node, "10m");
-  // As a store's age, months read as minutes would empty it.
+  // Reject M: if months were read as minutes, the store's age limit would delete nearly everything.
   RequireConfig(!text.ends_with('M'), R"(M may mean minutes or months; write "30m" or "90d")");
   return ParseDuration(text);
 }

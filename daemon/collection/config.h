@@ -24,7 +24,8 @@ struct Schedule {
   int64_t duration_ns = 0;
   Scope scope;
   RecordOptions options{.freq = 19, .heap = HeapMode::kOff};
-  std::map<std::string, std::string> labels;  // Its own over the file's, with host and schedule.
+  // The file's labels, overridden by the schedule's own, plus `host` and `schedule`.
+  std::map<std::string, std::string> labels;
 };
 
 struct StoreLimits {
@@ -50,7 +51,7 @@ struct Config {
 // Throws an Error that begins with "PATH:LINE:". Files that it names are relative to `path`.
 Config ParseConfig(std::string_view text, const std::string& path);
 
-// An empty path means kDefaultConfig, which alone may be absent.
+// An empty path means kDefaultConfig. Only that file is allowed to be absent.
 Config LoadConfig(const std::string& path);
 
 }  // namespace profd

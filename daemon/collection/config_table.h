@@ -10,7 +10,7 @@
 
 namespace profd {
 
-// A mistake whose message names its file and line already.
+// An error in the config file. Its message already names the file and line.
 class ConfigError : public Error {
  public:
   ConfigError(const toml::source_region& where, const std::string& what);
@@ -23,7 +23,8 @@ struct ConfigKey {
   bool required = false;
 };
 
-// Reads each key that is there. An unknown or missing key is a ConfigError, as a bad value is.
+// Reads each key that is present. Throws a ConfigError for an unknown key, a missing required key
+// or a bad value.
 void ReadConfigTable(const toml::node& node, const std::string& title,
                      const std::vector<ConfigKey>& keys);
 

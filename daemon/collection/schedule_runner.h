@@ -11,13 +11,13 @@
 
 namespace profd {
 
-// The schedule's first start at or after `time`, in Unix nanoseconds. Starts are `every` apart, at
-// an offset that the host and the name fix: a restart keeps it, and a fleet spreads over the
-// period.
+// Returns the schedule's first start at or after `time`, in Unix nanoseconds. Starts are `every`
+// apart, at an offset derived from the host's and the schedule's names. So a restart keeps the same
+// times, and a fleet's runs are spread over the period.
 int64_t NextStart(const Schedule& schedule, int64_t time);
 
-// Runs one schedule on a thread of its own, so its runs never overlap. One that is late is
-// shortened, or skipped if over half of it is gone. Destruction ends the current run early.
+// Runs one schedule on its own thread, so its runs never overlap. A late run is shortened, or
+// skipped if more than half of its time has passed. The destructor ends the current run early.
 class ScheduleRunner {
  public:
   // Records and stores. Returns false if there were no samples; throws on a failure.

@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds kLongestBackoff = std::chrono::minutes(5);
 constexpr std::chrono::seconds kLongestRetryAfter = std::chrono::hours(1);
 constexpr uint64_t kBatchBytes = uint64_t{1} << 20;
 
-// So that a fleet does not return to a recovering server all at once.
+// Randomizes the wait, so that a fleet's hosts do not all retry a recovering server at once.
 std::chrono::milliseconds Jittered(std::chrono::milliseconds wait) {
   std::random_device random;
   return wait / 2 + std::chrono::milliseconds(random() % (wait.count() / 2));

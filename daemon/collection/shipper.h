@@ -13,21 +13,21 @@
 
 namespace profd {
 
-// Sends the store's profiles to one sink, oldest first, on a thread of its own. After a failure it
-// waits, longer each time, and sends the same again.
+// Sends the store's profiles to one sink, oldest first, on its own thread. After a failure it
+// retries with a growing delay.
 class Shipper {
  public:
   using SinkMaker = std::function<std::unique_ptr<Sink>(const std::stop_token&)>;
 
   Shipper(Store& store, std::string name, std::string url, SinkMaker make_sink);
 
-  // The store has a new profile.
+  // Call this when the store has a new profile.
   void Wake();
   ShippingStatus Status() const;
 
  private:
   void Run(const std::stop_token& stop, Sink& sink);
-  // Takes what it ships off the front.
+  // Removes the entries that it ships from the front of `entries`.
   void ShipBatch(Sink& sink, std::span<const StoreEntry>& entries);
   void Skip(const std::string& name, const std::string& why);
   void NoteFailure(const std::string& what);

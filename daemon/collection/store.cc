@@ -55,7 +55,7 @@ void Store::Add(int64_t start_ns, std::string_view bytes) {
   const std::lock_guard lock(writing_);
   const std::filesystem::path path =
       PathOf(fmt::format("{:019}-{:016x}.pb.gz", start_ns, StableHash(bytes)));
-  // One name for all, so that a crash leaves no more than one behind.
+  // Every draft has the same name, so crashes leave at most one behind.
   const std::filesystem::path draft = PathOf(".draft");
   if (!WriteDurably(draft, bytes) || rename(draft.c_str(), path.c_str()) != 0) {
     const std::string reason = ErrnoText();
@@ -101,7 +101,7 @@ std::vector<StoreEntry> Store::List() const {
     StoreEntry entry{.name = file.path().filename(), .bytes = file.file_size(gone)};
     const char* text = entry.name.c_str();
     const char* end = std::from_chars(text, text + entry.name.size(), entry.start_ns).ptr;
-    // One that cannot be examined is listed, so that reports tell of it.
+    // A file that cannot be examined is still listed, so that reports warn about it.
     if (gone) entry.bytes = 0;
     if (gone != std::errc::no_such_file_or_directory && end - text == kStartDigits &&
         entry.name.ends_with(".pb.gz")) {
@@ -122,7 +122,7 @@ std::vector<StoreEntry> Store::Unshipped(const std::string& sink) const {
 std::optional<std::string> Store::Read(const std::string& name) const {
   std::optional<std::string> bytes = TryReadFile(PathOf(name));
   if (bytes || errno == ENOENT) return bytes;
-  // The last two are how ext4 and XFS tell of damage.
+  // ext4 and XFS report corruption as EUCLEAN and EBADMSG.
   if (errno != EIO && errno != EUCLEAN && errno != EBADMSG)
     ThrowErrno("cannot read " + PathOf(name));
   return "";

@@ -29,18 +29,19 @@ class Store {
  public:
   explicit Store(const std::filesystem::path& state_dir) : root_(state_dir / "store/v1") {}
 
-  // The store evicts nothing before it has its limits. `sinks` are those that are shipped to.
+  // Nothing is evicted until this has been called. `sinks` names the sinks that profiles are
+  // shipped to.
   void Configure(const StoreLimits& limits, const std::vector<std::string>& sinks);
 
-  // Throws an Error, and then has changed nothing.
+  // If this throws an Error, the store is unchanged.
   void Add(int64_t start_ns, std::string_view bytes);
   // Evicts the oldest profiles until the limits hold.
   void Trim();
 
-  // Oldest first, as is the next.
+  // This and the next method list the oldest profile first.
   std::vector<StoreEntry> List() const;
   std::vector<StoreEntry> Unshipped(const std::string& sink) const;
-  // Nothing if it has been evicted; no bytes if the disk cannot give them.
+  // Returns nothing if the profile was evicted, and an empty string if the disk cannot read it.
   std::optional<std::string> Read(const std::string& name) const;
   std::string PathOf(const std::string& name) const { return root_ / "profiles" / name; }
 
@@ -54,11 +55,12 @@ class Store {
 
   const std::filesystem::path root_;
   std::mutex writing_;
-  mutable std::mutex mutex_;  // For all below.
+  mutable std::mutex mutex_;  // Guards the members below.
   std::optional<StoreLimits> limits_;
   std::vector<std::string> sinks_;
   std::map<std::string, uint64_t> overruns_;
-  std::set<std::pair<std::string, std::string>> unwritten_marks_;  // The disk was full.
+  // Shipped profiles whose marker could not be written, because the disk was full.
+  std::set<std::pair<std::string, std::string>> unwritten_marks_;
 };
 
 }  // namespace profd

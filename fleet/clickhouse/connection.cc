@@ -42,7 +42,7 @@ void ClickHouse::Insert(const std::string& table, std::string_view rows) {
 
 std::string ClickHouse::Ask(HttpRequest request) {
   request.path = "/";
-  // Otherwise a failure halfway through comes as a success with a short answer.
+  // Without this, a query that fails halfway would look like a success with a short answer.
   request.parameters.emplace_back("wait_end_of_query", "1");
   if (request.form_file.empty()) request.headers.emplace_back("Content-Type: text/plain");
   HttpResponse response = http_.Post(request);

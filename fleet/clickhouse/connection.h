@@ -19,7 +19,7 @@ class ClickHouse {
 
   void Execute(const std::string& statement);
   RowReader Select(const std::string& query);
-  // The query may name the table `ids`, which holds these.
+  // The query may use a temporary table called `ids`, which holds the given IDs.
   RowReader SelectWithIds(const std::string& query, std::span<const uint64_t> ids);
   // Returns once the shards have the rows.
   void Insert(const std::string& table, std::string_view rows);

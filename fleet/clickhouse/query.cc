@@ -86,7 +86,7 @@ class FleetQuery {
       row.Into(census_.profiles, census_.hosts, census_.first_start, census_.last_start);
   }
 
-  // A row for each way in which profiles were recorded.
+  // Reads one row for each distinct combination of recording options.
   void ReadKinds() {
     RowReader rows = server_.Select(fmt::format(
         "SELECT {0}, count(), sum(duration_ns), sum(cpu_time_ns) FROM (SELECT DISTINCT profile, "
@@ -236,7 +236,7 @@ class FleetQuery {
   const std::string from_;
   ProfileBuilder builder_;
   Census census_;
-  uint64_t counted_ = 0;                    // Profiles; more may have come since the census.
+  uint64_t counted_ = 0;  // Profiles read. It can exceed the census if uploads arrived since then.
   std::map<std::string, uint64_t> having_;  // Of those, how many have each metric.
   std::map<std::pair<int32_t, std::string>, ProcessId> processes_;
   std::set<std::string> without_column_;  // Metrics that were recorded, but not uploaded.

@@ -6,10 +6,10 @@
 
 namespace profd {
 
-// What a report needs kept apart. The server sums over all else.
+// The dimensions that a report needs. The server sums over all the others.
 struct FleetDetail {
   RowKey rows;
-  bool stacks = true;  // Otherwise a stack is only one of kStackRoots.
+  bool stacks = true;  // If false, each stack is reduced to one of kStackRoots.
   bool sizes = true;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// ClickHouse's RowBinary format: numbers as they are in memory, and strings and arrays after their
-// length. Nothing in it is escaped, so no name can be taken for anything but data.
+// ClickHouse's RowBinary format. Numbers are stored as in memory, and strings and arrays follow
+// their length. It needs no escaping, so a function's name can never be read as SQL.
 
 #include <algorithm>
 #include <cstring>

@@ -15,7 +15,8 @@ struct FleetTable {
   std::string name;
   std::string columns;
   std::string engine;
-  std::string shard_by;  // A repeated row must meet its first copy, to replace it.
+  // A repeated row must reach the shard of its first copy, in order to replace it.
+  std::string shard_by;
 };
 
 std::vector<FleetTable> FleetTables(uint32_t version) {
@@ -124,7 +125,7 @@ void CreateSchema(ClickHouse& server, const std::string& cluster, uint32_t versi
   }
   if (existing) return;
   server.Execute("INSERT INTO profd.servers" + local + " SELECT rand64()");
-  // Last, so that no daemon ships to half a schema.
+  // The version is written last, so that no daemon uploads to an incomplete schema.
   server.Execute(
       "CREATE TABLE IF NOT EXISTS profd.schema (version UInt32, cluster String) "
       "ENGINE = ReplacingMergeTree() ORDER BY version");

@@ -24,8 +24,8 @@ std::vector<std::string_view> FleetMetrics(uint32_t version);
 // The columns of profd.samples, as SQL, in the order in which upload.cc writes them.
 std::string SampleColumns(uint32_t version);
 
-// A stack's ID is its hash, but for the low two bits: the index here of its root, or 0. So totals
-// and the share of complete stacks need no look-up.
+// A stack's ID is its hash, except that the low two bits are the index of its root in this list, or
+// 0. Totals and the share of complete stacks can then be computed without looking stacks up.
 inline constexpr std::array<std::string_view, 3> kStackRoots = {"[all]", kTruncatedFrame,
                                                                 kRuntimeFrame};
 inline constexpr uint64_t kStackRootMask = 3;

@@ -9,7 +9,7 @@
 
 namespace profd {
 
-// By stack ID; leaf first.
+// Maps a stack's ID to its frames, leaf first.
 using FleetStacks = std::unordered_map<uint64_t, std::vector<LocationId>>;
 
 // Fills in every stack, adding its frames to the builder. Returns the number of stacks and frames

@@ -67,7 +67,7 @@ std::vector<uint64_t> DefineStacks(const Profile& profile, Definitions& frames,
   return stack_ids;
 }
 
-// What every row of a profile begins with.
+// Encodes the fields that all of a profile's rows start with.
 std::string ProfileFields(const Shipment& shipment) {
   std::vector<std::string> metrics, warnings, warning_metrics;
   std::vector<uint8_t> accuracies;
@@ -140,7 +140,8 @@ void AppendSamples(std::string& rows, const Shipment& shipment, const std::vecto
   }
 }
 
-// Sends those that no host has sent today. So `seen` tells which ones old samples alone need.
+// Uploads the definitions that no host has uploaded today. That keeps `seen` current, so an
+// operator can delete the definitions that only old samples need.
 void UploadDefinitions(ClickHouse& server, const std::string& table, Definitions& definitions) {
   const auto today = static_cast<uint16_t>(Now(CLOCK_REALTIME) / kSecond / (24 * 3600));
   std::vector<uint64_t> ids;
@@ -168,7 +169,7 @@ void ClickHouseSink::Send(std::span<const Shipment> batch) {
   for (const Shipment& shipment : batch) {
     AppendSamples(rows, shipment, DefineStacks(shipment.profile, frames, stacks), columns);
   }
-  // In this order, a report never finds a sample without its names.
+  // Upload frames and stacks before samples, so that a report never finds a sample without names.
   UploadDefinitions(server_, "frames", frames);
   UploadDefinitions(server_, "stacks", stacks);
   server_.Insert("samples", rows);

@@ -5,7 +5,7 @@
 
 namespace profd {
 
-// Sending a profile again changes no report: its rows replace their first copies.
+// Sending a profile twice is harmless, because its rows replace their first copies.
 class ClickHouseSink : public Sink {
  public:
   explicit ClickHouseSink(HttpClient http) : server_(std::move(http)) {}

@@ -23,7 +23,7 @@ struct CostSite {
   RowId callee = kSelf;
   uint32_t line = 0;
   int64_t calls = 0;  // 0 unless they were counted.
-  size_t id = 0;      // Its place before sorting, and that of its costs.
+  size_t id = 0;      // Its index before sorting, which is also the index of its costs.
 };
 
 // Callgrind's name compression: a name is spelled out once, then given by its number.
@@ -74,7 +74,7 @@ class CallgrindWriter {
     uint32_t line = 0;
   };
 
-  // A function keeps to one file, or callgrind_annotate would split its cost.
+  // Each function is given a single file. Otherwise callgrind_annotate would split its cost.
   void FindLines() {
     for (LocationId id = 0; id < profile_->locations.size(); ++id) {
       const Line& line = profile_->locations[id].lines.front();
@@ -151,8 +151,8 @@ class CallgrindWriter {
     }
   }
 
-  // Every call line must claim a call. Where a caller's calls were counted, that would be one too
-  // many, so the cost joins a counted line.
+  // Every call line must have a count of at least 1. Where the calls were counted exactly, that
+  // would add a false call, so the line's cost moves to a counted line.
   void MoveUncountedCalls() {
     std::vector<CostSite> kept;
     for (const CostSite& site : sites_) {

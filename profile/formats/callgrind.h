@@ -7,8 +7,8 @@
 
 namespace profd {
 
-// Every metric as an event; or if `metric` is named, it and then the others of its kind. Inlined
-// frames must have been expanded.
+// Writes every metric as an event. If `metric` is given, writes it first, followed by the others of
+// its kind (heap or not). Inlined frames must have been expanded.
 std::string WriteCallgrind(const Profile& profile, std::string_view metric);
 
 }  // namespace profd

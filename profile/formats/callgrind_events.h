@@ -17,10 +17,11 @@ struct CallgrindEvent {
   std::string name;
   std::string description;
   const Metric* metric = nullptr;
-  const Metric* less = nullptr;  // What was freed is what was allocated less what is in use.
+  const Metric* less = nullptr;  // Subtracted from `metric`: freed is allocated minus in use.
 };
 
-// As WriteCallgrind describes. The heap's have the names and order of valgrind's xtree.
+// Chooses events as WriteCallgrind describes. Heap events have the names and order of valgrind's
+// xtree files.
 std::vector<CallgrindEvent> ChooseCallgrindEvents(const Profile& profile, std::string_view metric);
 
 }  // namespace profd

@@ -26,7 +26,8 @@ int64_t ParseFoldedValue(std::string_view text) {
   int64_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   const std::string_view rest(end, text.end());
-  // A script that counts in floating point prints 12.0. But 12.000 may be twelve thousand.
+  // Accept 12.0, which scripts that count in floating point print. Reject 12.000, which may mean
+  // twelve thousand.
   if (error == std::errc() && value >= 0 && (rest.empty() || rest == ".0" || rest == ".00")) {
     return value;
   }

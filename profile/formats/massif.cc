@@ -13,7 +13,7 @@
 namespace profd {
 namespace {
 
-// ms_print takes # for the start of a comment.
+// ms_print treats # as the start of a comment.
 std::string MassifText(std::string_view text) {
   std::string result = Printable(text);
   std::ranges::replace(result, '#', '_');

@@ -44,7 +44,8 @@ class Reader {
  private:
   struct Mapping {
     ObjectId object;
-    uint64_t bias;  // From an address in the process to one in the file.
+    // The difference between an address in the process and the same address in the file.
+    uint64_t bias;
   };
   struct Source {
     uint64_t name;

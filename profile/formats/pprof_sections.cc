@@ -9,7 +9,7 @@ void Sections::Scan() {
   for (ProtoFields fields(file_); fields.Next(); place_ = file_.size() - fields.remaining()) {
     const uint32_t tag = fields.tag();
     if (tag <= top::kString || tag == top::kPeriodType) {
-      // What an entry takes once it is decoded and indexed.
+      // The memory that an entry uses once it is decoded and indexed.
       constexpr size_t kEntryBytes = 128;
       budget_.Spend(kEntryBytes);
       messages_.at(tag).push_back(fields.Bytes());

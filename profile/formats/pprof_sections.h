@@ -29,7 +29,7 @@ class Sections {
   // An entry of the string table; the copy is charged to the budget.
   std::string Text(uint64_t index);
 
-  // Errors are said to be at the message last entered.
+  // Notes the message's position, which later errors report.
   std::string_view Enter(std::string_view message);
   size_t place() const { return place_; }
 
@@ -58,7 +58,7 @@ class Numbers {
   bool has_ours_ = false;
 };
 
-// What a file's IDs stand for. They may be any numbers, but mostly count up from 1.
+// Maps a file's IDs to their items. IDs may be any numbers, but usually count up from 1.
 template <typename T>
 class IdTable {
  public:

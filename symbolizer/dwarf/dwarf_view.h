@@ -12,8 +12,8 @@
 
 namespace profd {
 
-// libdw's reader over sections that we hand it. Given a file, it would decompress every section
-// with no limit, and in Debian 12 it knows neither zstd nor DWARF packages.
+// A libdw reader over sections that we supply. If libdw opened the file itself it would decompress
+// every section without a limit, and Debian 12's version supports neither zstd nor DWARF packages.
 class DwarfView {
  public:
   using Sections = std::map<std::string /*name*/, Bytes>;

@@ -7,7 +7,7 @@
 namespace profd {
 namespace {
 
-// A skeleton's attributes say where its unit's share of a section begins.
+// The skeleton's attributes give the offset at which its unit's part of a section begins.
 Bytes ShareOf(Bytes section, Dwarf_Die skeleton, unsigned base_attribute) {
   Dwarf_Attribute found;
   Dwarf_Word base = 0;
@@ -57,7 +57,7 @@ std::vector<AddressRange> SplitUnit::RangeList(const Dwarf_Attribute& attribute)
   if (attribute.form != DW_FORM_rnglistx) {
     return ReadDwarf5List(CursorAt(range_lists_, take_offset(value)));
   }
-  // A table of offsets follows the header, and they count from there.
+  // A table of offsets follows the header. The offsets are relative to that table.
   const uint64_t table = offset_size_ == 4 ? 12 : 20;
   const DwarfCursor entry = CursorAt(range_lists_, table + value.Unsigned() * offset_size_);
   return ReadDwarf5List(CursorAt(range_lists_, table + take_offset(entry)));

@@ -9,8 +9,9 @@
 
 namespace profd {
 
-// With -gsplit-dwarf a program keeps only a skeleton of each unit: its lines and its addresses.
-// This is the rest, joined to the skeleton. libdw would join them only by opening the file itself.
+// With -gsplit-dwarf, a program keeps only a skeleton of each unit, with its lines and addresses.
+// This class joins the rest of the unit to its skeleton. libdw can do that only by opening the file
+// itself.
 class SplitUnit {
  public:
   // Null unless `file` holds the unit. `program` is the skeleton's file.
@@ -38,7 +39,7 @@ class SplitUnit {
   Bytes range_lists_;
 };
 
-// 0 for a unit that has none.
+// Returns 0 for a unit without an ID.
 uint64_t SplitUnitId(Dwarf_Die skeleton);
 
 }  // namespace profd

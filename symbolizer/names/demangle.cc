@@ -22,7 +22,8 @@ constexpr std::array<std::string_view, 10> kCloneWords = {
     "cold", "part",       "isra",   "constprop",   "lto_priv",
     "llvm", "localalias", "__uniq", "specialized", "__part"};
 
-// Where the first suffix that `is_word` accepts begins: `.word`, at the end or before a dot.
+// Returns the position of the first suffix that `is_word` accepts. A suffix is `.word`, at the end
+// or before another dot.
 template <typename Predicate>
 size_t FindSuffix(std::string_view symbol, Predicate is_word) {
   for (size_t dot = symbol.find('.', 1); dot != std::string_view::npos;) {

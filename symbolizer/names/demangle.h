@@ -5,10 +5,10 @@
 
 namespace profd {
 
-// `f` for each of the compiler's pieces and copies of f, such as `f.isra.0.cold`.
+// Turns the name of a compiler's clone or part of f, such as `f.isra.0.cold`, into `f`.
 std::string_view WithoutCloneSuffix(std::string_view symbol);
 
-// A piece that the rest of its function jumps to: `f.cold` or `f.part.0`.
+// Whether this is a part that the compiler split from a function, such as `f.cold` or `f.part.0`.
 bool IsSplitPart(std::string_view symbol);
 
 // A C, C++ or Rust symbol as its source spells it: no clone suffix, return type or hash.

@@ -5,7 +5,7 @@
 namespace profd {
 namespace {
 
-// Does the work of dwarf_attr_integrate, which seeks the target of a DW_FORM_ref_sup4 in the wrong
+// Replaces dwarf_attr_integrate, which looks for the target of a DW_FORM_ref_sup4 in the wrong
 // file. GNU's form for a reference into dwz's shared file has the same encoding.
 Dwarf_Attribute* FindAttribute(Dwarf_Die die, unsigned attribute, Dwarf_Attribute& found) {
   constexpr int kMaxReferences = 16;
@@ -97,7 +97,7 @@ Dwarf_Die UnitOf(Dwarf_Die die) {
   return unit;
 }
 
-// dwarf_decl_file will not do: it takes file 0, which DWARF 5 uses, for none.
+// We cannot use dwarf_decl_file, because it treats file 0 as "no file", and DWARF 5 uses file 0.
 std::string SourceFileOf(Dwarf_Die die, unsigned attribute, const SplitUnit* split) {
   Dwarf_Attribute found;
   Dwarf_Word index = 0;

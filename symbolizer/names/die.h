@@ -22,7 +22,7 @@ inline constexpr int kMaxDieDepth = 256;
 
 int TagOf(Dwarf_Die die);
 std::vector<Dwarf_Die> ChildrenOf(Dwarf_Die die);
-// `split` is the unit that holds the entry, if that is a split one; likewise below.
+// Here and below, `split` is the unit that holds the entry, if that is a split unit.
 std::vector<AddressRange> CodeRangesOf(Dwarf_Die die, const SplitUnit* split = nullptr);
 
 std::string_view TextOf(Dwarf_Die die, unsigned attribute);  // Empty if absent.

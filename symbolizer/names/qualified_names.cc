@@ -8,7 +8,7 @@
 namespace profd {
 namespace {
 
-// Types refer to each other, so the work can double at each level.
+// Limits the depth, because types refer to each other and the work can double at each level.
 constexpr int kMaxSpellingDepth = 12;
 
 std::string BaseTypeName(std::string_view name) {
@@ -66,7 +66,7 @@ std::string QualifiedNames::OfFunction(Dwarf_Die function, int depth) {
   const Dwarf_Die declaration = DeclarationOf(function);
   const std::string prefix = ScopePrefix(declaration, depth);
   std::string name(TextOf(function, DW_AT_name));
-  // Such as main, and whatever is extern "C".
+  // Names such as main and extern "C" functions have no parameter list.
   if (prefix.empty() && FlagOf(function, DW_AT_external)) return name;
   return prefix + name + Parameters(declaration, depth);
 }

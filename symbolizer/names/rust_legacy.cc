@@ -9,7 +9,7 @@
 namespace profd {
 namespace {
 
-// Empty for a control character, and for what is no character.
+// Returns an empty string for a control character or an invalid code point.
 std::string Utf8Of(uint32_t code) {
   if (code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0xd800 && code < 0xe000) ||
       code > 0x10ffff) {
@@ -22,7 +22,7 @@ std::string Utf8Of(uint32_t code) {
   return text;
 }
 
-// What stands between two dollar signs. Empty if it is no escape.
+// Decodes the text between two dollar signs. Returns an empty string if it is not a valid escape.
 std::string RustEscapeText(std::string_view escape) {
   constexpr std::array<std::string_view, 8> kNames = {"SP", "BP", "RF", "LT",
                                                       "GT", "LP", "RP", "C"};

@@ -18,7 +18,7 @@ struct Decoded {
 
 std::optional<Decoded> DecodeAt(const ElfFile& file, uint64_t address);
 
-// The unwind_register that this is, or is a part of.
+// Returns the unwind_register that `reg` is, or is part of.
 std::optional<uint8_t> GeneralRegister(ZydisRegister reg);
 std::optional<uint8_t> GeneralRegister(const ZydisDecodedOperand& operand);
 

@@ -22,8 +22,8 @@ RegisterSet HoldersAfter(const Instruction& instruction, RegisterSet holders) {
   return copied ? untouched | RegisterBit(copy->to) : untouched;
 }
 
-// The first emulated instruction from `entry` on, if the way there is straight, has no other way in
-// and loses neither the frame nor an argument.
+// Finds the first emulated instruction at or after `entry`. The code up to it must be straight,
+// have no other way in, and preserve the frame and the arguments.
 std::optional<EntryNode> EmulatedAhead(const FlowGraph& graph, EntryNode entry, size_t arguments) {
   std::vector<RegisterSet> holders(arguments);
   std::transform(entry.arguments.begin(), entry.arguments.begin() + arguments, holders.begin(),
@@ -72,7 +72,7 @@ std::optional<EntryNode> ChooseAllocatorEntry(const FlowGraph& graph, Signature 
   if (signature != Signature::kFree || !null_edge || entry->arguments != kArgumentsOnEntry) {
     return entry;
   }
-  // Programs call free(NULL) a great deal, and it need not be seen.
+  // Programs call free(NULL) very often, and we do not need to see those calls.
   const size_t past_test = graph[entry->node].next[1 - *null_edge];
   if (graph[past_test].previous.size() != 1) return entry;
   return EmulatedAhead(graph, {past_test}, 1).value_or(*entry);
@@ -80,7 +80,8 @@ std::optional<EntryNode> ChooseAllocatorEntry(const FlowGraph& graph, Signature 
 
 std::optional<size_t> ChooseCountingEntry(const FlowGraph& graph) {
   if (graph.front().previous.empty()) {
-    // A jump that could not be followed may land anywhere, but hardly on the first instruction.
+    // A jump that could not be followed may land anywhere, but is very unlikely to land on the
+    // first instruction.
     const bool all_known = std::ranges::none_of(
         graph, [](const FlowNode& node) { return node.kind == FlowNode::Kind::kUnknown; });
     const auto emulated = EmulatedAhead(graph, {}, 0);

@@ -9,7 +9,8 @@
 namespace profd {
 namespace {
 
-// Chooses a cut: edges that part a function's first instruction from all its returns.
+// Chooses a cut in the flow graph: a set of edges that separates the function's first instruction
+// from all its returns.
 class ExitCutter {
  public:
   // A node, and which way a branch goes. Any other instruction is cut as a whole, as edge 0.
@@ -25,7 +26,8 @@ class ExitCutter {
 
   std::optional<Cut> Choose() const {
     std::optional<Cut> cut = WithoutRedundant(EarliestCut());
-    // Where ways join before a shared check, of the stack canary say, one probe serves them all.
+    // Where paths join before a shared check, such as that of the stack canary, one probe serves
+    // them all.
     for (size_t node = 0; cut && node < graph_.size(); ++node) {
       if (!graph_[node].instruction.emulated || !prospects_[node].settled()) continue;
       Cut wider = *cut;
@@ -69,9 +71,9 @@ class ExitCutter {
     const auto [node, way] = edge;
     const Instruction& instruction = graph_[node].instruction;
     if (!instruction.probeable || !ProspectOn(edge).settled()) return false;
-    // A single-stepped probe goes as early as it can, before cheaper ways join this one.
+    // A single-stepped probe is placed as early as possible, before cheaper paths join this one.
     if (!instruction.emulated) return !HasEmulatedAhead(node);
-    // A probe on a check for failure would cost every call that passes the check.
+    // A probe on a failure check would slow every call that passes the check.
     return !IsBranch(node) || ProspectOn(edge).result_register ||
            ProspectOn({node, 1 - way}).kind != Prospect::Kind::kOpen;
   }
@@ -89,7 +91,8 @@ class ExitCutter {
     return cut;
   }
 
-  // The edges that are the last of the cut on some way to a return. None if a way avoids the cut.
+  // Keeps the edges that are the last of the cut on some path to a return. Returns nothing if some
+  // path avoids the cut.
   std::optional<Cut> WithoutRedundant(const Cut& cut) const {
     Cut needed;
     std::set<size_t> beyond;

@@ -8,12 +8,12 @@
 
 namespace profd {
 
-// Few and cheap points, one of which is passed on every way to a return in the graph. None if some
-// way has no place for a probe.
+// Chooses a few cheap probe points, such that every path to a return passes one. Returns nothing if
+// some path has no place for a probe.
 std::optional<std::vector<ExitPoint>> ChooseExits(const ElfFile& file, const FlowGraph& graph,
                                                   Signature signature);
 
-// The condition code under which a node is left by that edge.
+// Returns the condition code under which execution leaves the node by that edge.
 uint8_t EdgeCondition(const FlowNode& node, size_t edge);
 
 }  // namespace profd

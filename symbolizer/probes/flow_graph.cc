@@ -115,7 +115,7 @@ class FlowReader::Builder {
 FlowGraph FlowReader::Read(uint64_t address, Extent extent) {
   FlowGraph graph = Builder(*this, extent, /*study_callees=*/true).Build(address);
   for (FlowNode& node : graph) {
-    // Its edge stays, so that no exit is missed if the call does return.
+    // Keep the edge, so that no exit is missed if the call does return.
     if (node.kind == FlowNode::Kind::kPlain && LooksFinal(node)) node.kind = FlowNode::Kind::kAbort;
   }
   return graph;
@@ -173,7 +173,8 @@ bool FlowReader::MayReturn(uint64_t function) {
          });
 }
 
-// Some functions abort or not by an argument, like the one that prints glibc's assertions.
+// Whether some functions abort depends on an argument, as with the one that prints glibc's
+// assertions.
 bool FlowReader::LooksFinal(const FlowNode& call) const {
   if (call.instruction.flow != Flow::kCall || !called_last_.contains(call.destination.address)) {
     return false;

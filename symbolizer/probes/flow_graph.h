@@ -24,14 +24,14 @@ struct FlowNode {
     kReturn,     // The caller resumes, with the value of `result_register`.
     kAbort,      // The process ends.
     kThrow,      // The function is left without a result.
-    kElsewhere,  // Stands for a function that is jumped to but not decoded.
-    kUnknown,    // What runs next cannot be told.
+    kElsewhere,  // A jump to a function that is not decoded.
+    kUnknown,    // The next instruction cannot be determined.
   };
 
   Instruction instruction;
   Kind kind = Kind::kPlain;
   uint8_t result_register = UNWIND_AX;
-  JumpTarget destination;    // Of a call, or of kElsewhere.
+  JumpTarget destination;    // The target of a call, or of a kElsewhere jump.
   std::vector<size_t> next;  // For a branch: not taken, then taken.
   std::vector<size_t> previous;
 };
@@ -82,7 +82,8 @@ std::vector<size_t> Reach(const FlowGraph& graph, size_t start, Follow follow) {
   return found;
 }
 
-// The edge by which a branch that follows a test of the first argument leaves when that is null.
+// For a branch that follows a test of the first argument, returns the edge taken when that argument
+// is null.
 std::optional<size_t> NullEdge(const FlowGraph& graph, size_t node);
 
 }  // namespace profd

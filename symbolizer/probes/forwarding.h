@@ -17,8 +17,8 @@ bool CallsAllocator(const FlowNode& node, const AllocatorStarts& starts);
 struct Forwarding {
   enum class Kind : uint8_t {
     kNone,
-    kAsIs,        // Each call is seen, as it was made, in the function that it is passed on to.
-    kRoundsSize,  // Likewise, but for its size.
+    kAsIs,  // It passes each call unchanged to another allocator function, where the call is seen.
+    kRoundsSize,  // The same, except that it changes the size.
   };
 
   Kind kind = Kind::kNone;

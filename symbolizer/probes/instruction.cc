@@ -36,7 +36,8 @@ bool BranchesOnFlags(const ZydisDecodedInstruction& info) {
           (info.opcode_map == ZYDIS_OPCODE_MAP_0F && row == 8));
 }
 
-// Less than the kernel accepts: it takes some vector instructions for jumps, and mishandles others.
+// This is stricter than the kernel, which mistakes some vector instructions for jumps and
+// mishandles others.
 bool KernelAccepts(const Decoded& decoded, Flow flow) {
   const ZydisDecodedInstruction& info = decoded.info;
   if (info.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || flow == Flow::kTrap) return false;

@@ -26,20 +26,20 @@ struct Instruction {
   uint64_t address = 0;
   uint8_t length = 0;
   Flow flow = Flow::kNext;
-  uint8_t condition = kAlways;  // Under which a branch is taken.
-  uint64_t target = 0;          // Of a direct jump, branch or call.
-  uint64_t slot = 0;            // Where an indirect one reads its target, if that is fixed.
+  uint8_t condition = kAlways;  // The condition under which a branch is taken.
+  uint64_t target = 0;          // The target of a direct jump, branch or call.
+  uint64_t slot = 0;  // The fixed address from which an indirect jump or call reads its target.
 
   RegisterSet written = 0;
   std::optional<int32_t> stack_growth = 0;  // None if SP changes by an unknown amount.
   std::optional<RegisterCopy> copy;
-  bool stores = false;        // To memory, other than by a push.
-  bool only_moves = false;    // It computes nothing, unless on SP.
+  bool stores = false;        // It writes to memory, other than by a push.
+  bool only_moves = false;    // It only moves values, or adjusts SP.
   bool is_padding = false;    // Assemblers fill gaps with it.
   bool is_null_test = false;  // It compares the first argument with zero.
 
-  bool probeable = false;  // Every supported kernel accepts a uprobe here,
-  bool emulated = false;   // and does without single-stepping.
+  bool probeable = false;  // Every supported kernel accepts a uprobe here.
+  bool emulated = false;   // Every supported kernel emulates it, without single-stepping.
 
   uint64_t end() const { return address + length; }
 };

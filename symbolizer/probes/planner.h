@@ -16,11 +16,12 @@ Allocator DetectAllocator(ElfFile& file);
 
 AllocatorPlan PlanAllocatorProbes(ElfFile& file);
 
-// Where the allocator functions that are only a jump, like musl's, lead; with their mangled names.
+// For allocator functions that are only a jump, as in musl, maps the jump's target to the
+// function's mangled name.
 std::map<uint64_t, std::string_view> FindAllocatorBodies(ElfFile& file);
 
-// A point that each call of the function at `address` passes exactly once, with SP and FP as on
-// entry. None if the function begins with a loop that has no single way out.
+// Finds a point that each call of the function at `address` passes exactly once, with SP and FP as
+// on entry. Returns nothing if the function begins with a loop that has several exits.
 std::optional<EntryPoint> FindEntryPoint(ElfFile& file, uint64_t address);
 
 }  // namespace profd

@@ -40,7 +40,7 @@ std::vector<Prospect> FindProspects(const FlowGraph& graph, bool result_in_memor
     for (const size_t next : node.next) after = EitherProspect(after, prospects[next]);
     return ProspectBefore(node.instruction, after, result_in_memory);
   };
-  // A prospect changes twice at most: from aborting, to settled, to open.
+  // This ends, because a node's state changes at most twice: from aborting to settled to open.
   std::vector<size_t> stale(graph.size());
   std::iota(stale.begin(), stale.end(), 0);
   while (!stale.empty()) {

@@ -8,7 +8,7 @@
 
 namespace profd {
 
-// What can be said, just before an instruction runs, of how its function will end.
+// What is known, just before an instruction runs, about how its function will end.
 struct Prospect {
   enum class Kind : uint8_t {
     kAborts,
@@ -17,14 +17,15 @@ struct Prospect {
   };
 
   Kind kind = Kind::kAborts;
-  std::optional<uint8_t> result_register;  // Holds the result already; none if that is zero.
+  // The register that already holds the result. It is empty if the result is zero.
+  std::optional<uint8_t> result_register;
   int32_t frame_bytes = 0;
 
   bool settled() const { return kind == Kind::kSettled; }
   bool operator==(const Prospect&) const = default;
 };
 
-// One for each node. With `result_in_memory`, nothing is settled before the last store.
+// Returns one for each node. With `result_in_memory`, no node before the last store is settled.
 std::vector<Prospect> FindProspects(const FlowGraph& graph, bool result_in_memory);
 
 }  // namespace profd

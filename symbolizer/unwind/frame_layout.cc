@@ -52,7 +52,8 @@ Depth StackDepthAfter(const FrameLayout& layout, const DecodedInstruction& instr
   }
 }
 
-// Where the caller's value of `reg` is afterwards, when SP has the depth `depth`.
+// Returns where the caller's value of `reg` is saved after the instruction, given that SP has the
+// depth `depth`.
 int8_t SlotAfter(int8_t slot, ZydisRegister reg, const DecodedInstruction& instruction,
                  Depth depth) {
   const ZydisMnemonic mnemonic = instruction.mnemonic();

@@ -10,8 +10,8 @@ namespace profd {
 
 // What the instructions since a function's entry have done to its frame.
 struct FrameLayout {
-  std::optional<int64_t> sp_depth = 8;  // CFA less SP.
-  std::optional<int64_t> fp_depth;      // CFA less FP, while FP points into the frame.
+  std::optional<int64_t> sp_depth = 8;  // CFA minus SP.
+  std::optional<int64_t> fp_depth;      // CFA minus FP, while FP points into the frame.
   int8_t fp_slot = UNWIND_SLOT_SAME;
   int8_t bx_slot = UNWIND_SLOT_SAME;
   bool after_system_call = false;

@@ -9,14 +9,14 @@
 namespace profd {
 namespace {
 
-// Over this code, so many bytes lie between SP and the return address.
+// A range of code in which the return address is `bytes` above SP.
 struct GoFrameSize {
   uint64_t start = 0;
   uint64_t end = 0;
   int32_t bytes = 0;
 };
 
-// Zero if the bytes end first, and zero also ends a table.
+// Returns zero if the input ends early. Zero also marks the end of a table.
 uint32_t TakeGoVarint(Bytes& bytes) {
   uint32_t value = 0;
   for (int shift = 0; shift < 32 && !bytes.empty(); shift += 7) {
@@ -28,7 +28,8 @@ uint32_t TakeGoVarint(Bytes& bytes) {
   return 0;
 }
 
-// The table is pairs of a change of size, in zigzag form, and the length of code that has it.
+// The table consists of pairs: a zigzag-coded change of frame size, and the length of the code with
+// that size.
 std::vector<GoFrameSize> ReadGoFrameSizes(const GoFunction& function) {
   constexpr int64_t kLargestFrame = 1 << 30;
   const uint64_t end = function.symbol.address + function.symbol.size;
@@ -49,7 +50,7 @@ std::vector<GoFrameSize> ReadGoFrameSizes(const GoFunction& function) {
 struct GoPrologue {
   uint64_t saved = UINT64_MAX;
   uint64_t set = UINT64_MAX;
-  bool pushes = false;  // As Go does from 1.21.
+  bool pushes = false;  // Go's prologues use push from 1.21 on.
 };
 
 bool HasCodeAt(const ElfImage& image, uint64_t address, std::initializer_list<uint8_t> code) {

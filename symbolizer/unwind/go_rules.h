@@ -1,9 +1,9 @@
 #pragma once
 
-// Unwind rules for Go code, from the frame sizes that Go's runtime keeps for itself. They take the
-// place of Go's .debug_frame, which tells neither where FP is saved nor where the stack changes.
-// Go leaves a goroutine's stack for the thread's to call the vDSO, C code and parts of its runtime,
-// and only FP leads back from there.
+// Derives unwind rules for Go code from the frame sizes that Go's runtime keeps. They replace Go's
+// .debug_frame, which says neither where FP is saved nor where the stack changes. Go switches from
+// a goroutine's stack to the thread's to call the vDSO, C code and parts of its runtime, and only
+// FP leads back.
 
 #include <vector>
 

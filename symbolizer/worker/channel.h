@@ -11,7 +11,7 @@
 
 namespace profd {
 
-// The other end is gone or has broken the rules. The channel is of no further use.
+// The other end has closed the channel or violated the protocol. The channel cannot be used again.
 class ChannelError : public Error {
  public:
   using Error::Error;
@@ -32,7 +32,7 @@ class Channel {
       : socket_(std::move(socket)), while_waiting_(std::move(while_waiting)) {}
 
   void Send(std::string_view message, int64_t deadline, int attached_fd = -1);
-  // A descriptor is accepted only if there is a place for it.
+  // A descriptor is accepted only if `attached` is given.
   std::string Receive(int64_t deadline, UniqueFd* attached = nullptr);
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the symbolizer and its worker say to each other. A request is a Question, a file's handle
-// and the arguments; its reply is an ReplyKind, then the answer or the text of an error.
+// The messages between the symbolizer and its worker. A request is a Question, a file's handle and
+// the arguments. A reply is a ReplyKind, followed by the answer or the text of an error.
 
 #include <cstdint>
 #include <string>

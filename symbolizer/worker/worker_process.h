@@ -10,7 +10,7 @@
 
 namespace profd {
 
-// The privileged side's hold on a running worker, which ends with it.
+// The daemon's handle on a running worker. The destructor ends the worker.
 class WorkerProcess {
  public:
   // Returns once the worker has given up its privileges, or throws an Error.

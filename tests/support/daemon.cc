@@ -24,7 +24,7 @@ void CheckSanitizersAreSilent(const std::string& output) {
   if (Contains(output, "Sanitizer") || Contains(output, ": runtime error: ")) FAIL_CHECK(output);
 }
 
-// The machine's schedules are not for a test's daemon to run.
+// A test's daemon must not run the schedules in the machine's own config.
 Args WithOwnConfig(const Args& arguments) {
   if (std::ranges::count(arguments, "--config") > 0) return arguments;
   return Concat({"--config", "/dev/null"}, arguments);

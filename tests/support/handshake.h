@@ -12,5 +12,5 @@ static inline void AwaitGo(void) {
   while (read(STDIN_FILENO, &byte, 1) == 1 && byte != '\n') continue;
 }
 
-// Keeps the compiler from removing an allocation, or from making a jump of the call before.
+// Keeps the compiler from removing an allocation, or from turning the previous call into a jump.
 static inline void Keep(const void* pointer) { __asm__ volatile("" : : "r"(pointer) : "memory"); }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What starting another program takes.
+// Helpers for starting another program.
 
 #include <optional>
 #include <string>

@@ -11,7 +11,7 @@
 namespace profd {
 namespace {
 
-// A shell's exit codes.
+// The exit codes that a shell uses for these failures.
 constexpr int kCannotExecute = 126;
 constexpr int kCommandNotFound = 127;
 

@@ -14,21 +14,22 @@ namespace profd {
 
 struct Ending {
   int wait_status = 0;
-  int64_t real_ns = 0;  // Without the time for which the command was held.
+  int64_t real_ns = 0;  // Excludes the time for which the command was held.
   rusage usage{};
 };
 
-// A command that is held before its first allocation. Unless released, it never runs.
+// A command that is started and then held before its first allocation, so that the daemon can
+// attach. It runs no further until RunToEnd is called.
 class HeldCommand {
  public:
   HeldCommand(const std::vector<std::string>& command, const std::vector<std::string>& environment);
   ~HeldCommand();
 
   pid_t pid() const { return pid_; }
-  // It could not be run, or its loader gave up; either has said why on standard error.
+  // True if the exec or the dynamic linker failed. The reason is already on standard error.
   bool ended_early() const { return ended_early_; }
 
-  // Lets the command go, and passes signals to it until it ends.
+  // Releases the command, and forwards signals to it until it ends.
   Ending RunToEnd();
 
  private:

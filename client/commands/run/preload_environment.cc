@@ -37,7 +37,8 @@ std::vector<std::string> WithPreloadedLibrary(std::vector<std::string> environme
     return environment;
   }
   Prepend(environment, "LD_PRELOAD", library);
-  // AddressSanitizer would end the program for not being first, though every call reaches it.
+  // Without this, AddressSanitizer aborts because its library is not loaded first. That is safe to
+  // ignore, since our library forwards every call to it.
   Prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 
   const std::string run = std::string(channel::kRunVariable) + "=";

@@ -7,8 +7,9 @@
 
 namespace profd {
 
-// `environment`, as NAME=VALUE, with what a launched program needs to load the in-process library
-// and wait for the daemon. It is unchanged if the options or the installation rule the library out.
+// Returns `environment` (a list of NAME=VALUE) with the variables that make a program load the
+// in-process library and wait for the daemon. It is unchanged if the options or the installation
+// rule the library out.
 std::vector<std::string> WithPreloadedLibrary(std::vector<std::string> environment,
                                               const RecordOptions& options);
 

@@ -40,7 +40,7 @@ std::string PrefixOfPrivateFolder() {
   return std::filesystem::absolute(parent / "profd-");
 }
 
-// Leaves the user's terminal and streams behind, and runs the daemon.
+// Detaches from the user's terminal and standard streams, and runs the daemon.
 [[noreturn]] void KeepDaemon(const std::vector<std::string>& command, int folder_lease, int input,
                              int log) {
   constexpr int kLease = STDERR_FILENO + 1;

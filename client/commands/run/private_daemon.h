@@ -13,7 +13,7 @@ namespace profd {
 // SIGKILL, the daemon exits and the folder is removed.
 class PrivateDaemon {
  public:
-  // Returns once the daemon listens; throws with the daemon's own words if it gives up.
+  // Returns once the daemon is listening. If the daemon exits first, throws its error message.
   PrivateDaemon();
   ~PrivateDaemon();
 

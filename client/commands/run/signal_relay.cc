@@ -15,8 +15,8 @@ bool HasEnded(pid_t child) {
   return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-// A terminal signals the whole process group, so the child has its own copy; only a hang-up goes
-// to the session's leader alone.
+// A terminal signals the whole process group, so the child already has the signal. The exception is
+// a hang-up, which goes only to the session leader.
 bool ShouldRelay(const siginfo_t& info, pid_t child) {
   if (info.si_signo == SIGCHLD) return false;
   if (info.si_code != SI_KERNEL) return info.si_pid != child;
@@ -42,7 +42,7 @@ void SignalRelay::RelayUntilExit(pid_t child) const {
   while (!HasEnded(child)) {
     if (sigwaitinfo(&relayed_, &info) > 0 && ShouldRelay(info, child)) kill(child, info.si_signo);
   }
-  // The signal that ended the child must not cost the report.
+  // Discard pending signals. The one that ended the child must not kill us before we report.
   const timespec no_wait{};
   while (sigtimedwait(&relayed_, &info, &no_wait) > 0) continue;
 }
@@ -50,7 +50,7 @@ void SignalRelay::RelayUntilExit(pid_t child) const {
 int ImitateExit(int wait_status) {
   if (!WIFSIGNALED(wait_status)) return WEXITSTATUS(wait_status);
   const int number = WTERMSIG(wait_status);
-  prctl(PR_SET_DUMPABLE, 0);  // Our core file would replace the command's.
+  prctl(PR_SET_DUMPABLE, 0);  // Our core dump would overwrite the command's.
   signal(number, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);

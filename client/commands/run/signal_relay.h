@@ -6,7 +6,7 @@
 
 namespace profd {
 
-// While it lives, the signals that would end this process are kept for a child instead.
+// While this object exists, signals that would end this process are forwarded to a child instead.
 class SignalRelay {
  public:
   SignalRelay();
@@ -14,10 +14,11 @@ class SignalRelay {
   SignalRelay& operator=(const SignalRelay&) = delete;
   ~SignalRelay() { Restore(); }
 
-  // Puts back the mask and dispositions that this process started with. For a child, before exec.
+  // Restores the signal mask and dispositions that this process started with. The child calls this
+  // before exec.
   void Restore() const;
 
-  // Returns when the child has ended, and leaves it to be reaped.
+  // Returns when the child has ended, without reaping it.
   void RelayUntilExit(pid_t child) const;
 
  private:
@@ -26,7 +27,8 @@ class SignalRelay {
   sighandler_t original_child_handler_;
 };
 
-// Ends this process by the signal in a wait status, or returns the exit code in it.
+// If the wait status is a signal, ends this process by the same signal. Otherwise returns the exit
+// code.
 int ImitateExit(int wait_status);
 
 }  // namespace profd

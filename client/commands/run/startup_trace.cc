@@ -17,10 +17,10 @@
 namespace profd {
 namespace {
 
-// Stops as waitid tells them.
+// The ptrace stops, as waitid reports them.
 constexpr int kExecStop = SIGTRAP | (PTRACE_EVENT_EXEC << 8);
 constexpr int kSystemCallStop = SIGTRAP | 0x80;
-// Bounds the stepping under a loader that never sets up thread-local storage.
+// Limits the tracing of a dynamic linker that never sets up thread-local storage.
 constexpr int kMaxLoaderStops = 200'000;
 
 bool GainsPrivilege(const std::string& program) {
@@ -31,7 +31,7 @@ bool GainsPrivilege(const std::string& program) {
          getxattr(path->c_str(), "security.capability", nullptr, 0) > 0;
 }
 
-// Passes on the signals that arrive first. False if the child ended.
+// Delivers any signals that arrive before the wanted stop. Returns false if the child ended.
 bool AwaitStop(pid_t child, int wanted, __ptrace_request resume) {
   while (true) {
     siginfo_t info{};
@@ -63,7 +63,7 @@ bool HasLoader(pid_t child) {
   };
   const long arguments = next_word();
   address += (arguments + 1) * sizeof(long);
-  while (next_word() != 0) continue;  // The environment.
+  while (next_word() != 0) continue;  // Skips the environment.
   for (long key = next_word(); key != AT_NULL; key = next_word()) {
     const long value = next_word();
     if (key == AT_BASE) return value != 0;

@@ -8,11 +8,11 @@
 
 namespace profd {
 
-// Becomes the tracer of a child that has yet to exec `program`. False if that is refused, or would
-// cost the program its set-user-ID or file capabilities.
+// Starts tracing a child that has not yet executed `program`. Returns false if tracing is refused,
+// or if it would disable the program's set-user-ID bit or file capabilities.
 bool BeginTracing(pid_t child, const std::string& program);
 
-// False if the child ended first; it is then left to be reaped.
+// Returns false if the child ended first. It is not reaped.
 bool RunToFirstInstructions(pid_t child);
 
 void EndTracing(pid_t child);

@@ -55,7 +55,7 @@ void CheckHeapSuffices(const ViewOptions& view, HeapMode heap) {
 }  // namespace
 
 void CheckMetricIsRecorded(const Invocation& invocation) {
-  // These files do not depend on the metric, so the recording is not in vain.
+  // These formats do not depend on the metric, so the file is still worth recording.
   const Format format = SavedView(invocation).format;
   if (!invocation.output.empty() && (format == Format::kPprof || format == Format::kMassif)) return;
   const MetricSpec* spec = FindMetricSpec(invocation.view.metric);
@@ -109,7 +109,7 @@ void SaveRecording(const Invocation& invocation, const Profile& profile) {
   if (invocation.output.empty()) return;
   const ViewOptions view = SavedView(invocation);
   StreamOutput(invocation.output, [&](const ByteSink& sink) {
-    // This may be the only copy, so no view takes anything out of it.
+    // A pprof file may be the only copy of the recording, so it is saved without any filter.
     if (view.format == Format::kPprof) return StreamPprof(profile, sink);
     StreamReport(profile, view, {}, sink);
   });

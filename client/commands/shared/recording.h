@@ -10,7 +10,7 @@
 
 namespace profd {
 
-// Throws for any mistake in the options or the -o file, so that no recording is made in vain.
+// Throws for any mistake in the options or the -o file, so that it is found before recording.
 void CheckRecordingPlan(const Invocation& invocation);
 
 // For a command that reports when its recording ends. Throws if the recording cannot have the

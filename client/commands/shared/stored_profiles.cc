@@ -31,7 +31,7 @@ class StoreSum {
   void Add(const std::string& path, std::string_view bytes) {
     std::optional<Profile> part;
     try {
-      // Only gzip's checksum vouches for the rest.
+      // Require gzip, because its checksum is our only way to detect a damaged file.
       if (!IsGzip(bytes)) throw Error("not a stored profile");
       part = SelectSamples(ReadPprof(bytes), selection_);
     } catch (const Error&) {
@@ -41,7 +41,7 @@ class StoreSum {
     ++census_.profiles;
     census_.first_start = std::min(census_.first_start, part->provenance.start_unix_ns);
     census_.last_start = std::max(census_.last_start, part->provenance.start_unix_ns);
-    // These are never summed, so they would pile up.
+    // Merging appends timelines and sizes without summing them, so unused ones would waste memory.
     if (IsText(view_) && view_.view != View::kTimeline) part->timelines.clear();
     if (IsText(view_) && view_.view != View::kSizes) part->sizes.clear();
     merger_.Add(std::move(*part));

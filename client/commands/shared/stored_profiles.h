@@ -1,6 +1,6 @@
 #pragma once
 
-// Scheduled profiles as sources: the daemon's store, or with --fleet the fleet's.
+// Loads scheduled profiles from the daemon's store, or with --fleet from ClickHouse.
 
 #include <optional>
 #include <utility>
@@ -10,10 +10,10 @@
 
 namespace profd {
 
-// For report. Nothing if no option selects stored profiles.
+// Loads the profile for `report`. Returns nothing if no option selects stored profiles.
 std::optional<Profile> LoadStored(const Invocation& invocation, const ViewOptions& view);
 
-// For diff. Nothing unless OLD and NEW are each FROM..TO or LABEL=VALUE.
+// Loads both sides for `diff`. Returns nothing unless OLD and NEW are each FROM..TO or LABEL=VALUE.
 std::optional<std::pair<Profile, Profile>> LoadStoredPair(const Invocation& invocation,
                                                           const ViewOptions& view);
 

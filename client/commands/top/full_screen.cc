@@ -11,7 +11,7 @@
 namespace profd {
 namespace {
 
-// The alternate screen, with no cursor and no wrapping; and the way back.
+// These enter and leave the alternate screen, where the cursor and line wrapping are off.
 constexpr const char* kEnterScreen = "\033[?1049h\033[?25l\033[?7l";
 constexpr const char* kLeaveScreen = "\033[?7h\033[?25h\033[?1049l";
 constexpr size_t kUsualHeight = 24;
@@ -40,7 +40,8 @@ size_t FullScreen::Height() {
 }
 
 void FullScreen::Show(std::string_view text) {
-  // Erasing after a line that fills the width would take its last character.
+  // Each line is erased before it is drawn. Erasing afterwards would remove the last character of a
+  // line that fills the width.
   std::string painted = "\033[H\033[K";
   for (const char character : text) {
     painted += character;

@@ -7,7 +7,8 @@
 
 namespace profd {
 
-// While it lives, the terminal shows its alternate screen and hands over keys unechoed.
+// While this object exists, the terminal shows its alternate screen and passes on keys without
+// echoing them.
 class FullScreen {
  public:
   FullScreen();
@@ -16,7 +17,7 @@ class FullScreen {
   ~FullScreen();
 
   static size_t Height();
-  // Replaces what is shown, without flicker. The lines must be no more than Height().
+  // Replaces the screen's contents without flicker. The text must have at most Height() lines.
   static void Show(std::string_view text);
 
  private:

@@ -21,7 +21,7 @@ constexpr size_t kTopWarnings = 3;
 // A column is an index into MetricTable(), and these hold a value for each.
 using TopValues = std::vector<int64_t>;
 
-// IDs differ from one reading to the next, so a row is known by its name and object.
+// IDs differ from one reading to the next, so rows are keyed by name and object.
 struct TopSums {
   std::map<std::pair<std::string, std::string>, TopValues> rows;
   TopValues totals = TopValues(MetricTable().size());

@@ -8,12 +8,12 @@
 
 namespace profd {
 
-// What the keys have chosen.
+// The settings that keys can change.
 struct TopSettings {
   RowKey rows;
-  std::string metric;  // To sort by; empty for the first column.
+  std::string metric;  // The metric to sort by; empty for the first column.
   bool inclusive = false;
-  size_t limit = 0;  // Rows; 0 for as many as fit.
+  size_t limit = 0;  // The most rows to show; 0 for as many as fit.
   bool since_start = false;
   bool paused = false;
   bool quit = false;
@@ -21,8 +21,8 @@ struct TopSettings {
 
 void PressKey(char key, TopSettings& settings);
 
-// Exactly `height` lines on what happened between two readings of one recording, with no newline
-// after the last. `title` is untrusted.
+// Renders the change between two readings of one recording, in exactly `height` lines with no final
+// newline. `title` is untrusted.
 std::string RenderTop(const Profile& earlier, const Profile& now, const std::string& title,
                       const TopSettings& settings, const Terminal& terminal, size_t height);
 

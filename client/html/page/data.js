@@ -1,4 +1,4 @@
-// What page_data.cc puts in the page, and what the reader has chosen.
+// The data that page_data.cc embeds in the page, and the user's current choices.
 
 /**
  * @typedef {{name: string, object: string, file: string}} Row A function, or an object.

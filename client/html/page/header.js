@@ -1,4 +1,4 @@
-// What was recorded, the choice of metric, and what was lost.
+// The page's header: what was recorded, the metric buttons and the warnings.
 
 function drawTitle() {
   const {command, startNs, durationNs, event, freq, heap} = data.source;

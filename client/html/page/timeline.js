@@ -1,4 +1,4 @@
-// The heap over time, and who held it at one snapshot.
+// The heap over time, and the functions that held it at the chosen snapshot.
 
 const MARGIN = {left: 72, right: 20, top: 22, bottom: 28};
 

@@ -6,10 +6,12 @@ namespace profd {
 namespace {
 
 constexpr int64_t kRateSpan = 30 * kMillisecond;
-// The first tick may come at once, and find a cost that arose earlier.
+// The first tick may come at once and see a cost from earlier, so the rate is taken over at least
+// this time.
 constexpr int64_t kShortestRateSpan = 10 * kMillisecond;
 constexpr int64_t kWindowsPerBudget = 10;
-// Windows aim below the budget, since a probe costs more than can be measured: caches, locks.
+// Windows aim below the budget, because probes also have costs that we cannot measure, such as
+// cache misses and locks.
 constexpr double kWindowShare = 0.6;
 
 }  // namespace
@@ -46,7 +48,7 @@ OverheadGuard::Action OverheadGuard::Tick(int64_t now, int64_t cost) {
     phase_ = Phase::kResting;
     if (had_window_) {
       const int64_t last = cost - window_start_.cost;
-      // One that cost more than the whole budget cannot be repeated.
+      // If a window cost more than the whole budget, no other one is opened.
       window_cost_ = last > budget_ ? last : std::min(budget_, last * 3 / 2);
       rest_until_ = window_start_.time +
                     static_cast<int64_t>(static_cast<double>(last) / (share_ * kWindowShare));

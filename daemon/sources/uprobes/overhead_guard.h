@@ -7,9 +7,10 @@
 
 namespace profd {
 
-// Decides when probes may be in place, so that over any five seconds they cost a process no more
-// than a share of one CPU. They stay in place until that is at risk; from then on they are put
-// back for short windows. It only does the sums: the caller measures, and acts.
+// Decides when probes may be in place, so that over any five seconds they cost a process at most a
+// given share of one CPU. They stay in place until that budget is at risk, and after that are
+// inserted only for short windows. This class only decides. The caller measures the cost and moves
+// the probes.
 class OverheadGuard {
  public:
   static constexpr int64_t kSpan = 5 * kSecond;
@@ -38,7 +39,7 @@ class OverheadGuard {
   Phase phase_ = Phase::kContinuous;
   Reading window_start_{};
   bool had_window_ = false;
-  int64_t window_cost_;  // What the next is expected to cost.
+  int64_t window_cost_;  // The expected cost of the next window.
   int64_t rest_until_ = 0;
 };
 

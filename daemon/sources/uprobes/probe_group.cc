@@ -66,15 +66,15 @@ bool ProbeGroup::SurviveExit(pid_t thread) {
   }
   Probes all;
   for (const auto& set : sets_) all.insert(set->probes().begin(), set->probes().end());
-  // Placing waits for any removal under way, so the old ones go afterwards.
+  // Inserting probes waits for any removal in progress, so the old ones are removed afterwards.
   std::vector<std::unique_ptr<ProbeSet>> old = Release();
   Add(std::move(all));
   for (auto& set : old) services_.probe_remover.Dispose(std::move(set));
   return false;
 }
 
-// A perf uprobe clears itself from a child at the first hit. A link's probes leave only when some
-// link to the same instructions is closed, so we open one that does nothing, and close it.
+// A perf uprobe removes itself from a child at its first hit. A link's probes are removed only when
+// some link to the same instructions is closed, so we open a link that does nothing and close it.
 void ProbeGroup::ClearFromChildren() {
   if (!services_.kernel.has_multi_uprobes()) return;
   for (const auto& set : sets_) {

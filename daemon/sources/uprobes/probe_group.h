@@ -10,7 +10,7 @@
 
 namespace profd {
 
-// The probes that one process has for one purpose, which grow as it maps more code.
+// The probes that one process has for one purpose. The group grows as the process maps more code.
 class ProbeGroup {
  public:
   ProbeGroup(Services& services, target_key target, bool guarded)
@@ -32,7 +32,8 @@ class ProbeGroup {
   // Keeps the probes alive past a thread's exit. False if some hits may have been missed.
   bool SurviveExit(pid_t thread);
 
-  // A child is born with its parent's breakpoints, which would slow it for nothing.
+  // Removes the breakpoints that children inherit from their parent, which would only slow them
+  // down.
   void ClearFromChildren();
 
  private:

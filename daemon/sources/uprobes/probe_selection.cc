@@ -36,7 +36,7 @@ probe_site& SiteAt(Probes& probes, const std::shared_ptr<CodeFile>& file, const 
   return probes.try_emplace({file->id(), point.address}, Probe{file, point}).first->second.site;
 }
 
-// False if the instruction already stands for as many exits as it can.
+// Returns false if the instruction already has the most exits that a probe site can hold.
 bool AddExit(Probes& probes, const std::shared_ptr<CodeFile>& file, const ExitPoint& exit,
              exit_role role) {
   for (site_exit& slot : SiteAt(probes, file, exit.point).exits) {

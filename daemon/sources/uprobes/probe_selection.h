@@ -1,6 +1,6 @@
 #pragma once
 
-// Which instructions of a process to probe, and what each then stands for.
+// Chooses which instructions of a process to probe, and what each probe means.
 
 #include <map>
 #include <memory>
@@ -17,7 +17,7 @@ inline constexpr size_t kMaxCountedFunctions = 200;
 struct Probe {
   std::shared_ptr<CodeFile> file;
   ProbePoint point;
-  probe_site site{};  // Only its roles.
+  probe_site site{};  // Only the roles are filled in.
 };
 
 // By file and ELF address.
@@ -30,7 +30,8 @@ struct HeapProbes {
   std::vector<std::string> without_exits;
 };
 
-// Decodes the allocators, so that SelectHeapProbes is quick. Failures are left for that to report.
+// Decodes the allocators in advance, so that SelectHeapProbes is fast. That function reports any
+// failures.
 void PlanHeapProbes(std::span<const Mapping> mappings);
 
 // With `ledger`, results and frees are probed too; otherwise only what counts calls.

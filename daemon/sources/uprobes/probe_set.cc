@@ -10,7 +10,8 @@
 namespace profd {
 namespace {
 
-// What the kernel's trap costs on a virtual machine. Bare metal is cheaper, so this errs safely.
+// The cost of the kernel's trap on a virtual machine. Bare metal is cheaper, so this is a safe
+// estimate.
 constexpr uint32_t kEmulatedTrapNs = 2'000;
 constexpr uint32_t kSteppedTrapNs = 7'000;
 
@@ -22,7 +23,7 @@ uint32_t UprobeEventType() {
   return std::stoul(*type);
 }
 
-// Never inherited: that makes the target's fork and pthread_create fail.
+// The event must not be inherited, because that makes the target's fork and pthread_create fail.
 UniqueFd OpenUprobe(const Probe& probe, pid_t thread) {
   const std::string path = probe.file->ProbePath();
   perf_event_attr attributes{};
@@ -52,11 +53,12 @@ ProbeSet::ProbeSet(Kernel& kernel, target_key target, Probes probes, bool guarde
 ProbeSet::~ProbeSet() {
   Disarm();
   try {
-    // Each link's breakpoints go at once, but closing it then waits for the kernel.
+    // Close the links in parallel. Each removes its breakpoints at once, but then waits for the
+    // kernel.
     std::vector<std::jthread> closers;
     for (UniqueFd& link : held_) closers.emplace_back([&link] { link.Reset(); });
   } catch (const std::system_error&) {
-    held_.clear();  // Out of threads.
+    held_.clear();  // No thread could be started, so close the rest here.
   }
   std::multimap<uint64_t, Installed*, std::greater<>> by_hits;
   for (auto& [key, probe] : installed_) by_hits.emplace(Hits(key), &probe);
@@ -68,7 +70,7 @@ ProbeSet::~ProbeSet() {
 }
 
 void ProbeSet::Insert() {
-  // Otherwise the PID may be another process's by now.
+  // If the target is gone, its PID may belong to another process by now.
   if (!kernel_.targets.Find(target_)) ThrowErrno("cannot place a uprobe", ESRCH);
   for (const auto& [key, probe] : probes_) {
     probe_site site = probe.site;
@@ -104,7 +106,7 @@ void ProbeSet::LinkEachFile() {
   }
 }
 
-// Events without a program: they only make the kernel keep the breakpoints for the links.
+// Opens perf events without a program. They only make the kernel keep the links' breakpoints.
 void ProbeSet::Reanchor() {
   anchor_ = RequireLiveThread(target_);
   for (auto& [key, probe] : installed_) {

@@ -9,8 +9,8 @@
 
 namespace profd {
 
-// Uprobes in one process, and no other. They begin to act all at once, when all are in place.
-// Destruction removes them, the busiest first, and may take a tenth of a second for each.
+// A set of uprobes that is scoped to one process. They become active together, once all are in
+// place. The destructor removes them, the busiest first, and may take a tenth of a second for each.
 class ProbeSet {
  public:
   // With `guarded`, their cost is added to the target's account.
@@ -26,7 +26,8 @@ class ProbeSet {
 
   // The kernel keeps probes in a process only while this thread lives.
   pid_t anchor() const { return anchor_; }
-  // Lets another thread keep them. Only with multi-uprobe links, which then miss nothing.
+  // Moves the anchor to another thread. This works only with multi-uprobe links, and misses no
+  // hits.
   void Reanchor();
 
   const Probes& probes() const { return probes_; }

@@ -19,7 +19,7 @@ namespace profd {
 namespace {
 
 constexpr std::chrono::milliseconds kGuardTick{10};
-// A tick, a late wake-up, and the removal of the few busy probes.
+// Allows for one tick, a late wake-up, and the removal of the few busy probes.
 constexpr int64_t kLinkReaction = 60 * kMillisecond;
 constexpr int64_t kPerfEventReaction = 300 * kMillisecond;
 constexpr int64_t kChildClearingInterval = 500 * kMillisecond;
@@ -46,7 +46,8 @@ ProcessProbes::ProcessProbes(Services& services, RecordingSettings settings, pid
 
 void ProcessProbes::PlaceProbes(const std::shared_ptr<TracedProcess>& traced, bool with_heap,
                                 bool on_time) {
-  // Decoding is slow, and the guard cannot act while the lock is held.
+  // Decode before taking the lock. Decoding is slow, and the guard cannot act while the lock is
+  // held.
   if (with_heap) PlanHeapProbes(traced->space.Live());
   std::map<uint32_t, Probes> new_call_probes = FindCallProbes(*traced);
 
@@ -66,7 +67,7 @@ void ProcessProbes::PlaceProbes(const std::shared_ptr<TracedProcess>& traced, bo
                  traced->IsCurrent() ? error.what() : "a process ended before it was probed");
     }
   };
-  // The counted functions go first, since too many of them are refused.
+  // Counted functions go first, because the request is refused if too many match.
   if (!settings_.options.count_calls.empty()) attempt(calls_, [&] { PlaceCallProbes(on_time); });
   if (with_heap) attempt(heap_, [&] { PlaceHeapProbes(on_time); });
   if (!watcher_.joinable() && !(heap_.empty() && calls_.empty())) {
@@ -96,7 +97,7 @@ std::map<uint32_t, Probes> ProcessProbes::FindCallProbes(TracedProcess& traced) 
   std::map<uint32_t, Probes> found;
   if (settings_.options.count_calls.empty()) return found;
   for (const Mapping& mapping : traced.space.Live()) {
-    // The vDSO is no file, and so takes no probes.
+    // The vDSO is not a file, so it cannot have uprobes.
     if (!mapping.file || mapping.inode == 0 || IsOwnLibrary(*mapping.file) ||
         mapping.file->summary().code_segments.empty() ||
         call_probes_by_file_.contains(mapping.file->id())) {
@@ -281,7 +282,7 @@ void ProcessProbes::RemoveGuarded(std::unique_lock<std::mutex>& lock) {
 
 void ProcessProbes::OpenWindow() {
   const auto open = [this](ProbeGroup& group, Probes probes) {
-    // Where removal takes time for each probe, even an idle one is too dear.
+    // Without multi-uprobe links each probe is slow to remove, so even an idle one costs too much.
     if (!services_.kernel.has_multi_uprobes()) {
       std::erase_if(probes, [&](const auto& probe) {
         return probe.second.site.exits[0].role == EXIT_NONE && !group.WasHit(probe.first);

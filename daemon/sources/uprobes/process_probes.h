@@ -10,15 +10,15 @@
 
 namespace profd {
 
-// One process's uprobes, on its allocators and its counted functions, through exec and dlopen,
-// and within the overhead budget where one applies. Whatever they miss is noted in the process's
-// Tally. Destruction removes them, which is slow. Thread-safe.
+// Keeps one process's uprobes on its allocators and counted functions, across exec and dlopen, and
+// within the overhead budget if one applies. Anything that they miss is noted in the process's
+// Tally. The destructor removes them, which is slow. Thread-safe.
 class ProcessProbes {
  public:
   ProcessProbes(Services& services, RecordingSettings settings, pid_t pid);
 
-  // Places what the process's code needs. `on_time` says that the recording begins here; otherwise
-  // a probe that is new has missed some calls. Throws only when on time.
+  // Places the probes that the process's code needs. `on_time` says that the recording begins now;
+  // otherwise any new probe has missed some calls. It throws only if `on_time` is set.
   void PlaceProbes(const std::shared_ptr<TracedProcess>& traced, bool with_heap, bool on_time);
   // Throws if PlaceProbes would refuse the counted functions. It places nothing.
   void CheckCountedFunctions(const std::shared_ptr<TracedProcess>& traced);
@@ -35,7 +35,7 @@ class ProcessProbes {
 
  private:
   void PlaceHeapProbes(bool on_time);
-  // Those of the files that are new to us.
+  // Finds the call probes for files that we have not seen before.
   std::map<uint32_t, Probes> FindCallProbes(TracedProcess& traced) const;
   Probes WantedCallProbes() const;
   void PlaceCallProbes(bool on_time);

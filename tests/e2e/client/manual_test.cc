@@ -89,7 +89,8 @@ TEST_CASE("zsh completes commands, options and their values") {
              " $fpath); autoload compinit; compinit -uD; PS1=$((6*7))'> '\n");
   const auto complete = [&](const std::string& typed) {
     shell.Await("42> ");
-    // The editor draws as it likes, so Ctrl-A goes back to make the finished line an echo's.
+    // The line editor's output is unpredictable, so Ctrl-A turns the completed line into an echo
+    // command.
     shell.Type("profctl " + typed + "\t\001echo $((7*7)): \n");
     shell.Await("49: profctl ");
     return shell.Await("\r\n");

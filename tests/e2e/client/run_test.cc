@@ -7,7 +7,7 @@
 namespace profd::test {
 namespace {
 
-// Without heap probes, a run is over sooner.
+// The heap is off, because a run without probes ends sooner.
 Args RunShell(const TestDaemon& daemon, const std::string& script) {
   return daemon.ProfctlCommand({"run", "--heap", "off", "--", "sh", "-c", script});
 }

@@ -131,7 +131,7 @@ TEST_CASE("injection does not fill the memory of a process that locks its pages"
 
 TEST_CASE("a damaged file costs only its own names, and a killed worker nothing") {
   const TestDaemon daemon;
-  // The loader has no use for the section headers.
+  // The dynamic linker ignores section headers, so the damaged library still loads.
   std::string bytes = ReadFile(Program("libdamaged.so"));
   bytes.replace(0x28, 8, 8, '\x7f');
   const std::string library = daemon.dir().Write("libdamaged.so", bytes);

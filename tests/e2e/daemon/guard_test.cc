@@ -33,7 +33,7 @@ TEST_CASE("a plain attach falls back to windows on a flood, and says what it no 
     });
   };
   REQUIRE(flood_until([&] { return calls.accuracy == "sampled"; }));
-  // A window stays open until it has been paid for.
+  // A window stays open until its probes have used up its budget.
   CHECK(Eventually([&] {
     program.Do("flood 50");
     return program.Do("probed") == "no";

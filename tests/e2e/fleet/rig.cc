@@ -34,7 +34,7 @@ std::array<int, 4> FreePorts() {
   return ports;
 }
 
-// For conditions that cost a process to ask.
+// Polls slowly, for conditions whose check starts a process.
 void AwaitGently(const std::function<bool()>& condition) {
   REQUIRE(Eventually([&] {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
@@ -61,7 +61,7 @@ void TestCluster::Start(size_t shard) {
                                          {"@TCP@", std::to_string(ports_[2 + shard])},
                                          {"@FIRST@", std::to_string(ports_[2])},
                                          {"@SECOND@", std::to_string(ports_[3])}}));
-  // Where the system has none, scripts/test puts one among the programs.
+  // If the system has no ClickHouse, scripts/test unpacks one among the test programs.
   std::string program = "/usr/sbin/clickhouse-server";
   if (!std::filesystem::exists(program)) program = Program("clickhouse-server");
   const Child& server = servers_[shard].emplace(Args{program, "--config-file=" + config});

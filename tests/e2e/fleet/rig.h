@@ -35,7 +35,7 @@ class TestHost : public DaemonClient {
 
   void WriteConfig(const std::string& text) const { dir().Write("profd.toml", text); }
   void Start(const ChildOptions& options = {});
-  // Returns once the daemon has dealt with it.
+  // Returns once the daemon has applied or refused the config.
   void Reload(const std::string& config);
   Child& process() { return *process_; }
 
@@ -44,7 +44,7 @@ class TestHost : public DaemonClient {
   void AwaitMoreProfiles(int64_t count) const;
   void AwaitShipped() const;
 
-  // Puts it in the store as a schedule would.
+  // Writes the profile into the store, as a schedule would.
   std::string Plant(const Profile& profile) const;
   Args StoredFiles() const;
 

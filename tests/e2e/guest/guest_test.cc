@@ -47,7 +47,7 @@ TEST_CASE_FIXTURE(Service, "a thread stays profiled after main has left by pthre
     allocated += 500;
     return recorded.Json("alloc_objects");
   };
-  // Where probes went silent with the main thread, it takes the daemon a moment to put them back.
+  // On kernels where probes die with the main thread, the daemon needs a moment to restore them.
   REQUIRE(Eventually([&] { return churn_once_more().Self("Churn") > 0; }));
   const int64_t before = churn_once_more().Self("Churn");
   const JsonReport calls = churn_once_more();

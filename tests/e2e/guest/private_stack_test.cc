@@ -14,7 +14,8 @@
 namespace profd::test {
 namespace {
 
-// A copy of profd whose BPF programs make no tail call, so that the kernel really exposes them.
+// A copy of profd without the tail call in its BPF programs, so that the kernel gives them private
+// stacks.
 std::string ExposedProfd() {
   const std::string tail_call("\x85\0\0\0\x0c\0\0\0", sizeof(bpf_insn));
   const std::string clear_result("\xb7\0\0\0\0\0\0\0", sizeof(bpf_insn));
@@ -37,7 +38,7 @@ TEST_SUITE("newest") {
       bpf_prog_info info{};
       uint32_t size = sizeof(info);
       if (bpf_obj_get_info_by_fd(program.get(), &info, &size) != 0) continue;
-      // systemd's are of other types. The sampler runs in an interrupt.
+      // Skip systemd's programs, and the sampler, which runs in an interrupt.
       if (!std::string_view(info.name).starts_with("on_")) continue;
       if (info.type == BPF_PROG_TYPE_PERF_EVENT) continue;
       CHECK_MESSAGE(HasPrivateStack(program.get()) == false, std::string(info.name));

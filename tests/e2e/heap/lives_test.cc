@@ -102,7 +102,7 @@ TEST_CASE("exceptions, longjmp and fibers pass through the allocator") {
   for (const std::string& allocator : {std::string(), kJemalloc, kTcmalloc}) {
     for (const std::string scenario : {"exceptions", "longjmp", "fibers"}) {
       INFO(scenario, " ", allocator);
-      // A new handler runs beneath the allocator, whose group would swallow it.
+      // A new handler runs inside the allocator, so grouping would hide its frames.
       const HeapTables heap(
           daemon.Run(source, {Program("hazards"), scenario}, Preloading(allocator)),
           {"--no-group"});

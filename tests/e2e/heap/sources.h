@@ -10,7 +10,7 @@ namespace profd::test {
 
 inline const Args kUprobesOnly = {"--freq", "0", "--heap-source", "uprobes"};
 
-// Runs the rest of the test case once for each source of heap events; gives its options.
+// Runs the rest of the test case once for each source of heap events, and returns its options.
 inline Args EachHeapSource() {
   Args options;
   SUBCASE("uprobes") { options = kUprobesOnly; }

@@ -9,7 +9,7 @@ namespace {
 
 const Args kLibraryOnly = {"--freq", "0"};
 
-// A sanitizer's report would otherwise be taken for one about profd.
+// Otherwise the rig would mistake the program's sanitizer report for one from profd.
 ChildOptions Quietly(const std::string& preload = "") {
   return {.env = {"LD_PRELOAD=" + preload, "ASAN_OPTIONS=verify_asan_link_order=0",
                   "LSAN_OPTIONS=log_path=stdout:exitcode=23"}};

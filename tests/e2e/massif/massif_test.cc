@@ -1,4 +1,4 @@
-// Our massif files beside valgrind's for the same binary, both as ms_print reads them.
+// Compares our massif files with valgrind's for the same binary, by reading both with ms_print.
 
 #include <doctest/doctest.h>
 
@@ -78,8 +78,8 @@ TEST_CASE("a vector that doubles by realloc and then shrinks") {
 }
 
 TEST_CASE("the C++ library's list and vector") {
-  // The runtime's own pool is allocated by a function without a symbol, which each tool names its
-  // way.
+  // The runtime's pool is allocated by a function without a symbol, which the two tools name
+  // differently.
   for (const char* container : {"list", "vector"}) {
     CheckEqualsMassif({.command = {Program("containers"), container}, .same_names = false});
   }

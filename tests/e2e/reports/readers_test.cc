@@ -1,4 +1,4 @@
-// Our files in the tools that people read them with, and theirs in ours.
+// Checks that other tools read our files, and that we read theirs.
 
 #include <doctest/doctest.h>
 

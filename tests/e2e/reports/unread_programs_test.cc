@@ -1,4 +1,4 @@
-// Programs of which only a part can be recorded: the report must say so, and nothing false.
+// Some programs can be recorded only in part. The report must say so, and show nothing false.
 
 #include <doctest/doctest.h>
 

@@ -46,7 +46,8 @@ TEST_CASE_FIXTURE(TestDaemon, "a container's short processes have names and its 
           "for i in {1..100}; do ./spinner 3 /app/libspin.so <&-; done; echo spun; read || true")),
       BesidePrograms());
   container.AwaitLine("spun");
-  // The daemon finds their files through the shell's root, so it catches up while that lives.
+  // The daemon finds their files through the shell's root, so it must catch up while the shell is
+  // alive.
   ProfctlOk({"detach"});
   REQUIRE(container.Wait().status == 0);
   const Recorded recorded{socket(), "r1"};

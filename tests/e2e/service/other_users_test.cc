@@ -1,4 +1,5 @@
-// No user learns from a file that they cannot read, or chooses the names in another's report.
+// No user may learn from a file that they cannot read, or control the names in another user's
+// report.
 
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -61,7 +62,7 @@ TEST_CASE_FIXTURE(Neighbours, "a mapped file gives names only to those who may r
   Shell("cp " + Program("libspin.so") + " secret.so");
   const Args command = {"env", "LD_PRELOAD=./secret.so", "./app", "100", "./secret.so"};
   CHECK(Samples(kAsMember, command).Has("LibrarySpin"));
-  // The daemon is stopped while the process maps the file, which is then closed to its user.
+  // The daemon is stopped while the process maps the file. The user then loses access to the file.
   Child run(
       RunAs(kAsMember, Concat({"bash", "-c", "echo started; read; exec \"$@\"", "-"}, command)),
       {.directory = dir().path()});
@@ -144,7 +145,8 @@ TEST_CASE_FIXTURE(Neighbours, "root's perf map serves only its own namespace, an
   CHECK_FALSE(unreadable.Has("Roots"));
   CHECK_MESSAGE(unreadable.Warns("you may not read it"), unreadable.text);
 
-  // The namespace's maker picks the PID. This one is ours outside, so the map is nobody else's.
+  // Whoever creates a namespace can choose a PID in it. We choose the one that we have outside, so
+  // the map's name cannot clash with another process's.
   const Args nested = {"unshare",
                        "-Urpf",
                        "--mount-proc",

@@ -11,7 +11,7 @@ namespace profd::test {
 
 inline constexpr std::array<const char*, 2> kUnwindModes = {"kernel", "copy"};
 
-// Each piece of work is due several times as many.
+// Each piece of work should get several times this many samples.
 inline constexpr int64_t kEnoughSamples = 10;
 
 inline Args CpuOnly(const std::string& unwind = "kernel") {
@@ -29,7 +29,8 @@ inline std::string FromThreadStart(const FoldedStacks& folded, const std::string
          frames;
 }
 
-// There are samples through the frames `marker`, and every one of them begins with `path`.
+// Checks that some samples pass through the frames `marker`, and that all of those begin with
+// `path`.
 inline void CheckPath(const FoldedStacks& folded, const std::string& marker,
                       const std::string& path) {
   int64_t found = 0;

@@ -30,7 +30,7 @@ class MadeUpStack {
     } else if (kind == 2 || kind == 3) {
       rule = {.offset = 16, .kind = UNWIND_OFFSET, .reg = UNWIND_FP, .fp_slot = -2};
       if (kind == 3) rule = {};
-      // The last frame to save the register saved our value of it.
+      // The frame that last saved this register holds this frame's value of it.
       (fp_saved_at_ != 0 ? words_[fp_saved_at_] : event_->state.regs[UNWIND_FP]) = cfa - 16;
       fp_saved_at_ = cfa - 16;
     }

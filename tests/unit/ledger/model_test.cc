@@ -15,7 +15,7 @@ namespace {
 constexpr StackId kModelStacks = 12;
 using BytesByStack = std::array<uint64_t, kModelStacks>;
 
-// The ledger's rules done the slow and obvious way, with no padding and no culling.
+// A slow and obvious implementation of the ledger's rules, with no padding and no culling.
 class NaiveLedger {
  public:
   void Apply(const HeapEvent& event) {
@@ -88,7 +88,8 @@ class NaiveLedger {
   std::map<int32_t, uint64_t> last_address_;
 };
 
-// Events in any order, on so few addresses that they often meet. Each has a millisecond of its own.
+// Returns events in random order, on so few addresses that they often collide. Each has its own
+// millisecond.
 Events RandomEvents(uint64_t seed) {
   constexpr std::array kKinds = {Kind::kAllocate,   Kind::kAllocate,      Kind::kAllocate,
                                  Kind::kFree,       Kind::kFree,          Kind::kReallocBegin,
@@ -142,7 +143,8 @@ TEST_CASE("detailed snapshots keep their holdings through any number of cullings
     const TimelineOptions options{.detailed_freq = 1 + seed % 7,
                                   .max_snapshots = 10 + seed,
                                   .peak_inaccuracy = seed % 2 * 1.0};
-    // An event that displaces a block has a state halfway, which the model does not know.
+    // An event that displaces a block has an intermediate state, which the model does not
+    // represent.
     Events events;
     std::map<uint64_t, bool> is_live;
     for (HeapEvent event : RandomEvents(seed)) {

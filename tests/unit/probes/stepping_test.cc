@@ -1,4 +1,4 @@
-// Single-steps real allocators, and holds what their plans say against what happens.
+// Single-steps real allocators, and checks their probe plans against what really happens.
 
 #include <doctest/doctest.h>
 #include <sys/ptrace.h>

@@ -38,7 +38,7 @@ std::string Mutate(std::string bytes, std::mt19937& random) {
   return bytes;
 }
 
-// Whatever a reader accepts, every view must show harmlessly, or refuse with an Error.
+// Every view must either show safely whatever a reader accepts, or refuse it with an Error.
 void FuzzReader(const std::string& seed, Profile (*read)(std::string_view)) {
   std::mt19937 random(7);
   int shown = 0;
@@ -65,7 +65,7 @@ void FuzzReader(const std::string& seed, Profile (*read)(std::string_view)) {
 TEST_CASE("fuzzed pprof files") { FuzzReader(Gunzip(WritePprof(FullProfile())), ReadPprof); }
 
 TEST_CASE("fuzzed pprof files of other profilers") {
-  // Without the first field, our format version, the rest of ours is skipped.
+  // The first field is our format version. Without it, the reader skips all our other fields.
   constexpr size_t kVersionBytes = 3;
   FuzzReader(Gunzip(WritePprof(FullProfile())).substr(kVersionBytes), ReadPprof);
 }

@@ -14,7 +14,7 @@
 namespace profd::test {
 namespace {
 
-// With single spaces, so that a test need not know the columns' widths.
+// Collapses runs of spaces, so that tests need not know the columns' widths.
 std::string Shown(const Profile& profile, const ViewOptions& options = {}) {
   std::string text = RenderReport(profile, options, {});
   text.erase(

@@ -110,7 +110,7 @@ TEST_CASE_FIXTURE(Workshop, "compressed DWARF is read, in a program and in its d
 TEST_CASE_FIXTURE(Workshop, "split DWARF is read, from .dwo files and from packages") {
   for (const auto& tools : std::vector<std::pair<std::string, std::string>>{
            {"g++ -gdwarf-4", "dwp"},
-           // No packer of Debian 12 takes this one: dwp lacks DWARF 5, and llvm-dwp hangs.
+           // No tool in Debian 12 can package this one: dwp lacks DWARF 5, and llvm-dwp hangs.
            {"g++ -gdwarf-5 -ffunction-sections", ""},
            {"clang++ -gdwarf-4 -ffunction-sections", "llvm-dwp"},
            {"clang++ -gdwarf-5", "llvm-dwp"}}) {

@@ -19,7 +19,7 @@ uint64_t FindCode(std::string_view bytes, const MappedCode& code, std::string_vi
   return found == std::string_view::npos ? 0 : code.start + found;
 }
 
-// In _rtld_global the number of namespaces is followed by the lock of dlopen, and then another.
+// In _rtld_global, the number of namespaces is followed by dlopen's lock and then by a second lock.
 uint64_t FindLinkerLock(const RemoteProcess& process, uint64_t globals) {
   struct Candidate {
     uint64_t namespaces;
@@ -40,7 +40,8 @@ uint64_t FindLinkerLock(const RemoteProcess& process, uint64_t globals) {
   return 0;
 }
 
-// glibc tells debuggers where a thread's ID lies. It follows the header that has the spare bytes.
+// glibc publishes the offset of a thread's ID for debuggers. The ID follows the header with the
+// spare bytes that we use, so its offset confirms the layout.
 bool HasKnownThreadBlock(const RemoteProcess& process, uint64_t libc) {
   constexpr uint32_t kIdOffset = 0x2d0;
   using Description = std::array<uint32_t, 3>;  // Bits, count and offset.

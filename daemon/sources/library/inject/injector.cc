@@ -50,9 +50,9 @@ bool IsDaemonThere() {
 void ServeDaemon(pid_t pid, InjectionStep step) {
   const Watchdog watchdog(kInjectorLifeNs);
   prctl(PR_SET_NAME, kInjectorName);
-  // A stopped thread waits whenever this process waits for a processor.
+  // Raise our priority, because the target's thread stays stopped while we wait for a CPU.
   setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-  // It ends by itself in a moment, and more cleanly than by a signal.
+  // Block signals. The injector exits by itself in a moment, and that is cleaner than being killed.
   sigset_t signals;
   sigfillset(&signals);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
@@ -78,7 +78,8 @@ void Inject(pid_t pid, InjectionStep step, const std::function<bool()>& is_curre
       "/proc/self/exe", {kInjectorName, argument, std::to_string(pid)}, UniqueFd(ends[1]).get());
   std::string answer = ReceiveMessage(socket.get());
   if (answer == kOpened) {
-    // What the injector has opened is bound to one program, and this makes sure which.
+    // The injector's open files are bound to one program. Check that it is the one that was
+    // attached to.
     is_current() ? SendMessage(socket.get(), kProceed) : void(shutdown(socket.get(), SHUT_WR));
     answer = ReceiveMessage(socket.get());
   }

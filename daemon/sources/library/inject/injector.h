@@ -1,7 +1,7 @@
 #pragma once
 
-// Loads the library into a running process. The tracing is done by a short-lived process of its
-// own, so a daemon that is stopped, killed or busy holds up no thread of the target.
+// Loads the library into a running process. A separate, short-lived process does the tracing, so a
+// daemon that is stopped, killed or busy cannot hold up a thread of the target.
 
 #include <sys/types.h>
 

@@ -52,7 +52,7 @@ void ThrowIfFailed(const injection::Request& request) {
   }
 }
 
-// Looks for a thread that can run the loader, without disturbing any more often than it must.
+// Looks for a thread that can run the loader, while stopping each thread as rarely as possible.
 class ThreadSearch {
  public:
   // Given a stopped thread at a safe point. False if the dynamic linker turned out to be busy.
@@ -116,7 +116,8 @@ class ThreadSearch {
       if (state.empty() || state[0] == 'Z' || state[0] == 'X') return Result::kUnsuitable;
       throw;
     }
-    // Only now can neither the thread's ID nor its program change unseen.
+    // Check again now that the thread is stopped, since its ID and its program can no longer change
+    // unnoticed.
     if (StatusField(tid, "Tgid") != std::to_string(process_.pid()) || process_.Ended()) {
       return Result::kUnsuitable;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The work of the injector's own process. Each throws an Error with the reason if the library
-// cannot be loaded safely.
+// These run in the injector process. Each throws an Error with the reason if the library cannot be
+// loaded safely.
 
 #include <functional>
 

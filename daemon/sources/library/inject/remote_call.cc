@@ -124,7 +124,8 @@ int64_t MapScratch(Tracee& thread, user_regs_struct call, const ThreadContext& b
   return static_cast<int64_t>(thread.Registers().rax);
 }
 
-// rt_sigreturn would make a sleep forget how much of it is left, so it is skipped.
+// Restores the thread without rt_sigreturn, which would make an interrupted sleep lose its
+// remaining time.
 void Restore(Tracee& thread, uint64_t frame, const ThreadContext& before) {
   RunToReturn(thread, frame);
   thread.SetContext({RewindCall(before.registers), before.extended, before.blocked_signals});
@@ -183,7 +184,8 @@ injection::Request RunLoader(const RemoteProcess& process, Tracee& thread, const
   // request may have been overwritten since.
   if (!answer || answer->scratch != request.scratch || answer->outcome > Outcome::kNotMapped) {
     answer = request;
-    answer->outcome = Outcome::kLinkerBusy;  // The next try finds the library, if it is there.
+    // If the library did load, the next attempt will find it.
+    answer->outcome = Outcome::kLinkerBusy;
   }
   user_regs_struct now = thread.Registers();
   if (now.rip - scratch >= request.scratch_bytes) return *answer;

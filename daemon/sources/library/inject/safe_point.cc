@@ -25,7 +25,8 @@ bool HasRoomOnOwnStack(const std::vector<MappedCode>& areas, const user_regs_str
           registers.rsp - area->start >= kRoomNeeded);
 }
 
-// The kernel would not restart the sequence, since the thread returns to it from elsewhere.
+// The kernel would not restart an interrupted rseq critical section, because the thread would
+// return to it from our code.
 bool IsInRestartableSequence(const RemoteProcess& process, const Tracee& thread, uint64_t pc) {
   const uint64_t area = thread.RestartableSequenceArea();
   const uint64_t current = process.Read<uint64_t>(area + offsetof(rseq, rseq_cs)).value_or(0);

@@ -7,8 +7,8 @@
 
 namespace profd {
 
-// Whether a stopped thread can run the loader. That takes none of the program's locks, so it needs
-// only what a signal handler would, and the spare bytes of its control block.
+// Whether a stopped thread can run the loader. The loader takes none of the program's locks, so it
+// needs only what a signal handler needs, plus the spare bytes of the thread's control block.
 bool IsAtSafePoint(const RemoteProcess& process, const std::vector<MappedCode>& areas,
                    const Tracee& thread);
 

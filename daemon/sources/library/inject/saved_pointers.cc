@@ -47,7 +47,7 @@ class PointerSearch {
  private:
   static constexpr size_t kChunkPages = 512;
 
-  // Reads only pages that are present or swapped, so as to bring no others into being.
+  // Reads only pages that are present or swapped, so that the search does not allocate new ones.
   bool InChunk(uint64_t chunk, uint64_t start, uint64_t end) {
     std::array<uint64_t, kChunkPages> pages{};
     const auto offset = static_cast<off_t>(chunk / kPageBytes * sizeof(uint64_t));
@@ -72,7 +72,7 @@ class PointerSearch {
   std::vector<uint64_t> buffer_ = std::vector<uint64_t>(kChunkPages * kPageBytes / 8);
 };
 
-// Stops one thread at a time, for some microseconds. Those left out have their whole stacks
+// Stops one thread at a time, for a few microseconds. A thread that is left out has its whole stack
 // searched.
 std::vector<user_regs_struct> RegistersOfThreads(const RemoteProcess& process,
                                                  const MappedCode& libc_code) {
@@ -97,7 +97,8 @@ bool MayHoldPointers(const RemoteProcess& process, const MappedCode& libc_code,
   if (functions.empty()) return false;
   PointerSearch search(process, functions);
   std::map<uint64_t, uint64_t> thread_pointers;  // By stack pointer.
-  // When a tracing thread ends the kernel lets its tracees go, even those that were slow to stop.
+  // When a tracing thread ends, the kernel releases its tracees, even those that had not stopped
+  // yet.
   const std::vector<user_regs_struct> threads =
       std::async(std::launch::async, [&] { return RegistersOfThreads(process, libc_code); }).get();
   for (const user_regs_struct& r : threads) {
@@ -107,12 +108,14 @@ bool MayHoldPointers(const RemoteProcess& process, const MappedCode& libc_code,
   for (const MappedCode& area : process.Areas()) {
     if (!area.readable || !area.writable || area.executable || area.shared) continue;
     uint64_t start = area.start;
-    // The library's own data holds these pointers by design. Its area may run on into another's.
+    // Skip the library's own data, which holds these pointers by design. The kernel may have merged
+    // its mapping with the next one.
     if (start < own_data.end && area.end > own_data.start) {
       if (search.In(start, own_data.start)) return true;
       start = own_data.end;
     }
-    // A fiber's stack may lie in the heap, where what is below it is not dead.
+    // A fiber's stack may lie in the heap, and there the memory below the stack pointer can still
+    // be live.
     const auto thread = thread_pointers.lower_bound(start);
     if (thread != thread_pointers.end() && area.Contains(thread->first) &&
         (area.path == "[stack]" || area.Contains(thread->second))) {

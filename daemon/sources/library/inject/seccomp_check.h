@@ -7,11 +7,12 @@
 
 namespace profd {
 
-// Whether the filter, given any arguments, lets this call through or merely fails it.
+// Whether the filter allows this call or only makes it fail, whatever its arguments.
 bool IsHarmless(std::span<const sock_filter> filter, int system_call);
 
-// Throws an Error if a filter of this traced, stopped thread could punish it for what loading and
-// running the library takes, or if its filters cannot be read. `alone`: it is the only thread.
+// Throws an Error if a seccomp filter of this traced, stopped thread could kill or trap it for a
+// call that the library needs, or if its filters cannot be read. `alone` says that it is the only
+// thread.
 void CheckSeccomp(pid_t tid, bool alone);
 
 }  // namespace profd

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kSystemCallStop = SIGTRAP | 0x80;
 constexpr int64_t kResponseTimeNs = 1500 * kMillisecond;
-// Only an injector that is itself stopped comes this far.
+// This limit is reached only if the injector itself has been stopped.
 constexpr int64_t kLongestHoldNs = 2 * kSecond;
 
 void* AsArgument(uintptr_t value) { return std::bit_cast<void*>(value); }
@@ -58,7 +58,7 @@ void Tracee::Interrupt(const SleepTimer* sleep) {
   }
 }
 
-// This fails if the thread is running. The kernel then lets it go when the calling thread ends.
+// This fails if the thread is running. The kernel then releases it when the calling thread ends.
 Tracee::~Tracee() { ptrace(PTRACE_DETACH, tid_, nullptr, nullptr); }
 
 user_regs_struct Tracee::Registers() const {
@@ -143,7 +143,7 @@ std::optional<int> Tracee::PollStop(int64_t patience_ns) {
   sigtimedwait(&changes, nullptr, &patience);
   int status = 0;
   const pid_t changed = waitpid(tid_, &status, __WALL | WNOHANG);
-  // The new program may be privileged, and is none of our business.
+  // The new program may be privileged, so we must not go on tracing it.
   if (status >> 16 == PTRACE_EVENT_EXEC) throw Error("it has started another program");
   if (changed > 0 && WIFSTOPPED(status)) return status;
   if (changed != 0) throw Error(fmt::format("thread {} ended", tid_));

@@ -20,8 +20,8 @@ struct ThreadContext {
   uint64_t blocked_signals = 0;
 };
 
-// Kills this process unless it is destroyed in time. That ends even a stopped process, and the
-// kernel then lets its tracees go.
+// Kills this process unless it is destroyed in time. That works even if this process is stopped,
+// and the kernel then releases its tracees.
 class Watchdog {
  public:
   explicit Watchdog(int64_t patience_ns);

@@ -23,7 +23,8 @@ constexpr int64_t kRestartAlways = -512;
 constexpr int64_t kRestartUnlessHandled = -514;
 constexpr int64_t kRestartFromBlock = -516;
 
-// Calls that wait having done nothing yet. An interrupted write, say, would come back short.
+// Whether the call blocks before it has any effect, so that it can safely restart. An interrupted
+// write, for example, would return a short count instead.
 bool IsWait(int64_t number) {
   // clang-format off
   static constexpr std::array kWaits = {
@@ -59,7 +60,7 @@ const TimedWait* FindTimedWait(int64_t number) {
   return found == kTimedWaits.end() ? nullptr : found;
 }
 
-// A figure from the scheduler's account of a thread; negative if there is none.
+// Reads a field of the thread's scheduler statistics. Returns a negative value if it is absent.
 double SchedulerField(const std::string& account, const std::string& name) {
   const size_t line = account.find('\n' + name + ' ');
   return line == std::string::npos ? -1
@@ -87,7 +88,7 @@ double SchedulerClockMs(int processor) {
       sched_setaffinity(0, sizeof(only), &only) != 0) {
     return -1;
   }
-  Now(CLOCK_THREAD_CPUTIME_ID);  // Brings the account up to date.
+  Now(CLOCK_THREAD_CPUTIME_ID);  // Reading the clock updates the scheduler's statistics.
   const double clock = SchedulerField(SchedulerAccount(gettid()), "se.exec_start");
   sched_setaffinity(0, sizeof(before), &before);
   return clock;
@@ -129,7 +130,8 @@ SleepTimer::SleepTimer(pid_t tid) : tid_(tid) {
 
 int64_t SleepTimer::Elapsed() const {
   if (switches_ < 0) return 0;
-  // Stopping is one switch. With more, it has woken meanwhile, and this is another wait.
+  // Stopping the thread is one context switch. If there were more, it woke in between and is now in
+  // a different wait.
   const auto switches = std::llround(SchedulerField(SchedulerAccount(tid_), "nr_switches"));
   return switches == switches_ + 1 ? Now() - began_ns_ : 0;
 }
@@ -138,10 +140,11 @@ std::optional<user_regs_struct> RepairWait(const RemoteProcess& process, user_re
                                            int64_t elapsed_ns, const MappedCode& libc_code) {
   const auto number = static_cast<int64_t>(registers.orig_rax);
   if (!IsWait(number) || static_cast<int64_t>(registers.rax) != -EINTR) return std::nullopt;
-  // The program is to see only its own signals.
+  // The program must see EINTR only for its own signals.
   registers.rax = kRestartUnlessHandled;
   const TimedWait* timed = FindTimedWait(number);
-  // libc's wrappers are done with the register. Other code may count on the kernel to keep it.
+  // libc's wrappers do not use the timeout's register again. Other code may rely on the kernel
+  // preserving it.
   if (timed == nullptr || elapsed_ns == 0 || !libc_code.Contains(registers.rip)) return registers;
   auto& timeout = *std::array{&registers.rdi, &registers.rsi, &registers.rdx, &registers.r10,
                               &registers.r8}[timed->argument];
@@ -152,7 +155,8 @@ std::optional<user_regs_struct> RepairWait(const RemoteProcess& process, user_re
              whole && whole->tv_sec < INT32_MAX) {
     const int64_t left =
         std::max<int64_t>(whole->tv_sec * kSecond + whole->tv_nsec - elapsed_ns, 0);
-    // Only a signal handler writes there, and after one the call does not start again.
+    // Only a signal handler would overwrite this copy, and after a handler the call is not
+    // restarted.
     const uint64_t copy = registers.rsp - UNWIND_RED_ZONE - kRepairBytes;
     if (process.WriteValue(copy, timespec{left / kSecond, left % kSecond})) timeout = copy;
   }

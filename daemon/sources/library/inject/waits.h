@@ -1,6 +1,7 @@
 #pragma once
 
-// What stopping a thread does to the system call that it sleeps in, and how to make up for that.
+// Stopping a thread can disturb the system call that it sleeps in. This file classifies those calls
+// and repairs them.
 
 #include <sys/types.h>
 #include <sys/user.h>
@@ -12,7 +13,7 @@
 
 namespace profd {
 
-// From the best thread to stop to the worst.
+// Ordered from the safest thread to stop to the least safe.
 enum class ThreadActivity {
   kWaiting,      // The kernel resumes the call as if nothing had happened.
   kTimedWait,    // The call starts again, and its timeout must be shortened.
@@ -27,7 +28,7 @@ struct ThreadStatus {
 
 ThreadStatus ReadThreadStatus(pid_t tid);
 
-// How long a thread has slept, by the scheduler's account. It errs on the short side.
+// Measures how long a thread has slept, from the scheduler's statistics. It may underestimate.
 class SleepTimer {
  public:
   // Call just before stopping the thread.

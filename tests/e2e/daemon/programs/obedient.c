@@ -50,7 +50,7 @@ static void Allocate(long rounds) {
 
 static int IsProbed(void) { return memcmp(malloc_code, (const void*)malloc, sizeof malloc_code); }
 
-// Whether a child that goes on allocating is rid of its parent's probes in the end.
+// Whether a child that keeps allocating eventually loses the probes that it inherited.
 static int ChildGetsClean(void) {
   if (fork() == 0) {
     for (int i = 0; i < 6000 && IsProbed(); i++) {

@@ -1,4 +1,4 @@
-// Preloaded, it has uname describe the kernel that Debian 12 was released with.
+// When preloaded, this makes uname report the kernel that Debian 12 was released with.
 
 #include <string.h>
 #include <sys/utsname.h>

@@ -1,10 +1,10 @@
-"""Complete stacks on stock programs, beside perf; a 3:1 split; the first report on clang."""
+"""Complete stacks on stock programs, beside perf; very many stacks; a 3:1 split; the first report on clang."""
 
 import re
 from pathlib import Path
 
 from bench.harness import PROFCTL, Command, Daemon, compile_program, interleave_values, measure
-from bench.harness import print_table, scratch, workloads
+from bench.harness import print_table, resident_bytes, scratch, workloads
 
 CPU_ONLY = ("--heap", "off", "--freq", "999")
 
@@ -43,6 +43,25 @@ def completeness(folder: Path) -> None:
                  "perf --call-graph dwarf"], rows)
 
 
+def many_stacks(folder: Path) -> None:
+    """Work that has more distinct stacks than most, with the default options."""
+    works = {"eight clang compiles": workloads.clang(folder).under(
+                 "sh", "-ec", 'for _ in 1 2 3 4 5 6 7 8; do "$@"; done', "sh"),
+             "a recursive parser": Command([compile_program("parser.c", folder), "3000000"])}
+    rows = []
+    for name, work in works.items():
+        with Daemon() as daemon:
+            daemon.run(work)
+            for metric in ("samples", "alloc_objects"):
+                report = daemon.report(metric)
+                rows.append([name, metric, *(
+                    share(sum(row["inclusive"] for row in report["rows"] if row["name"] == frame),
+                          report["total"])
+                    for frame in ("[unknown]", "[recursion]", "[omitted]")),
+                    f"{resident_bytes(daemon.process.pid, peak=True) / 1e6:.0f}"])
+    print_table(["many stacks", "metric", "[unknown]", "folded", "cut", "daemon's peak (MB)"], rows)
+
+
 def split(folder: Path) -> None:
     with Daemon() as daemon:
         daemon.run(Command([compile_program("three_to_one.c", folder, "-falign-loops=64")]), *CPU_ONLY)
@@ -62,6 +81,7 @@ def first_report_seconds(folder: Path) -> float:
 def main() -> None:
     with scratch() as folder:
         completeness(folder)
+        many_stacks(folder)
         split(folder)
         times = interleave_values({"clang": lambda: first_report_seconds(folder)})
         print_table(["first report", "wall (s)"], times.items())

@@ -9,7 +9,7 @@ namespace profd::test {
 TEST_CASE_FIXTURE(TestDaemon, "callees keep their counts when the ring and the map are full") {
   constexpr int64_t kFibCalls = 150049;
   constexpr int64_t kAckermannCalls = 10307;
-  Child program({Program("recursion"), "calls"});
+  Child program({Program("recursion"), "24", "4"});
   AwaitReady(program);
   const Recorded run =
       Attach(program.pid(), {"--freq", "0", "--heap", "off", "--max-overhead", "100",

@@ -1,17 +1,14 @@
 // Recursion whose stacks are nearly all distinct.
 //
-//   recursion calls        Fib and Ackermann, whose numbers of calls it prints
-//   recursion tree DEPTH   one block of 16 bytes from each of 2^DEPTH stacks
+// `recursion F A` computes Fib(F) and Ackermann(3, A), and prints their numbers of calls.
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "tests/support/handshake.h"
 
 static long fib_calls;
 static long ackermann_calls;
-void* volatile kept;
 
 long Fib(long n) {
   fib_calls++;
@@ -24,25 +21,11 @@ long Ackermann(long m, long n) {
   return n == 0 ? Ackermann(m - 1, 1) : Ackermann(m - 1, Ackermann(m, n - 1));
 }
 
-void Leaf(void) { kept = malloc(16); }
-
-void Branch(int depth) {
-  if (depth == 0) {
-    Leaf();
-    return;
-  }
-  Branch(depth - 1);
-  Branch(depth - 1);
-}
-
 int main(int argc, char** argv) {
   AwaitGo();
-  if (argc == 3 && strcmp(argv[1], "tree") == 0) {
-    Branch(atoi(argv[2]));
-    return 0;
-  }
-  Fib(24);
-  Ackermann(3, 4);
+  if (argc != 3) return 2;
+  Fib(atoi(argv[1]));
+  Ackermann(3, atoi(argv[2]));
   printf("%ld %ld\n", fib_calls, ackermann_calls);
   fflush(stdout);
   AwaitGo();

@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory_limit.h"
+#include "daemon/base/memory_upkeep.h"
 #include "daemon/server.h"
 #include "daemon/sources/kernel/bpf_kernel.h"
 #include "daemon/sources/library/inject/injector.h"
@@ -66,12 +67,13 @@ void Reload(const std::string& path, Collector& collector,
 }
 
 void RunDaemon(const DaemonOptions& options, const Config& config) {
+  TuneAllocator();
   StartLogging(options.log_level);
   const UniqueFd signals = CatchSignals();
   RaiseDescriptorLimit();
   EnsureOwnProc();
   const std::unique_ptr<Kernel> kernel = LoadBpfKernel();
-  Profiler profiler(*kernel, "/proc/self/exe", ReadMemoryLimit());
+  Profiler profiler(*kernel, "/proc/self/exe", ReadMemoryLimit(), options.state_dir);
   std::error_code error;
   std::filesystem::create_directories(options.state_dir, error);
   if (error) {

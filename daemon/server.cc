@@ -164,7 +164,7 @@ Answer Server::Serve(const Request& request, const Peer& peer, ClientTie& tie) {
   Answer answer;
   if (request.command == Command::kStored) {
     if (!peer.is_root()) throw Error("only root may read the store; run profctl with sudo");
-    answer.profile = collector_.ReadStored(request.range, answer.reply);
+    answer.SetProfile(SpooledBytes(collector_.ReadStored(request.range, answer.reply)).Lend());
     return answer;
   }
   answer = tie.Serve(request);

@@ -1,6 +1,7 @@
 """A cgroup of the benchmark's own, and work for it."""
 
 import os
+import re
 import subprocess
 import time
 from collections.abc import Iterator
@@ -39,6 +40,23 @@ def cgroup() -> Iterator[Cgroup]:
     finally:
         (directory / "cgroup.kill").write_text("1")
         while "populated 1" in (directory / "cgroup.events").read_text():
+            time.sleep(0.01)
+        directory.rmdir()
+
+
+@contextmanager
+def memory_cgroup(limit: int) -> Iterator[Cgroup]:
+    """What runs in it must have ended before the block does."""
+    own = re.search(r":memory:/(.*)", Path("/proc/self/cgroup").read_text())
+    kind = ["-tcgroup", "-Omemory"] if own else ["-tcgroup2"]
+    root = Path(measure(Command(["findmnt", "-nfoTARGET", *kind])).out.strip())
+    directory = root / (own[1] if own else "") / f"profd-bench-memory-{os.getpid()}"
+    directory.mkdir()
+    try:
+        (directory / ("memory.limit_in_bytes" if own else "memory.max")).write_text(str(limit))
+        yield Cgroup(directory)
+    finally:
+        while (directory / "cgroup.procs").read_text():
             time.sleep(0.01)
         directory.rmdir()
 

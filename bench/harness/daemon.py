@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +19,7 @@ def resident_bytes(pid: int, peak: bool = False) -> int:
 
 
 def _mapped_bpf_bytes(pid: int) -> int:
-    """The ring is mapped twice over, and is one of the BPF maps besides."""
+    """The ring is resident in the daemon, and is one of the BPF maps besides."""
     areas = Path(f"/proc/{pid}/smaps").read_text()
     return 1024 * sum(map(int, re.findall(r"anon_inode:bpf-map\n(?:.*\n)*?Rss: *(\d+)", areas)))
 
@@ -36,7 +37,10 @@ def family_cpu(pid: int) -> float:
 
 
 class Daemon:
-    """Runs inside a `with` block."""
+    """Runs inside a `with` block. `wrap` puts it under a command that ends by becoming it."""
+
+    def __init__(self, wrap: Callable[[Command], Command] = lambda command: command) -> None:
+        self._wrap = wrap
 
     def __enter__(self) -> "Daemon":
         with ExitStack() as stack:
@@ -44,7 +48,7 @@ class Daemon:
             self.socket = self.folder / "profd.sock"
             command = Command([PROFD, "--socket", self.socket, "--state-dir", self.folder / "state",
                                "--config", os.devnull])
-            self.process = stack.enter_context(serving(command, self.socket))
+            self.process = stack.enter_context(serving(self._wrap(command), self.socket))
             self._cleanup = stack.pop_all()
         return self
 
@@ -66,12 +70,18 @@ class Daemon:
         """Counted only while the kernel keeps BPF statistics."""
         return self._bpf_total("run_time_ns", "prog_id") / 1e9
 
+    def workers(self) -> list[int]:
+        lists = Path(f"/proc/{self.process.pid}").glob("task/*/children")
+        return [int(child) for path in lists for child in path.read_text().split()]
+
+    def peak_bytes(self) -> int:
+        """The most that the daemon itself has had resident."""
+        return resident_bytes(self.process.pid, peak=True) - _mapped_bpf_bytes(self.process.pid)
+
     def memory(self) -> dict[str, int]:
         """Bytes in use. Pages of the targets' files, which the worker maps, count too."""
-        process = Path(f"/proc/{self.process.pid}")
-        workers = " ".join(path.read_text() for path in process.glob("task/*/children")).split()
         return {"daemon": resident_bytes(self.process.pid) - _mapped_bpf_bytes(self.process.pid),
-                "worker": sum(resident_bytes(int(worker)) for worker in workers),
+                "worker": sum(resident_bytes(worker) for worker in self.workers()),
                 "BPF maps": self._bpf_total("memlock", "map_id")}
 
     def descriptors(self) -> int:

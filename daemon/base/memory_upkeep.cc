@@ -17,10 +17,12 @@ void TuneAllocator() {
 void TendMemory(MemoryBudget& budget, const MemoryGauge& gauge) {
   constexpr uint64_t kUsualHeapBytes = uint64_t{12} << 20;
   const uint64_t committed = budget.Committed();
+  const uint64_t heap = ReadOwnHeapBytes();
   // Trimming locks each arena in turn, so it is left alone while recordings explain its size.
-  if (ReadOwnHeapBytes() > committed + kUsualHeapBytes) malloc_trim(0);
+  if (heap > committed + kUsualHeapBytes) malloc_trim(0);
   // Measuring is not free, and small recordings could give up little.
-  const uint64_t used = committed > budget.Capacity() / 16 ? gauge.Read().unreclaimable : 0;
+  const bool is_large = std::max(heap, committed) > budget.Capacity() / 16;
+  const uint64_t used = is_large ? gauge.Read().unreclaimable : 0;
   budget.SetUncharged(used - std::min(used, std::max(committed, budget.Committed())));
 }
 

@@ -13,8 +13,6 @@
 namespace profd {
 namespace {
 
-constexpr size_t kLeastSpooledBytes = 16384;
-
 void* MapCopyInFile(std::string_view bytes, const std::string& directory) {
   std::string path = directory + "/spool-XXXXXX";
   const UniqueFd file(mkostemp(path.data(), O_CLOEXEC));
@@ -32,18 +30,18 @@ void* MapCopyInFile(std::string_view bytes, const std::string& directory) {
 
 }  // namespace
 
-SpooledBytes::SpooledBytes(std::string bytes, const std::string& directory) {
+SpooledBytes::SpooledBytes(std::string bytes, const Spool& spool) {
   const size_t size = bytes.size();
   try {
-    if (size >= kLeastSpooledBytes && !directory.empty()) {
-      storage_ = std::shared_ptr<void>(MapCopyInFile(bytes, directory),
+    if (size >= spool.least_bytes && !spool.directory.empty()) {
+      storage_ = std::shared_ptr<void>(MapCopyInFile(bytes, spool.directory),
                                        [size](void* pages) { munmap(pages, size); });
       view_ = {static_cast<const char*>(storage_.get()), size};
       is_mapped_ = true;
       return;
     }
   } catch (const Error& error) {
-    LogWarning(std::string("a finished profile stays in memory: ") + error.what());
+    LogWarning(std::string("a profile stays in memory: ") + error.what());
   }
   bytes.shrink_to_fit();
   const auto kept = std::make_shared<const std::string>(std::move(bytes));

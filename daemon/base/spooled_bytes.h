@@ -6,12 +6,18 @@
 
 namespace profd {
 
+// Where to keep bytes, and how many make a file worthwhile.
+struct Spool {
+  std::string directory;
+  size_t least_bytes = 16384;
+};
+
 // Bytes that are kept for long and seldom read. They lie in a file without a name, so they take
 // no memory that the kernel cannot reclaim, and they end with the daemon. Thread-safe.
 class SpooledBytes {
  public:
-  // A few bytes stay in memory, as do any if `directory` is empty or the file cannot be written.
-  SpooledBytes(std::string bytes, const std::string& directory);
+  // They stay in memory if the spool has no directory, or the file cannot be written.
+  explicit SpooledBytes(std::string bytes, const Spool& spool = {});
 
   size_t size() const { return view_.size(); }
   // The loan may outlive this object. When it ends, the pages that were read are released.

@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/base/log.h"
+#include "daemon/base/memory_upkeep.h"
 
 namespace profd {
 namespace {
@@ -33,8 +34,9 @@ void CheckRequest(const Request& request) {
 
 }  // namespace
 
-Profiler::Profiler(Kernel& kernel, const std::string& worker_program, uint64_t memory_limit)
-    : services_{kernel, worker_program, MemoryBudget(memory_limit)},
+Profiler::Profiler(Kernel& kernel, const std::string& worker_program, uint64_t memory_limit,
+                   const std::string& spool_directory)
+    : services_{kernel, worker_program, MemoryBudget(memory_limit), spool_directory},
       started_(Now()),
       last_progress_(started_),
       jobs_("profd-job", kMaxJobThreads),
@@ -84,6 +86,7 @@ void Profiler::CatchUp(bool with_counts) {
 void Profiler::Tidy() {
   const absl::Cleanup done = [this] { is_tidying_ = false; };
   services_.files.Sweep();
+  TendMemory(services_.memory, services_.memory_gauge);
 }
 
 void Profiler::CheckQuota(const Request& request, const Peer& peer) {
@@ -152,7 +155,9 @@ void Profiler::Finish(Entry entry, ListedRecording listed, LastReport& last_repo
   const auto turn = budget->AdmitReport();
   std::shared_ptr<SavedReport> report;
   try {
-    report = std::make_shared<SavedReport>(listed.recording->Snapshot(), services_.files);
+    // One without an ID is not kept.
+    const Spool spool{listed.info.id.empty() ? "" : services_.spool_directory};
+    report = std::make_shared<SavedReport>(listed.recording->Snapshot(), services_.files, spool);
     listed.recording->Describe(listed.info);
   } catch (const std::exception&) {
     loop_.Call([&] { recordings_.all().erase(entry); });

@@ -17,8 +17,14 @@
 namespace profd {
 
 struct Answer {
+  void SetProfile(std::shared_ptr<const std::string_view> bytes) {
+    profile = *bytes;
+    loan = std::move(bytes);
+  }
+
   Reply reply;
-  std::string profile;
+  std::string_view profile;  // Valid while `loan` is held. Clients of one report share its bytes.
+  std::shared_ptr<const void> loan;
 };
 
 // Runs the loop that owns the recordings, and serves requests about them. A request does its
@@ -31,7 +37,9 @@ class Profiler {
   static constexpr uint32_t kMaxFrequencyPerUser = 10'000;
 
   // `worker_program` reads ELF files for it; see Symbolizer. `memory_limit` is in bytes.
-  Profiler(Kernel& kernel, const std::string& worker_program, uint64_t memory_limit);
+  // Finished profiles are kept in `spool_directory`, or without one in memory.
+  Profiler(Kernel& kernel, const std::string& worker_program, uint64_t memory_limit,
+           const std::string& spool_directory = "");
   ~Profiler();
 
   // Stops a recording, and keeps nothing of it.

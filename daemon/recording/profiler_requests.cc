@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/kernel.h"
 #include "daemon/base/log.h"
+#include "daemon/base/memory_upkeep.h"
 #include "daemon/recording/profiler.h"
 #include "profile/warning_codes.h"
 
@@ -87,13 +88,15 @@ Answer Profiler::Report(const Request& request, const Peer& peer) {
   std::unique_lock<std::mutex> turn;
   if (listed.is_active()) {
     turn = listed.recording->budget()->AdmitReport();
-    report = std::make_shared<SavedReport>(listed.recording->Snapshot(), services_.files);
+    // The budget has no room for large reports that wait for slow clients.
+    const Spool spool{services_.spool_directory, /*least_bytes=*/size_t{4} << 20};
+    report = std::make_shared<SavedReport>(listed.recording->Snapshot(), services_.files, spool);
   } else {
     report = listed.last_report.get();
   }
   answer.reply.recordings = {listed.DescribeFor(peer)};
   if (!listed.is_active()) listed.recording.reset();
-  answer.profile = report->BytesFor(request.tree_version);
+  answer.SetProfile(report->BytesFor(request.tree_version));
   return answer;
 }
 
@@ -109,7 +112,7 @@ std::string Profiler::RecordFor(const Scope& scope, const RecordOptions& options
     BeginToFinish(entry, RecordingState::kDetached);
     return entry->last_report;
   });
-  return last_report.get()->Bytes();
+  return std::string(*last_report.get()->Bytes());
 }
 
 std::vector<RecordingInfo> Profiler::List(const Peer& peer) {
@@ -136,17 +139,18 @@ DaemonStatus Profiler::Status(const Peer& peer) {
   });
   const auto active =
       static_cast<uint32_t>(std::ranges::count_if(visible, &ListedRecording::is_active));
-  return {
+  DaemonStatus status{
       .version = PROFD_VERSION,
       .pid = getpid(),
       .kernel = KernelRelease(),
       .uptime_ns = Now() - started_,
       .has_cycle_counter = services_.kernel.HasCycleCounter(),
       .has_private_stack = services_.kernel.has_private_stack(),
-      .resident_bytes = std::stoull(StatusField(getpid(), "VmRSS")) * 1024,
       .active_recordings = active,
       .stored_recordings = static_cast<uint32_t>(visible.size()) - active,
   };
+  DescribeMemory(services_.memory, services_.memory_gauge, status);
+  return status;
 }
 
 }  // namespace profd

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "daemon/base/spooled_bytes.h"
 #include "daemon/report/recorded.h"
 #include "profile/formats/pprof.h"
 #include "profile/formats/tree_encoding.h"
@@ -15,20 +16,21 @@ namespace profd {
 // the files that name them are then let go. Thread-safe.
 class SavedReport {
  public:
-  SavedReport(Recorded recorded, CodeFiles& files)
-      : recorded_(std::move(recorded)), files_(files) {}
+  SavedReport(Recorded recorded, CodeFiles& files, Spool spool)
+      : recorded_(std::move(recorded)), files_(files), spool_(std::move(spool)) {}
 
-  const std::string& Bytes() {
+  std::shared_ptr<const std::string_view> Bytes() {
     const std::lock_guard lock(mutex_);
-    if (recorded_) bytes_ = WriteTree(BuildProfile(*recorded_, files_));
+    if (recorded_) bytes_.emplace(WriteTree(BuildProfile(*recorded_, files_)), spool_);
     recorded_.reset();
-    size_ = bytes_.size();
-    return bytes_;
+    size_ = bytes_->size();
+    return bytes_->Lend();
   }
 
   // For a client that reads the tree encoding up to that version. An older one gets pprof.
-  std::string BytesFor(uint32_t tree_version) {
-    return tree_version >= kTreeVersion ? Bytes() : WritePprof(ReadTree(Bytes()));
+  std::shared_ptr<const std::string_view> BytesFor(uint32_t tree_version) {
+    if (tree_version >= kTreeVersion) return Bytes();
+    return SpooledBytes(WritePprof(ReadTree(*Bytes())), spool_).Lend();
   }
 
   // 0 until it has been made.
@@ -38,7 +40,8 @@ class SavedReport {
   std::mutex mutex_;
   std::optional<Recorded> recorded_;
   CodeFiles& files_;
-  std::string bytes_;
+  const Spool spool_;
+  std::optional<SpooledBytes> bytes_;
   std::atomic<size_t> size_ = 0;
 };
 

@@ -19,7 +19,7 @@ TEST_CASE("spooled bytes come back whole, from a file or from memory, and a loan
     for (const std::string& place : {directory.path(), directory.File("absent"), std::string()}) {
       std::shared_ptr<const std::string_view> loan;
       {
-        const SpooledBytes spooled(bytes, place);
+        const SpooledBytes spooled(bytes, {place});
         CHECK(spooled.size() == size);
         CHECK((*spooled.Lend() == bytes));
         loan = spooled.Lend();

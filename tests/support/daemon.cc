@@ -95,11 +95,12 @@ std::string DaemonClient::ProfctlOk(const Args& arguments) const {
   return RunOk(ProfctlCommand(arguments)).out;
 }
 
+bool DaemonClient::IsBehind() const {
+  return Contains(ProfctlOk({"list", "--format", "json"}), "events_pending");
+}
+
 void DaemonClient::CatchUp() const {
-  const auto has_caught_up = [this] {
-    return !Contains(ProfctlOk({"list", "--format", "json"}), "events_pending");
-  };
-  REQUIRE(Eventually(has_caught_up));
+  REQUIRE(Eventually([this] { return !IsBehind(); }));
 }
 
 Recorded DaemonClient::Run(const Args& record, const Args& command, const ChildOptions& options,

@@ -42,6 +42,8 @@ class DaemonClient {
   Outcome Profctl(const Args& arguments, const ChildOptions& options = {}) const;
   // The standard output of a profctl that must succeed.
   std::string ProfctlOk(const Args& arguments) const;
+  // Whether some recording has events that it is slow to handle.
+  bool IsBehind() const;
   // Returns once every recording has handled all that happened before the call.
   void CatchUp() const;
 

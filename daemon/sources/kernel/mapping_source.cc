@@ -122,15 +122,19 @@ void PerfMappingSource::Watch(pid_t pid, bool with_children) {
 }
 
 void PerfMappingSource::WatchScope(const UniqueFd& cgroup) {
+  // Opening and closing an event can take long, and the loop must not wait for that.
+  std::vector<UniqueFd> opened(CpuCount());
+  for (int cpu = 0; cpu < std::ssize(opened); cpu++) {
+    opened[cpu] = cgroup ? OpenCgroupPerfEvent(WatchAttributes(), cgroup, cpu)
+                         : OpenPerfEvent(WatchAttributes(), -1, cpu);
+  }
+  std::vector<UniqueFd> old_events;
+  std::map<int, Ring> old_rings;
   const std::lock_guard lock(mutex_);
   ReadRings();
-  rings_.clear();
-  events_.clear();
-  for (int cpu = 0; cpu < CpuCount(); cpu++) {
-    Keep(cgroup ? OpenCgroupPerfEvent(WatchAttributes(), cgroup, cpu)
-                : OpenPerfEvent(WatchAttributes(), -1, cpu),
-         cpu);
-  }
+  old_events.swap(events_);
+  old_rings.swap(rings_);
+  for (int cpu = 0; cpu < std::ssize(opened); cpu++) Keep(std::move(opened[cpu]), cpu);
 }
 
 void PerfMappingSource::Keep(UniqueFd event, int cpu) {

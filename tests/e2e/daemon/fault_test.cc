@@ -9,6 +9,7 @@
 
 #include "common/io.h"
 #include "tests/e2e/daemon/obedient.h"
+#include "tests/support/held_thread.h"
 
 namespace profd::test {
 namespace {
@@ -112,6 +113,24 @@ TEST_CASE("probes leave a process on detach, on the daemon's death, and in a for
   daemon.Kill();
   CHECK(program.ReadLine() == "done");
   CHECK(Eventually([&] { return program.Do("probed") == "no"; }));
+}
+
+TEST_CASE("probes leave a process on detach while its events wait for a stalled worker") {
+  const TestDaemon daemon;
+  Obedient program;
+  const Recorded recorded = daemon.Attach(program.pid(), {"--heap", "exact"});
+  std::list<HeldThread> workers = HoldWorkers(daemon);
+  REQUIRE(program.Do("through " + Program("libdamaged.so")) == "done");
+  REQUIRE(Eventually([&] { return daemon.IsBehind(); }));
+  REQUIRE(program.Do("allocate 10") == "done");
+  Child detach(daemon.ProfctlCommand({"detach"}));
+  CHECK(Eventually([&] { return program.Do("probed") == "no"; }));
+  CHECK(daemon.IsBehind());
+  workers.clear();
+  CHECK(detach.Wait().status == 0);
+  const JsonReport report = recorded.Json("alloc_objects");
+  CHECK_MESSAGE(report.Self("Often") == 30, report.text);
+  CHECK_MESSAGE(report.accuracy == "exact", report.text);
 }
 
 TEST_CASE("injection does not fill the memory of a process that locks its pages") {

@@ -1,13 +1,12 @@
 #include <poll.h>
-#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 
 #include <array>
 #include <csignal>
 
 #include "tests/e2e/service/sandbox.h"
+#include "tests/support/held_thread.h"
 
 namespace profd::test {
 namespace {
@@ -48,24 +47,6 @@ pid_t ThreadNamed(pid_t process, const std::string& name) {
   return 0;
 }
 
-// A stopped worker is replaced at once, so this one is held by a debugger's stop instead.
-class HeldThread {
- public:
-  explicit HeldThread(pid_t thread) : thread_(thread) {
-    REQUIRE(ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0);
-    REQUIRE(ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0);
-    REQUIRE(waitpid(thread, nullptr, __WALL) == thread);
-  }
-  ~HeldThread() { ptrace(PTRACE_DETACH, thread_, nullptr, nullptr); }
-
- private:
-  const pid_t thread_;
-};
-
-pid_t WorkerOf(pid_t daemon) {
-  return std::stoi(RunOk({"pgrep", "-P", std::to_string(daemon)}).out);
-}
-
 }  // namespace
 
 TEST_CASE("the watchdog is fed only while the loop turns") {
@@ -88,20 +69,17 @@ TEST_CASE("a stalled worker holds up only the process that waits for it, and los
   AwaitReady(loader);
   const Recorded stalled = daemon.Attach(loader.pid(), kCpuOnly);
   {
-    const HeldThread worker(WorkerOf(daemon.pid()));
+    const auto workers = HoldWorkers(daemon);
     Go(loader);
     CHECK(loader.Wait().status == 0);
-    const auto is_stalled = [&] {
-      return Contains(daemon.ProfctlOk({"list", "--format", "json"}), "events_pending");
-    };
-    REQUIRE(Eventually(is_stalled));
+    REQUIRE(Eventually([&] { return daemon.IsBehind(); }));
 
     const Recorded other = daemon.AttachAndRun(kCpuOnly, {Program("spinner_lld"), "100"});
     CHECK(other.Folded("samples").Through("__libc_start_call_main;main;Spin") > 20);
     CHECK(Contains(daemon.ProfctlOk({"status"}), "2 stored"));
     while (!systemd.Receive(Timeout(0)).empty()) continue;
     CHECK(systemd.Receive(std::chrono::seconds(10)) == "WATCHDOG=1");
-    CHECK(is_stalled());
+    CHECK(daemon.IsBehind());
   }
   const JsonReport report = stalled.Json("samples");
   CHECK_MESSAGE(stalled.Folded("samples").Through("main;Enter;LibrarySpin") > report.total * 3 / 4,
@@ -112,7 +90,7 @@ TEST_CASE_FIXTURE(TestDaemon, "a worker that has been stopped is replaced") {
   Child loader({Program("spinner"), "200", Program("libspin.so")});
   AwaitReady(loader);
   const Recorded recorded = Attach(loader.pid(), kCpuOnly);
-  kill(WorkerOf(pid()), SIGSTOP);
+  for (const pid_t worker : WorkersOf(*this)) kill(worker, SIGSTOP);
   Go(loader);
   CHECK(loader.Wait().status == 0);
   CatchUp();

@@ -77,23 +77,19 @@ bool Lane::TellThread() {
   return true;
 }
 
-uint32_t Lane::Walk(FrameRecord start, ThreadStack& stack, bool missed) {
-  if (site_count_ + 1 == channel::kMaxSites) {
-    ForgetSites();
-    missed = false;
-  }
-  if ((memo_.crowded() || walker_.crowded()) && tables_.Grow(layout_)) {
-    UseTables();
-    missed = false;
-  }
+uint32_t Lane::SiteOf(FrameRecord start, ThreadStack& stack) {
+  if (const uint32_t site = KnownSiteOf(start, stack); site != WalkMemo::kMiss) return site;
+  if (epoch_ != unload_epoch.load()) ForgetCode();
+  if (site_count_ + 1 == channel::kMaxSites) ForgetSites();
+  if ((memo_.crowded() || walker_.crowded()) && tables_.Grow(layout_)) UseTables();
   if (stack.Holds(AddressOf(start)) && stack.readable().end != memo_top_) {
     memo_.Clear();
     memo_top_ = stack.readable().end;
   }
   walker_.Walk(start, stack.readable(), own_code);
   const uint32_t site = NameLastWalk();
-  if (missed && walker_.repeatable() && site != channel::kUnknownSite) {
-    memo_.Remember(start, walker_.inputs(), site);
+  if (walker_.repeatable() && site != channel::kUnknownSite) {
+    memo_.Remember(start, memo_top_, walker_.inputs(), site);
   }
   return site;
 }

@@ -31,18 +31,22 @@ class Lane {
   // Whether so many words can be written, after telling the daemon whose they are.
   bool Reserve(uint32_t words) { return (thread_told_ || TellThread()) && ring_.Reserve(words); }
 
-  // The site of the calling thread's stack. The daemon is told of a new one.
-  uint32_t SiteOf(FrameRecord start, ThreadStack& stack) {
-    if (epoch_ != unload_epoch.load(std::memory_order_relaxed)) ForgetCode();
-    const bool own = stack.Holds(AddressOf(start)) && stack.readable().end == memo_top_;
-    const uint32_t site = own ? memo_.Find(start, memo_top_) : WalkMemo::kMiss;
-    return site != WalkMemo::kMiss ? site : Walk(start, stack, own);
+  // Whether an event can be written with no other record before it, and without waiting.
+  bool IsReady() const { return thread_told_ && ring_.IsReady(); }
+
+  // The site of the calling thread's stack if the memo knows it, or else WalkMemo::kMiss.
+  [[gnu::always_inline]] uint32_t KnownSiteOf(FrameRecord start, const ThreadStack& stack) const {
+    const bool applies = epoch_ == unload_epoch.load(std::memory_order_relaxed) &&
+                         stack.readable().end == memo_top_ &&
+                         stack.readable().Contains(AddressOf(start));
+    return applies ? memo_.Find(start, memo_top_) : WalkMemo::kMiss;
   }
+  // The site of the calling thread's stack. The daemon is told of a new one.
+  uint32_t SiteOf(FrameRecord start, ThreadStack& stack);
 
  private:
   void UseTables();
   bool TellThread();
-  uint32_t Walk(FrameRecord start, ThreadStack& stack, bool missed);
   uint32_t NameLastWalk();
   size_t FramesSharedWithLastSite() const;
   void ForgetSites();
@@ -59,8 +63,8 @@ class Lane {
   LaneTables tables_;
   // For stacks that the memo cannot hold, or holds in several layouts.
   std::span<KnownSite> known_sites_;
-  Walker walker_;
   WalkMemo memo_;
+  Walker walker_;
   // The hashes of the frames of the stack that the daemon was last told of, outermost first.
   size_t last_site_depth_;
   std::array<uint64_t, UNWIND_MAX_FRAMES> last_site_;

@@ -67,7 +67,7 @@ template <Shape kShape>
   if (block != 0) {
     RecordAllocation(Record::kReallocEnd, block, size, call.frame);
   } else {
-    RecordRelease(asked_for_none ? Record::kReallocFreed : Record::kReallocFailed, call.a,
+    RecordReleaseSlowly(asked_for_none ? Record::kReallocFreed : Record::kReallocFailed, call.a,
                   call.frame);
   }
   return block;
@@ -96,7 +96,7 @@ template <Shape kShape>
   if (block == 0) return result;
   if constexpr (kShape == Shape::kStrdup) {
     size = std::strlen(PointerTo<const char>(block)) + 1;
-    if (mode == Mode::kCount) RecordAllocation(channel::Record::kAllocate, 0, size, call.frame);
+    if (mode == Mode::kCount) RecordAllocationSlowly(channel::Record::kAllocate, 0, size, call.frame);
   }
   if (mode == Mode::kSampled) SampleAllocation(block, size, call.frame);
   if (mode == Mode::kExact) RecordAllocation(channel::Record::kAllocate, block, size, call.frame);
@@ -111,7 +111,7 @@ template <Shape kShape>
   if (mode == channel::Mode::kSampled) {
     SampleAllocation(0, size, call.frame);
   } else if (mode != channel::Mode::kOff) {
-    RecordAllocation(channel::Record::kAllocate, 0, size, call.frame);
+    RecordAllocationSlowly(channel::Record::kAllocate, 0, size, call.frame);
   }
 }
 

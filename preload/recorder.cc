@@ -20,14 +20,8 @@ constexpr uint32_t kMaxEventWords = 7;  // With its time and stack depth.
 
 std::optional<unsigned> exit_key;
 
-void SetActivity(decltype(ThreadState::activity) activity) {
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  this_thread.activity = activity;
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-}
-
 void LeaveLane() {
-  this_thread.lane = nullptr;
+  this_thread.lane = this_thread.quick_lane = nullptr;
   this_thread.until_sample = 0;
 }
 
@@ -60,6 +54,7 @@ void ClaimThreadState() {
   }
   thread.lane = thread.held_lane;
   thread.lane->Join(thread.gate.Get(), thread.region, thread.layout);
+  thread.quick_lane = thread.stack_depths || thread.exiting ? nullptr : thread.lane;
   thread.totals = &thread.lane->ring().lane().totals;
   if (thread.mode == Mode::kSampled) {
     thread.random ^= Scramble(MonotonicNs() + AddressOf(&thread));
@@ -68,9 +63,8 @@ void ClaimThreadState() {
   return thread.lane;
 }
 
-// Puts all but the words that follow the first. False if the event had to be dropped.
-[[gnu::always_inline]] inline bool BeginEvent(Lane& lane, Record kind, uint32_t site,
-                                              FrameRecord caller) {
+// Puts the records that must come before an event. False if the event has to be dropped.
+bool PrepareEvent(Lane& lane, FrameRecord caller) {
   RingWriter& ring = lane.ring();
   if (!lane.Reserve(kMaxEventWords)) [[unlikely]] {
     ring.DropEvent();
@@ -81,27 +75,20 @@ void ClaimThreadState() {
     ring.Put(FirstWord(Record::kStackDepth));
     ring.Put(this_thread.stack.readable().end - AddressOf(caller));
   }
-  ring.Put(FirstWord(kind, site, ring.TakeStamp()));
   return true;
 }
 
-[[gnu::always_inline]] inline void WriteRelease(Lane& lane, Record kind, uint64_t word,
-                                                FrameRecord caller) {
-  if (!BeginEvent(lane, kind, 0, caller)) return;
-  lane.ring().Put(word);
-  lane.ring().Publish();
+void WriteRelease(Lane& lane, Record kind, uint64_t word, FrameRecord caller) {
+  if (PrepareEvent(lane, caller)) lane.ring().WriteEvent(kind, 0, word);
 }
 
-[[gnu::always_inline]] inline void WriteAllocation(Lane& lane, Record kind, uint64_t block,
-                                                   uint64_t size, FrameRecord caller) {
+void WriteAllocation(Lane& lane, Record kind, uint64_t block, uint64_t size, FrameRecord caller) {
   const uint32_t site = lane.SiteOf(caller, this_thread.stack);
-  if (!BeginEvent(lane, kind, site, caller)) {
-    if (this_thread.mode != Mode::kSampled) lane.ring().DropAllocation(site, size);
-    return;
+  if (PrepareEvent(lane, caller)) {
+    lane.ring().WriteEvent(kind, site, block, size);
+  } else if (this_thread.mode != Mode::kSampled) {
+    lane.ring().DropAllocation(site, size);
   }
-  lane.ring().Put(block);
-  lane.ring().Put(size);
-  lane.ring().Publish();
 }
 
 [[gnu::noinline]] void GiveUpLane() {
@@ -185,13 +172,13 @@ void EnterSandbox() {
   control.program.sandboxed.store(true);
 }
 
-void RecordAllocation(Record kind, uint64_t block, uint64_t size, FrameRecord caller) {
+[[gnu::noinline]] void RecordAllocationSlowly(Record kind, uint64_t block, uint64_t size, FrameRecord caller) {
   if (!WithLane([&](Lane& lane) { WriteAllocation(lane, kind, block, size, caller); })) {
     Add(this_thread.region->laneless, size);
   }
 }
 
-void RecordRelease(Record kind, uint64_t block, FrameRecord caller) {
+[[gnu::noinline]] void RecordReleaseSlowly(Record kind, uint64_t block, FrameRecord caller) {
   WithLane([&](Lane& lane) { WriteRelease(lane, kind, block, caller); });
 }
 
@@ -220,7 +207,7 @@ void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
 
 void RecordFreeIfSampled(uint64_t block, FrameRecord caller) {
   if (block != 0 && SampledBlocks().Erase(block, this_thread.layout)) {
-    RecordRelease(Record::kFree, block, caller);
+    RecordReleaseSlowly(Record::kFree, block, caller);
   }
 }
 

@@ -6,13 +6,12 @@
 #include <cstdint>
 
 #include "preload/channel.h"
+#include "preload/lane.h"
 #include "preload/sampling.h"
 #include "preload/system.h"
 #include "preload/thread_stack.h"
 
 namespace profd::preload {
-
-class Lane;
 
 // A value of the gate, stored so that zeroed memory equals none that the gate takes.
 class SavedGate {
@@ -28,12 +27,13 @@ class SavedGate {
 // starts as zeros, and a new thread may find what an ended one left.
 struct ThreadState {
   SavedGate sampled_gate;  // The same as `gate`, in sampled mode only.
-  SavedGate gate;          // The session that the next seven fields belong to.
+  SavedGate gate;          // The session that the next eight fields belong to.
   channel::Mode mode = channel::Mode::kOff;
   channel::Layout layout;
   channel::Header* region = nullptr;
   BlockSet* sampled_blocks = nullptr;
   Lane* lane = nullptr;
+  Lane* quick_lane = nullptr;  // The same, unless each event needs more than its own record.
   channel::Totals* totals = nullptr;
   int64_t until_sample = 0;  // In bytes; 0 while there is no lane.
 
@@ -52,6 +52,12 @@ struct ThreadState {
 };
 constinit inline thread_local ThreadState this_thread;
 
+inline void SetActivity(decltype(ThreadState::activity) activity) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  this_thread.activity = activity;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
 inline bool IsInSession() {
   return control.process.gate.load(std::memory_order_relaxed) == this_thread.gate.Get();
 }
@@ -66,8 +72,40 @@ inline channel::Mode CurrentMode() { return IsInSession() ? this_thread.mode : J
 void EnterSandbox();
 
 // These need a CurrentMode other than kOff. `caller` is the hook's frame.
-void RecordAllocation(channel::Record kind, uint64_t block, uint64_t size, FrameRecord caller);
-void RecordRelease(channel::Record kind, uint64_t block, FrameRecord caller);
+void RecordAllocationSlowly(channel::Record kind, uint64_t block, uint64_t size,
+                            FrameRecord caller);
+void RecordReleaseSlowly(channel::Record kind, uint64_t block, FrameRecord caller);
+
+// The next two do the same, with the usual case inlined into the hook.
+[[gnu::always_inline]] inline void RecordAllocation(channel::Record kind, uint64_t block,
+                                                    uint64_t size, FrameRecord caller) {
+  if (this_thread.activity == ThreadState::kOutside) [[likely]] {
+    SetActivity(ThreadState::kRecording);
+    Lane* const lane = this_thread.quick_lane;
+    const uint32_t site = lane != nullptr && lane->IsReady()
+                              ? lane->KnownSiteOf(caller, this_thread.stack)
+                              : WalkMemo::kMiss;
+    if (site != WalkMemo::kMiss) [[likely]] {
+      lane->ring().WriteEvent(kind, site, block, size);
+      return SetActivity(ThreadState::kOutside);
+    }
+    SetActivity(ThreadState::kOutside);
+  }
+  RecordAllocationSlowly(kind, block, size, caller);
+}
+
+[[gnu::always_inline]] inline void RecordRelease(channel::Record kind, uint64_t block,
+                                                 FrameRecord caller) {
+  if (this_thread.activity == ThreadState::kOutside) [[likely]] {
+    SetActivity(ThreadState::kRecording);
+    if (Lane* const lane = this_thread.quick_lane; lane != nullptr && lane->IsReady()) [[likely]] {
+      lane->ring().WriteEvent(kind, 0, block);
+      return SetActivity(ThreadState::kOutside);
+    }
+    SetActivity(ThreadState::kOutside);
+  }
+  RecordReleaseSlowly(kind, block, caller);
+}
 
 // Tells the daemon that the program has allocated through a function that cannot be counted.
 void RecordUncounted(const char* function);

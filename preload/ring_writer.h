@@ -23,15 +23,32 @@ class RingWriter {
   bool Reserve(uint32_t words) { return limit_ - head_ >= words || WaitForRoom(words); }
   void Put(uint64_t word) { ring_[head_++ & mask_] = word; }
   void Publish() {
-    lane_->head.store(head_, std::memory_order_release);
-    // The daemon's processor holds the ring's lines, and fetching one takes several events' time.
+    // The ring's cache lines are with the daemon's processor, and take several events to fetch.
     asm("prefetchw %0" : : "m"(ring_[(head_ + kPrefetchWords) & mask_]));
+    lane_->head.store(head_, std::memory_order_release);
+  }
+
+  // Whether the daemon is there, knows the time well enough, and has left room for an event.
+  bool IsReady() const {
+    return limit_ - head_ >= kWordsPerEvent && !IsTimeStale() && channel::IsOwned(*region_);
+  }
+
+  // Writes and publishes an event. It needs room, as after IsReady or Reserve.
+  template <typename... Words>
+  [[gnu::always_inline]] void WriteEvent(channel::Record kind, uint32_t site, Words... words) {
+    // Copies stay in registers, while the members would be read again after each store.
+    uint64_t* const ring = ring_;
+    const uint32_t mask = mask_;
+    uint32_t head = head_;
+    ring[head++ & mask] = channel::FirstWord(kind, site, TakeStamp());
+    ((ring[head++ & mask] = words), ...);
+    head_ = head;
+    Publish();
   }
 
   // Puts the time, unless the daemon knows it well enough. Takes up to two words.
   void PutTimeIfStale() {
-    const uint32_t tick = region_->tick.load(std::memory_order_relaxed);
-    if (tick != tick_ || head_ - timed_head_ > kWordsPerTime) PutTime();
+    if (IsTimeStale()) PutTime();
   }
   void PutTime();
 
@@ -51,9 +68,14 @@ class RingWriter {
   void DropAllocation(uint32_t site, uint64_t size);
 
  private:
+  static constexpr uint32_t kWordsPerEvent = 3;
   static constexpr uint32_t kPrefetchWords = 64;
   static constexpr uint32_t kWordsPerTime = 1024;
 
+  bool IsTimeStale() const {
+    return region_->tick.load(std::memory_order_relaxed) != tick_ ||
+           head_ - timed_head_ > kWordsPerTime;
+  }
   bool WaitForRoom(uint32_t words);
   void RingDoorbell();
 

@@ -31,27 +31,19 @@ class WalkMemo {
   bool crowded() const { return crowded_; }
 
   // The site that was remembered for this stack, or kMiss. `start` must be on the stack.
-  uint32_t Find(FrameRecord start, uintptr_t stack_top) {
-    Branch branch{.value = start[1], .from = kRoot | Depth(start, stack_top)};
-    size_t matched = 0;
-    for (;;) {
-      Branch& found = SlotFor(branch);
-      if (found.from == 0) {
-        miss_ = {branch, &found, matched};
-        return kMiss;
-      }
-      const uint64_t* run = &checks_[found.run];
-      const uint64_t* check = run;
-      while (start[*check >> kSlotShift] == (*check & kValueMask)) ++check;
-      if ((*check & kEndOfRun) != 0) return static_cast<uint32_t>(*check);
-      matched += check - run + 1;
-      branch = {.value = start[*check >> kSlotShift],
-                .from = static_cast<uint32_t>(check - checks_.data())};
+  [[gnu::always_inline]] uint32_t Find(FrameRecord start, uintptr_t stack_top) const {
+    for (Branch key = RootOf(start, stack_top);;) {
+      const Branch& found = SlotFor(key);
+      if (found.from == 0) return kMiss;
+      const uint64_t* failed = FirstFailure(&checks_[found.run], start);
+      if ((*failed & kEndOfRun) != 0) return static_cast<uint32_t>(*failed);
+      key = BranchAt(failed, start);
     }
   }
 
-  // After a miss, with the inputs of a repeatable walk from the same start.
-  void Remember(FrameRecord start, std::span<const Walker::Input> inputs, uint32_t site);
+  // Takes the inputs of a repeatable walk from `start`.
+  void Remember(FrameRecord start, uintptr_t stack_top, std::span<const Walker::Input> inputs,
+                uint32_t site);
   void Clear();
 
  private:
@@ -61,29 +53,36 @@ class WalkMemo {
   static constexpr uint64_t kValueMask = (uint64_t{1} << kSlotShift) - 1;
   static constexpr uint64_t kEndOfRun = uint64_t{1} << 47;
   static constexpr uint32_t kRoot = uint32_t{1} << 31;
-  static constexpr int kMinBranchBits = 10;
+  static constexpr size_t kFewestBranches = 1024;
 
-  static uint32_t Depth(FrameRecord start, uintptr_t top) {
-    return (top - reinterpret_cast<uintptr_t>(start)) / sizeof(*start);
+  static Branch RootOf(FrameRecord start, uintptr_t top) {
+    const uint32_t depth = (top - reinterpret_cast<uintptr_t>(start)) / sizeof(*start);
+    return {.value = start[1], .from = kRoot | depth};
   }
 
-  Branch& SlotFor(Branch key) {
-    const size_t mask = (size_t{1} << branch_bits_) - 1;
-    size_t index = Scramble(key.value ^ (uint64_t{key.from} << 32)) >> (64 - branch_bits_);
-    for (;; index = (index + 1) & mask) {
-      Branch& slot = branches_[index];
+  [[gnu::always_inline]] static const uint64_t* FirstFailure(const uint64_t* check,
+                                                             FrameRecord start) {
+#pragma GCC unroll 4
+    while (start[*check >> kSlotShift] == (*check & kValueMask)) ++check;
+    return check;
+  }
+
+  Branch BranchAt(const uint64_t* failed, FrameRecord start) const {
+    return {.value = start[*failed >> kSlotShift],
+            .from = static_cast<uint32_t>(failed - checks_.data())};
+  }
+
+  [[gnu::always_inline]] Branch& SlotFor(Branch key) const {
+    size_t index = Scramble(key.value ^ (uint64_t{key.from} << 32)) >> 40;
+    for (;; ++index) {
+      Branch& slot = branches_[index & branch_mask_];
       if ((slot.from == key.from && slot.value == key.value) || slot.from == 0) return slot;
     }
   }
 
-  void Resize(int branch_bits);
+  void Resize(size_t branches);
 
-  struct {
-    Branch branch;
-    Branch* slot;
-    size_t matched;
-  } miss_;
-  int branch_bits_;  // Starts small, so that a short life touches few pages.
+  size_t branch_mask_;  // Only part of the table is used at first, so that few pages are touched.
   size_t branch_count_;
   size_t check_count_;
   std::span<Branch> branches_;

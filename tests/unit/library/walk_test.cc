@@ -84,7 +84,7 @@ class RandomDescent {
     const uint64_t hash = walker_->frames().front().hash;
     mismatches += hashes_.try_emplace(frames, hash).first->second == hash ? 0 : 1;
     const uint32_t site = sites_.try_emplace(frames, sites_.size() + 1).first->second;
-    if (recognised == WalkMemo::kMiss) memo_->Remember(start, walker_->inputs(), site);
+    memo_->Remember(start, stack_.readable().end, walker_->inputs(), site);
     hits += recognised == site ? 1 : 0;
 
     std::array<void*, 256> returns{};

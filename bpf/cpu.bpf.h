@@ -11,13 +11,12 @@ struct sample_scratch {
   struct cpu_registers user;
 };
 
-// Samples never interrupt one another.
+// One for each CPU is enough, since one sample never interrupts another.
 MAP(sample_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct sample_scratch, 1, 0);
 
 // A thread that single-steps a probed instruction runs a copy of it, in a page without rows.
 static __always_inline void undo_single_step(struct unwind_state* state) {
-  struct task_struct* task = current_task();
-  struct uprobe_task* probed = BPF_CORE_READ(task, utask);
+  const struct uprobe_task* probed = typed_task()->utask;
   if (!probed || !BPF_CORE_READ(probed, active_uprobe)) return;
   const __u64 offset = state->pc - BPF_CORE_READ(probed, xol_vaddr);
   if (offset < 16) state->pc = BPF_CORE_READ(probed, vaddr) + offset;
@@ -60,29 +59,29 @@ static __always_inline void add_kernel_stack(void* context, struct walk* walk) {
   bpf_loop(walk->stack.kernel_depth, hash_kernel_frame, &walk, 0);
 }
 
-static __always_inline int find_sampled_caller(struct caller* caller, __u32 recording) {
-  const int known = find_caller(caller, recording);
-  if (!in_scope(caller)) return 0;
-  if (!known && !(is_exiting() ? find_exited(caller) : adopt(caller))) return 0;
-  const __u32 serial = caller->target->serial;
+static __always_inline int find_sampled_target(struct current* current, __u32 recording) {
+  const int known = find_target(current, recording);
+  if (!in_scope(current)) return 0;
+  if (!known && !(is_exiting() ? find_exited(current) : adopt(current))) return 0;
+  const __u32 serial = current->target->serial;
   const struct layout* layout = bpf_map_lookup_elem(&layouts, &serial);
   return !layout || layout->list != LAYOUT_MUTED;
 }
 
 SEC("perf_event")
 int on_sample(struct sample_context* context) {
-  struct caller caller;
+  struct current current;
   // Each recording has events of its own on every CPU.
-  if (!find_sampled_caller(&caller, bpf_get_attach_cookie(context))) return 0;
+  if (!find_sampled_target(&current, bpf_get_attach_cookie(context))) return 0;
   const __u32 first = 0;
   struct sample_scratch* scratch = bpf_map_lookup_elem(&sample_scratch, &first);
   if (!scratch) return 0;
 
   struct walk* walk = &scratch->walk;
   const int has_user_stack = runs_a_program() && !is_exiting();
-  if (has_user_stack) check_for_unmapping(&caller);
+  if (has_user_stack) check_for_unmapping(&current);
   walk->window_bytes = 0;
-  begin_stack(walk, &caller, COUNT_SAMPLES);
+  begin_stack(walk, &current, COUNT_SAMPLES);
   if (has_user_stack) {
     bpf_probe_read_kernel(&scratch->user, sizeof(scratch->user),
                           (const void*)bpf_task_pt_regs(bpf_get_current_task_btf()));
@@ -96,10 +95,16 @@ int on_sample(struct sample_context* context) {
     if (runs_32_bit_code(&scratch->user)) {
       keep_only_leaf(walk, scratch->user.ip);
     } else {
-      walk_user_stack(walk, caller.flags);
+      walk_user_stack(walk, current.flags);
     }
   }
   if (!in_user_mode(&context->registers)) add_kernel_stack(context, walk);
-  count(&caller, COUNT_SAMPLES, deliver_stack(walk, &caller, SAMPLE_SLOT), context->period);
+  const __u64 stack = deliver_stack(walk, &current, SAMPLE_SLOT);
+  // Most sampled stacks never come again. An entry in the map would cost more than a ring event,
+  // both here and each time that the daemon reads the map.
+  if (walk->was_sent && count_through_ring(&current, COUNT_SAMPLES, stack, context->period) == 0) {
+    return 0;
+  }
+  count(&current, COUNT_SAMPLES, stack, context->period);
   return 0;
 }

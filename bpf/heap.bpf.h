@@ -35,7 +35,7 @@ struct size_hint {
   __u64 alignment;
 };
 
-// Per thread, as a probe's program can be preempted.
+// Each thread has its own, since a probe's program can be preempted.
 struct probe_scratch {
   struct walk walk;
   struct unwind_state registers;  // At the probe. The context cannot be indexed.
@@ -47,27 +47,27 @@ struct probe_scratch {
 MAP(probe_scratch, BPF_MAP_TYPE_TASK_STORAGE, int, struct probe_scratch, 0, BPF_F_NO_PREALLOC);
 
 struct hit {
-  struct caller caller;
+  struct current current;
   const struct cpu_registers* cpu;
   const struct probe_site* site;
   struct probe_scratch* scratch;
 };
 
-static __always_inline void lose_heap_event(const struct caller* caller) {
-  struct losses* lost = losses_of(caller);
+static __always_inline void lose_heap_event(const struct current* current) {
+  struct losses* lost = losses_of(current);
   if (lost) __sync_fetch_and_add(&lost->heap_events, 1);
 }
 
-static __always_inline void tell_ledger(const struct caller* caller, enum event_type type,
+static __always_inline void tell_ledger(const struct current* current, enum event_type type,
                                         __u64 address, const struct pending_call* call) {
   struct heap_event event = {.address = address};
-  fill_header(&event.header, type, caller);
+  fill_header(&event.header, type, current);
   if (call) {
     event.size = call->size;
     event.stack = call->stack;
     event.stack_bytes = call->stack_bytes;
   }
-  if (send(&event, sizeof(event)) != 0) lose_heap_event(caller);
+  if (send(&event, sizeof(event)) != 0) lose_heap_event(current);
 }
 
 static __always_inline __u64 read_register(const struct hit* hit, __u8 number) {
@@ -108,12 +108,12 @@ static __always_inline int finish_call(const struct hit* hit, struct pending_cal
     result = 0;
     if (succeeded) read_word(NULL, call->block, &result);
   }
-  if (result != 0) count(&hit->caller, COUNT_ALLOCATIONS, call->stack, call->size);
+  if (result != 0) count(&hit->current, COUNT_ALLOCATIONS, call->stack, call->size);
   if (reallocates(call)) {
     const int failed = result == 0 && call->size != 0;
-    tell_ledger(&hit->caller, failed ? EVENT_REALLOC_FAILED : EVENT_REALLOC_END, result, call);
+    tell_ledger(&hit->current, failed ? EVENT_REALLOC_FAILED : EVENT_REALLOC_END, result, call);
   } else if (result != 0) {
-    tell_ledger(&hit->caller, EVENT_ALLOCATE, result, call);
+    tell_ledger(&hit->current, EVENT_ALLOCATE, result, call);
   }
   return 0;
 }
@@ -121,7 +121,7 @@ static __always_inline int finish_call(const struct hit* hit, struct pending_cal
 static __noinline int on_exit(const struct hit* hit, const struct site_exit* exit) {
   const __u32 slot = find_pending(hit->scratch, hit->cpu->sp + exit->frame_bytes);
   struct pending_call* call = call_at(hit->scratch, slot);
-  if (slot == PENDING_CALLS || call->serial != hit->caller.target->serial) return 0;
+  if (slot == PENDING_CALLS || call->serial != hit->current.target->serial) return 0;
   if (exit->role == EXIT_HANDOFF) {
     call->handed_off = 1;
     return 0;
@@ -134,10 +134,10 @@ static __noinline int on_exit(const struct hit* hit, const struct site_exit* exi
   return finish_call(hit, call, exit->role == EXIT_RETURN_ZERO ? 0 : result);
 }
 
-// Whether this entry only serves the latest call, which reached it by a tail jump or a call.
+// Whether this function was reached from the pending allocator call, by a tail jump or a call.
 static __always_inline int is_nested(const struct hit* hit, __u64 return_address) {
   struct pending_call* outer = call_at(hit->scratch, hit->scratch->last_slot);
-  if (outer->sp < hit->cpu->sp || outer->serial != hit->caller.target->serial) return 0;
+  if (outer->sp < hit->cpu->sp || outer->serial != hit->current.target->serial) return 0;
   if (outer->sp == hit->cpu->sp) {
     // Without exit probes a finished call stays pending, so only a handoff proves the jump.
     const int jumped = outer->awaits_exit ? outer->entry != hit->cpu->ip : outer->handed_off;
@@ -177,15 +177,15 @@ static __always_inline __u64 requested_bytes(const struct hit* hit) {
   return hinted ? hint->size : size;
 }
 
-// From the probed function, or given its return address, from its caller.
+// Walks from the probed function, or from its caller if `return_address` is given.
 static __noinline __u64 capture_stack(const struct hit* hit, __u64 return_address, __u32 slot) {
   struct walk* walk = &hit->scratch->walk;
-  check_for_unmapping(&hit->caller);
-  begin_stack(walk, &hit->caller, slot == CALL_COUNT_SLOT ? COUNT_CALLS : COUNT_ALLOCATIONS);
+  check_for_unmapping(&hit->current);
+  begin_stack(walk, &hit->current, slot == CALL_COUNT_SLOT ? COUNT_CALLS : COUNT_ALLOCATIONS);
   load_registers(&walk->stack.state, hit->cpu);
   if (return_address != 0) leave_entry(&walk->stack.state, return_address);
-  walk_user_stack(walk, hit->caller.flags);
-  return deliver_stack(walk, &hit->caller, slot);
+  walk_user_stack(walk, hit->current.flags);
+  return deliver_stack(walk, &hit->current, slot);
 }
 
 // The slot of an abandoned call at this depth, or else a free one, or else the next.
@@ -217,35 +217,35 @@ static __noinline int on_allocator_entry(const struct hit* hit) {
   call->entry = hit->cpu->ip;
   call->forwarder_begin = hit->cpu->ip - hit->site->address;
   call->forwarder_bytes = hit->site->forwarder_end;
-  call->serial = hit->caller.target->serial;
+  call->serial = hit->current.target->serial;
   call->role = hit->site->entry;
   call->awaits_exit = hit->site->awaits_exit;
   call->handed_off = 0;
 
   if (!call->awaits_exit) {
     // A request for more than the address space would only wreck the sum of bytes.
-    count(&hit->caller, COUNT_ALLOCATIONS, call->stack, call->size >> 47 == 0 ? call->size : 0);
+    count(&hit->current, COUNT_ALLOCATIONS, call->stack, call->size >> 47 == 0 ? call->size : 0);
   } else if (reallocates(call)) {
-    tell_ledger(&hit->caller, EVENT_REALLOC_BEGIN, call->block, NULL);
+    tell_ledger(&hit->current, EVENT_REALLOC_BEGIN, call->block, NULL);
   }
   return 0;
 }
 
-// The functions that are counted may use this one themselves.
+// A counted allocator function may call this one itself, and then nothing is lost.
 static __noinline int on_uncounted_entry(const struct hit* hit) {
   const struct pending_call* outer = call_at(hit->scratch, hit->scratch->last_slot);
-  if (outer->sp >= hit->cpu->sp && outer->serial == hit->caller.target->serial &&
+  if (outer->sp >= hit->cpu->sp && outer->serial == hit->current.target->serial &&
       is_on_stack(outer)) {
     return 0;
   }
-  struct losses* lost = losses_of(&hit->caller);
+  struct losses* lost = losses_of(&hit->current);
   if (lost) __sync_fetch_and_add(&lost->uncounted_calls, 1);
   return 0;
 }
 
 static __noinline int on_counted_call(const struct hit* hit) {
   const __u64 stack = hit->scratch ? capture_stack(hit, 0, CALL_COUNT_SLOT) : STACK_LOST;
-  count_in(&hit->caller, COUNT_CALLS, stack, 0,
+  count_in(&hit->current, COUNT_CALLS, stack, 0,
            (struct callee){hit->site->file, hit->site->address});
   return 0;
 }
@@ -258,9 +258,9 @@ static __always_inline void serve_hit(struct hit* hit) {
     if (site->counts_calls) {
       on_counted_call(hit);
     } else if (site->entry == ENTRY_NONE || site->entry >= ENTRY_FREE) {
-      lose_heap_event(&hit->caller);
+      lose_heap_event(&hit->current);
     } else {
-      count_as_lost(&hit->caller, COUNT_ALLOCATIONS, 0);
+      count_as_lost(&hit->current, COUNT_ALLOCATIONS, 0);
     }
     return;
   }
@@ -269,7 +269,7 @@ static __always_inline void serve_hit(struct hit* hit) {
   if (site->counts_calls) on_counted_call(hit);
   if (site->entry == ENTRY_FREE) {
     const __u64 block = argument(hit, 0);
-    if (block != 0) tell_ledger(&hit->caller, EVENT_FREE, block, NULL);
+    if (block != 0) tell_ledger(&hit->current, EVENT_FREE, block, NULL);
   } else if (site->entry == ENTRY_SIZE_HINT) {
     hit->scratch->hint = (struct size_hint){hit->cpu->sp, argument(hit, 0), argument(hit, 1)};
   } else if (site->entry == ENTRY_UNCOUNTED) {
@@ -291,16 +291,16 @@ int on_probe(struct cpu_registers* cpu) {
   struct hit hit = {.cpu = cpu};
   const __u64 cookie = bpf_get_attach_cookie(cpu);
   struct probe_site* site = bpf_map_lookup_elem(&probe_sites, &cookie);
-  if (!site || !find_caller(&hit.caller, site->recording)) return 0;
+  if (!site || !find_target(&hit.current, site->recording)) return 0;
   hit.site = site;
 
   const __u64 began = site->trap_ns != 0 ? bpf_ktime_get_ns() : 0;
   // A vfork child fires its parent's probes.
   const __u32* owner = bpf_map_lookup_elem(&armed_sets, &site->set);
-  if (owner && *owner == hit.caller.pid) serve_hit(&hit);
+  if (owner && *owner == hit.current.pid) serve_hit(&hit);
   if (began != 0) {
     site->hits++;
-    __sync_fetch_and_add(&hit.caller.target->guarded_ns,
+    __sync_fetch_and_add(&hit.current.target->guarded_ns,
                          site->trap_ns + bpf_ktime_get_ns() - began);
   }
   return 0;

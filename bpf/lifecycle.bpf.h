@@ -6,30 +6,30 @@
 #include "bpf/task_stack.bpf.h"
 
 // The tracepoint's arguments, for a callback that runs once for each recording's slot.
-struct occasion {
+struct tracepoint_args {
   __u64 second;
   __u64 third;
 };
 
-// False for a free slot. Otherwise fills in the caller, whose target may be null.
-static __always_inline int find_caller_at(struct caller* caller, __u32 slot) {
+// False for a free slot. Otherwise fills in `current`, whose target may be null.
+static __always_inline int find_target_at(struct current* current, __u32 slot) {
   const __u32 recording = recording_at(slot)->number;
-  if (recording != 0) find_caller(caller, recording);
+  if (recording != 0) find_target(current, recording);
   return recording != 0;
 }
 
-static long follow_fork(__u32 slot, struct occasion* fork) {
-  struct caller caller;
-  if (!find_caller_at(&caller, slot)) return 0;
-  if (!caller.target && !(in_scope(&caller) && adopt(&caller))) return 0;
+static long follow_fork(__u32 slot, struct tracepoint_args* fork) {
+  struct current current;
+  if (!find_target_at(&current, slot)) return 0;
+  if (!current.target && !(in_scope(&current) && adopt(&current))) return 0;
   struct task_struct* child = (struct task_struct*)fork->second;
   if (BPF_CORE_READ(child, group_leader) != child) return 0;
 
   struct process_event* event = SHORT_EVENT();
-  begin_process_event(event, EVENT_FORK, &caller);
-  const struct target_key key = {visible_id((__u64)child), caller.recording};
+  begin_process_event(event, EVENT_FORK, &current);
+  const struct target_key key = {visible_id((__u64)child), current.recording};
   event->child = key.pid;
-  if (!(caller.flags & RECORDING_FOLLOWS_CHILDREN) || !in_scope(&caller)) {
+  if (!(current.flags & RECORDING_FOLLOWS_CHILDREN) || !in_scope(&current)) {
     send_urgently(event, WITHOUT_COMMAND);
     return 0;
   }
@@ -38,25 +38,26 @@ static long follow_fork(__u32 slot, struct occasion* fork) {
   if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY) != 0 ||
       send_urgently(event, WITHOUT_COMMAND) != 0) {
     bpf_map_delete_elem(&targets, &key);
-    lose_process(&caller);
+    lose_process(&current);
   }
   return 0;
 }
 
-static __always_inline void revoke(const struct caller* caller) {
+static __always_inline void revoke(const struct current* current) {
   struct process_event* event = SHORT_EVENT();
-  begin_process_event(event, EVENT_EXIT, caller);
+  begin_process_event(event, EVENT_EXIT, current);
   event->revoked = 1;
-  const struct target_key key = key_of(caller);
+  const struct target_key key = key_of(current);
   bpf_map_delete_elem(&targets, &key);
   send_urgently(event, WITHOUT_COMMAND);
 }
 
-static __always_inline long announce_exec(const struct caller* caller, __u32 serial, int old_tid) {
+static __always_inline long announce_exec(const struct current* current, __u32 serial,
+                                          int old_tid) {
   struct process_event* event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
   if (!event) return -1;
   struct task_struct* task = current_task();
-  begin_process_event(event, EVENT_EXEC, caller);
+  begin_process_event(event, EVENT_EXEC, current);
   event->replaced_leader = old_tid != BPF_CORE_READ(task, pid);
   event->new_serial = serial;
   const __u64 arguments = BPF_CORE_READ(task, mm, arg_start);
@@ -64,10 +65,10 @@ static __always_inline long announce_exec(const struct caller* caller, __u32 ser
   length = BOUNDED(length < PROFD_COMMAND_BYTES ? length : ~0ULL, PROFD_COMMAND_BYTES - 1);
   bpf_probe_read_user(event->command, length, (const void*)arguments);
   event->command_bytes = length;
-  // The process is in the map by the time the daemon hears of it.
-  const struct target_key key = key_of(caller);
+  // The target is added before the event is submitted, so that the daemon finds it in the map.
+  const struct target_key key = key_of(current);
   const struct target target = {serial,
-                                .guarded_ns = caller->target ? caller->target->guarded_ns : 0};
+                                .guarded_ns = current->target ? current->target->guarded_ns : 0};
   if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY) != 0) {
     bpf_ringbuf_discard(event, 0);
     return -1;
@@ -76,35 +77,36 @@ static __always_inline long announce_exec(const struct caller* caller, __u32 ser
   return 0;
 }
 
-static long follow_exec(__u32 slot, struct occasion* exec) {
-  struct caller caller;
-  if (!find_caller_at(&caller, slot)) return 0;
-  if (!caller.target && !((caller.flags & RECORDING_ADOPTS_AT_EXEC) && in_scope(&caller))) return 0;
-  if (!owner_may_trace(&caller, (struct linux_binprm*)exec->third)) {
-    if (caller.target) revoke(&caller);
-  } else if (announce_exec(&caller, next_serial(), exec->second) != 0) {
-    lose_process(&caller);
-    // Under its old process, the new program's addresses would get the wrong names.
-    if (caller.target) caller.target->serial = 0;
+static long follow_exec(__u32 slot, struct tracepoint_args* exec) {
+  struct current current;
+  if (!find_target_at(&current, slot)) return 0;
+  if (!current.target && !((current.flags & RECORDING_ADOPTS_AT_EXEC) && in_scope(&current)))
+    return 0;
+  if (!owner_may_trace(&current, (struct linux_binprm*)exec->third)) {
+    if (current.target) revoke(&current);
+  } else if (announce_exec(&current, next_serial(), exec->second) != 0) {
+    lose_process(&current);
+    // With the old serial number, the new program's addresses would get the old program's names.
+    if (current.target) current.target->serial = 0;
   }
   return 0;
 }
 
-static long follow_exit(__u32 slot, struct occasion* unused) {
-  struct caller caller;
-  if (!find_caller_at(&caller, slot) || !caller.target) return 0;
+static long follow_exit(__u32 slot, struct tracepoint_args* unused) {
+  struct current current;
+  if (!find_target_at(&current, slot) || !current.target) return 0;
   struct process_event* event = SHORT_EVENT();
-  begin_process_event(event, EVENT_THREAD_EXIT, &caller);
+  begin_process_event(event, EVENT_THREAD_EXIT, &current);
   struct task_struct* task = current_task();
-  __sync_fetch_and_add(&caller.target->ended_threads_ns, BPF_CORE_READ(task, se.sum_exec_runtime));
+  __sync_fetch_and_add(&current.target->ended_threads_ns, BPF_CORE_READ(task, se.sum_exec_runtime));
   if (BPF_CORE_READ(task, signal, live.counter) == 0) {
     // The kernel's total lacks the threads that are exiting along with this one.
-    const __u64 ended_ns = caller.target->ended_threads_ns;
+    const __u64 ended_ns = current.target->ended_threads_ns;
     if (ended_ns > event->cpu_ns) event->cpu_ns = ended_ns;
-    const struct target_key key = key_of(&caller);
-    const struct target exited = {caller.target->serial, .start_time = process_start_time()};
+    const struct target_key key = key_of(&current);
+    const struct target exited = {current.target->serial, .start_time = process_start_time()};
     bpf_map_update_elem(&exited_targets, &key, &exited, BPF_ANY);
-    // Several threads can see none left; only one can remove the target.
+    // Several threads can each find that no thread is left, but only one can remove the target.
     if (bpf_map_delete_elem(&targets, &key) != 0) return 0;
     event->header.type = EVENT_EXIT;
   } else if (BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT) {
@@ -114,10 +116,10 @@ static long follow_exit(__u32 slot, struct occasion* unused) {
   return 0;
 }
 
-static long follow_address_search(__u32 slot, struct occasion* unused) {
-  struct caller caller;
-  if (find_caller_at(&caller, slot) && caller.target && runs_a_program()) {
-    check_for_unmapping(&caller);
+static long follow_address_search(__u32 slot, struct tracepoint_args* unused) {
+  struct current current;
+  if (find_target_at(&current, slot) && current.target && runs_a_program()) {
+    check_for_unmapping(&current);
   }
   return 0;
 }
@@ -125,7 +127,7 @@ static long follow_address_search(__u32 slot, struct occasion* unused) {
 SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args* context) {
   stay_on_task_stack(context, &no_tracepoints);
-  struct occasion fork = {context->args[1]};
+  struct tracepoint_args fork = {context->args[1]};
   bpf_loop(recording_slots, follow_fork, &fork, 0);
   return 0;
 }
@@ -133,7 +135,7 @@ int on_fork(struct bpf_raw_tracepoint_args* context) {
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args* context) {
   stay_on_task_stack(context, &no_tracepoints);
-  struct occasion exec = {context->args[1], context->args[2]};
+  struct tracepoint_args exec = {context->args[1], context->args[2]};
   bpf_loop(recording_slots, follow_exec, &exec, 0);
   return 0;
 }
@@ -145,7 +147,8 @@ int on_task_exit(struct bpf_raw_tracepoint_args* context) {
   return 0;
 }
 
-// Runs between a dlclose and a dlopen that puts as much code in the same place.
+// A dlclose followed by a dlopen of as much code leaves the count of code pages unchanged. This
+// tracepoint fires between the two, when mmap looks for a free address.
 SEC("raw_tp/vm_unmapped_area")
 int on_address_search(struct bpf_raw_tracepoint_args* context) {
   stay_on_task_stack(context, &no_tracepoints);

@@ -57,9 +57,18 @@ __noinline int mapping_starts_by(__u64 list, __u32 index, __u64 address) {
   return mapping && mapping->start <= address;
 }
 
+// The first step of a binary search: the greatest power of two that is at most the length.
+static __always_inline __u32 first_step(__u64 sequence) {
+  __u32 bits = sequence >> 32;
+#pragma unroll
+  for (int shift = 1; shift < 32; shift *= 2) bits |= bits >> shift;
+  return bits - bits / 2;
+}
+
 __noinline __u64 search_layout(__u64 list, __u64 address) {
   struct item_key key = {list, 0};
-  for (__u32 step = 1 << (PROFD_MAPPING_INDEX_BITS - 1); step > 0; step /= 2) {
+  __u32 step = first_step(list);
+  for (int turn = 0; turn < PROFD_MAPPING_INDEX_BITS + 1 && step > 0; turn++, step /= 2) {
     key.index += step * BOUNDED(mapping_starts_by(list, key.index + step, address), 1);
   }
   const struct code_mapping* mapping = bpf_map_lookup_elem(&code_mappings, &key);
@@ -69,7 +78,8 @@ __noinline __u64 search_layout(__u64 list, __u64 address) {
   if (table == 0 || pc >> 32 != 0) return 0;
 
   __u32 page = 0;
-  for (__u32 step = 1 << (PROFD_PAGE_INDEX_BITS - 1); step > 0; step /= 2) {
+  step = first_step(table);
+  for (int turn = 0; turn < PROFD_PAGE_INDEX_BITS + 1 && step > 0; turn++, step /= 2) {
     page += step * BOUNDED(page_starts_by(table, page + step, pc), 1);
   }
   return search_page(table, page, pc);

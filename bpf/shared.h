@@ -27,8 +27,8 @@ enum recording_flags {
   RECORDING_FOLLOWS_CHILDREN = 1,
   RECORDING_COPIES_STACKS = 2,
   RECORDING_IN_CGROUP = 4,       // The one in its slot of the map of cgroups.
-  RECORDING_ADOPTS_AT_EXEC = 8,  // Takes in any process in its scope that starts a program,
-  RECORDING_ADOPTS_ANY = 16,     // or that is merely sampled, or forks.
+  RECORDING_ADOPTS_AT_EXEC = 8,  // Adds any process in its scope that calls exec.
+  RECORDING_ADOPTS_ANY = 16,     // Also adds one that is sampled or forks.
   RECORDING_UNPRIVILEGED = 32,   // Its owner is `uid` and `gid`, and not root.
 };
 
@@ -53,16 +53,16 @@ struct target {
   __u64 ended_threads_ns;  // The CPU time of the threads that have exited since it became a target.
   union {
     __u64 guarded_ns;  // What the probes under the overhead guard have cost so far.
-    __u64 start_time;  // Once it has exited: tells it from the next owner of its PID.
+    __u64 start_time;  // After its exit, this tells it from the next owner of its PID.
   };
 };
 
 // ---- Code
 
-// A sequence of items in a map goes by its ID and its length, which spares a search many misses.
+// Names a sequence of items in a map. With the length in the name, a search tries no absent key.
 #define SEQUENCE(id, length) ((__u64)(length) << 32 | (id))
 
-// In place of a list: the process is not the recording's business, so nothing of it is read.
+// Takes the place of a list if the recording leaves the process out. Nothing of it is then read.
 #define LAYOUT_MUTED 0xffffffff
 
 // By process: the list of its executable mappings, good for one epoch. Lists never change.
@@ -96,7 +96,7 @@ struct kernel_name {
 
 // ---- Counts
 
-// Stacks go by a hash of their frames, with these exceptions.
+// A stack's ID is a hash of its frames, with these exceptions.
 #define STACK_LOST 0               // The frames could not be delivered.
 #define STACK_COPIED (1ULL << 63)  // Set in the ID of a copied stack, which the next copy reuses.
 
@@ -135,7 +135,7 @@ struct count_value {
   struct amount amount;
 };
 
-// By recording: what found room neither in the map of counts nor in the ring.
+// For each recording, what found room neither in the map of counts nor in the ring.
 struct losses {
   struct amount counts[COUNT_KINDS];
   __u64 heap_events;
@@ -188,7 +188,7 @@ struct site_exit {
   __u8 unused;
 };
 
-// By cookie: all that one probed instruction stands for.
+// What to do at one probed instruction. The key is the probe's BPF cookie.
 struct probe_site {
   __u64 address;  // As in the ELF headers.
   __u64 hits;     // Roughly, and only under the overhead guard.

@@ -22,7 +22,8 @@ struct walk {
   struct stack_event stack;
   __u64 hash;
   __u64 copy_from;
-  __u64 list;  // 0 if the daemon has yet to catch up with the process's mappings.
+  __u64 was_sent;  // The stack was new, and has just gone into the ring.
+  __u64 list;      // 0 if the daemon has yet to catch up with the process's mappings.
   // A copy of part of the stack: reading a kilobyte costs little more than reading a word.
   __u64 window_start;
   __u64 window_bytes;
@@ -61,10 +62,10 @@ static __always_inline long read_stack_word(void* memory, __u64 address, __u64* 
   return 0;
 }
 
-static __always_inline void begin_stack(struct walk* walk, const struct caller* caller,
+static __always_inline void begin_stack(struct walk* walk, const struct current* current,
                                         __u16 kind) {
-  const __u32 serial = caller->target->serial;
-  const __u32 epoch = caller->target->epoch;
+  const __u32 serial = current->target->serial;
+  const __u32 epoch = current->target->epoch;
   const struct layout* layout = bpf_map_lookup_elem(&layouts, &serial);
   walk->list = layout && layout->epoch == epoch ? layout->list : 0;
   walk->stack.kind = kind;
@@ -99,7 +100,8 @@ static __always_inline long walk_frame(struct walk* walk) {
   return 1;
 }
 
-// Several at once: under the kernel's guards against speculation, a call costs more than a frame.
+// Walks several frames in each call, since with speculation mitigations a call costs more than a
+// frame does.
 static long walk_frames(__u32 unused, struct walk** context) {
 #pragma nounroll
   for (int frame = 0; frame < FRAMES_PER_TURN; frame++) {
@@ -108,7 +110,7 @@ static long walk_frames(__u32 unused, struct walk** context) {
   return 0;
 }
 
-// Begins at walk->stack.state. The window must hold nothing of an earlier moment.
+// Begins at walk->stack.state. The window must not hold data from an earlier event.
 __noinline int walk_user_stack(struct walk* walk, __u32 recording_flags) {
   if (!walk) return 0;
   if (walk->list == 0 || (recording_flags & RECORDING_COPIES_STACKS)) {
@@ -120,11 +122,11 @@ __noinline int walk_user_stack(struct walk* walk, __u32 recording_flags) {
   return 0;
 }
 
-// Page by page, since any one may be absent.
+// The stack is copied page by page, since any page may be absent.
 static long copy_page(__u32 index, struct walk** context) {
   const struct walk* walk = *context;
   const __u64 address = walk->copy_from + (__u64)index * PROFD_PAGE_BYTES;
-  // A discarded record would still fill the ring.
+  // The page is tried first, because a discarded record would still take room in the ring.
   __u64 word = 0;
   if (read_word(NULL, address, &word) != 0) return 0;
   struct stack_page_event* page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
@@ -155,9 +157,10 @@ __noinline int copy_rest_of_stack(struct walk* walk) {
 }
 
 // Gives the stack's ID. `slot` tells apart the copied stacks that one thread has under way.
-static __always_inline __u64 deliver_stack(struct walk* walk, const struct caller* caller,
+static __always_inline __u64 deliver_stack(struct walk* walk, const struct current* current,
                                            __u32 slot) {
   struct stack_event* stack = &walk->stack;
+  walk->was_sent = 0;
   // Copies are large, and must not crowd out the ledger's events.
   if (stack->end == STACK_END_COPIED && ring_backlog() > PROFD_RING_BYTES / 2) {
     if (stack->user_depth == 0) return STACK_LOST;
@@ -169,16 +172,17 @@ static __always_inline __u64 deliver_stack(struct walk* walk, const struct calle
   stack->era = count_generation / GENERATIONS_PER_ERA;
   if (stack->end != STACK_END_COPIED && *sent == stack->id + stack->era) return stack->id;
 
-  fill_header(&stack->header, EVENT_STACK, caller);
+  fill_header(&stack->header, EVENT_STACK, current);
   __u64 size = (__u64)stack->user_depth + stack->kernel_depth;
   size = BOUNDED(size, 1023) * sizeof(__u64) + __builtin_offsetof(struct stack_event, frames);
   if (size > sizeof(*stack)) return STACK_LOST;
   if (stack->end == STACK_END_COPIED) {
-    stack->id = STACK_COPIED | (__u64)slot << 32 | caller->tid;
+    stack->id = STACK_COPIED | (__u64)slot << 32 | current->tid;
     copy_rest_of_stack(walk);
     return send_urgently(stack, size) == 0 ? stack->id : STACK_LOST;
   }
   if (send(stack, size) != 0) return STACK_LOST;
   *sent = stack->id + stack->era;
+  walk->was_sent = 1;
   return stack->id;
 }

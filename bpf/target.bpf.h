@@ -1,13 +1,14 @@
 #pragma once
 
-// Who is running, and how to tell the daemon about it. Every program begins with find_caller, and
-// reads nothing more of a process that is no target.
+// Identifies the running thread, and sends events to the daemon. Every program begins with
+// find_target, and reads nothing more of a process that is no target.
 
 #include "bpf/maps.bpf.h"
 
 #define MAX_PID_NAMESPACE_DEPTH 32
 
-struct caller {
+// The running thread, as one recording sees it.
+struct current {
   struct target* target;
   __u32 pid;
   __u32 tid;
@@ -33,48 +34,53 @@ static __always_inline struct task_struct* current_task(void) {
   return (struct task_struct*)bpf_get_current_task();
 }
 
+// The verifier knows this pointer's type, so plain loads can read it. BPF_CORE_READ costs a call.
+static __always_inline const struct task_struct* typed_task(void) {
+  return bpf_get_current_task_btf();
+}
+
 static __always_inline const struct recording* recording_at(__u64 number) {
   return &recordings[BOUNDED(number, PROFD_MAX_RECORDINGS - 1)];
 }
 
-static __always_inline struct target_key key_of(const struct caller* caller) {
-  return (struct target_key){caller->pid, caller->recording};
+static __always_inline struct target_key key_of(const struct current* current) {
+  return (struct target_key){current->pid, current->recording};
 }
 
-static __always_inline int find_caller(struct caller* caller, __u32 recording) {
+static __always_inline int find_target(struct current* current, __u32 recording) {
   const __u64 ids = bpf_get_current_pid_tgid();
-  caller->pid = ids >> 32;
-  caller->tid = ids;
+  current->pid = ids >> 32;
+  current->tid = ids;
   if (daemon_pid_namespace != 0) {
     struct task_struct* task = current_task();
-    caller->pid = visible_id((__u64)BPF_CORE_READ(task, group_leader));
-    caller->tid = visible_id((__u64)task);
+    current->pid = visible_id((__u64)BPF_CORE_READ(task, group_leader));
+    current->tid = visible_id((__u64)task);
   }
-  caller->recording = recording;
-  caller->flags = recording_at(recording)->flags;
-  const struct target_key key = key_of(caller);
-  caller->target = bpf_map_lookup_elem(&targets, &key);
-  return caller->target != NULL;
+  current->recording = recording;
+  current->flags = recording_at(recording)->flags;
+  const struct target_key key = key_of(current);
+  current->target = bpf_map_lookup_elem(&targets, &key);
+  return current->target != NULL;
 }
 
 // False while the thread exits, or is between two programs.
 static __always_inline int runs_a_program(void) {
   struct task_struct* task = current_task();
-  return BPF_CORE_READ(task, mm) && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+  return typed_task()->mm && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-static __always_inline struct losses* losses_of(const struct caller* caller) {
-  const __u32 recording = caller->recording;
+static __always_inline struct losses* losses_of(const struct current* current) {
+  const __u32 recording = current->recording;
   return bpf_map_lookup_elem(&losses, &recording);
 }
 
 static __always_inline void fill_header(struct event_header* header, enum event_type type,
-                                        const struct caller* caller) {
+                                        const struct current* current) {
   header->type = type;
-  header->serial = caller->target ? caller->target->serial : 0;
-  header->recording = caller->recording;
-  header->pid = caller->pid;
-  header->tid = caller->tid;
+  header->serial = current->target ? current->target->serial : 0;
+  header->recording = current->recording;
+  header->pid = current->pid;
+  header->tid = current->tid;
   header->time = bpf_ktime_get_ns();
 }
 
@@ -82,28 +88,28 @@ static __always_inline __u64 ring_backlog(void) {
   return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 }
 
-// For what the daemon must hear of at once. Returns 0 on success, as does send.
+// Wakes the daemon. Returns 0 on success, as does send.
 static __always_inline long send_urgently(void* event, __u64 size) {
   return bpf_ringbuf_output(&ring, event, size, BPF_RB_FORCE_WAKEUP);
 }
 
-// Leaves room for urgent events. Waking the daemon would cost the target more than the event does.
+// Leaves an eighth of the ring for urgent events. It does not wake the daemon, which would cost the
+// target more than the event does.
 static __always_inline long send(void* event, __u64 size) {
   if (ring_backlog() > PROFD_RING_BYTES / 8 * 7) return -1;
   return bpf_ringbuf_output(&ring, event, size, BPF_RB_NO_WAKEUP);
 }
 
 // Starts a new epoch if the process has less code than when we last looked.
-static __always_inline void check_for_unmapping(const struct caller* caller) {
-  const struct task_struct* task = bpf_get_current_task_btf();
-  struct target* target = caller->target;
+static __always_inline void check_for_unmapping(const struct current* current) {
+  struct target* target = current->target;
   const __u64 before = target->code_pages;
-  const __u64 now = task->mm->exec_vm;
+  const __u64 now = typed_task()->mm->exec_vm;
   if (now == before) return;
   target->code_pages = now;
   if (now > before) return;
   __sync_fetch_and_add(&target->epoch, 1);
   struct event_header event;
-  fill_header(&event, EVENT_UNMAP, caller);
+  fill_header(&event, EVENT_UNMAP, current);
   send_urgently(&event, sizeof(event));
 }

@@ -2,6 +2,14 @@
 
 // All that the library and the daemon share. Each side may corrupt it at any moment, so neither
 // lets a value from here decide what memory it touches.
+//
+//   session   One stretch of recording in one process.
+//   region    A session's shared memory: a Header, then the rings.
+//   lane      One ring and its LaneHeader. One thread at a time writes to it.
+//   site      A lane's number for a call stack.
+//   stamp     An event's sequence number, by which the daemon merges the lanes.
+//   gate      The word that each hook reads first, to learn whether there is a session.
+//   doorbell  The futex on which the daemon's reader sleeps.
 
 #include <linux/futex.h>
 
@@ -15,7 +23,7 @@
 
 namespace profd::channel {
 
-// The mark tells it from whatever lies there while the library is still being mapped.
+// The mark tells a version from whatever bytes lie there while the library is still being mapped.
 inline constexpr uint32_t kVersionMark = 0x70726400;
 inline constexpr uint32_t kVersion = kVersionMark + 2;
 // A service keeps its library when profd is upgraded, so the daemon reads every earlier version.
@@ -95,8 +103,8 @@ struct Totals {
 struct LaneHeader {
   alignas(64) std::atomic<uint32_t> head;
   Totals totals;  // Of every allocation, in sampled mode only.
-  // The address of code that has no .eh_frame entry, below the count of unloads. The daemon stores
-  // its rule in `answer`, and then 0 here.
+  // An address that has no .eh_frame entry, with the count of dlclose calls in its top byte. The
+  // daemon stores the unwind rule in `answer`, and then 0 here.
   std::atomic<uint64_t> question;
 
   alignas(64) std::atomic<uint32_t> tail;
@@ -116,11 +124,12 @@ struct Header {
   // The daemon's thread ID, stored after the settings. It is a robust futex, so the kernel marks
   // it when the daemon dies.
   alignas(64) std::atomic<uint32_t> owner;
-  // Changes with each of the daemon's passes, and is odd during its long sleeps. A writer reads
-  // the clock when it has changed or is odd.
+  // Saves writers from reading the clock for each event. It changes each time that the daemon
+  // polls, and is odd while the daemon polls seldom. A writer reads the clock if it has changed or
+  // is odd.
   std::atomic<uint32_t> tick;
   std::atomic<uint32_t> lanes_used;
-  std::atomic<bool> process_ended;  // That is why the owner left: children are still wanted.
+  std::atomic<bool> process_ended;  // The owner left for this reason, and still wants children.
   Settings settings;
   std::atomic<int64_t> heartbeat;
   RecordFormat newest_format;
@@ -160,10 +169,9 @@ enum class Record : uint8_t {
   kThread,         // Then the thread's ID, which holds from here on.
   kTime,           // Then CLOCK_MONOTONIC, likewise.
   kStackDepth,     // Then the bytes of stack in use, likewise.
-  // Gives a site, which is a lane's number for a stack, its meaning from here on. Value: the site.
-  // Then a word with the number of frames that follow, the number of outer frames that it shares
-  // with the lane's previous kSite, kCompleteStack and the count of unloads. Then the frames that
-  // it does not share, innermost first.
+  // Defines a site. Value: the site. Then a word with the number of frames that follow, the number
+  // of outer frames that it shares with the lane's previous kSite, kCompleteStack and, for earlier
+  // daemons, the count of dlclose calls. Then the frames that it does not share, innermost first.
   kSite,
 };
 

@@ -15,7 +15,7 @@ bool IsAllocator(const LoadedObject& object) {
                              [&](const char* name) { return object.FindSymbol(name) != nullptr; });
 }
 
-// Gives out the hooks that are not exported.
+// Assigns the hooks that are not exported to the functions that the process has.
 class Redirector {
  public:
   explicit Redirector(std::span<const Function> hooks) : hooks_(hooks) {}
@@ -62,7 +62,7 @@ class Redirector {
     return 0;
   }
 
-  // Not on the stack, where it would look like pointers that the program has saved.
+  // This is kept off the stack, where the daemon would take it for pointers that the program saved.
   static inline std::array<Redirection, kEntryPoints.size()> redirections_;
   std::span<const Function> hooks_;
   size_t count_ = 0;
@@ -124,7 +124,7 @@ void RedirectTo(std::span<const Function> hooks, const LoadedObject& c_library,
   const auto redirect = [&](Reach reach) {
     return RedirectPointers(redirector.redirections(), reach, deadline_ns);
   };
-  // What the deadline leaves undone, the daemon's search finds and reports.
+  // The daemon's search finds and reports any pointer that is left when the deadline comes.
   const bool all = (!deadline_ns || redirect(Reach::kLinkerSlots)) &&
                    redirect(has_run ? Reach::kAllData : Reach::kInitializedData);
   control.program.half_hooked = !all || !redirector.complete();

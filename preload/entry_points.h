@@ -85,7 +85,7 @@ inline AddressRange excused_callers;
 // Fills in the originals of the exported hooks. Allocates nothing.
 void FindExportedOriginals();
 
-// Leads callers to the hooks that are not exported. Call while no object is being loaded by
+// Redirects callers to the hooks that are not exported. Call while no object is being loaded by
 // another thread, as in a constructor. Only an injection has a deadline.
 void RedirectTo(std::span<const Function> hooks, const LoadedObject& c_library,
                 std::optional<int64_t> deadline_ns = {});

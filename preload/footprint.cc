@@ -30,8 +30,8 @@ void ChooseFootprint() {
     return false;
   });
   if (!may_lock) return;
-  // A program that is past the limit already can lock its memory only if the limit does not bind
-  // it.
+  // If the loaded objects alone pass the limit, mlockall can succeed only with CAP_IPC_LOCK, and
+  // then the limit does not apply.
   const uint64_t limit = ResourceLimit(RLIMIT_MEMLOCK);
   const bool limited = loaded_bytes < limit && limit / kShareOfLimit < Layout::Halved(2).bytes();
   least_halvings = limited ? Layout::kMaxHalvings : 2;

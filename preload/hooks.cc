@@ -1,4 +1,4 @@
-// The library's face: its constructor, and a hook for each entry point.
+// The library's entry points: its constructor, and a hook for each function that it intercepts.
 
 #include <linux/prctl.h>
 
@@ -26,8 +26,8 @@ void Prepare(const link_map* first_object) {
   control.program.end = own_code.end;
 }
 
-// The constructor asks to run first, but one other library can ask too, and musl does not listen.
-// Either way the program has no second thread yet.
+// The constructor asks to run first, but one other library can ask too, and musl ignores the
+// request. Either way the program has no second thread yet.
 [[gnu::noinline]] void Start(char** environment) {
   if (!c_library) {
     Prepare(FirstLinkMap());
@@ -99,7 +99,7 @@ template <size_t kIndex>
     if (gate != channel::kGateIdle) this_thread.aligned_new_size = a + 1;
   }
   if constexpr (kShape == Shape::kPrctl) {
-    // A filter may also come by the seccomp call, but seldom without the second of these.
+    // A filter may also come by the seccomp call, but seldom without PR_SET_NO_NEW_PRIVS first.
     const auto option = static_cast<int>(a);
     const bool filters = option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS;
     if (filters && b != 0) EnterSandbox();
@@ -127,7 +127,7 @@ constexpr auto kHooks = MakeHooks(std::make_index_sequence<kEntryPoints.size()>(
   if (environ != nullptr) environment = environ;
   Start(environment != nullptr ? environment : no_variables.data());
   RedirectTo(kHooks, c_library);
-  // Now, while the program cannot have forbidden any system call.
+  // Begins the session now, before the program can have forbidden any system call.
   CurrentMode();
 }
 

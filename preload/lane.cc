@@ -11,41 +11,41 @@ namespace {
 using channel::FirstWord;
 using channel::Record;
 
-struct Seat {
+struct LaneSlot {
   std::atomic<const void*> thread;
   Lane* lane;
 };
-constinit std::array<Seat, channel::kMaxLanes> seats{};
+constinit std::array<LaneSlot, channel::kMaxLanes> lane_slots{};
 
 }  // namespace
 
 Lane* Lane::Claim(const void* thread, channel::Layout layout) {
   for (uint32_t index = 0; index < layout.lanes(); ++index) {
-    Seat& seat = seats[index];
-    const void* holder = seat.thread.load();
-    // A thread that first comes here after its destructors never releases its lane. The next
-    // thread to live at its address inherits it.
+    LaneSlot& slot = lane_slots[index];
+    const void* holder = slot.thread.load();
+    // A thread that first allocates after its destructors have run never releases its lane. The
+    // next thread whose state has the same address inherits it.
     const bool ours = holder == thread ||
-                      (holder == nullptr && seat.thread.compare_exchange_strong(holder, thread));
+                      (holder == nullptr && slot.thread.compare_exchange_strong(holder, thread));
     if (!ours) continue;
-    if (seat.lane == nullptr) seat.lane = static_cast<Lane*>(MapPages(sizeof(Lane), MAP_PRIVATE));
-    if (seat.lane == nullptr || !seat.lane->tables_.Prepare()) {
-      seat.thread.store(nullptr);
+    if (slot.lane == nullptr) slot.lane = static_cast<Lane*>(MapPages(sizeof(Lane), MAP_PRIVATE));
+    if (slot.lane == nullptr || !slot.lane->tables_.Prepare()) {
+      slot.thread.store(nullptr);
       return nullptr;
     }
-    seat.lane->index_ = index;
-    return seat.lane;
+    slot.lane->index_ = index;
+    return slot.lane;
   }
   return nullptr;
 }
 
-bool Lane::IsHeldBy(const void* thread) const { return seats[index_].thread.load() == thread; }
+bool Lane::IsHeldBy(const void* thread) const { return lane_slots[index_].thread.load() == thread; }
 
-void Lane::Release() { seats[index_].thread.store(nullptr); }
+void Lane::Release() { lane_slots[index_].thread.store(nullptr); }
 
 void Lane::ReleaseAll() {
-  for (Seat& seat : seats) {
-    if (seat.thread.load() != nullptr) seat.thread.store(nullptr);
+  for (LaneSlot& slot : lane_slots) {
+    if (slot.thread.load() != nullptr) slot.thread.store(nullptr);
   }
 }
 

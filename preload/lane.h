@@ -12,7 +12,7 @@
 
 namespace profd::preload {
 
-// The private memory behind one lane of the channel: its writer, and the stacks it has told of.
+// The private memory behind one lane of the channel: its writer, and the stacks that it has sent.
 // It passes from thread to thread and from session to session, and is never freed.
 class Lane {
  public:
@@ -28,7 +28,7 @@ class Lane {
   void Join(uint64_t session, channel::Header* region, channel::Layout layout);
   RingWriter& ring() { return ring_; }
 
-  // Whether so many words can be written, after telling the daemon whose they are.
+  // Makes room for so many words, after sending the thread's ID if that is still to do.
   bool Reserve(uint32_t words) { return (thread_told_ || TellThread()) && ring_.Reserve(words); }
 
   // Whether an event can be written with no other record before it, and without waiting.
@@ -61,7 +61,8 @@ class Lane {
   bool thread_told_;
   channel::Layout layout_;
   LaneTables tables_;
-  // For stacks that the memo cannot hold, or holds in several layouts.
+  // By the hash of the frames. It finds a sent stack that the memo has missed, for example because
+  // alloca has moved its frames.
   std::span<KnownSite> known_sites_;
   WalkMemo memo_;
   Walker walker_;

@@ -27,11 +27,11 @@ using injection::Request;
 
 static_assert(sizeof(ThreadState) <= injection::kThreadStateBytes);
 
-// These keep the thread for well under 50 ms.
+// These limits keep the pause of the borrowed thread well under 50 ms.
 constexpr int64_t kLockTimeNs = 2 * kMillisecond;
 constexpr int kLockTries = 3;
 constexpr int64_t kStartTimeNs = 20 * kMillisecond;
-// A live injector comes at once.
+// An injector that is alive takes the thread back at once, so this wait can be short.
 constexpr int64_t kTracerTimeNs = 25 * kMillisecond;
 
 [[gnu::used]] constexpr auto kMarkInFile = std::to_array(injection::kMark);

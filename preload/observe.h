@@ -68,7 +68,7 @@ template <Shape kShape>
     RecordAllocation(Record::kReallocEnd, block, size, call.frame);
   } else {
     RecordReleaseSlowly(asked_for_none ? Record::kReallocFreed : Record::kReallocFailed, call.a,
-                  call.frame);
+                        call.frame);
   }
   return block;
 }
@@ -96,7 +96,8 @@ template <Shape kShape>
   if (block == 0) return result;
   if constexpr (kShape == Shape::kStrdup) {
     size = std::strlen(PointerTo<const char>(block)) + 1;
-    if (mode == Mode::kCount) RecordAllocationSlowly(channel::Record::kAllocate, 0, size, call.frame);
+    if (mode == Mode::kCount)
+      RecordAllocationSlowly(channel::Record::kAllocate, 0, size, call.frame);
   }
   if (mode == Mode::kSampled) SampleAllocation(block, size, call.frame);
   if (mode == Mode::kExact) RecordAllocation(channel::Record::kAllocate, block, size, call.frame);

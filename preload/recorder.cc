@@ -25,7 +25,7 @@ void LeaveLane() {
   this_thread.until_sample = 0;
 }
 
-// Call where the state may be that of an ended thread, or of one that a fork left behind.
+// Resets the state if it is that of an ended thread, or of a thread that did not survive a fork.
 void ClaimThreadState() {
   ThreadState& thread = this_thread;
   const int32_t id = ThreadId();
@@ -112,7 +112,7 @@ void OnThreadExit(void* /*value*/) {
   SetActivity(ThreadState::kOutside);
 }
 
-// Runs `write` with the thread's lane. False if the event is lost for want of one.
+// Runs `write` with the thread's lane. Returns false if the event is lost because there is none.
 template <typename Write>
 [[gnu::always_inline]] inline bool WithLane(Write write) {
   ThreadState& thread = this_thread;
@@ -158,7 +158,7 @@ Mode JoinSession() {
     thread.stack_depths = session.settings.stack_depths;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     thread.gate.Set(session.gate);
-    // The quick path does not look at its caller.
+    // ObserveSampled does not check for callers that LeakSanitizer excuses.
     if (thread.mode == Mode::kSampled && excused_callers.end == 0) {
       thread.sampled_gate.Set(session.gate);
     }
@@ -172,7 +172,8 @@ void EnterSandbox() {
   control.program.sandboxed.store(true);
 }
 
-[[gnu::noinline]] void RecordAllocationSlowly(Record kind, uint64_t block, uint64_t size, FrameRecord caller) {
+[[gnu::noinline]] void RecordAllocationSlowly(Record kind, uint64_t block, uint64_t size,
+                                              FrameRecord caller) {
   if (!WithLane([&](Lane& lane) { WriteAllocation(lane, kind, block, size, caller); })) {
     Add(this_thread.region->laneless, size);
   }

@@ -44,10 +44,11 @@ struct ThreadState {
   uint64_t random = 0;
   ThreadStack stack;
   int32_t id = 0;
-  bool in_strdup = false;  // An interposer's may leave the allocation to libc's.
+  bool in_strdup = false;  // An interposed strdup may call libc's, which calls malloc.
   bool stack_depths = false;
   bool exiting = false;
-  // kRecording turns signal handlers away, and kInternal our own use of the allocator.
+  // An allocation during kRecording comes from a signal handler, and cannot use the lane. One
+  // during kInternal is the library's own, and is not recorded.
   enum : uint8_t { kOutside, kRecording, kInternal } activity = kOutside;
 };
 constinit inline thread_local ThreadState this_thread;
@@ -68,7 +69,8 @@ void PrepareRecorder();
 channel::Mode JoinSession();
 inline channel::Mode CurrentMode() { return IsInSession() ? this_thread.mode : JoinSession(); }
 
-// Does now whatever needs system calls, and no more of them from then on.
+// Call before a seccomp filter is installed. Sets up the thread now, and makes no system call
+// later.
 void EnterSandbox();
 
 // These need a CurrentMode other than kOff. `caller` is the hook's frame.

@@ -25,7 +25,7 @@ void RingWriter::Open(channel::Header* region, channel::Layout layout, uint32_t 
 }
 
 void RingWriter::PutTime() {
-  // While the daemon sleeps long, each event has its own time, unless they come in a flood.
+  // While the daemon polls seldom, each event gets its own time, up to this many between polls.
   constexpr uint32_t kMaxTimesPerSleep = 500;
   const uint32_t tick = region_->tick.load(std::memory_order_relaxed);
   times_in_tick_ = tick / 2 == tick_ / 2 ? times_in_tick_ + 1 : 0;
@@ -77,7 +77,7 @@ std::optional<unwind_rule> RingWriter::AskForRule(uint64_t address) {
   return lane_->answer.load();
 }
 
-// What comes after the session's end is no loss.
+// An event after the end of the session was not wanted, so it does not count as lost.
 void RingWriter::DropEvent() {
   if (channel::IsOwned(*region_)) region_->lost_events.fetch_add(1, std::memory_order_relaxed);
 }

@@ -19,7 +19,7 @@ class RingWriter {
   channel::LaneHeader& lane() const { return *lane_; }
 
   // Makes room for so many words, waiting for as long as the daemon makes progress. If there is
-  // none, the caller must Drop what it had to say.
+  // none, the caller must call DropEvent instead of writing.
   bool Reserve(uint32_t words) { return limit_ - head_ >= words || WaitForRoom(words); }
   void Put(uint64_t word) { ring_[head_++ & mask_] = word; }
   void Publish() {

@@ -27,11 +27,12 @@ constexpr int64_t kAskedPatienceNs = 500 * kMillisecond;
 
 // These change only while the gate is kGateChanging, and a forked child inherits them.
 Session current;
-bool followed;  // The daemon follows new processes, and will come without asking.
+bool followed;  // The daemon follows new processes, so they offer a session unasked.
 int64_t heartbeat_at_exec;
 uint64_t next_gate = channel::kGateFirstSession;
-// A thread may be anywhere in a hook when a session ends, so regions are blanked, never unmapped.
-// Sessions take turns with two, so that such a thread does not write into the very next.
+// A thread may be anywhere in a hook when a session ends, so a region is replaced with zero pages
+// and never unmapped. Sessions alternate between two, so that such a thread does not write into the
+// next session.
 std::array<Region, 2> regions;
 
 // The length of the locked range at `offset`, or 0 if there is none.
@@ -121,7 +122,7 @@ void TryChange(uint64_t gate) {
   std::atomic<uint64_t>& shared_gate = control.process.gate;
   if (!shared_gate.compare_exchange_strong(gate, kGateChanging)) return;
   Change(gate);
-  // Adding keeps a request that came meanwhile.
+  // Unlike a store, an addition keeps a kGateAsked that the daemon has set meanwhile.
   shared_gate.fetch_add(current.gate - kGateChanging);
 }
 

@@ -20,7 +20,7 @@ namespace {
 
 bool IsSandboxed() { return control.program.sandboxed.load(std::memory_order_relaxed); }
 
-// A program with threads cannot do without futex itself.
+// A program with threads needs futex itself, so its seccomp filter must allow that.
 long Futex(uintptr_t word, int operation, uint32_t value, uintptr_t fourth = 0,
            uintptr_t other_word = 0, uint32_t last = 0) {
   if (IsSandboxed() && (libc.single_threaded == nullptr || IsSingleThreaded())) {
@@ -35,7 +35,7 @@ long MapAnonymous(size_t bytes, int protection, int flags, void* address = nullp
                     flags | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 }
 
-// As after mlockall(MCL_FUTURE). The kernel refuses to drop a locked page.
+// True after mlockall(MCL_FUTURE). The test is that the kernel refuses to drop a locked page.
 bool LocksNewPages() {
   const long page = MapAnonymous(1, PROT_NONE, MAP_PRIVATE);
   if (page < 0) return false;

@@ -20,7 +20,7 @@ class WalkMemo {
   static constexpr uint32_t kMiss = 0;
 
   struct Branch {
-    uint64_t value;  // What the slot held instead; at a root, the first return address.
+    uint64_t value;  // The value that failed the check; at a root, the first return address.
     uint32_t from;   // The failed check's index, or kRoot and the depth. 0 marks a free entry.
     uint32_t run;
   };

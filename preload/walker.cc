@@ -37,7 +37,7 @@ void Walker::Walk(FrameRecord start, AddressRange stack, AddressRange hidden) {
   repeatable_ = stack.Contains(AddressOf(start));
 
   unwind_result result = UNWIND_CONTINUE;
-  // Hidden frames and signal frames could otherwise lead round in a circle.
+  // Steps are limited as well as frames, since hidden frames and signal frames could form a cycle.
   for (size_t steps = 0; steps < 2 * frames_.size(); ++steps) {
     if (result != UNWIND_CONTINUE || frame_count_ == frames_.size()) break;
     if (Rejoins()) return Finish(candidate_, frames_[candidate_].first_input);
@@ -157,7 +157,7 @@ static bool IsInLinkerEntry(uint64_t address) {
          address - linker - PointerTo<const Elf64_Ehdr>(linker)->e_entry < kEntryStubBytes;
 }
 
-// Nothing if the daemon would know, but has not answered.
+// Returns nothing if the daemon was asked for the rule and has not answered.
 std::optional<unwind_rule> Walker::FindRule(uint64_t address) const {
   const std::optional<uintptr_t> index = FindFrameIndex(address);
   if (!index) return unwind_rule{};

@@ -24,7 +24,7 @@ channel::Settings ChannelSettings(const RecordingSettings& settings) {
           .sample_bytes = options.sample_bytes};
 }
 
-// --inject is the way to exact figures, whatever they cost.
+// --inject asks for exact figures whatever they cost, so it has no budget.
 std::optional<double> Budget(const RecordingSettings& settings) {
   const RecordOptions& options = settings.options;
   if (options.heap != HeapMode::kAuto || options.inject || options.max_overhead >= 100)
@@ -37,7 +37,7 @@ std::string Refusal32Bit(const TracedProcess& traced, std::string_view option) {
                      traced.process.name, traced.process.pid, option);
 }
 
-// Otherwise the library serves even if it misses some allocator, and the report says so.
+// Where uprobes are ruled out, the library is used even if it misses an allocator, with a warning.
 bool MayUseUprobes(const RecordOptions& options) {
   return !options.inject && options.heap != HeapMode::kSampled;
 }
@@ -178,7 +178,7 @@ void HeapSources::EndProgram() {
   const std::string missed_allocator = library_->MissedAllocator();
   library_.reset();
   NoteLaterAllocator(missed_allocator);
-  // The library would have held it up, so it must have run without.
+  // The library blocks a program until its session begins, so this one must have run without it.
   if (!uprobes_ && !traced_->tally.HasHeapSource() && !traced_->IsCurrent()) {
     traced_->tally.Note({warning_code::kAllocationsMissed, Caveat::kHeap, Caveat::Effect::kPartial,
                          fmt::format("some allocations were missed: {} ended before it was probed",

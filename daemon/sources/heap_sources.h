@@ -26,10 +26,10 @@ class HeapSources {
               std::function<void()> on_change)
       : settings_(settings), renames_(renames), on_change_(std::move(on_change)) {}
 
-  // Call before a forked child's first process begins.
+  // Call for a forked child, before BeginProgram.
   void InheritFrom(const HeapSources& parent);
 
-  // The process now runs this process. On attach, an Error refuses the recording.
+  // The process now runs this program. On attach, an Error refuses the recording.
   void BeginProgram(const std::shared_ptr<TracedProcess>& traced, Birth birth);
 
   // May turn true some time after a traced process has begun.
@@ -38,7 +38,7 @@ class HeapSources {
   // Puts all that has happened so far into the process's Tally.
   void Drain();
 
-  // The process is over, or is no longer recorded. Drains it.
+  // Call when the program has ended or is no longer recorded. It drains the last events.
   void EndProgram();
 
  private:

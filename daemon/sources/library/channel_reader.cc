@@ -11,7 +11,7 @@ namespace profd {
 namespace {
 
 constexpr size_t kEventsPerBatch = 512;
-// A waiting writer is woken this often, and then has work for a while.
+// Ring space is given back after this many events, so that a woken writer has room for a while.
 constexpr size_t kEventsPerRelease = 32 * kEventsPerBatch;
 constexpr size_t kMostRenamedThreads = 1 << 16;
 
@@ -65,7 +65,8 @@ void ChannelReader::Rename(const ChannelRename& rename) {
   for (LaneReader& lane : lanes_) {
     if (lane.tid() == rename.tid) lane.FlushCounts();
   }
-  // Past the sink's limit of names, only a thread that has one already needs to lose it.
+  // The key is 0 once the sink has no room for more names. The map then stops growing, but a thread
+  // that is in it must still lose its old name.
   if (rename.key != 0 || context_.renamed.size() < kMostRenamedThreads ||
       context_.renamed.contains(rename.tid)) {
     context_.renamed[rename.tid] = rename.key;
@@ -102,7 +103,7 @@ void ChannelReader::Deliver() {
   if (mode_ == channel::Mode::kSampled) Weigh();
   const std::span events(batch_.data(), std::exchange(batch_size_, 0));
   if (mode_ == channel::Mode::kCount || events.empty()) return;
-  // Lanes read the clock at different moments.
+  // Each lane reads the clock by itself, so times could otherwise run backward between lanes.
   if (lanes_.size() > 1) {
     for (HeapEvent& event : events)
       event.time_ns = latest_ns_ = std::max(latest_ns_, event.time_ns);

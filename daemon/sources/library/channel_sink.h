@@ -20,13 +20,12 @@ class ChannelSink {
  public:
   virtual ~ChannelSink() = default;
 
-  // Comes before the thread's counts.
+  // Is called before the thread's first count.
   virtual void NoteThread(int32_t tid) = 0;
-  // Those that were done since the last call, in order.
+  // The renames of threads since the last call, in order.
   virtual std::vector<ChannelRename> TakeRenames() { return {}; }
-  // `unloads` counts those before the stack was seen.
-  virtual StackId Intern(const RawStack& stack, uint64_t unloads) = 0;
-  // Negative in sampled mode when an estimate is revised.
+  virtual StackId Intern(const RawStack& stack) = 0;
+  // In sampled mode the amounts are negative when an estimate is revised downward.
   virtual void Count(ThreadKey thread, StackId stack, int64_t calls, int64_t bytes) = 0;
   virtual void Apply(std::span<const HeapEvent> events) = 0;
 };

@@ -22,7 +22,7 @@ LaneReader::LaneReader(LaneContext& context, uint32_t index)
       time_ns_(context.start_ns) {}
 
 void LaneReader::Refresh() {
-  // A stalled writer leaves the head alone, so the order of these two matters.
+  // A stalled writer does not move the head, so reading the flag first gives its final position.
   stalled_ = header_.stalled.load() != 0;
   end_ = header_.head.load(std::memory_order_acquire);
   if (end_ - position_ > space_.ring_words) Abandon();
@@ -88,7 +88,7 @@ bool LaneReader::ReadSite(uint64_t shape) {
   if (!known || index > sites_.size() || context_.sites == kMaxSitesInAll) return true;
   const RawStack stack{
       .user = frames, .complete = (shape & channel::kCompleteStack) != 0, .time = site_time_ns_};
-  sites_.push_back({.stack = context_.sink.Intern(stack, shape >> channel::kUnloadsShift)});
+  sites_.push_back({.stack = context_.sink.Intern(stack)});
   ++context_.sites;
   return true;
 }
@@ -114,7 +114,7 @@ void LaneReader::FlushCounts() {
 
 void LaneReader::CollectOverflow() {
   auto* overflow = channel::At<channel::Totals>(&context_.region, space_.overflow_offset());
-  // Cleared first: a writer that is just adding sets it again afterwards.
+  // The flag is cleared first, because a writer that is adding right now sets it again afterwards.
   header_.stalled.store(0);
   stalled_ = false;
   const size_t sites = std::min<size_t>(sites_.size() + 1, space_.overflow_sites());
@@ -136,7 +136,7 @@ void LaneReader::Release() {
   }
 }
 
-// Skips all that the writer has published. A sound writer's next record begins there.
+// Skips all that has been published. If only the ring was damaged, the next record begins there.
 bool LaneReader::Abandon() {
   context_.corrupt = true;
   position_ = end_;

@@ -17,7 +17,7 @@ struct LaneContext {
   channel::Header& region;
   channel::Layout layout;
   ChannelSink& sink;
-  bool counts_events = true;  // In sampled mode they are only samples.
+  bool counts_events = true;  // False in sampled mode, where the estimator does the counting.
   int64_t start_ns = 0;       // Times are kept between this and `now_ns`.
   int64_t now_ns = 0;
   size_t sites = 0;
@@ -68,6 +68,7 @@ class LaneReader {
   uint64_t WordAt(uint32_t offset) const {
     return ring_[(position_ + offset) & (space_.ring_words - 1)].load(std::memory_order_relaxed);
   }
+  // A note is any record that is not an event.
   bool SeekPastNotes();
   bool ReadNote();
   bool ReadSite(uint64_t shape);
@@ -88,7 +89,8 @@ class LaneReader {
 
   int32_t tid_ = 0;
   int64_t time_ns_;
-  // As the library gave it: held back like time_ns_, it could fall before a dlopen.
+  // The time as the library gave it. If it were clamped like time_ns_, it could fall before the
+  // dlopen of a file that the stack runs through.
   int64_t site_time_ns_ = 0;
   uint32_t stack_bytes_ = 0;
   // The stack of the last site lies at the end, so that the outer frames stay in place.

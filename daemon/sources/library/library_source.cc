@@ -14,12 +14,12 @@
 namespace profd {
 namespace {
 
-// The process waits for us as long as we pause.
+// The process is blocked while we poll for its session, so the first pauses are short.
 constexpr int64_t kFirstPause = kMillisecond / 10;
 constexpr int64_t kLongestPause = 20 * kMillisecond;
 constexpr int64_t kLongestLoad = 2 * kSecond;
 
-// A large ring lasts a few milliseconds. A writer that finds it full rings the doorbell.
+// A busy thread fills a large ring in a few milliseconds. If it does, it wakes the reader.
 constexpr int64_t kShortSleep = kMillisecond;
 constexpr int64_t kLongSleep = 50 * kMillisecond;
 constexpr size_t kFewEvents = 64;
@@ -37,7 +37,7 @@ LibrarySource::LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRename
       process_(traced_->process.pid),
       pause_ns_(kFirstPause),
       sink_(*traced_, renames) {
-  // If the process is over, `process_` may already show the next.
+  // If this program has ended, `process_` may already refer to the program that replaced it.
   if (!traced_->IsCurrent()) return;
   // Recording must have begun by the time that attach returns.
   if (const auto control =
@@ -93,7 +93,8 @@ void LibrarySource::Run(const std::stop_token& stop) {
   if (control) AwaitOffer(*control, stop);
 }
 
-// The memory that a vfork child had outlives its exec.
+// A vfork child's memory is its parent's and stays readable after its exec, so both tests are
+// needed.
 bool LibrarySource::IsOver() const { return process_.Ended() || !traced_->IsCurrent(); }
 
 // A preloaded library makes its offer when all the program's libraries are mapped.
@@ -109,7 +110,7 @@ bool LibrarySource::Pause(const std::stop_token& stop) {
   return SleepUnlessStopped(stop, pause_ns);
 }
 
-// After an exec, the dynamic linker may not have got to it yet.
+// After an exec, the dynamic linker may not have mapped the library yet.
 std::optional<RemoteControl> LibrarySource::AwaitLibrary(const std::stop_token& stop) {
   const int64_t deadline = Now() + kLongestLoad;
   do {
@@ -150,7 +151,8 @@ void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_tok
   Withdraw(control, stop);
 }
 
-// Leaves no request behind, since the library would wait for an answer.
+// Takes back the request for a session, or the library would wait for an answer. A session that it
+// has begun to offer meanwhile is declined.
 void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token& stop) {
   constexpr int kTries = 100;
   control.AskForSession(false);
@@ -161,12 +163,12 @@ void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token
   }
 }
 
-// True once the offer has been declined, or taken and read to its end.
+// Returns true once the offered session has been declined, or accepted and read to its end.
 bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& state,
                              const std::stop_token& stop) {
   if (state.region == 0 || !state.IsKnownVersion()) return false;
   const MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
-  // A vfork child shows its parent's session.
+  // A vfork child shares its parent's memory, and so shows a session that has an owner already.
   if (!region || region->owner.load() != 0 || IsOver()) return false;
   const std::string reason = ReasonToDecline();
   const bool declines =
@@ -242,7 +244,7 @@ bool LibrarySource::Read(const MappedRegion& region, ChannelReader& reader,
     if (events >= (sampled ? kManyEvents : kFewEvents)) busy_at = Now();
     const bool quiet = Now() - busy_at > kLongSleep;
     region->tick.store(2 * pass + (quiet ? 1 : 0));
-    // A process that rings for nothing must not keep a processor busy.
+    // A process that keeps waking us with nothing to read must not keep a processor busy.
     if (rung && events == 0 && !answered && !drained) SleepUnlessStopped(stop, kShortSleep / 5);
     if (events < kManyEvents) FutexWait(region->doorbell, 0, quiet ? kLongSleep : kShortSleep);
   }

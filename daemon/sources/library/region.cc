@@ -33,7 +33,8 @@ MappedRegion MapRegion(pid_t pid, uint64_t tagged_address) {
   static const dev_t kDevice = SharedMemoryDevice();
   const std::string link =
       ProcPath(pid, fmt::format("map_files/{:x}-{:x}", address, address + layout->bytes()));
-  // It could be any file at all, so it is not really opened until it has passed.
+  // The process may have mapped any file there, so it is checked through O_PATH before it is
+  // opened.
   const UniqueFd handle(open(link.c_str(), O_PATH | O_CLOEXEC));
   const std::string path = fmt::format("/proc/self/fd/{}", handle.get());
   struct statx status {};

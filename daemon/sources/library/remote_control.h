@@ -14,7 +14,7 @@ struct ControlState {
   uint32_t version = 0;  // 0 until the library has started.
   uint64_t gate = 0;
   uint64_t region = 0;
-  bool was_idle = false;
+  bool was_idle = false;  // These flags are described in channel::Control.
   bool bypassed = false;
   bool half_hooked = false;
   bool sandboxed = false;

@@ -7,14 +7,14 @@
 
 namespace profd {
 
-// Hands out what the samples themselves leave of a total, in whole numbers that add up to it.
+// Divides the unsampled part of a total among the stacks, in whole numbers that add up to it.
 class SampleEstimator::Divider {
  public:
   Divider(uint64_t total, const Share& all)
       : rest_(std::min(total - std::min(total, all.seen), uint64_t{1} << 62)),
         unseen_(all.unseen) {}
 
-  // Both return the change from what was told before.
+  // Both return the change from the value that the sink was last given.
   int64_t Give(Share& share) {
     passed_ += share.unseen;
     const double part = unseen_ > 0 ? std::min(passed_ / unseen_, 1.0) : 0;
@@ -60,7 +60,7 @@ void SampleEstimator::Settle(uint64_t calls, uint64_t bytes, ChannelSink& sink) 
   const int64_t other_calls = call_divider.GiveRemainder(all_.calls);
   const int64_t other_bytes = byte_divider.GiveRemainder(all_.bytes);
   if (other_calls != 0 || other_bytes != 0) {
-    sink.Count(0, sink.Intern({.complete = true}, 0), other_calls, other_bytes);
+    sink.Count(0, sink.Intern({.complete = true}), other_calls, other_bytes);
   }
 }
 

@@ -22,9 +22,9 @@ class SampleEstimator {
 
  private:
   struct Share {
-    uint64_t seen = 0;
-    double unseen = 0;
-    uint64_t told = 0;
+    uint64_t seen = 0;  // Of the samples themselves.
+    double unseen = 0;  // Estimated, for the allocations that were not sampled.
+    uint64_t told = 0;  // What the sink has so far.
   };
   struct Shares {
     Share calls;

@@ -69,10 +69,6 @@ pid_t TallySink::OurId(int32_t tid) const {
   return found == our_ids_.end() ? tid : found->second;
 }
 
-StackId TallySink::Intern(const RawStack& stack, uint64_t /*unloads*/) {
-  return interner_.Intern(stack);
-}
-
 void TallySink::Count(ThreadKey thread, StackId stack, int64_t calls, int64_t bytes) {
   tally_.Count(COUNT_ALLOCATIONS, OurId(thread), stack,
                {static_cast<uint64_t>(calls), static_cast<uint64_t>(bytes)});

@@ -22,7 +22,7 @@ class TallySink : public ChannelSink {
 
   void NoteThread(int32_t tid) override;
   std::vector<ChannelRename> TakeRenames() override;
-  StackId Intern(const RawStack& stack, uint64_t unloads) override;
+  StackId Intern(const RawStack& stack) override { return interner_.Intern(stack); }
   void Count(ThreadKey thread, StackId stack, int64_t calls, int64_t bytes) override;
   void Apply(std::span<const HeapEvent> events) override { tally_.Apply(events); }
 

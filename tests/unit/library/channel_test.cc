@@ -25,7 +25,7 @@ using channel::Record;
 
 struct CollectingSink : ChannelSink {
   void NoteThread(int32_t /*tid*/) override {}
-  StackId Intern(const RawStack& stack, uint64_t /*unloads*/) override {
+  StackId Intern(const RawStack& stack) override {
     frames[++stacks].assign(stack.user.begin(), stack.user.end());
     return stacks;
   }

@@ -102,7 +102,7 @@ struct Totals {
 // One thread at a time writes records into a lane's ring. Positions count words, and wrap.
 struct LaneHeader {
   alignas(64) std::atomic<uint32_t> head;
-  Totals totals;  // Of every allocation, in sampled mode only.
+  Totals totals;  // Of every allocation made while sampling.
   // An address that has no .eh_frame entry, with the count of dlclose calls in its top byte. The
   // daemon stores the unwind rule in `answer`, and then 0 here.
   std::atomic<uint64_t> question;
@@ -133,6 +133,12 @@ struct Header {
   Settings settings;
   std::atomic<int64_t> heartbeat;
   RecordFormat newest_format;
+  // The library sets this if it heeds `sample_instead`. Otherwise a change of mode takes a new
+  // session, and the calls between the two are missed.
+  bool can_switch;
+  // The daemon sets this in exact mode. Each thread then goes over to sampling after its next
+  // event, so every call is either an event or part of a lane's totals.
+  std::atomic<bool> sample_instead;
 
   // Orders events across lanes: taken before a free, and after an allocation.
   alignas(64) std::atomic<uint32_t> stamp;
@@ -180,6 +186,8 @@ inline constexpr uint64_t kCompleteStack = uint64_t{1} << 32;
 inline constexpr int kUnloadsShift = 33;
 inline constexpr uint32_t kUnknownSite = 0;
 inline constexpr uint32_t kMaxSites = 1 << 17;
+// Added to the site of an allocation that is a sample, in a session that began in exact mode.
+inline constexpr uint32_t kSampleFlag = 1 << 23;
 
 constexpr uint64_t FirstWord(Record kind, uint32_t value = 0, uint32_t stamp = 0) {
   return static_cast<uint64_t>(kind) | (uint64_t{value} << 8) | (uint64_t{stamp} << 32);

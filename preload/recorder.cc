@@ -34,6 +34,20 @@ void ClaimThreadState() {
   thread.activity = ThreadState::kOutside;
 }
 
+void AllowSampledFastPath() {
+  // ObserveSampled does not check for callers that LeakSanitizer excuses.
+  if (excused_callers.end == 0) this_thread.sampled_gate = this_thread.gate;
+}
+
+// The thread must have a lane.
+void BeginSampling() {
+  ThreadState& thread = this_thread;
+  thread.mode = Mode::kSampled;
+  thread.random ^= Scramble(MonotonicNs() + AddressOf(&thread));
+  thread.until_sample = DrawSampleDistance(thread.random, thread.sample_bytes);
+  AllowSampledFastPath();
+}
+
 [[gnu::noinline]] Lane* EnterLane() {
   ThreadState& thread = this_thread;
   ClaimThreadState();
@@ -56,10 +70,7 @@ void ClaimThreadState() {
   thread.lane->Join(thread.gate.Get(), thread.region, thread.layout);
   thread.quick_lane = thread.stack_depths || thread.exiting ? nullptr : thread.lane;
   thread.totals = &thread.lane->ring().lane().totals;
-  if (thread.mode == Mode::kSampled) {
-    thread.random ^= Scramble(MonotonicNs() + AddressOf(&thread));
-    thread.until_sample = DrawSampleDistance(thread.random, thread.sample_bytes);
-  }
+  if (thread.mode == Mode::kSampled) BeginSampling();
   return thread.lane;
 }
 
@@ -86,9 +97,22 @@ void WriteAllocation(Lane& lane, Record kind, uint64_t block, uint64_t size, Fra
   const uint32_t site = lane.SiteOf(caller, this_thread.stack);
   if (PrepareEvent(lane, caller)) {
     lane.ring().WriteEvent(kind, site, block, size);
-  } else if (this_thread.mode != Mode::kSampled) {
+  } else {
     lane.ring().DropAllocation(site, size);
   }
+}
+
+// The lane's totals have counted the call, so a sample that is dropped needs no other count.
+void WriteSample(Lane& lane, uint64_t block, uint64_t size, FrameRecord caller) {
+  // After a switch from exact mode the daemon follows no blocks.
+  const bool switched = this_thread.region->sample_instead.load();
+  // A block whose free could not be noticed is sent without its address.
+  const bool tracked = !switched && SampledBlocks().Insert(block, this_thread.layout);
+  if (!tracked && !switched) lane.ring().DropEvent();
+  const uint32_t site = lane.SiteOf(caller, this_thread.stack);
+  if (!PrepareEvent(lane, caller)) return;
+  lane.ring().WriteEvent(Record::kAllocate, switched ? site | channel::kSampleFlag : site,
+                         tracked ? block : 0, size);
 }
 
 [[gnu::noinline]] void GiveUpLane() {
@@ -125,7 +149,10 @@ template <typename Write>
     } else {
       EndSession(thread.gate.Get());
     }
-    if (lane != nullptr) write(*lane);
+    if (lane != nullptr) {
+      write(*lane);
+      if (thread.mode == Mode::kExact && thread.region->sample_instead.load()) BeginSampling();
+    }
     if (thread.exiting) GiveUpLane();
     SetActivity(ThreadState::kOutside);
   }
@@ -158,10 +185,7 @@ Mode JoinSession() {
     thread.stack_depths = session.settings.stack_depths;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     thread.gate.Set(session.gate);
-    // ObserveSampled does not check for callers that LeakSanitizer excuses.
-    if (thread.mode == Mode::kSampled && excused_callers.end == 0) {
-      thread.sampled_gate.Set(session.gate);
-    }
+    if (thread.mode == Mode::kSampled) AllowSampledFastPath();
   }
   SetActivity(ThreadState::kOutside);
   return session.settings.mode;
@@ -198,10 +222,7 @@ void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
     thread.until_sample -= static_cast<int64_t>(channel::SampledSize(size));
     if (thread.until_sample >= 0) return;
     thread.until_sample = DrawSampleDistance(thread.random, thread.sample_bytes);
-    // A block whose free could not be noticed is sent without its address.
-    const bool tracked = SampledBlocks().Insert(block, thread.layout);
-    if (!tracked) lane.ring().DropEvent();
-    WriteAllocation(lane, Record::kAllocate, tracked ? block : 0, size, caller);
+    WriteSample(lane, block, size, caller);
   });
   if (!counted) Add(thread.region->laneless, size);
 }

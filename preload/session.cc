@@ -72,6 +72,7 @@ Session Begin(int64_t patience_ns) {
   if (region.header == nullptr) return {};
 
   channel::Header& header = *region.header;
+  header.can_switch = true;
   control.process.region.store(region.layout.Tag(AddressOf(&header)));
   if (AwaitOwner(header, patience_ns) && header.settings.mode != channel::Mode::kOff) {
     return {gate, &header, region.layout, header.settings};

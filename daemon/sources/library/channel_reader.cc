@@ -20,8 +20,8 @@ constexpr size_t kMostRenamedThreads = 1 << 16;
 ChannelReader::ChannelReader(channel::Header& region, channel::Layout layout,
                              channel::Settings settings, int64_t start_ns, ChannelSink& sink)
     : mode_(settings.mode),
-      context_{region, layout, sink, mode_ != channel::Mode::kSampled, start_ns},
       estimator_(settings.sample_bytes),
+      context_{region, layout, sink, estimator_, mode_ != channel::Mode::kSampled, start_ns},
       batch_(kEventsPerBatch) {}
 
 size_t ChannelReader::Poll() {
@@ -129,16 +129,20 @@ void ChannelReader::Weigh() {
 
 void ChannelReader::FlushCounts() {
   const channel::Header& region = context_.region;
+  uint64_t sampled_calls = 0;
+  uint64_t sampled_bytes = 0;
+  for (const channel::LaneHeader& lane : std::span(region.lanes.data(), lanes_.size())) {
+    sampled_calls += lane.totals.calls.load();
+    sampled_bytes += lane.totals.bytes.load();
+  }
   uint64_t calls = region.laneless.calls.load();
   uint64_t bytes = region.laneless.bytes.load();
   if (mode_ == channel::Mode::kSampled) {
-    for (const channel::LaneHeader& lane : std::span(region.lanes.data(), lanes_.size())) {
-      calls += lane.totals.calls.load();
-      bytes += lane.totals.bytes.load();
-    }
-    estimator_.Settle(calls, bytes, context_.sink);
+    estimator_.Settle(sampled_calls + calls, sampled_bytes + bytes, context_.sink);
     return;
   }
+  // These are zero unless the session has switched to sampling.
+  estimator_.Settle(sampled_calls, sampled_bytes, context_.sink);
   for (LaneReader& lane : lanes_) lane.FlushCounts();
   calls -= laneless_calls_;
   bytes -= laneless_bytes_;

@@ -49,8 +49,8 @@ class ChannelReader {
   void Weigh();
 
   channel::Mode mode_;
-  LaneContext context_;
   SampleEstimator estimator_;
+  LaneContext context_;
   std::deque<LaneReader> lanes_;
   std::vector<LaneReader*> active_;
   std::vector<Next> queue_;

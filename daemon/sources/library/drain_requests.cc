@@ -1,20 +1,15 @@
 #include "daemon/sources/library/drain_requests.h"
 
-#include <chrono>
-
 #include "daemon/sources/library/waiting.h"
 
 namespace profd {
 
-bool DrainRequests::Request(int64_t patience_ns) {
+void DrainRequests::Request() {
   std::unique_lock lock(mutex_);
-  if (doorbell_ == nullptr) return true;
-  if (stuck_) return false;
+  if (doorbell_ == nullptr) return;
   const uint64_t request = ++requested_;
   RingDoorbell(*doorbell_);
-  stuck_ = !progress_.wait_for(lock, std::chrono::nanoseconds(patience_ns),
-                               [&] { return served_ >= request; });
-  return !stuck_;
+  progress_.wait(lock, [&] { return served_ >= request; });
 }
 
 DrainRequests::Session::Session(DrainRequests& requests, std::atomic<uint32_t>& doorbell)
@@ -34,7 +29,6 @@ DrainRequests::Session::~Session() {
 void DrainRequests::MarkServed(uint64_t request) {
   const std::lock_guard lock(mutex_);
   served_ = request;
-  stuck_ = false;
   progress_.notify_all();
 }
 

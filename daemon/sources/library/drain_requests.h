@@ -8,13 +8,11 @@
 namespace profd {
 
 // Lets other threads have a session's reader bring its Tally up to date. Only the reader touches
-// the channel, and it holds no lock while it does, so a reader that is stuck holds up nobody for
-// long.
+// the channel, so it needs no lock, and a busy reader cannot starve a request.
 class DrainRequests {
  public:
-  // Waits until the reader has drained all that was written before the call. Returns false if that
-  // takes longer than `patience_ns`, and then at once until the reader has drained again.
-  bool Request(int64_t patience_ns);
+  // Waits until the reader has drained all that was written before the call.
+  void Request();
 
   // The reader holds one until after its last drain. Requests ring `doorbell` meanwhile, and have
   // nothing to wait for otherwise.
@@ -47,7 +45,6 @@ class DrainRequests {
   std::atomic<uint32_t>* doorbell_ = nullptr;
   std::atomic<uint64_t> requested_ = 0;
   uint64_t served_ = 0;
-  bool stuck_ = false;
 };
 
 }  // namespace profd

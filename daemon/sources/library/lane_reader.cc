@@ -93,9 +93,13 @@ bool LaneReader::ReadSite(uint64_t shape) {
   return true;
 }
 
-StackId LaneReader::CountUnknown(uint64_t calls, uint64_t bytes) {
-  const StackId stack = Tally::kLostStack;
-  if (context_.counts_events) {
+// The site is either unknown, or flagged as that of a sample.
+StackId LaneReader::CountWithoutSite(uint32_t site, uint64_t calls, uint64_t bytes) {
+  const uint32_t index = site - channel::kSampleFlag - 1;
+  const StackId stack = index < sites_.size() ? sites_[index].stack : Tally::kLostStack;
+  if ((site & channel::kSampleFlag) != 0) {
+    context_.estimator.Add(context_.KeyOf(tid_), stack, bytes);
+  } else if (context_.counts_events) {
     context_.sink.Count(context_.KeyOf(tid_), stack, static_cast<int64_t>(calls),
                         static_cast<int64_t>(bytes));
   }

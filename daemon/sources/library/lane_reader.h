@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "daemon/sources/library/channel_sink.h"
+#include "daemon/sources/library/sample_estimator.h"
 #include "preload/layout.h"
 
 namespace profd {
@@ -17,6 +18,7 @@ struct LaneContext {
   channel::Header& region;
   channel::Layout layout;
   ChannelSink& sink;
+  SampleEstimator& estimator;
   bool counts_events = true;  // False in sampled mode, where the estimator does the counting.
   int64_t start_ns = 0;       // Times are kept between this and `now_ns`.
   int64_t now_ns = 0;
@@ -73,7 +75,7 @@ class LaneReader {
   bool ReadNote();
   bool ReadSite(uint64_t shape);
   StackId CountAt(uint32_t site, uint64_t calls, uint64_t bytes);
-  StackId CountUnknown(uint64_t calls, uint64_t bytes);
+  StackId CountWithoutSite(uint32_t site, uint64_t calls, uint64_t bytes);
   void CollectOverflow();
   bool Abandon();
 
@@ -103,7 +105,7 @@ class LaneReader {
 inline StackId LaneReader::CountAt(uint32_t site, uint64_t calls, uint64_t bytes) {
   const uint32_t index = site - 1;
   if (index >= sites_.size()) [[unlikely]]
-    return CountUnknown(calls, bytes);
+    return CountWithoutSite(site, calls, bytes);
   Site& entry = sites_[index];
   if (context_.counts_events) {
     if (entry.calls == 0) [[unlikely]]

@@ -24,7 +24,6 @@ constexpr int64_t kShortSleep = kMillisecond;
 constexpr int64_t kLongSleep = 50 * kMillisecond;
 constexpr size_t kFewEvents = 64;
 constexpr size_t kManyEvents = 8192;
-constexpr int64_t kLongestDrain = 2 * kSecond;
 constexpr int64_t kFlushInterval = kSecond;
 constexpr double kEventCostNs = 50;  // To the target, with stacks as deep as Python's.
 
@@ -72,14 +71,6 @@ void LibrarySource::Fail(std::string reason) {
   failure_ = std::move(reason);
   lock.unlock();
   if (plan_.on_failure) plan_.on_failure();
-}
-
-void LibrarySource::Drain() {
-  if (drains_.Request(kLongestDrain)) return;
-  traced_->tally.Note({warning_code::kEventsPending, Caveat::kHeap, Caveat::Effect::kPartial,
-                       "a report on " + traced_->process.name +
-                           " lacked its latest allocations, since profd was waiting for one of "
-                           "its files; a later report has them"});
 }
 
 void LibrarySource::Flush(ChannelReader& reader) {
@@ -195,8 +186,13 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
   if (!affordable) control.AskForSession(true);
   reader.Poll();
   Flush(reader);
-  if (!affordable) FallBackToSampling();
-  return affordable;
+  if (affordable) return true;
+  FallBackToSampling();
+  traced_->tally.Note({warning_code::kAllocationsMissed, Caveat::kHeap, Caveat::Effect::kPartial,
+                       "some allocations were missed: " + traced_->process.name +
+                           " holds an earlier profd's library, which pauses when it changes to "
+                           "sampling; restart it, or attach with --heap sampled"});
+  return false;
 }
 
 void LibrarySource::FallBackToSampling() {
@@ -237,7 +233,11 @@ bool LibrarySource::Read(const MappedRegion& region, ChannelReader& reader,
     recent_events += events;
     const double overhead =
         100 * kEventCostNs * static_cast<double>(recent_events) / kFlushInterval;
-    if (plan_.max_overhead && overhead > *plan_.max_overhead) return false;
+    if (plan_.max_overhead && overhead > *plan_.max_overhead) {
+      if (!region->can_switch) return false;
+      FallBackToSampling();
+      region->sample_instead.store(true);
+    }
 
     // Samples come so slowly that short sleeps would cost more than reading them does.
     const bool sampled = plan_.settings.mode == channel::Mode::kSampled;

@@ -41,8 +41,8 @@ class LibrarySource {
 
   // Once it is clear that there will be no session, the reason.
   std::optional<std::string> Failure() const;
-  // Brings the Tally up to date. If the reader is stuck it gives up soon, and notes a caveat.
-  void Drain();
+  // Brings the Tally up to date. It waits for the reader's thread.
+  void Drain() { drains_.Request(); }
   // Names an allocator that the session has missed, or is empty.
   std::string MissedAllocator() const;
 
@@ -53,7 +53,7 @@ class LibrarySource {
   bool TryOffer(const RemoteControl& control, const ControlState& state,
                 const std::stop_token& stop);
   void Withdraw(const RemoteControl& control, const std::stop_token& stop);
-  // Returns false if it stopped because the session cost too much.
+  // Returns false if the session costs too much and the library cannot switch it to sampling.
   bool Read(const MappedRegion& region, ChannelReader& reader, const std::stop_token& stop);
   void Flush(ChannelReader& reader);
   void FallBackToSampling();

@@ -105,7 +105,9 @@ TEST_CASE("a plain attach gives way to sampling when the library would cost too 
   INFO(report.text);
   CHECK(report.accuracy != "exact");
   CHECK(report.Warns("--max-overhead"));
-  CHECK(report.Self("Allocate") > 500000);
+  // Sampling keeps the total exact, and shares it out among the sites seen: here there is one.
+  CHECK(report.total == 1000001);
+  CHECK(report.Self("Allocate") == 1000001);
 }
 
 TEST_CASE("a stopped daemon costs events, but neither the program's progress nor the counts") {

@@ -179,6 +179,30 @@ TEST_CASE("a stack costs only its new frames, unless the daemon needs it whole")
   CHECK(CheckStacksArrive(channel::RecordFormat::kSharedFrames) < whole / 2);
 }
 
+TEST_CASE("after a switch to sampling, events and samples add up to all the calls") {
+  const MappedRegion region = NewRegion();
+  const channel::Settings settings{.mode = channel::Mode::kExact, .sample_bytes = 1000};
+  const Ownership ownership(*region, settings);
+  CollectingSink sink;
+  ChannelReader reader(*region, kRoomy, settings, 0, sink);
+  preload::RingWriter ring{};
+  ring.Open(region.get(), kRoomy, 0);
+  REQUIRE(ring.Reserve(100));
+  for (const uint32_t site : {1, 2}) {
+    for (const uint64_t word : {FirstWord(Record::kSite, site), uint64_t{1}, uint64_t{site}}) {
+      ring.Put(word);
+    }
+  }
+  for (int i = 0; i < 3; ++i) ring.WriteEvent(Record::kAllocate, 1, 16 * (i + 1), 10);
+  ring.WriteEvent(Record::kAllocate, 2 | channel::kSampleFlag, 0, 20);
+  ring.lane().totals.calls = 70;
+  ring.lane().totals.bytes = 1400;
+  reader.Poll();
+  reader.FlushCounts();
+  CHECK(sink.calls == std::map<StackId, uint64_t>{{1, 3}, {2, 70}});
+  CHECK(sink.bytes == std::map<StackId, uint64_t>{{1, 30}, {2, 1400}});
+}
+
 void Scribble(channel::Header& region, channel::Layout layout, std::mt19937_64& random) {
   const uint32_t index = std::array{0, 1, 12, 64}[random() % 4];
   const channel::LaneSpace space = layout.SpaceOf(index);

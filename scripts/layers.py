@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 ROOT = Path(__file__).resolve().parents[1]
 
 # The other top-level folders that each may include from. Tests and benchmarks may use any.
-MAY_USE = {
+MAY_USE: dict[str, set[str]] = {
     "common": set(),
     "unwind": set(),
     "bpf": {"unwind"},

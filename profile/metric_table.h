@@ -17,7 +17,7 @@ enum class MetricFamily : uint8_t {
   kSampling,     // The sampling event. The stack is that of the interrupted thread.
   kAllocations,  // Calls to an allocator. The stack begins at the allocator's caller.
   kLedger,       // Blocks followed from allocation to free. Stacks are as for kAllocations.
-  kCalls,        // Calls counted by --count-calls. The stack begins at the callee.
+  kCallCounts,   // Calls counted by --count-calls. The stack begins at the callee.
 };
 
 // What it means to add up a metric from several profiles.

@@ -60,7 +60,7 @@ PageJson PageMetrics(const PageSide& after, const PageSide& before,
     const MetricSpec* spec = FindMetricSpec(metric.name);
     PageJson entry = {{"name", Printable(metric.name)},
                       {"title", Printable(spec != nullptr ? spec->title : metric.name)},
-                      {"countsCalls", spec != nullptr && spec->family == MetricFamily::kCalls},
+                      {"countsCalls", spec != nullptr && spec->family == MetricFamily::kCallCounts},
                       {"unit", Printable(metric.unit)},
                       {"accuracy", AccuracyName(metric.accuracy)},
                       {"values", ValuesByStack(metric, after, packed)}};

@@ -12,7 +12,7 @@ Caveat::Scope ScopeOf(MetricFamily family) {
       return Caveat::kAllocations;
     case MetricFamily::kLedger:
       return Caveat::kLedger;
-    case MetricFamily::kCalls:
+    case MetricFamily::kCallCounts:
       break;
   }
   return Caveat::kCallCounts;

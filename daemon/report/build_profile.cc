@@ -12,30 +12,6 @@
 namespace profd {
 namespace {
 
-Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const Trust& trust) {
-  const auto add = [&](std::string_view name) -> OptionalMetric {
-    const MetricSpec& spec = *FindMetricSpec(name);
-    const Caveat::Scope scope = ScopeOf(spec.family);
-    if (!spec.is_recorded(options) || trust.EffectOn(scope) == Caveat::Effect::kWithheld) {
-      return std::nullopt;
-    }
-    return builder.AddMetric(name, trust.AccuracyOf(scope));
-  };
-  Columns columns;
-  columns.weights[COUNT_SAMPLES] = add(options.event == CpuEvent::kCycles       ? kCycles
-                                       : options.event == CpuEvent::kPageFaults ? kPageFaults
-                                                                                : kCpu);
-  columns.counts[COUNT_SAMPLES] = add(kSamples);
-  columns.counts[COUNT_ALLOCATIONS] = add(kAllocObjects);
-  columns.weights[COUNT_ALLOCATIONS] = add(kAllocSpace);
-  columns.inuse_objects = add(kInuseObjects);
-  columns.temp_objects = add(kTempObjects);
-  columns.inuse_space = add(kInuseSpace);
-  columns.peak_space = add(kPeakSpace);
-  columns.counts[COUNT_CALLS] = add(kCalls);
-  return columns;
-}
-
 // Room that is never written takes no memory, while a vector that grows needs its size twice over.
 void ReserveSamples(Profile& profile, std::span<const Tally::Contents> tallies) {
   size_t samples = 0;
@@ -107,7 +83,7 @@ Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
   for (size_t i = 0; i < tallies.size(); i++) {
     ProcessWriter writer(builder, shaper, columns, recorded.processes[i], tallies[i]);
     tallies[i].counts.ForEach(std::bind_front(&ProcessWriter::WriteCount, &writer));
-    if (columns.inuse_space && tallies[i].ledger) writer.WriteLedger(*tallies[i].ledger);
+    if (!columns.ledger.empty() && tallies[i].ledger) writer.WriteLedger(*tallies[i].ledger);
     for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
       const amount& lost = recorded.lost.counts[kind];
       if (i == 0 && lost.count > 0) writer.WriteCount(kind, 0, Tally::kLostStack, lost);

@@ -39,13 +39,11 @@ void ProcessWriter::WriteLedger(const LedgerReport& ledger) {
     if (heap.inuse_objects == 0 && heap.peak_space == 0 && heap.temp_objects == 0) continue;
     const std::optional<SampleId> sample = HeapSample(stack);
     if (!sample) continue;
-    Add(columns_.inuse_objects, *sample, heap.inuse_objects);
-    Add(columns_.inuse_space, *sample, heap.inuse_space);
-    Add(columns_.peak_space, *sample, heap.peak_space);
-    Add(columns_.temp_objects, *sample, heap.temp_objects);
+    for (const LedgerColumn& column : columns_.ledger)
+      Add(column.metric, *sample, column.value(heap));
   }
   const SampleOfStack sample_of = [this](StackId stack) { return HeapSample(stack); };
-  if (columns_.inuse_objects) AppendSizes(ledger, sample_of, builder_.profile().sizes);
+  if (columns_.has_sizes) AppendSizes(ledger, sample_of, builder_.profile().sizes);
   Timeline timeline = TimelineWithHoldings(ledger, sample_of);
   timeline.process = process_;
   builder_.profile().timelines.push_back(std::move(timeline));

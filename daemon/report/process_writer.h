@@ -2,24 +2,15 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <array>
 #include <optional>
 #include <vector>
 
+#include "daemon/report/columns.h"
 #include "daemon/report/recorded.h"
 #include "daemon/report/stack_shaper.h"
 #include "profile/builder.h"
 
 namespace profd {
-
-using OptionalMetric = std::optional<MetricId>;
-
-// The metrics that are recorded and not withheld.
-struct Columns {
-  std::array<OptionalMetric, COUNT_KINDS> counts;
-  std::array<OptionalMetric, COUNT_KINDS> weights;
-  OptionalMetric inuse_objects, inuse_space, peak_space, temp_objects;
-};
 
 // Adds one process's figures to the profile.
 class ProcessWriter {

@@ -88,9 +88,6 @@ TEST_CASE("ClickHouse answers as the store does, however often profiles are sent
                   {{"host", "h" + std::to_string(seed % 3)}, {"note", seed % 2 ? kAwkward : ""}}));
   }
   Profile full = FullProfile();
-  full.warnings.emplace_back(warning_code::kMappingsLost, "some reports of mapped code were lost");
-  full.metrics.push_back(full.metrics.front());
-  full.metrics.back().name = "of_a_later_version";
   full.functions[1].name = std::string("\t\n\xff") + kAwkward;
   host.Plant(Scheduled(full, 5, {}));
   std::filesystem::resize_file(host.Plant(Scheduled(full, 50, {})), 0);
@@ -137,7 +134,13 @@ TEST_CASE("ClickHouse answers as the store does, however often profiles are sent
   }
 
   // The schema has no column for codes, nor for a metric that a later version adds.
-  CHECK(Contains(StoredJson(host, {"--fleet", url, "--where", "host=one"}).text,
+  Profile later = ProfileOf("cpu", {{"main", 5}});
+  later.warnings.emplace_back(warning_code::kMappingsLost, "some reports of mapped code were lost");
+  later.metrics.push_back({"of_a_later_version", "count", Accuracy::kExact, {7}});
+  host.Plant(Scheduled(later, 2, {{"host", "later"}}));
+  host.Reload("[clickhouse]\nurl = '" + url + "'");
+  host.AwaitShipped();
+  CHECK(Contains(StoredJson(host, {"--fleet", url, "--where", "host=later"}).text,
                  R"("warning_codes":["mappings_lost"])"));
   CHECK(Contains(host.Profctl({"report", "--fleet", url, "--metric", "of_a_later_version"}).err,
                  "no column for of_a_later_version"));

@@ -7,7 +7,7 @@
 const volatile __u32 daemon_pid_namespace = 0;  // NOLINT(readability-identifier-naming)
 
 struct recording recordings[PROFD_MAX_RECORDINGS];
-__u32 recording_slots = 0;  // None from here on is in use.
+__u32 recording_slots = 0;  // No recording slot from this index on is in use.
 __u32 count_generation = 0;
 __u32 last_serial = 0;
 
@@ -20,12 +20,12 @@ __u32 last_serial = 0;
     __type(value, value_type);                                    \
   } name SEC(".maps")
 
-// Filled by the daemon, and costing only what it holds.
+// The daemon fills these maps. They use memory only for the entries that they hold.
 #define DAEMON_MAP(name, key_type, value_type, entries) \
   MAP(name, BPF_MAP_TYPE_HASH, key_type, value_type, entries, BPF_F_NO_PREALLOC)
 
 MAP(targets, BPF_MAP_TYPE_HASH, struct target_key, struct target, 32768, 0);
-// A process still runs for a while after it has exited, giving back its memory.
+// A process keeps running for a while after its exit, as the kernel frees its memory.
 MAP(exited_targets, BPF_MAP_TYPE_LRU_HASH, struct target_key, struct target, 4096, 0);
 MAP(cgroups, BPF_MAP_TYPE_CGROUP_ARRAY, __u32, __u32, PROFD_MAX_RECORDINGS, 0);
 MAP(counts, BPF_MAP_TYPE_HASH, struct count_key, struct count_value, PROFD_MAX_COUNTS, 0);

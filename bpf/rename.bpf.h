@@ -1,7 +1,7 @@
 #pragma once
 
-// Tells where in the in-process library's events a thread took a new name. The library cannot:
-// another thread may do the renaming, through /proc.
+// Notes the position in the in-process library's events at which a thread was renamed. The library
+// cannot do that itself, because another thread may rename this one through /proc.
 
 #include "bpf/target.bpf.h"
 #include "bpf/task_stack.bpf.h"
@@ -30,7 +30,7 @@ int on_rename(struct bpf_raw_tracepoint_args* context) {
   struct rename_watch* watch = bpf_map_lookup_elem(&rename_watches, &pid);
   if (!watch || !runs_a_program()) return 0;
   struct thread_rename rename = {pid, visible_id((__u64)task), innermost_id(task)};
-  // The memory is gone once the session is.
+  // This read fails once the session has ended and its memory is unmapped.
   if (bpf_probe_read_user(&rename.stamp, sizeof(rename.stamp), (const void*)watch->stamp_address)) {
     return 0;
   }

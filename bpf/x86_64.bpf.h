@@ -1,6 +1,6 @@
 #pragma once
 
-// All in the BPF programs that depends on the processor.
+// Everything in the BPF programs that depends on the processor.
 
 #include "bpf/kernel.bpf.h"
 #include "unwind/walk.h"

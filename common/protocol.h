@@ -32,7 +32,8 @@ struct Request {
   bool launched = false;
   // If the caller closes the connection before it has read the reply, no recording is left.
   bool cancel_on_hangup = false;
-  // Likewise, and the recording ends when the connection does, or after the duration.
+  // Like cancel_on_hangup, but the recording also ends when the connection closes or the duration
+  // has passed.
   bool detach_on_hangup = false;
   std::optional<int64_t> duration_ns;
 
@@ -41,7 +42,7 @@ struct Request {
   // For report: the newest version of the tree encoding that the caller reads. 0 asks for pprof.
   uint32_t tree_version = 0;
 
-  StoreRange range;  // For stored.
+  StoreRange range;  // Used by the `stored` command.
 };
 
 enum class RecordingState { kRecording, kDetached, kExited };
@@ -63,14 +64,15 @@ struct RecordingInfo {
   std::vector<std::string> warning_codes;  // One for each warning; none from an older daemon.
 };
 
-// The first three sum to the status's resident_bytes.
+// The first three members add up to the status's resident_bytes.
 struct MemoryStatus {
   uint64_t daemon_bytes = 0;
   uint64_t worker_bytes = 0;
   uint64_t bpf_map_bytes = 0;
   uint64_t limit_bytes = 0;
-  uint64_t budget_bytes = 0;     // The part of the limit that is for recordings.
-  uint64_t committed_bytes = 0;  // What they have taken of it, with the room for their reports.
+  uint64_t budget_bytes = 0;  // The part of the limit that is for recordings.
+  // The part of the budget that is taken, including the room set aside for reports.
+  uint64_t committed_bytes = 0;
 };
 
 struct DaemonStatus {
@@ -79,21 +81,24 @@ struct DaemonStatus {
   std::string kernel;
   int64_t uptime_ns = 0;
   bool has_cycle_counter = false;
-  std::optional<bool> has_private_stack;  // The uprobe program. Absent if the kernel does not tell.
+  // Whether the uprobe program has a private BPF stack. It is absent if the kernel does not say.
+  std::optional<bool> has_private_stack;
   uint64_t resident_bytes = 0;
   std::optional<MemoryStatus> memory;  // Absent from an older daemon.
   uint32_t active_recordings = 0;
   uint32_t stored_recordings = 0;
-  std::optional<CollectionStatus> collection;  // For root.
+  std::optional<CollectionStatus> collection;  // Sent only to root.
 };
 
 struct Reply {
   std::optional<std::string> error;
-  std::vector<RecordingInfo> recordings;  // All for list; the one concerned otherwise.
+  // For list, every recording. For other commands, the one concerned.
+  std::vector<RecordingInfo> recordings;
   std::optional<DaemonStatus> status;
-  // For report: so many bytes of a profile follow the reply's line.
+  // For report, the size of the profile that follows the reply's line.
   uint64_t profile_bytes = 0;
-  std::vector<StoredFile> stored;  // For stored: the files that those bytes are. None at the end.
+  // For stored, the files that those bytes consist of. It is empty after the last file.
+  std::vector<StoredFile> stored;
 };
 
 // Each message is one line of JSON, with its newline. Decoding throws an Error on a bad one.

@@ -19,7 +19,7 @@ namespace {
 
 constexpr timeval kIdleLimit{.tv_sec = 60};
 
-// To root alone, if there is no such group.
+// If the group does not exist, only root can connect.
 bool OpenToGroup(const std::string& path) {
   const group* members = getgrnam("profd");
   if (members != nullptr && chown(path.c_str(), -1, members->gr_gid) != 0) return false;
@@ -85,7 +85,7 @@ std::optional<std::string> ReadRequestLine(int socket, std::string& buffer, Clie
   return line;
 }
 
-// To a client that is being dropped, and may be gone.
+// Sends a last error to a client that is being dropped. It may already be gone.
 void SendFarewell(int socket, const std::string& error) {
   const std::string line = Encode(Reply{.error = error});
   send(socket, line.data(), line.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -159,7 +159,7 @@ void Server::Accept() {
   });
 }
 
-// Schedules record everyone's processes, so what they collect is root's alone.
+// Schedules record everyone's processes, so only root may see what they collect.
 Answer Server::Serve(const Request& request, const Peer& peer, ClientTie& tie) {
   Answer answer;
   if (request.command == Command::kStored) {

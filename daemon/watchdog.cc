@@ -11,7 +11,7 @@ namespace profd {
 std::jthread FeedWatchdog(std::function<int64_t()> progress) {
   uint64_t limit_us = 0;
   if (sd_watchdog_enabled(/*unset_environment=*/0, &limit_us) <= 0) return {};
-  // Often, so that a slow step has nearly the whole limit to itself.
+  // Check often, so that one slow step can use nearly the whole time limit.
   const std::chrono::microseconds interval(limit_us / 10);
   return std::jthread([progress = std::move(progress), interval](const std::stop_token& stop) {
     std::mutex mutex;

@@ -12,7 +12,7 @@ namespace profd {
 inline constexpr size_t kMaxFileBytes = size_t{1} << 30;  // Before and after decompression.
 inline constexpr size_t kMaxMemoryBytes = size_t{4} << 30;
 inline constexpr size_t kMaxStackDepth = 100'000;
-// What a node of the tree is reckoned to take, with the copy that a transform makes.
+// The estimated memory for one node of the tree, including the copy that a transform makes.
 inline constexpr size_t kBytesPerNode = 2 * sizeof(Node);
 inline constexpr size_t kMaxMetrics = 100;
 // Leaves room for the sums and differences of two profiles.

@@ -49,7 +49,7 @@ class RowIndex {
   // The samples by subtree. It is computed when first asked for.
   std::span<const SampleId> order() const;
 
-  // The row that bears the sample's own cost. path_cursor.h gives whole paths.
+  // Returns the row that is charged the sample's self cost. path_cursor.h gives whole paths.
   RowId LeafRow(SampleId id) const;
 
   // Innermost first. Only for the kinds of row that stacks decide.

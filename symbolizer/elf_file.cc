@@ -92,7 +92,8 @@ std::span<const FunctionSymbol> ElfFile::FunctionsAt(uint64_t address) {
       std::equal_range(functions_->begin(), functions_->end(), FunctionSymbol{.address = address},
                        [](const auto& a, const auto& b) { return a.address < b.address; });
   const std::span<FunctionSymbol> aliases(first, last);
-  // Only now, since sorting all aliases by name would read names from all over the file.
+  // Aliases are sorted by name only on demand, because sorting them all would read names from all
+  // over the file.
   if (!std::ranges::is_sorted(aliases, {}, &FunctionSymbol::name)) {
     std::ranges::sort(aliases, {}, &FunctionSymbol::name);
   }

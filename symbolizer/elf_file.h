@@ -26,13 +26,14 @@ struct FunctionSymbol {
   bool global = false;
   bool weak = false;
   bool indirect = false;   // An ifunc: the code is the resolver, not the function.
-  uint32_t name_hash = 0;  // Tells repeats apart without reading their names again.
+  uint32_t name_hash = 0;  // Detects duplicates without reading their names again.
 };
 
 // What the dynamic linker puts in a slot of the global offset table.
 struct GotSlot {
   std::string_view name;  // Mangled; empty if the relocation names no symbol.
-  uint64_t target = 0;    // This file's own definition, which another may interpose; or 0.
+  // This file's own definition, which another file may override. It is 0 if there is none.
+  uint64_t target = 0;
   bool indirect = false;  // `target` is an ifunc's resolver.
 };
 
@@ -46,7 +47,7 @@ class ElfFile {
   ~ElfFile();
 
   void SetDebugImage(std::unique_ptr<ElfImage> debug_image);
-  // Frees what was built or decompressed, which ends all views of it.
+  // Frees the indexes and decompressed sections. That invalidates all views of them.
   void ForgetIndexes();
   // See ElfImage.
   void LimitPages() const;

@@ -14,7 +14,7 @@
 namespace profd {
 namespace {
 
-// For all the sections of one file.
+// The limit applies to the sum of one file's sections.
 constexpr uint64_t kMaxDecompressedBytes = uint64_t{3} << 30;
 constexpr uint64_t kMaxResidentFileBytes = uint64_t{48} << 20;
 

@@ -38,7 +38,7 @@ class ElfImage {
   const std::vector<ElfSection>& sections() const { return sections_; }
 
   const GElf_Phdr* FindSegment(uint32_t type) const;
-  // The loadable segment that takes the address from the file.
+  // Returns the loadable segment whose file contents include the address.
   const GElf_Phdr* SegmentAt(uint64_t address) const;
   // Only sections with contents in this file are found.
   const ElfSection* FindSection(std::string_view name) const;
@@ -56,11 +56,11 @@ class ElfImage {
   const ElfImage* MiniDebugInfo() const;
   // Which of the sections that were asked for could not be read, and why.
   const std::set<std::string>& problems() const { return problems_; }
-  // Lets go of the file's pages, which come back when they are next read.
+  // Drops the file's pages from memory. They are read again when next used.
   void ReleasePages() const;
-  // Does so if the process has many pages of files resident. Long walks through a file call it.
+  // Calls ReleasePages if the process has many file pages resident. Long scans of a file call this.
   void LimitPages() const;
-  // Frees the decompressed sections, which ends all views of them.
+  // Frees the decompressed sections. That invalidates all views of them.
   void ForgetDecompressed();
 
  private:

@@ -13,7 +13,7 @@
 namespace profd {
 namespace {
 
-// A name typed in full matches itself, though `operator[]` means something else as a glob.
+// An exact name always matches, even one such as `operator[]` that has another meaning as a glob.
 bool MatchesAnyGlob(const std::string& name, std::span<const std::string> globs) {
   return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
     return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
@@ -40,7 +40,7 @@ std::vector<FunctionEntry> FindFunctions(ElfFile& file, std::span<const std::str
     }
     last_address = symbol.address;
     const std::optional<EntryPoint> entry = FindEntryPoint(file, symbol.address);
-    // Named as its samples are, so that calls and CPU time share a row.
+    // Use the same name as samples do, so that calls and CPU time share a row.
     found.push_back({FunctionName(BestAlias(file.FunctionsAt(symbol.address)).name),
                      entry.value_or(EntryPoint()), entry.has_value()});
   }

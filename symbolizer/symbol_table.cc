@@ -38,7 +38,7 @@ std::vector<SymbolTable> SymbolTablesOf(const ElfFile& file) {
   return tables;
 }
 
-// Without its version. Empty if it has no end.
+// Returns the name without its version suffix, or an empty one if it is not terminated.
 std::string_view UnversionedName(Bytes names, size_t offset) {
   const std::string_view rest(reinterpret_cast<const char*>(&names[offset]), names.size() - offset);
   const size_t end = rest.find('\0');
@@ -109,7 +109,7 @@ std::vector<FunctionSymbol> ReadSymbols(const ElfFile& file, int type) {
     entries += table.entries.size() / sizeof(Elf64_Sym);
   }
   std::vector<FunctionSymbol> symbols;
-  symbols.reserve(entries);  // Room that is never touched costs nothing.
+  symbols.reserve(entries);  // Untouched pages cost nothing.
   VisitSymbols(file, type, [&](const FunctionSymbol& symbol) { AppendHashed(symbol, symbols); });
   const size_t touched = symbols.size();
   SortWithoutRepeats(symbols);

@@ -38,8 +38,8 @@ class Conversation {
   std::string Exchange(Question question,
                        const std::function<std::string(WorkerProcess&)>& converse) {
     while (!file_->fatal.contains(question)) {
-      // A used worker may have died of something else. Only a fresh one's death is the file's
-      // fault.
+      // A used worker may have died for another reason. Only the death of a fresh one shows that
+      // this file is the cause.
       const bool fresh = !lease_.is_running();
       WorkerProcess& worker = lease_.Process();
       try {

@@ -84,7 +84,7 @@ class Symbolizer {
   // A question that killed a fresh worker fails at once from then on, until this is called.
   void AllowRetry(Handle file);
   void Remove(Handle file);
-  // Ends the workers that were asked nothing for so long. The next question starts one.
+  // Stops the workers that have been idle for this long. The next question starts a new one.
   void StopIfIdle(int64_t idle_ns);
 
   // The build ID of a debug file that the file links to and that was not found, or else empty.

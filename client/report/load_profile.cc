@@ -31,7 +31,8 @@ class InputFile {
     CheckFileSize(status.st_size);
   }
 
-  // Every piece but the last is full, so the first one tells the format. Empty at the end.
+  // Returns an empty piece at the end. Every piece but the last is full, so the first is enough to
+  // detect the format.
   std::string_view Next() {
     size_t size = 0;
     while (size < buffer_.size() && !ended_) {

@@ -27,7 +27,7 @@ std::vector<pid_t> ProcessesIn(const std::string& directory);
 Labels LabelsOfCgroupPath(const std::string& path);
 Labels LabelsOfProcess(pid_t pid);
 
-// Labels by a cgroup's ID, for processes that may be gone already. Thread-safe.
+// Looks up labels by cgroup ID, which still works after the process has exited. Thread-safe.
 class CgroupLabels {
  public:
   CgroupLabels();

@@ -35,7 +35,8 @@ void EventLoop::Run(const std::stop_token& stop) {
   bool had_input = false;
   while (!stop.stop_requested()) {
     std::array<pollfd, 2> watched{{{wakeup_.get(), POLLIN, 0}, {input_, POLLIN, 0}}};
-    // Input is left alone for a millisecond after some came, so a steady stream comes in batches.
+    // After any input we ignore the descriptor for a millisecond, so that a steady stream is read
+    // in batches.
     if (had_input) poll(watched.data(), 1, 1);
     poll(watched.data(), watched.size(), static_cast<int>(timeout / kMillisecond));
     had_input = watched[1].revents != 0;

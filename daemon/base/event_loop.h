@@ -25,7 +25,8 @@ class EventLoop {
 
   void Post(std::function<void()> command);
 
-  // Runs the command on the loop, and returns or throws what it does. Not for the loop itself.
+  // Runs the command on the loop's thread, and returns its result or rethrows its exception. Never
+  // call this from the loop itself.
   template <typename Command>
   std::invoke_result_t<Command> Call(Command command) {
     auto task =

@@ -12,7 +12,7 @@
 namespace profd {
 namespace {
 
-// Longer than the gap between the jobs that come once a second.
+// This exceeds the gap between the once-a-second jobs, so they keep their thread.
 constexpr std::chrono::seconds kIdleThreadLife{3};
 
 }  // namespace

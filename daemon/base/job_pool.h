@@ -29,7 +29,7 @@ class JobPool {
   void Dispose(std::unique_ptr<T> object) {
     if (object) Post([doomed = std::shared_ptr<T>(std::move(object))] {});
   }
-  // Waits until no job is left. Not for a job.
+  // Waits until no job is left. Never call this from a job.
   void AwaitIdle();
 
  private:
@@ -45,7 +45,7 @@ class JobPool {
   std::condition_variable drained_;
   std::deque<std::function<void()>> jobs_;
   Threads threads_;
-  std::jthread last_ended_;  // A thread cannot join itself, so the next one to end does.
+  std::jthread last_ended_;  // A thread cannot join itself, so the next thread to end joins it.
   size_t idle_threads_ = 0;
   size_t unfinished_jobs_ = 0;
   bool starting_thread_ = false;

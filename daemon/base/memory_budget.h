@@ -46,8 +46,9 @@ class MemoryBudget {
   std::shared_ptr<RecordingBudget> OpenRecording(uid_t owner);
 
   uint64_t limit() const { return limit_; }
-  // Memory that is in use and not committed, such as the workers'. What of it does not fit beside
-  // the capacity is taken from the pool. What is already charged stays.
+  // Tells the budget of memory that is in use but was not charged, such as the workers'. Any part
+  // that exceeds the room left for it is taken from the common pool. Existing charges are not
+  // affected.
   void SetUncharged(uint64_t bytes);
   // The part of the limit that recordings and their reports may use.
   uint64_t Capacity() const;

@@ -50,7 +50,7 @@ Residence ResidenceOf(pid_t pid) {
 uint64_t CountEntries(int map, const bpf_map_info& info) {
   std::vector<char> key(info.key_size);
   uint64_t entries = 0;
-  // The walk starts again if its key is erased meanwhile, so it needs a bound.
+  // Iteration restarts if the current key is erased meanwhile, so the count needs a bound.
   while (entries < info.max_entries &&
          bpf_map_get_next_key(map, entries == 0 ? nullptr : key.data(), key.data()) == 0) {
     ++entries;

@@ -10,7 +10,7 @@ struct MemoryUse {
   uint64_t daemon = 0;   // Resident, without the BPF maps that it has mapped.
   uint64_t workers = 0;  // Resident, of all the daemon's child processes.
   uint64_t bpf_maps = 0;
-  // The part of all three that the kernel cannot take back, as it can the pages of files.
+  // The part of those three that the kernel cannot reclaim. It excludes the pages of files.
   uint64_t unreclaimable = 0;
 
   uint64_t total() const { return daemon + workers + bpf_maps; }
@@ -19,7 +19,7 @@ struct MemoryUse {
 // The daemon's own anonymous memory. It is much cheaper to read than a whole MemoryUse.
 uint64_t ReadOwnHeapBytes();
 
-// Measures the daemon with all that belongs to it. Thread-safe.
+// Measures the memory of the daemon, its workers and its BPF maps. Thread-safe.
 class MemoryGauge {
  public:
   // Finds the BPF maps, which must exist by now and outlive the gauge.

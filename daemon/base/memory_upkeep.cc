@@ -18,9 +18,10 @@ void TendMemory(MemoryBudget& budget, const MemoryGauge& gauge) {
   constexpr uint64_t kUsualHeapBytes = uint64_t{12} << 20;
   const uint64_t committed = budget.Committed();
   const uint64_t heap = ReadOwnHeapBytes();
-  // Trimming locks each arena in turn, so it is left alone while recordings explain its size.
+  // Trimming locks each arena in turn, so it is skipped while the recordings' charges account for
+  // the heap's size.
   if (heap > committed + kUsualHeapBytes) malloc_trim(0);
-  // Measuring is not free, and small recordings could give up little.
+  // Measuring takes time, and is of no use while the recordings are too small to free much.
   const bool is_large = std::max(heap, committed) > budget.Capacity() / 16;
   const uint64_t used = is_large ? gauge.Read().unreclaimable : 0;
   budget.SetUncharged(used - std::min(used, std::max(committed, budget.Committed())));

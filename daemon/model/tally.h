@@ -32,7 +32,7 @@ struct NamedThread {
 // The figures that depend on the stacks of this kind.
 Caveat::Scope ScopeOf(count_kind kind);
 
-// All that the sources of events have told about one process. Its stacks are nodes of the
+// Everything that the sources have recorded about one process. Its stacks are nodes of the
 // recording's tree. Thread-safe, and it never waits for a worker or a file.
 class Tally {
  public:
@@ -67,7 +67,7 @@ class Tally {
   void Note(const Caveat& caveat);
   void SetHeapSource(UsedHeapSource source);
   bool HasHeapSource() const;
-  // A caveat that is true, and is noted, only once some allocator is watched.
+  // Keeps a caveat back until some allocator is watched, because only then is it true.
   void ExplainHeapSource(std::string text);
 
   // For the ledger, in order. A stack must come from a StackInterner.

@@ -49,7 +49,8 @@ Process Attacher::AttachAll(std::span<const HeldProcess> processes,
 
 void Attacher::AttachMembers(const std::function<void()>& check_cancelled) {
   const Membership& membership = context_.membership;
-  // Where samples can bring processes in, the idle ones cost nothing.
+  // If the BPF programs can add a process at its first sample, idle processes need not be attached
+  // now.
   const bool adopts_any = (membership.KernelFlags() & RECORDING_ADOPTS_ANY) != 0;
   if (adopts_any && !UsesProbes(context_.settings.options)) return;
   for (const HeldProcess& process : membership.Present()) {
@@ -77,7 +78,7 @@ void Attacher::RequireUnchanged(const HeldProcess& process) const {
 // The slow part, which leaves no trace in the process.
 void Attacher::Prepare(Candidate& candidate) {
   const pid_t pid = candidate.process.pid();
-  // It is a target by now, so neither its exit nor a gain of privilege can go unnoticed.
+  // The process is a target by now, so we would notice its exit or a gain of privilege.
   RequireUnchanged(candidate.process);
   const std::shared_ptr<TracedProcess> traced = context_.NewProcess(
       candidate.arrival.serial, {pid, ReadProcessName(pid), ReadCommand(LiveThread(pid))},

@@ -20,7 +20,7 @@ class ClientTie {
 
   bool holds_recording() const { return !held_.empty(); }
 
-  // The client has gone on, so it is taken to have read the last reply.
+  // The client has sent another request, so we assume that it read the last reply.
   void OnNextRequest() { cancellable_.clear(); }
   // Serves the request, and takes note of the recording that it starts.
   Answer Serve(const Request& request);
@@ -36,8 +36,8 @@ class ClientTie {
   Profiler& profiler_;
   const Peer& peer_;
   const int socket_;
-  std::string held_;         // A recording's ID, as is the next.
-  std::string cancellable_;  // Nobody wants it unless the last reply arrives.
+  std::string held_;         // This and the next member hold a recording's ID.
+  std::string cancellable_;  // This recording is discarded if the last reply does not arrive.
   int64_t held_since_ = 0;
   std::optional<int64_t> duration_ns_;
 };

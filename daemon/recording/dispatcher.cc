@@ -12,7 +12,7 @@ void Dispatcher::ReadEvents() {
   for (EventRouter* router : routers_) router->StartUrgentWork();
 }
 
-// Counts are read first: the stack of each is in the ring by then.
+// Counts are read before events, so that the stack of each count is already in the ring.
 void Dispatcher::ReadEventsAndCounts() {
   const std::vector<CountHarvest::Gain> gains = harvest_.Collect();
   ReadEvents();

@@ -32,7 +32,8 @@ class EventBatch {
  public:
   struct Visitor {
     std::function<void(const event_header&)> event;
-    // A copied stack was dropped here. Its ID is reused, and must not go on meaning the last copy.
+    // Called where a copied stack was dropped. Copies reuse one ID, which must stop referring to
+    // the previous copy.
     std::function<void()> gap;
     std::function<void(const count_key&, const count_value&)> count;
   };

@@ -12,7 +12,7 @@ namespace {
 
 // How long a process may go on being sampled after its exit, as it gives back its memory.
 constexpr int64_t kExitLinger = 3 * kSecond;
-// A report of a mapping that has waited this long is about a process that was never taken in.
+// A mapping report that has waited this long concerns a process that never became a target.
 constexpr int64_t kMappingReportLife = 5 * kSecond;
 // Reports are kept longer for a handler that lags, but not without limit.
 constexpr int64_t kLongestLag = 120 * kSecond;
@@ -24,7 +24,7 @@ EventRouter::Arrival EventRouter::AddTarget(pid_t pid) {
   Kernel& kernel = context_.services.kernel;
   const uint32_t serial = kernel.NewSerial();
   if (!kernel.targets.Insert(context_.settings.KeyOf(pid), {.serial = serial})) {
-    if (errno == EEXIST) return {};  // The programs have just taken it in.
+    if (errno == EEXIST) return {};  // The BPF programs have just added it.
     throw Error("too many processes are being recorded; detach from some");
   }
   return {serial, std::make_unique<ProcessQueue::Reservation>(BeginProgram(pid, serial))};
@@ -146,7 +146,8 @@ void EventRouter::RetireEndedPrograms() {
   }
 }
 
-// The programs drop a target just before they send its exit, so one look is not enough.
+// The BPF programs remove a target just before they send its exit event, so it must be missing
+// twice in a row.
 void EventRouter::EndIfVanished(pid_t pid, Process& process) {
   if (process.serial == 0) return;
   const bool seems_gone = !context_.services.kernel.targets.Find(context_.settings.KeyOf(pid));

@@ -27,12 +27,12 @@ class Membership {
   // As a user would type it.
   std::string Describe() const;
 
-  // The part of it that the BPF programs decide: recording_flags.
+  // Returns the recording_flags for the part of membership that the BPF programs decide.
   uint32_t KernelFlags() const;
-  // The rest, which they cannot.
+  // Decides the part of membership that the BPF programs cannot.
   bool Admits(const std::string& executable) const;
 
-  // The members there are now.
+  // Returns the current members.
   std::vector<HeldProcess> Present() const;
 
   // None unless the scope is a cgroup or a unit.

@@ -45,7 +45,7 @@ class ProcessQueue : public std::enable_shared_from_this<ProcessQueue> {
   // Only its const members are for other threads.
   const ProcessHandler& handler() const { return handler_; }
 
-  // These two start no job unless much is waiting, since most events can wait for company.
+  // These two start a job only if much is waiting, because most events can wait to be batched.
   void Add(const event_header& event, size_t bytes);
   void AddCount(const count_key& key, const count_value& value);
   void Start();

@@ -16,7 +16,7 @@
 namespace profd {
 namespace {
 
-// New mappings wake nobody, so they are looked for this often.
+// New mappings cause no wakeup, so we poll for them at this interval.
 constexpr int64_t kBusyTurnInterval = 50 * kMillisecond;
 // Often enough for any watchdog.
 constexpr int64_t kIdleTurnInterval = 500 * kMillisecond;
@@ -121,7 +121,7 @@ Profiler::Entry Profiler::StartRecording(const Request& request, const Peer& pee
     listed.owner_pids.push_back(given);
     processes.push_back(std::move(process));
   }
-  // Whoever lets go of it last must not wait for its handlers.
+  // Whichever thread drops the last reference must not wait for the recording's handlers.
   listed.recording = {new Recording(services_, loop_, dispatcher_, request, peer),
                       [this](Recording* last) { jobs_.Dispose(std::unique_ptr<Recording>(last)); }};
   const auto entry = loop_.Call([&] {
@@ -175,7 +175,7 @@ void Profiler::Finish(Entry entry, ListedRecording listed, LastReport& last_repo
     entry->recording.reset();
     entry->finished_at = Now();
   });
-  // Naming it now frees its stacks, files and tables.
+  // Building the report now frees the recording's stacks, files and tables.
   report->Bytes();
 }
 

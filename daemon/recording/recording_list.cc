@@ -44,7 +44,7 @@ RecordingList::Entry RecordingList::Find(const RecordingName& name, const Peer& 
     if (!MaySee(peer, entry)) return false;
     if (name.text.empty()) return entry.owner.uid == peer.uid;
     if (name.given_pid == 0) return entry.info.id == name.text;
-    // A process that is gone can be known only by the PID that it was given as.
+    // A process that has exited can be identified only by the PID that was given when attaching.
     return (entry.owner.pid_namespace == peer.pid_namespace &&
             std::ranges::count(entry.owner_pids, name.given_pid) > 0) ||
            std::ranges::count(entry.info.pids, name.our_pid) > 0;
@@ -72,7 +72,7 @@ void RecordingList::Evict() {
     size_t count = 0;
     size_t bytes = 0;
   };
-  // Root's have room of their own, so that no user can push them out.
+  // Root's recordings have a separate limit, so that no user can evict them.
   std::map<uid_t, Usage> by_user;
   Usage all_users;
   const auto is_full = [](const Usage& usage, size_t share) {

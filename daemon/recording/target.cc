@@ -22,7 +22,7 @@ Target::~Target() {
 
 bool Target::ClaimProbes() {
   if (!UsesProbes(settings_.options)) return false;
-  // Probes on our own allocator would feed on the events that they cause.
+  // Probes on the daemon's own allocator would fire while it handles their events, without end.
   if (pid_ == getpid()) return false;
   has_claim_ = has_claim_ || services_.probe_claims.Claim(pid_);
   if (!has_claim_) {
@@ -115,8 +115,9 @@ void Target::Refresh() {
   if (remapped || changes_source) PlaceProbes(/*on_time=*/false);
 }
 
-// Code that came and went unnoticed would lend its table to the next code at its address. But
-// probes fire too fast to wait for a scan, so they do only once the process has unmapped code.
+// If code were mapped and unmapped unnoticed, its table would be applied to the next code at that
+// address. But probes fire too fast to wait for a scan, so we wait for one only once the process
+// has unmapped code.
 std::vector<Mapping> Target::MappingsToPublish() {
   if (copies_all_stacks_) return {};
   const bool is_probed =

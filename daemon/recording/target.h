@@ -41,7 +41,7 @@ class Target {
 
   void OnThreadExit(pid_t thread);
   void OnUnmapping(int64_t time);
-  // A table was loaded, or a stack was copied for want of one.
+  // Notes that a table was loaded, or that a stack was copied because its table was missing.
   void OnCopiedStack() { copied_stack_ = needs_layout_ = true; }
   // Acts on all changes since the last call.
   void Refresh();

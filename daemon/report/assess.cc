@@ -88,7 +88,8 @@ void NoteLostEvents(const Recorded& recorded, Trust& trust) {
 void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
   const std::vector<Tally::Contents>& tallies = recorded.tallies;
   const auto lacks_one = [](const Tally::Contents& tally) { return !tally.heap_source; };
-  // With no allocator watched anywhere, a zero would be no measurement.
+  // If no allocator was watched in any process, the heap metrics are withheld instead of shown as
+  // zero.
   const Effect effect =
       std::ranges::all_of(tallies, lacks_one) ? Effect::kWithheld : Effect::kPartial;
   const auto explains = [](const Caveat& caveat) {

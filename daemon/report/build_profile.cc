@@ -12,7 +12,8 @@
 namespace profd {
 namespace {
 
-// Room that is never written takes no memory, while a vector that grows needs its size twice over.
+// Reserve generously. Untouched pages take no memory, whereas growing a vector briefly needs both
+// copies.
 void ReserveSamples(Profile& profile, std::span<const Tally::Contents> tallies) {
   size_t samples = 0;
   for (const Tally::Contents& tally : tallies) {

@@ -163,7 +163,7 @@ void FrameNames::ResolveJit(const Code& code, Frames frames) {
   }
 }
 
-// The addresses are left out: they would tell where the kernel was loaded.
+// Kernel addresses are left out, because they would reveal where the kernel was loaded.
 void FrameNames::ResolveKernel(Frames frames) {
   const ObjectId object = builder_.AddObject({std::string(kKernelObject)});
   for (const FrameId frame : frames) {

@@ -20,7 +20,7 @@ class TreeWriter {
     PutSamples(profile.samples);
     PutList(profile.metrics);
     Put(EncodeExtras(profile));
-    // The daemon keeps these bytes for long.
+    // The daemon keeps these bytes for a long time.
     bytes_.shrink_to_fit();
     return std::move(bytes_);
   }

@@ -62,7 +62,8 @@ void AddressNamer::NameBySymbol(uint64_t address, SourceFrame& frame) {
   }
   if (!latest_.name) return;
   frame.folded_with = latest_.folded_with;
-  // Of folded functions, the one that DWARF describes goes with the lines.
+  // Among folded functions, prefer the one that DWARF describes, because the line numbers belong to
+  // it.
   if (std::ranges::count(frame.folded_with, frame.function) == 0) frame.function = *latest_.name;
   std::erase(frame.folded_with, frame.function);
 }
@@ -112,7 +113,7 @@ std::string AddressNamer::PlaceholderName(uint64_t address) {
   return fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), start);
 }
 
-// Without an unwind entry, the nearest place where a function is known to start or to have ended.
+// Without an unwind entry, this uses the nearest known start or end of a function.
 uint64_t AddressNamer::FunctionStart(uint64_t address) {
   const AddressRange* entry = LastRangeFrom(file_.FrameRanges(), address);
   if (entry && address < entry->end) return entry->start;

@@ -27,7 +27,7 @@ DwarfIndex::DwarfIndex(Dwarf* dwarf, const ElfImage& image) {
   }
   is_damaged_ |= status < 0;
   SortByStart(unit_ranges_);
-  // Many units may claim the one copy of an inline function. The first is where it came from.
+  // Many units may claim the single copy of an inline function. The linker kept the first unit's.
   size_t kept = 0;
   for (UnitRange& range : unit_ranges_) {
     if (kept > 0) range.start = std::max(range.start, unit_ranges_[kept - 1].end);

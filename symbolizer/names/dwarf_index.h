@@ -17,7 +17,7 @@ class DwarfIndex {
   // `dwarf`, which may be null, is read from `image`.
   DwarfIndex(Dwarf* dwarf, const ElfImage& image);
 
-  // Must come before any question about the unit's functions.
+  // Call this before looking up any of the unit's functions.
   void AddSplitUnit(std::unique_ptr<SplitUnit> unit);
   // Null unless the entry is in a split unit.
   const SplitUnit* SplitUnitOf(Dwarf_Die die) const;
@@ -54,7 +54,7 @@ class DwarfIndex {
   std::vector<UnitRange> unit_ranges_;
   bool is_damaged_ = false;
   std::unordered_map<const Dwarf*, std::unique_ptr<SplitUnit>> split_units_;
-  // By the address of an entry's bytes.
+  // Keyed by the address of the entry's bytes.
   std::unordered_map<const void*, DieRanges> contents_;
   std::unordered_map<const void*, Dwarf_Die> entries_by_skeleton_;
   std::unordered_map<const void*, uint64_t> out_of_line_;

@@ -23,8 +23,8 @@ auto AliasRank(const FunctionSymbol& symbol) {
                     symbol.weak, name.size(), name);
 }
 
-// A symbol without a size reaches as far as its section does, and as its unwind entry does or else
-// up to the next one.
+// A symbol without a size ends with its unwind entry, or else at the next entry. It never extends
+// past its section.
 bool SymbolCovers(ElfFile& file, const FunctionSymbol& symbol, uint64_t address, bool nearest) {
   if (symbol.size > 0) return address - symbol.address < symbol.size;
   const ElfSection* section = file.image().CodeSectionAt(address);
@@ -60,14 +60,14 @@ std::optional<std::string> PltStubName(ElfFile& file, const ElfSection& plt, uin
   return FunctionName(BestAlias(resolver).name) + "@plt";
 }
 
-// A symbol table does not tell an alias from a folded function. In C, aliases are by custom weak or
-// begin with an underscore, as `__libc_write` does.
+// A symbol table does not distinguish an alias from a folded function. By convention, C aliases are
+// weak or begin with an underscore, as `__libc_write` does.
 bool LooksLikeAlias(const FunctionSymbol& symbol) {
   if (symbol.name.starts_with("_Z") || symbol.name.starts_with("_R")) return false;
   return symbol.weak || symbol.name.starts_with('_');
 }
 
-// These give one function several plain names on purpose, such as `cfree` or `tc_malloc`.
+// These libraries give one function several plain names on purpose, such as `cfree` or `tc_malloc`.
 bool IsRuntimeWithAliases(const ElfFile& file, std::span<const FunctionSymbol> symbols) {
   const std::string soname = file.Soname();
   return soname.starts_with("libc.so") || soname.starts_with("libm.so") ||

@@ -12,7 +12,7 @@
 
 namespace profd {
 
-// Of several names for one function, the one that its callers know: `malloc`, not `__libc_malloc`.
+// Chooses, among a function's aliases, the name that callers use: `malloc`, not `__libc_malloc`.
 const FunctionSymbol& BestAlias(std::span<const FunctionSymbol> aliases);
 
 // The function or label that holds the address. Null if there is none, as in a stub.

@@ -9,7 +9,8 @@
 namespace profd {
 namespace {
 
-// A call, a jump, a conditional jump or a lea, whose 32-bit distance to its target comes next.
+// Whether these bytes end the opcode of a call, jump, conditional jump or lea with a 32-bit
+// displacement.
 bool TakesDistance(uint8_t before_last, uint8_t last) {
   return last == 0xe8 || last == 0xe9 || (before_last == 0x0f && (last & 0xf0) == 0x80) ||
          (before_last == 0x8d && (last & 0xc7) == 0x05);
@@ -17,8 +18,8 @@ bool TakesDistance(uint8_t before_last, uint8_t last) {
 
 }  // namespace
 
-// Other bytes hardly ever pass for such an instruction with one of a few targets, so nothing needs
-// decoding.
+// Scans the bytes without decoding them. Other bytes very rarely look like such an instruction with
+// one of our few targets.
 bool CallsOwnAllocator(ElfFile& file) {
   const std::vector<AllocatorSymbol> symbols = FindAllocatorSymbols(file);
   std::set<uint64_t> allocating;

@@ -44,7 +44,7 @@ const SignatureTable& CommonFunctions() {
   return kTable;
 }
 
-// Those of tcmalloc and mimalloc that exist only with a prefix.
+// The functions of tcmalloc and mimalloc that exist only with a prefix.
 const SignatureTable& PrefixedFunctions() {
   using enum Signature;
   static const SignatureTable kTable = {{"new", kMalloc},
@@ -96,7 +96,7 @@ std::vector<AllocatorSymbol> FindAllocatorSymbols(ElfFile& file) {
     const std::string_view prefix = AllocatorPrefix(symbol.name);
     if (symbol.name.substr(prefix.size()) == "malloc") families.insert(prefix);
   }
-  // Other code has a tc_new or a mi_free too, but no malloc to go with it.
+  // Unrelated code may have a tc_new or a mi_free too, but it has no matching malloc.
   std::erase_if(found, [&](const AllocatorSymbol& entry) {
     const std::string_view name = entry.symbol.name;
     return !IsNewOrDelete(name) && !families.contains(AllocatorPrefix(name));
@@ -108,7 +108,7 @@ std::set<uint64_t> FindUncountedFunctions(ElfFile& file) {
   const bool has_asan = !FunctionsNamed(file, {"__asan_init"}).empty();
   std::set<uint64_t> addresses;
   VisitSymbols(file, STT_FUNC, [&](const FunctionSymbol& symbol) {
-    // AddressSanitizer's copy a string without calling malloc.
+    // AddressSanitizer's versions of these copy a string without calling malloc.
     const bool copies = has_asan && IsOneOf(symbol.name, {"strdup", "strndup"});
     const bool is_public = symbol.global || symbol.weak || symbol.exported;
     if (is_public && !symbol.indirect && (copies || MayAllocate(symbol.name))) {
@@ -144,7 +144,7 @@ bool IsAllocatorImport(std::string_view name) {
   return SignatureNamed(name).has_value();
 }
 
-// Placement forms are not meant.
+// Excludes the placement forms.
 bool IsNewOrDelete(std::string_view name) {
   if (!name.starts_with("_Zn") && !name.starts_with("_Zd")) return false;
   for (const std::string_view parameter : {"RKSt9nothrow_t", "St11align_val_t"}) {

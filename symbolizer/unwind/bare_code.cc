@@ -20,7 +20,7 @@ constexpr std::array<uint8_t, 9> kSignalReturn = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 
 // mov $SYS_clone3, %eax; syscall. glibc's entry ends between the two, with nothing on the stack.
 constexpr std::array<uint8_t, 7> kClone3Call = {0xb8, 0xb3, 0x01, 0, 0, 0x0f, 0x05};
 
-// mov %rbx, %rsp: how glibc's function begins that makecontext's fibers return to.
+// mov %rbx, %rsp. This begins the glibc function to which a makecontext fiber returns.
 constexpr std::array<uint8_t, 3> kFiberReturn = {0x48, 0x89, 0xdc};
 
 bool CodeBeginsWith(const ElfFile& file, uint64_t address, Bytes pattern) {
@@ -72,7 +72,8 @@ class BareCodeTracer {
 
   BareCode Run() {
     for (const uint64_t start : KnownFunctionStarts(file_)) AddFunction(start);
-    // A call that never returns seems to lead into the next function until that one is known.
+    // A call that never returns appears to fall into the next function, until that function's start
+    // is known.
     for (size_t known = 0; known < starts_.size() && budget_ > 0;) {
       known = starts_.size();
       untraced_.assign(starts_.begin(), starts_.end());
@@ -109,7 +110,7 @@ class BareCodeTracer {
     if (IsBare(start) && starts_.insert(start).second) untraced_.push_back(start);
   }
 
-  // Whether the function has a trace that runs into no other.
+  // Whether the function has a trace that does not run into another function.
   bool IsSettled(uint64_t start) {
     const Trace& trace = traces_[start];
     return !trace.empty() && std::none_of(trace.begin(), trace.end(), [&](const auto& step) {

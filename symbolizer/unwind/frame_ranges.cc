@@ -89,7 +89,7 @@ EhFrame ReadEntries(const ElfImage& image, const LoadedBytes& section, bool is_e
   };
   EhFrame found;
   if (section.bytes.empty()) return found;
-  // Few entries are shorter, and room that is never touched costs nothing.
+  // Few entries are shorter than this, and untouched pages cost nothing.
   found.ranges.reserve(section.bytes.size() / 24);
   Elf_Data data{.d_buf = const_cast<uint8_t*>(section.bytes.data()),
                 .d_size = section.bytes.size()};

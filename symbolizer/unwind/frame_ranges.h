@@ -10,10 +10,10 @@ namespace profd {
 
 // What one walk through .eh_frame finds.
 struct EhFrame {
-  // The code that each entry claims to cover, which libdw does not tell. In the file's order, up to
-  // the first damage.
+  // The code range of each entry, which libdw does not expose. They are in the file's order, and
+  // stop at the first damaged entry.
   std::vector<FrameRange> ranges;
-  // What many entries share. The first is for those that have no program.
+  // The common information entries (CIEs). The first is for ranges that have no program.
   std::vector<FrameEntry> common_entries{1};
 };
 

@@ -42,8 +42,8 @@ void DropPrivileges() {
   }
 }
 
-// The worker serves every user, so it reads only what it is handed. libdw would otherwise follow a
-// file's links by itself, in our mount namespace and with the rights of nobody.
+// The worker serves untrusted files, so it may read only the descriptors that it is given. libdw
+// would otherwise follow a file's links itself, in our mount namespace and as the user `nobody`.
 void ForbidOpening() {
   auto rules = std::to_array<sock_filter>({
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
@@ -66,7 +66,7 @@ void ForbidOpening() {
 
 void EnterSandbox() {
   if (chdir("/") != 0) ThrowErrno("cannot change to the root directory");
-  // If memory runs out, the kernel then ends a worker, which is replaced, and not the daemon.
+  // If memory runs out, the kernel should kill a worker, which can be replaced, and not the daemon.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   DropPrivileges();
   ForbidOpening();
@@ -74,7 +74,7 @@ void EnterSandbox() {
   FixLimit(RLIMIT_CORE, 0);
   FixLimit(RLIMIT_FSIZE, 0);
   FixLimit(RLIMIT_NPROC, 0);
-// A sanitizer's shadow memory would count.
+// A sanitizer's shadow memory would exceed the limit.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   FixLimit(RLIMIT_DATA, rlim_t{4} << 30);
 #endif

@@ -33,7 +33,7 @@ bool IsDebugFileOf(const ElfImage& image, const ElfImage& candidate) {
          crc32_z(0, candidate.bytes().data(), candidate.bytes().size()) == crc;
 }
 
-// The file that holds what dwz moved out, by either of the two ways to name it.
+// Returns the link to dwz's shared file, from either of the two sections that can name it.
 DebugLink SharedLinkIn(const ElfImage& image) {
   constexpr size_t kSupplementaryHeaderBytes = 3;
   Bytes bytes = image.DebugSection(".debug_sup");
@@ -65,7 +65,7 @@ bool ServedFile::OfferDebugFile(UniqueFd candidate) {
   return true;
 }
 
-// Stripping leaves the link behind.
+// Stripping a file leaves this link in it.
 DebugLink ServedFile::LinkToSharedFile() const {
   return HasDebugInfo(DwarfImage()) ? SharedLinkIn(DwarfImage()) : DebugLink();
 }

@@ -29,7 +29,7 @@ SourceNames::Reader::Reader(ElfFile& file, const ElfImage& described, const ElfI
     Dwarf* dwarf = shared_view.emplace(SectionsForNames(*shared)).get();
     if (dwarf != nullptr) dwarf_setalt(view.get(), dwarf);
   }
-  file.Functions();  // It stays in any case, so it must not count as growth.
+  file.Functions();  // This index is always kept, so it must not count as libdw's growth.
   heap_at_start = ReadResidentMemory().heap;
 }
 

@@ -89,7 +89,8 @@ std::string FailedWith(const Error& error) {
   while (true) {
     UniqueFd attached;
     const std::string request = channel.Receive(Channel::kNoDeadline, &attached);
-    // A worker that a file has stalled would not notice the death of its parent.
+    // The alarm ends a worker that is stuck on a file, which would not notice that its parent has
+    // died.
     alarm(2 * Symbolizer::kPatience / kSecond);
     std::string reply;
     try {
@@ -107,7 +108,7 @@ std::string FailedWith(const Error& error) {
 void RunWorkerIfAsked(int argc, char** argv) {
   if (argc != 2 || std::string_view(argv[1]) != kWorkerArgument) return;
   prctl(PR_SET_NAME, argv[0]);
-  // Tables then go back to the kernel when they are freed: by default this threshold rises.
+  // Fix the threshold, so that freed tables are returned to the kernel. By default glibc raises it.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   ReadResidentMemory();
   Channel channel{UniqueFd(kHelperSocket)};

@@ -13,9 +13,9 @@
 
 namespace profd {
 
-// Lends out symbol workers. One serves every file until it is busy for long; then another is
-// started, so a file that is slow to read holds up only those who ask about it. A file stays with
-// the worker that has read it. Thread-safe.
+// Lends out symbol workers. One worker serves every file until it stays busy for too long, and then
+// another is started. So a file that is slow to read delays only the questions about it. A file
+// stays with the worker that has read it. Thread-safe.
 class WorkerPool {
  private:
   struct Worker;

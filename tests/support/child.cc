@@ -56,7 +56,7 @@ std::string ContentOf(const UniqueFd& file) {
   FailToStart(command[0]);
 }
 
-// Leaves the process unreaped, so that its ID stays ours to signal.
+// Does not reap the process, so its PID cannot be reused while we may still signal it.
 siginfo_t PeekAtExit(pid_t pid) {
   siginfo_t exit{};
   waitid(P_PID, pid, &exit, WEXITED | WNOHANG | WNOWAIT);

@@ -21,7 +21,7 @@ inline constexpr Timeout kPatience = std::chrono::seconds(120);
 
 Args Concat(Args first, const Args& second);
 
-// Asks every few milliseconds. False if the time ran out.
+// Polls the condition every few milliseconds. Returns false if the time ran out.
 bool Eventually(const std::function<bool()>& condition, Timeout timeout = kPatience);
 
 struct ChildOptions {

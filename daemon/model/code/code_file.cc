@@ -119,7 +119,7 @@ void CodeFile::StoreRows(const UnwindTable& table) {
       page.rows[i] = table.rows[std::min(first + i, table.rows.size() - 1)];
     }
     if (!maps_.row_pages.Set({id_, static_cast<uint32_t>(page_starts_.size())}, page)) {
-      // Room may come, as other files are let go.
+      // This is worth retrying, because other files' tables may be released.
       throw WorkerFailure("the kernel has no room for the unwind table of " + path_);
     }
     page_starts_.push_back(page.rows[0].pc);
@@ -176,7 +176,7 @@ const AllocatorPlan& CodeFile::PlanAllocatorProbes() {
       plan_failure_ = error.what();
     }
     for (const uint64_t address : plan_.inner_returns) {
-      // Without them, nested calls would count twice.
+      // Without these entries, nested allocator calls would count twice.
       if (!maps_.inner_returns.Set({address, id_}, 1)) plan_failure_ = "too many allocators";
     }
   }
@@ -202,7 +202,7 @@ std::vector<SourceFrames> CodeFile::Symbolize(std::span<const uint64_t> elf_addr
   // Without its segments, the addresses are not those of the file.
   if (const std::string failure = SummaryFailure(); !failure.empty()) throw Error(failure);
   if (IdentityOf(file_) != identity_) {
-    // A mere touch leaves the code as it was.
+    // If only the file's timestamp has changed, its code is still the same.
     CodeFile reread(maps_, workers_, file_, "", {}, {});
     reread.ReadSummary();
     if (summary_.build_id.empty() || reread.summary_.build_id != summary_.build_id) {

@@ -18,8 +18,8 @@
 
 namespace profd {
 
-// What one user's files share. A long report must not hold up what a recording is waiting for, so
-// each has workers of its own.
+// The workers that one user's files share. Reports and recordings have separate ones, so that a
+// long report cannot delay a recording.
 struct Workers {
   Workers(const std::string& program, MemoryBudget& memory, uid_t user)
       : for_recording(program), for_naming(program), table_budget(memory.OpenRecording(user)) {}
@@ -29,9 +29,9 @@ struct Workers {
   const std::shared_ptr<RecordingBudget> table_budget;
 };
 
-// One ELF file, however many processes map it. Each thing about it is worked out once, when first
-// needed, and tried again later if it was the worker that failed. A file that cannot be read has
-// an empty summary and no table. Thread-safe.
+// One ELF file, however many processes map it. Each fact about it is computed once, on first use,
+// and retried later if the worker failed. A file that cannot be read has an empty summary and no
+// table. Thread-safe.
 class CodeFile {
  public:
   CodeFile(KernelMaps& maps, Workers& workers, const UniqueFd& file, const std::string& path,
@@ -42,7 +42,7 @@ class CodeFile {
 
   uint32_t id() const { return id_; }
   const FileIdentity& identity() const { return identity_; }
-  // False while the worker fails on it, and until then the summary is empty.
+  // Returns false while the worker fails on this file. The summary is empty until it succeeds.
   bool ReadSummary();
   bool has_summary() const { return has_summary_; }
   const ElfSummary& summary() const;
@@ -52,7 +52,8 @@ class CodeFile {
   // Names this very file, even if it is deleted or in another mount namespace.
   std::string ProbePath() const;
 
-  // Puts the unwind table into the kernel. If that must be tried again, it stays not loaded.
+  // Loads the unwind table into the kernel. After a temporary failure it stays unloaded, and a
+  // later call retries.
   void LoadTable();
   bool table_loaded() const { return table_loaded_; }
   size_t table_bytes() const { return table_loaded_ ? table_charge_.bytes() : 0; }
@@ -65,14 +66,14 @@ class CodeFile {
   // These throw an Error if the file cannot be decoded.
   const AllocatorPlan& PlanAllocatorProbes();
   std::vector<FunctionEntry> FindFunctions(std::span<const std::string> globs);
-  // See Symbolizer. A bad file misses nothing.
+  // See Symbolizer. For an unreadable file, this returns an empty string.
   std::string MissingDebugFile();
   bool SupplyDebugFile(UniqueFd candidate) {
     return workers_.for_naming.SupplyDebugFile(naming_handle_, std::move(candidate));
   }
   // Throws an Error that says why the file gives no names.
   std::vector<SourceFrames> Symbolize(std::span<const uint64_t> elf_addresses);
-  // What its stacks and names have had to do without, as sentences for a report.
+  // Returns the caveats about anything that this file's stacks and names lack.
   std::vector<Caveat> Caveats();
 
  private:

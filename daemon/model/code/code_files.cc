@@ -23,7 +23,7 @@ constexpr size_t kMaxRecentTableBytes = size_t{96} << 20;
 constexpr size_t kMaxIdleTableBytes = size_t{24} << 20;
 constexpr std::string_view kVdsoPath = "[vdso]";
 
-// Both are 0 for no root of its own.
+// Both are 0 if the process has no root of its own.
 std::pair<uint64_t, uint64_t> MountAndInodeOf(const UniqueFd& root) {
   struct statx status {};
   if (root && statx(root.get(), "", AT_EMPTY_PATH, STATX_MNT_ID | STATX_INO, &status) != 0) {
@@ -72,7 +72,7 @@ std::shared_ptr<CodeFile> CodeFiles::Share(const UniqueFd& file, const std::stri
   return entry.file;
 }
 
-// Every 64-bit process has the same one as we do.
+// Every 64-bit process has the same vDSO as the daemon.
 std::shared_ptr<CodeFile> CodeFiles::Vdso() {
   const std::lock_guard lock(mutex_);
   if (vdso_) return vdso_;

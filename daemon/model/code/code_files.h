@@ -13,7 +13,7 @@
 namespace profd {
 
 // The files that targets map. Processes share a CodeFile only if they would find the same debug
-// files for it, so that no user chooses another's names or profits by another's rights.
+// files for it, so that no user can control another's names or gain from another's permissions.
 // Thread-safe.
 class CodeFiles {
  public:
@@ -36,7 +36,7 @@ class CodeFiles {
   // Empty if unknown.
   std::string KernelFunctionAt(uint64_t address) const;
 
-  // Lets go of what has not been used for a while, or sooner if there is too much of it.
+  // Releases files that have been unused for a while, or sooner if they take too much memory.
   void Sweep();
 
  private:
@@ -60,7 +60,7 @@ class CodeFiles {
   MemoryBudget& memory_;
   const KernelSymbols kernel_symbols_;
   const std::string worker_program_;
-  // A file that takes over a worker then sees only the files of its own user.
+  // Each user has separate workers, so a file that compromises one sees only that user's files.
   std::map<uid_t, Workers> workers_;
   Debuginfod debuginfod_;
   std::mutex mutex_;  // Never held while a worker is asked.

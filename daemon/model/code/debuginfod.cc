@@ -19,7 +19,7 @@ constexpr curl_off_t kMaxDebugFileBytes = curl_off_t{2} << 30;
 constexpr uintmax_t kMaxDebugCacheBytes = uintmax_t{2} << 30;
 constexpr long kStalledSeconds = 60;
 
-// It comes from an untrusted file, and goes into a path and a URL.
+// The ID comes from an untrusted file, and is used in a path and a URL.
 bool IsBuildId(const std::string& text) {
   return !text.empty() && text.size() <= 128 &&
          text.find_first_not_of("0123456789abcdef") == std::string::npos;
@@ -143,7 +143,7 @@ void Debuginfod::CompleteFile(CodeFile& file) {
 
 std::vector<Caveat> Debuginfod::Complete(std::span<CodeFile* const> files) {
   if (const std::lock_guard lock(mutex_); url_.empty()) return {};
-  // All at once, so that their patience runs out together.
+  // Start all the downloads first, so that their time limits overlap.
   for (CodeFile* file : files) Request(file->MissingDebugFile());
   std::vector<Caveat> caveats;
   for (CodeFile* file : files) {

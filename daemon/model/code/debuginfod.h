@@ -26,7 +26,8 @@ class Debuginfod {
   // With an empty URL, as at first, nothing is fetched.
   void Configure(std::string url, std::string cache_directory);
 
-  // Gives the files what they lack, as far as it arrives within seconds. Returns what went wrong.
+  // Supplies the files' missing debug files, if those arrive within a few seconds. Returns a caveat
+  // for each failure.
   std::vector<Caveat> Complete(std::span<CodeFile* const> files);
 
  private:

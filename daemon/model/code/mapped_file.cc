@@ -20,8 +20,9 @@ bool IsMappedFile(const UniqueFd& handle, const MappedCode& code) {
   if (fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   if (status.st_dev == code.device && status.st_ino == code.inode) return true;
   if (fstatfs(handle.get(), &system) != 0) return false;
-  // These tell stat of another device than they tell a mapping: a layer's, or a subvolume's. An
-  // overlay may also put the layer's number into the high bits of the inode.
+  // On these file systems, stat and /proc/PID/maps report different devices, such as that of a
+  // layer or a subvolume. An overlay may also put the layer's number into the high bits of the
+  // inode.
   switch (system.f_type) {
     case OVERLAYFS_SUPER_MAGIC:
       return static_cast<uint32_t>(status.st_ino) == static_cast<uint32_t>(code.inode);
@@ -48,7 +49,8 @@ UniqueFd OpenMappedFile(pid_t thread, const UniqueFd& root, const MappedCode& co
       ProcPath(thread, fmt::format("map_files/{:x}-{:x}", code.start, code.end));
   UniqueFd handle(open(link.c_str(), O_PATH | O_CLOEXEC));
   const ScopedFileRights rights(reader);
-  // Once it is unmapped there is only its path, which had no link in it when the kernel gave it.
+  // Once the file is unmapped we have only its path. That had no symbolic link in it when the
+  // kernel reported it.
   for (const int below : {root.get(), -1}) {
     if (!IsMappedFile(handle, code)) handle = LocateBelow(below, code.path, RESOLVE_NO_SYMLINKS);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds the file behind a mapping. The process may have moved files and mounts about since.
+// Finds the file behind a mapping. The process may have moved files or mounts since it mapped it.
 
 #include <sys/stat.h>
 
@@ -15,7 +15,7 @@ namespace profd {
 
 inline constexpr const char* kUnreadable = "you may not read it";
 
-// One file with one content.
+// Identifies one file and one version of its content.
 struct FileIdentity {
   dev_t device = 0;
   ino_t inode = 0;

@@ -15,8 +15,8 @@ bool OfOneFile(const MappedCode& a, const MappedCode& b) {
   return a.inode != 0 && a.inode == b.inode && a.device == b.device;
 }
 
-// The mappings of files that look loaded, and not merely read: each has data that may be written,
-// and something else.
+// Returns the mappings of files that look loaded, and not merely mapped for reading. A loaded file
+// has writable data and at least one other mapping.
 std::vector<const MappedCode*> MappingsOfLoadedFiles(std::span<const MappedCode> mappings) {
   std::map<std::pair<uint64_t, uint64_t>, std::pair<bool, bool>> kinds;
   for (const MappedCode& mapping : mappings) {

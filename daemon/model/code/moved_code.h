@@ -1,7 +1,7 @@
 #pragma once
 
-// Some servers copy their code to huge pages and put those in its place, after which /proc shows
-// no file there. The file's other segments stay, and say what the code between them must be.
+// Some servers copy their code to huge pages and map those in its place, after which /proc shows no
+// file there. The file's other segments remain, and identify the code between them.
 
 #include <functional>
 #include <memory>
@@ -13,7 +13,7 @@
 
 namespace profd {
 
-// Null if the file cannot be had.
+// Returns null if the file cannot be opened.
 using MappedFileOpener = std::function<std::shared_ptr<CodeFile>(const MappedCode&)>;
 
 struct MovedCode {

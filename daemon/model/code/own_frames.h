@@ -1,6 +1,6 @@
 #pragma once
 
-// Tells the frames of our own probes from the target's.
+// Distinguishes the frames of our own probes from the target's.
 
 #include <string_view>
 

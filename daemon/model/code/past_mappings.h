@@ -10,8 +10,9 @@
 
 namespace profd {
 
-// Mappings that have ended, for the stacks that are still on their way. A plugin that is loaded
-// again at the same address adds only a time. The size is bounded by forgetting the oldest.
+// Mappings that have ended, kept for stacks that have not been handled yet. A plugin that is
+// reloaded at the same address adds only a timestamp. The oldest are forgotten, which bounds the
+// size.
 class PastMappings {
  public:
   static constexpr size_t kMaxDistinct = 1024;

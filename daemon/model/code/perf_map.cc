@@ -27,7 +27,7 @@ constexpr size_t kMaxJitNameBytes = 1024;
 // Files are stamped by a clock that lags by up to a tick.
 constexpr int64_t kStampLag = 10 * kMillisecond;
 
-// A handle that reads nothing: merely opening a device or a FIFO can have effects.
+// Returns an O_PATH descriptor, because really opening a device or a FIFO can have side effects.
 std::shared_ptr<const UniqueFd> LocateShared(const UniqueFd& directory, const std::string& path,
                                              uint64_t flags, uint64_t resolve) {
   const open_how how{.flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve};
@@ -51,8 +51,9 @@ std::optional<int64_t> ReadStartTime(pid_t pid) {
   return std::stoll(fields[kFieldAfterName]) * (kSecond / sysconf(_SC_CLK_TCK));
 }
 
-// A server may open its map as root and then become a user. But a number in another PID namespace
-// also names a stranger in ours, and whoever makes a namespace can choose its numbers and its /tmp.
+// A server may open its map as root and then change to another user. But a PID in another namespace
+// may also be an unrelated process's PID in ours, and whoever creates a namespace controls its PIDs
+// and its /tmp.
 bool RootWroteForThisPid(pid_t pid, const UniqueFd& tmp) {
   if (PidNamespace(pid) == PidNamespace(getpid())) return true;
   const UniqueFd pids(open(ProcPath(pid, "ns/pid").c_str(), O_RDONLY | O_CLOEXEC));
@@ -118,7 +119,8 @@ std::optional<PerfMap> PerfMap::Opened() const {
   if (file_) return *this;
   PerfMap opened = *this;
   const ScopedFileRights rights(reader_);
-  // A link is opened as itself, to be refused. A mount could stand for any of root's files.
+  // A symbolic link is not followed, so that we can refuse it. A mount is refused too, since it
+  // could expose any of root's files.
   opened.file_ = LocateShared(*directory_, name_, O_NOFOLLOW, RESOLVE_NO_XDEV);
   opened.directory_.reset();
   return opened.file_ ? std::optional(opened) : std::nullopt;

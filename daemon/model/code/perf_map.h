@@ -32,9 +32,9 @@ class PerfMap {
   // The file is read with the rights of `reader`.
   static std::optional<PerfMap> Locate(pid_t pid, const Credentials& reader);
 
-  // The program began then, by Now(): what was written earlier is another's.
+  // Notes when the program began, by Now(). A map written earlier belongs to another process.
   void NoteStart(int64_t time);
-  // And what is written after its end.
+  // Likewise, a map written after the program's end belongs to another process.
   void NoteEnd(int64_t time);
 
   // Holds on to the file, and no longer to its directory. Nothing if there is none.

@@ -15,7 +15,7 @@ class Retry {
   // Why the last attempt failed. Empty if it did not.
   const std::string& failure() const { return failure_; }
 
-  // A process waits during an attempt, so a slow one is repeated the more rarely.
+  // A process waits during an attempt, so the slower an attempt is, the later it is repeated.
   void NoteFailure(std::string reason, int64_t began) {
     constexpr int64_t kWaitPerTimeSpent = 20;
     constexpr int64_t kLongestStep = 600 * kSecond;

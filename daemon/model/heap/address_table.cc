@@ -9,7 +9,8 @@ namespace {
 constexpr size_t kFirstSlots = 128;  // Both halves are within one page.
 constexpr size_t kCachedSlots = size_t{1} << 14;
 constexpr size_t kSparseSlots = size_t{1} << 20;
-// Moved for each new entry. With fewer, the old slots would fill up before they are left.
+// The number of slots moved for each new entry. With fewer, the old table would fill up before the
+// move ends.
 constexpr size_t kSlotsPerStep = 32;
 constexpr uint32_t kCallsPerRetry = 4096;
 

@@ -84,7 +84,7 @@ void SnapshotSeries::StayWithinBudget() {
   charge_.Set(Bytes());
 }
 
-// Hands the snapshot's changes on to the next detailed one, whose own are newer.
+// Passes the snapshot's changes to the next detailed snapshot, whose own changes take precedence.
 void SnapshotSeries::DropDetail(size_t index) {
   Entry older = std::exchange(entries_[index], {entries_[index].snapshot});
   entries_[index].snapshot.kind = SnapshotKind::kEmpty;

@@ -37,7 +37,7 @@ FrameLocator::Range FrameLocator::RangeOf(uint64_t address) {
     traced_.ReadMappingReports();
     placement = traced_.space.Place(address, time_);
   }
-  // Reports can be lost, and code that has gone may have had a successor that only /proc shows.
+  // Reports can be lost, so unmapped code may have been replaced by code that only /proc shows.
   const bool is_sure = placement && placement->mapping.live;
   if (!is_sure && traced_.scanned_at() <= time_ &&
       (placement || time_ - fruitless_scan_at_ > kPauseAfterFruitlessScan)) {

@@ -15,7 +15,7 @@ std::vector<std::string_view> FunctionsAt(const Code& code, uint64_t offset) {
       functions.emplace_back(*at.function->name);
     }
   } catch (const Error&) {
-    // The report meets the same failure, and tells of it.
+    // The report will hit the same failure, and warn about it.
   }
   if (functions.empty()) functions.push_back(kUnknownFrame);
   return functions;

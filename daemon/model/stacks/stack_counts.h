@@ -15,8 +15,9 @@ namespace profd {
 // Numbers one process's stacks densely from 0.
 using StackId = uint32_t;
 
-// Whose a count is. Either a thread's ID, for a source that does not know the thread's name, or a
-// negative number that stands for a thread under one of its names.
+// Identifies the thread that a count belongs to. It is the thread's ID if the source does not know
+// the thread's name, and otherwise a negative number that stands for the thread under one of its
+// names.
 using ThreadKey = int32_t;
 
 struct NumberedStack {

@@ -15,10 +15,11 @@ enum class StackDetail : uint8_t {
   // A frame that appears nearer the root is left out. Every function's own and inclusive figures
   // stay right.
   kFolded,
-  kCut,          // After folding, only a few frames at each end are kept.
-  kLeaf,         // Only the leaf is kept.
-  kNone,         // Not even that.
-  kCallersLost,  // Not for want of memory: a full ring let only the callee through.
+  kCut,   // After folding, only a few frames at each end are kept.
+  kLeaf,  // Only the leaf is kept.
+  kNone,  // No frame is kept.
+  // Only the callee is known, because the ring was full. This is not caused by the budget.
+  kCallersLost,
 };
 
 // Writes what `detail` keeps of a stack, with a marker wherever frames are left out. Both stacks

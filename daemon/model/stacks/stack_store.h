@@ -40,8 +40,9 @@ class StackStore {
 
   StackAllowance& allowance(count_kind kind) { return allowances_[kind]; }
 
-  // Names the frames that are new since the last call, so that a report has little left to ask. It
-  // waits for the worker, but holds no lock meanwhile. Failures are left for the report to meet.
+  // Names the frames that are new since the last call, so that a report has little left to do. It
+  // waits for the worker, but holds no lock meanwhile. It ignores failures, which the report will
+  // hit again.
   void PrefetchNames();
 
   FrameTree tree;

@@ -175,7 +175,7 @@ uint32_t BpfKernel::OpenRecording() {
   return number;
 }
 
-// The flags come last, since they say what the rest is to be used for.
+// The flags are written last, because they make the BPF programs use the other fields.
 void BpfKernel::Configure(const recording& description) {
   recording& slot = skeleton_->bss->recordings[description.number % PROFD_MAX_RECORDINGS];
   slot.number = description.number;
@@ -194,7 +194,7 @@ void BpfKernel::CloseRecording(uint32_t number) {
   while (shared.recording_slots > 0 && shared.recordings[shared.recording_slots - 1].number == 0) {
     shared.recording_slots--;
   }
-  // A program that is under way may add one more, so we go on until none is left.
+  // A BPF program that is still running may add another target, so repeat until none is left.
   for (std::vector<target_key> left;; left.clear()) {
     targets.ForEach([&](const target_key& key, const target&) {
       if (key.recording == number) left.push_back(key);

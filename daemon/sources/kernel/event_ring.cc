@@ -18,7 +18,7 @@ std::atomic_ref<T> SharedWord(std::byte* address) {
   return std::atomic_ref(*reinterpret_cast<T*>(address));
 }
 
-// A program is between reserving a record and submitting it for a few microseconds.
+// A BPF program takes only a few microseconds between reserving a record and submitting it.
 uint32_t AwaitRecordHeader(std::byte* record) {
   while (true) {
     const uint32_t header = SharedWord<uint32_t>(record).load();
@@ -36,7 +36,8 @@ EventRing::EventRing(int ring)
       producer_pages_(MapSharedPages(ring, PROFD_PAGE_BYTES,
                                      PROFD_PAGE_BYTES + PROFD_RING_BYTES + 2 * sizeof(stack_event),
                                      PROT_READ)) {
-  // The ring itself polls as readable whenever it holds anything. Its edges are the wakeups alone.
+  // The ring polls as readable whenever it holds anything. Edge-triggered polling reports only
+  // explicit wakeups.
   epoll_event edges{.events = EPOLLIN | EPOLLET};
   if (epoll_ctl(wakeups_.get(), EPOLL_CTL_ADD, ring, &edges) != 0) {
     ThrowErrno("cannot watch the kernel's ring");

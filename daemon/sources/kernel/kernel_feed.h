@@ -20,7 +20,8 @@ class KernelFeed {
   void AddStack(const stack_event& event);
   void AddCount(const count_key& key, const count_value& value);
   void AddHeapEvent(const heap_event& event);
-  // Call it when a copied stack was lost, or its reused ID would go on meaning an earlier copy.
+  // Call this when a copied stack was lost. Copies reuse one ID, which would otherwise still refer
+  // to an earlier copy.
   void ForgetCopies();
 
  private:

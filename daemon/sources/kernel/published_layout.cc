@@ -29,7 +29,7 @@ bool SameEntry(const code_mapping& a, const code_mapping& b) {
 
 void PublishedLayout::Publish(std::span<const Mapping> live, uint32_t epoch) {
   std::vector<code_mapping> entries = LayoutEntries(live);
-  // A new list starts with none of its rules cached, so the old one is kept if it will do.
+  // A new list starts with an empty rule cache, so the old list is kept if it has not changed.
   const bool changed = !std::ranges::equal(entries, entries_, SameEntry);
   const uint32_t list = changed ? kernel_.NewId() : list_;
   for (uint32_t i = 0; changed && i < entries.size(); i++) {

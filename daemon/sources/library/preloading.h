@@ -13,7 +13,7 @@
 namespace profd {
 
 // While this exists, the programs that a launched process starts wait for the daemon before their
-// first allocation. A thread renews the lock's heartbeat, by which they know a stopped daemon.
+// first allocation. A thread renews the lock's heartbeat, so that they can detect a stopped daemon.
 // It does nothing if the process's environment does not preload the library.
 class RunLock {
  public:

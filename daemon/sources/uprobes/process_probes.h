@@ -30,7 +30,7 @@ class ProcessProbes {
   void OnFork();
   // Nothing is counted from here on.
   void Disarm();
-  // Returns once they have left the process. None is placed afterwards.
+  // Returns once the probes have left the process. None is placed afterwards.
   void Remove();
 
  private:

@@ -13,7 +13,7 @@ namespace {
 constexpr std::chrono::milliseconds kFirstBackoff{500};
 constexpr std::chrono::milliseconds kLongestBackoff = std::chrono::minutes(5);
 constexpr std::chrono::seconds kLongestRetryAfter = std::chrono::hours(1);
-constexpr uint64_t kBatchBytes = uint64_t{1} << 20;
+constexpr uint64_t kMaxShipmentBytes = uint64_t{1} << 20;
 
 // Randomizes the wait, so that a fleet's hosts do not all retry a recovering server at once.
 std::chrono::milliseconds Jittered(std::chrono::milliseconds wait) {
@@ -79,7 +79,7 @@ void Shipper::ShipBatch(Sink& sink, std::span<const StoreEntry>& entries) {
   std::vector<Shipment> batch;
   std::vector<std::string> names;
   for (uint64_t size = 0;
-       !entries.empty() && batch.size() < sink.batch_size() && size < kBatchBytes;
+       !entries.empty() && batch.size() < sink.batch_size() && size < kMaxShipmentBytes;
        entries = entries.subspan(1)) {
     const std::string& name = entries.front().name;
     const std::optional<std::string> bytes = store_.Read(name);

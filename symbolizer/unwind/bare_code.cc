@@ -47,9 +47,7 @@ std::vector<uint64_t> KnownFunctionStarts(ElfFile& file) {
   std::vector<uint64_t> starts = {file.image().entry()};
   VisitSymbols(file, STT_FUNC, [&](const FunctionSymbol& symbol) {
     // A cold part is entered with its function's frame, and is reached from there.
-    if (!file.FrameRangeAt(symbol.address) && symbol.name.find(".cold") == std::string_view::npos) {
-      starts.push_back(symbol.address);
-    }
+    if (symbol.name.find(".cold") == std::string_view::npos) starts.push_back(symbol.address);
   });
   VisitEntriesThatMayBeGlibc(file, [&](const AddressRange& entry) {
     if (CodeBeginsWith(file, entry.end - 5, kClone3Call)) starts.push_back(entry.end);
@@ -63,6 +61,8 @@ std::vector<uint64_t> KnownFunctionStarts(ElfFile& file) {
       std::memcpy(&starts.emplace_back(), &pointers[i], 8);
     }
   }
+  // Each is then sought among the entries, which in this order stay in the processor's cache.
+  std::ranges::sort(starts);
   return starts;
 }
 

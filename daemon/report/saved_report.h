@@ -21,8 +21,11 @@ class SavedReport {
 
   std::shared_ptr<const std::string_view> Bytes() {
     const std::lock_guard lock(mutex_);
-    if (recorded_) bytes_.emplace(WriteTree(BuildProfile(*recorded_, files_)), spool_);
+    // Each form goes as soon as the next exists, so that only two are in memory at once.
+    if (recorded_) profile_ = BuildProfile(*recorded_, files_);
     recorded_.reset();
+    if (profile_) bytes_.emplace(WriteTree(*profile_), spool_);
+    profile_.reset();
     size_ = bytes_->size();
     return bytes_->Lend();
   }
@@ -39,6 +42,7 @@ class SavedReport {
  private:
   std::mutex mutex_;
   std::optional<Recorded> recorded_;
+  std::optional<Profile> profile_;
   CodeFiles& files_;
   const Spool spool_;
   std::optional<SpooledBytes> bytes_;

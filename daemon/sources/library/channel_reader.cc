@@ -11,8 +11,9 @@ namespace profd {
 namespace {
 
 constexpr size_t kEventsPerBatch = 512;
-// Ring space is given back after this many events, so that a woken writer has room for a while.
-constexpr size_t kEventsPerRelease = 32 * kEventsPerBatch;
+// Ring space is given back after this many events, so that a woken writer has room for a while. It
+// also bounds the writer's pause: an event takes over a microsecond while a large ledger grows.
+constexpr size_t kEventsPerRelease = 8 * kEventsPerBatch;
 constexpr size_t kMostRenamedThreads = 1 << 16;
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include <fcntl.h>
+#include <sys/mman.h>
 
+#include <cstdlib>
 #include <exception>
+#include <new>
 
 #include "client/commands/commands.h"
 #include "client/io/terminal.h"
@@ -20,6 +23,24 @@ void ReserveStandardStreams() {
 }
 
 }  // namespace
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+// A report reads a few large arrays at random, and on small pages much of its time goes to TLB
+// misses and page faults. Many hosts give huge pages only to those who ask.
+[[gnu::noinline]] void* operator new(size_t size) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  void* block = nullptr;
+  if (size < kHugePage) {
+    block = malloc(size);
+  } else if (posix_memalign(&block, kHugePage, size) == 0) {
+    madvise(block, size, MADV_HUGEPAGE);
+  }
+  if (block == nullptr) throw std::bad_alloc();
+  return block;
+}
+[[gnu::noinline]] void operator delete(void* block) noexcept { free(block); }
+[[gnu::noinline]] void operator delete(void* block, size_t /*size*/) noexcept { free(block); }
+#endif
 
 int main(int argc, char** argv) {
   try {

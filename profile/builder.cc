@@ -41,8 +41,6 @@ auto Identity(const Thread& thread) {
   return std::tuple(thread.process, thread.tid, std::string_view(thread.name), std::move(labels));
 }
 
-auto Identity(const Sample& sample) { return std::pair(sample.node, sample.thread); }
-
 // A hash index over one of the profile's vectors. It stores IDs, so no item is copied.
 template <typename T>
 class Interner {
@@ -85,8 +83,7 @@ struct ProfileBuilder::Indexes {
         functions(profile.functions),
         locations(profile.locations),
         threads(profile.threads),
-        nodes(profile.nodes),
-        samples(profile.samples) {}
+        nodes(profile.nodes) {}
 
   Interner<Object> objects;
   Interner<std::string> files;
@@ -94,7 +91,7 @@ struct ProfileBuilder::Indexes {
   Interner<Location> locations;
   Interner<Thread> threads;
   NodeInterner nodes;
-  Interner<Sample> samples;
+  IdMap samples;
 };
 
 ProfileBuilder::ProfileBuilder() : indexes_(std::make_unique<Indexes>(profile_)) {
@@ -139,7 +136,10 @@ NodeId ProfileBuilder::AddNode(NodeId parent, LocationId location) {
 }
 
 SampleId ProfileBuilder::AddSampleAt(ThreadId thread, NodeId node) {
-  return indexes_->samples.Add({node, thread});
+  const auto count = static_cast<SampleId>(profile_.samples.size());
+  const SampleId id = indexes_->samples.Add(PairKey(node, thread), count);
+  if (id == count) profile_.samples.push_back({node, thread});
+  return id;
 }
 
 SampleId ProfileBuilder::AddSample(ThreadId thread, std::span<const LocationId> stack) {

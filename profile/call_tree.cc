@@ -1,11 +1,10 @@
 #include "profile/call_tree.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
+#include "profile/inclusive_sums.h"
 #include "profile/metrics.h"
 #include "profile/path_cursor.h"
 #include "profile/stack_tree.h"
@@ -49,24 +48,27 @@ CallTree BuildCallTree(const RowIndex& index, const Metric& metric,
 std::vector<CallEdge> SumEdges(const RowIndex& index, const Metric& metric) {
   const bool counts_calls = metric.name == kCalls;
   std::vector<CallEdge> edges;
-  absl::flat_hash_map<std::pair<RowId, RowId>, uint32_t> ids;
-  const auto edge_of = [&](RowId caller, RowId callee) {
-    const auto [entry, added] = ids.try_emplace({caller, callee}, edges.size());
-    if (added) edges.push_back({caller, callee});
-    return entry->second;
-  };
+  IdMap ids;
   InclusiveSums sums;
   ForEachPath(index, metric, [&](SampleId id, std::span<const RowId> path, size_t kept) {
     if (counts_calls) kept = 0;
     sums.LeaveFrom(kept);
     const size_t first = std::max<size_t>(1, counts_calls ? path.size() - 1 : kept);
     for (size_t depth = first; depth < path.size(); ++depth) {
+      ids.Prefetch(PairKey(path[depth - 1], path[depth]));
+    }
+    for (size_t depth = first; depth < path.size(); ++depth) {
       if (path[depth - 1] == path[depth] && !counts_calls) continue;
-      sums.Enter(depth, edge_of(path[depth - 1], path[depth]));
+      const uint32_t edge = ids.Add(PairKey(path[depth - 1], path[depth]), edges.size());
+      if (edge == edges.size()) {
+        edges.push_back({path[depth - 1], path[depth]});
+        sums.Reserve(edges.size(), edges.size());
+      }
+      sums.Enter(depth, edge, edge);
     }
     sums.Add(metric.values[id]);
   });
-  const std::vector<int64_t> values = sums.Finish(edges.size());
+  const std::vector<int64_t> values = sums.Finish();
   for (size_t i = 0; i < edges.size(); ++i) edges[i].value = values[i];
   std::ranges::sort(edges, {}, [](const CallEdge& edge) {
     return std::tuple(-edge.value, edge.caller, edge.callee);

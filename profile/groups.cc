@@ -67,36 +67,51 @@ std::vector<FrameFate> DecideFates(Profile& profile, const std::vector<Group>& g
   return fates;
 }
 
-// `fates` are by LocationId.
-void FoldStacks(Profile& profile, const std::vector<FrameFate>& fates) {
+// Replaces each run of a group's frames by one. `fates` are by LocationId, here and below.
+void FoldRuns(Profile& profile, const std::vector<FrameFate>& fates) {
+  if (std::ranges::count(fates, FrameRole::kGrouped, &FrameFate::role) == 0) return;
   std::vector<Node> nodes(1);
   NodeInterner folded(nodes);
-  // The caller of an allocator may be in a group of the same name.
-  const auto add_once = [&](NodeId parent, LocationId group) {
-    const bool repeats = parent != kRootNode && nodes[parent].location == group;
-    return repeats ? parent : folded.Add(parent, group);
-  };
-  // From an allocator's outermost frame downwards, nodes map to that frame's ID with this flag.
-  // What becomes of the frame depends on the stack's leaf.
-  constexpr uint32_t kInAllocator = uint32_t{1} << 31;
-  NodeMapper fold(profile.nodes, [&](uint32_t parent, NodeId node) {
-    if ((parent & kInAllocator) != 0) return parent;
+  NodeMapper fold(profile.nodes, [&](NodeId parent, NodeId node) {
     const LocationId at = profile.nodes[node].location;
-    if (fates[at].role == FrameRole::kAllocator) return node | kInAllocator;
-    if (fates[at].role == FrameRole::kGrouped) return add_once(parent, fates[at].replacement);
-    return folded.Add(parent, at);
+    if (fates[at].role != FrameRole::kGrouped) return folded.Add(parent, at);
+    const bool repeats = parent != kRootNode && nodes[parent].location == fates[at].replacement;
+    return repeats ? parent : folded.Add(parent, fates[at].replacement);
   });
-  for (Sample& sample : profile.samples) {
-    const LocationId leaf = profile.nodes[sample.node].location;
-    sample.node = fold(sample.node);
-    if ((sample.node & kInAllocator) == 0) continue;
-    const auto [caller, entry] = profile.nodes[sample.node & ~kInAllocator];
-    // Time spent in our probes must not be charged to the allocator.
-    sample.node = fates[leaf].role == FrameRole::kProbe
-                      ? folded.Add(fold(caller), leaf)
-                      : add_once(fold(caller), fates[entry].replacement);
-  }
+  for (Sample& sample : profile.samples) sample.node = fold(sample.node);
   profile.nodes = std::move(nodes);
+}
+
+// Ends each stack at its outermost allocator frame. Few stacks have one, so the tree is kept and
+// their samples move to new leaves. The frames of groups begin at `first_group`.
+void CutAtAllocators(Profile& profile, const std::vector<FrameFate>& fates,
+                     LocationId first_group) {
+  std::vector<Node>& nodes = profile.nodes;
+  std::vector<NodeId> entries(nodes.size(), kRootNode);  // The outermost allocator frame, if any.
+  IdMap leaves;                                          // The nodes that a cut stack may end in.
+  for (NodeId id = 1; id < nodes.size(); ++id) {
+    const auto [parent, at] = nodes[id];
+    entries[id] = entries[parent];
+    if (entries[id] != kRootNode) continue;
+    if (fates[at].role == FrameRole::kAllocator) entries[id] = id;
+    if (fates[at].role == FrameRole::kProbe || at >= first_group)
+      leaves.Add(PairKey(parent, at), id);
+  }
+  for (Sample& sample : profile.samples) {
+    if (entries[sample.node] == kRootNode) continue;
+    const auto [caller, entry] = nodes[entries[sample.node]];
+    // Time spent in our probes must not be charged to the allocator.
+    const LocationId leaf = nodes[sample.node].location;
+    const bool in_probe = fates[leaf].role == FrameRole::kProbe;
+    const LocationId last = in_probe ? leaf : fates[entry].replacement;
+    // The caller of an allocator may be in a group of the same name.
+    if (!in_probe && caller != kRootNode && nodes[caller].location == last) {
+      sample.node = caller;
+      continue;
+    }
+    sample.node = leaves.Add(PairKey(caller, last), nodes.size());
+    if (sample.node == nodes.size()) nodes.push_back({caller, last});
+  }
 }
 
 }  // namespace
@@ -117,7 +132,10 @@ void FoldGroups(Profile& profile, const std::vector<Group>& groups, bool allocat
   for (LocationId id = 0; id < fates.size(); ++id) {
     fates[id] = by_function[profile.locations[id].lines.front().function];
   }
-  FoldStacks(profile, fates);
+  const auto first_group = static_cast<LocationId>(fates.size());
+  fates.resize(profile.locations.size());
+  FoldRuns(profile, fates);
+  CutAtAllocators(profile, fates, first_group);
 }
 
 }  // namespace profd

@@ -21,29 +21,32 @@ class PathCursor {
     const Sample& sample = index_->profile().samples[id];
     const bool has_stack = index_->depends_on_stack() && sample.node != kRootNode;
     const size_t frames = stack_.MoveTo(has_stack ? sample.node : kRootNode);
-    const size_t kept = frames == 0 ? 0 : ends_[frames - 1];
-    ends_.resize(frames);
-    path_.resize(kept);
+    if (ends_.size() <= stack_.size()) ends_.resize(2 * stack_.size());
+    const size_t kept = ends_[frames];
+    const bool merges = index_->merges_repeats();
+    size_t size = kept;
     for (size_t depth = frames; depth < stack_.size(); ++depth) {
       const std::span<const RowId> rows = index_->RowsAt(stack_[depth]);
+      if (path_.size() < size + rows.size()) path_.resize(2 * (size + rows.size()));
       for (size_t i = rows.size(); i-- > 0;) {
-        const bool merged = index_->merges_repeats() && !path_.empty() && path_.back() == rows[i];
-        if (!merged) path_.push_back(rows[i]);
+        if (!merges || size == 0 || path_[size - 1] != rows[i]) path_[size++] = rows[i];
       }
-      ends_.push_back(static_cast<uint32_t>(path_.size()));
+      ends_[depth + 1] = static_cast<uint32_t>(size);
     }
-    if (!has_stack) path_.push_back(index_->LeafRow(id));
+    if (!has_stack) path_[size++] = index_->LeafRow(id);
+    size_ = size;
     return kept;
   }
 
   // Outermost first, inlined functions too. It is never empty.
-  std::span<const RowId> path() const { return path_; }
+  std::span<const RowId> path() const { return {path_.data(), size_}; }
 
  private:
   const RowIndex* index_;
   StackCursor stack_;
-  std::vector<RowId> path_;
-  std::vector<uint32_t> ends_;  // By frame: the length of the path down to it.
+  std::vector<RowId> path_{0};  // The first `size_` are in use.
+  size_t size_ = 0;
+  std::vector<uint32_t> ends_{0};  // The rows that the outermost 0, 1, 2... frames make.
 };
 
 // Calls `visit(sample, path, kept)` for each sample that has a value, as PathCursor describes.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "profile/function_name.h"
+#include "profile/inclusive_sums.h"
 #include "profile/path_cursor.h"
 #include "profile/text.h"
 
@@ -141,13 +142,15 @@ RowId RowIndex::LeafRow(SampleId id) const {
 std::vector<Cost> SumRows(const RowIndex& index, const Metric& metric) {
   std::vector<Cost> costs(index.names().size());
   InclusiveSums sums;
+  sums.Reserve(costs.size(), costs.size());
   ForEachPath(index, metric, [&](SampleId id, std::span<const RowId> path, size_t kept) {
     sums.LeaveFrom(kept);
-    for (size_t depth = kept; depth < path.size(); ++depth) sums.Enter(depth, path[depth]);
+    for (size_t depth = kept; depth < path.size(); ++depth)
+      sums.Enter(depth, path[depth], path[depth]);
     sums.Add(metric.values[id]);
     costs[path.back()].self += metric.values[id];
   });
-  const std::vector<int64_t> inclusive = sums.Finish(costs.size());
+  const std::vector<int64_t> inclusive = sums.Finish();
   for (RowId row = 0; row < costs.size(); ++row) costs[row].inclusive = inclusive[row];
   return costs;
 }

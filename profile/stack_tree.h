@@ -2,14 +2,13 @@
 
 // Building and translating the prefix tree that holds a profile's stacks.
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "profile/id_map.h"
 #include "profile/profile.h"
 
 namespace profd {
@@ -25,21 +24,36 @@ class NodeInterner {
   NodeId Add(NodeId parent, LocationId location) {
     const auto count = static_cast<NodeId>(nodes_->size());
     if (parent + 1 != count) {
-      const Node& next = (*nodes_)[parent + 1];
-      if (next.parent == parent && next.location == location) return parent + 1;
-      const auto [branch, added] = branches_.try_emplace({parent, location}, count);
-      if (!added) return branch->second;
+      if (Follows(parent, location)) return parent + 1;
+      const NodeId branch = branches_.Add(PairKey(parent, location), count);
+      if (branch != count) return branch;
     }
     nodes_->push_back({parent, location});
     return count;
+  }
+
+  // Returns IdMap::kAbsent if there is no such node.
+  NodeId Find(NodeId parent, LocationId location) const {
+    if (parent + 1 == nodes_->size()) return IdMap::kAbsent;
+    return Follows(parent, location) ? parent + 1 : branches_.Find(PairKey(parent, location));
+  }
+
+  void Prefetch(NodeId parent, LocationId location) const {
+    __builtin_prefetch(nodes_->data() + parent + 1);
+    branches_.Prefetch(PairKey(parent, location));
   }
 
   // `stack` is leaf first.
   NodeId AddStack(std::span<const LocationId> stack);
 
  private:
+  bool Follows(NodeId parent, LocationId location) const {
+    const Node& next = (*nodes_)[parent + 1];
+    return next.parent == parent && next.location == location;
+  }
+
   std::vector<Node>* nodes_;
-  absl::flat_hash_map<std::pair<NodeId, LocationId>, NodeId> branches_;
+  IdMap branches_;
 };
 
 // Computes a number for a node from its parent's, usually its ID in another tree:

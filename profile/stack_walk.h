@@ -30,83 +30,35 @@ class StackCursor {
 
   // Returns the number of outer frames that are unchanged.
   size_t MoveTo(NodeId leaf) {
+    size_t kept = size_;
+    size_t climbed = 0;
     // IDs fall towards the root, so the larger of the two is never the common ancestor.
     for (NodeId node = leaf;; node = nodes_[node].parent) {
-      while (!path_.empty() && path_.back() > node) path_.pop_back();
-      if (node == (path_.empty() ? kRootNode : path_.back())) break;
-      climbed_.push_back(node);
+      while (path_[kept].node > node) --kept;
+      if (path_[kept].node == node) break;
+      if (climbed == climb_.size()) climb_.resize(2 * climbed + 1);
+      climb_[climbed++] = {node, nodes_[node].location};
     }
-    const size_t kept = path_.size();
-    path_.insert(path_.end(), climbed_.rbegin(), climbed_.rend());
-    climbed_.clear();
+    size_ = kept + climbed;
+    if (path_.size() <= size_) path_.resize(2 * size_);
+    std::reverse_copy(climb_.data(), climb_.data() + climbed, path_.data() + kept + 1);
     return kept;
   }
 
   // The outermost frame has depth 0.
-  size_t size() const { return path_.size(); }
-  LocationId operator[](size_t depth) const { return nodes_[path_[depth]].location; }
+  size_t size() const { return size_; }
+  LocationId operator[](size_t depth) const { return path_[depth + 1].location; }
 
  private:
-  std::span<const Node> nodes_;
-  std::vector<NodeId> path_;
-  std::vector<NodeId> climbed_;
-};
-
-// Charges the values of stacks to accounts, such as functions, that their frames have opened. Only
-// the outermost frame with a given key opens one, so a recursive stack counts once.
-//
-// An account gains what the running total grows by while it is open, so a frame costs nothing for
-// as long as it stays on the stack.
-class InclusiveSums {
- public:
-  // Each stack has `width` values.
-  explicit InclusiveSums(size_t width = 1) : totals_(width) {}
-
-  // Leaves the frames at `depth` and deeper.
-  void LeaveFrom(size_t depth) {
-    for (; !open_.empty() && open_.back().depth >= depth; open_.pop_back()) {
-      is_open_[open_.back().key] = 0;
-      Post(open_.back().account, 1);
-    }
-  }
-
-  void Enter(size_t depth, uint32_t key, uint32_t account) {
-    if (key >= is_open_.size()) is_open_.resize(size_t{key} + 1);
-    if (is_open_[key] != 0) return;
-    is_open_[key] = 1;
-    open_.push_back({static_cast<uint32_t>(depth), key, account});
-    const size_t end = (size_t{account} + 1) * totals_.size();
-    if (end > sums_.size()) sums_.resize(end);
-    Post(account, -1);
-  }
-  void Enter(size_t depth, uint32_t key) { Enter(depth, key, key); }
-
-  // Charges the present stack.
-  void Add(int64_t value, size_t column = 0) { totals_[column] += value; }
-
-  // The `width` sums of each account, end to end.
-  std::vector<int64_t> Finish(size_t accounts) {
-    LeaveFrom(0);
-    sums_.resize(accounts * totals_.size());
-    return std::move(sums_);
-  }
-
- private:
-  struct Open {
-    uint32_t depth;
-    uint32_t key;
-    uint32_t account;
+  struct Frame {
+    NodeId node = kRootNode;
+    LocationId location = 0;
   };
 
-  void Post(uint32_t account, int64_t sign) {
-    const size_t width = totals_.size();
-    for (size_t i = 0; i < width; ++i) sums_[account * width + i] += sign * totals_[i];
-  }
-
-  std::vector<int64_t> totals_;
-  std::vector<int64_t> sums_;
-  std::vector<uint8_t> is_open_;  // By key.
-  std::vector<Open> open_;
+  std::span<const Node> nodes_;
+  std::vector<Frame> path_{Frame{}};  // The root, then `size_` frames.
+  std::vector<Frame> climb_;
+  size_t size_ = 0;
 };
 
 // Calls `visit(SampleId)` for those in `order` that have a value other than 0. The order jumps

@@ -121,16 +121,23 @@ void ExpandInlinedFrames(Profile& profile) {
     firsts.push_back(static_cast<LocationId>(locations.size()));
   }
   // No two locations share an expanded one, so no two nodes become equal.
-  std::vector<Node> nodes(1);
-  NodeMapper expand(profile.nodes, [&](NodeId parent, NodeId node) {
-    const LocationId at = profile.nodes[node].location;
-    for (LocationId id = firsts[at + 1]; id-- > firsts[at];) {
-      nodes.push_back({parent, id});
-      parent = static_cast<NodeId>(nodes.size() - 1);
+  std::vector<NodeId> expanded(profile.nodes.size());  // The last of the nodes that each becomes.
+  for (NodeId id = 1; id < expanded.size(); ++id) {
+    const LocationId at = profile.nodes[id].location;
+    expanded[id] = expanded[id - 1] + firsts[at + 1] - firsts[at];
+  }
+  // Grouping goes on to add a few leaves, for which the whole tree should not be copied again.
+  std::vector<Node> nodes;
+  nodes.reserve(size_t{expanded.back()} + 1 + profile.samples.size());
+  nodes.resize(size_t{expanded.back()} + 1);
+  for (NodeId id = 1; id < expanded.size(); ++id) {
+    NodeId parent = expanded[profile.nodes[id].parent];
+    LocationId frame = firsts[profile.nodes[id].location + 1];
+    for (NodeId next = expanded[id - 1] + 1; next <= expanded[id]; parent = next++) {
+      nodes[next] = {parent, --frame};
     }
-    return parent;
-  });
-  for (Sample& sample : profile.samples) sample.node = expand(sample.node);
+  }
+  for (Sample& sample : profile.samples) sample.node = expanded[sample.node];
   profile.locations = std::move(locations);
   profile.nodes = std::move(nodes);
 }

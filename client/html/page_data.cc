@@ -166,12 +166,19 @@ std::string PageData(const Profile& profile, const Profile* before, const std::s
   data["baseline"] = is_diff ? PageProvenance(*before) : PageJson();
   data["program"] = profile.objects.empty() ? "" : Printable(BaseName(profile.objects[0].path));
   data["functions"] = PageFunctions(table);
-  data["stacks"] = packed.code;
   data["metrics"] = PageMetrics(new_side, old_side, packed);
   data["metric"] = Printable(opening);
-  data["timelines"] = PageTimelines(profile, table);
-  data["timelineCount"] = profile.timelines.size();
-  return data.dump();
+  PageJson rest;
+  rest["timelines"] = PageTimelines(profile, table);
+  rest["timelineCount"] = profile.timelines.size();
+  // The stacks may be millions of numbers, and as JSON values they would take 16 bytes each.
+  std::string text = data.dump();
+  text.back() = ',';
+  text += R"("stacks":[)";
+  for (const uint32_t number : packed.code) text.append(std::to_string(number)).push_back(',');
+  if (!packed.code.empty()) text.pop_back();
+  text.append("],").append(rest.dump(), 1);
+  return text;
 }
 
 }  // namespace profd

@@ -9,6 +9,7 @@
 #include "client/report/quantities.h"
 #include "common/error.h"
 #include "common/io.h"
+#include "profile/inclusive_sums.h"
 #include "profile/metrics.h"
 #include "profile/pattern.h"
 #include "profile/stack_walk.h"
@@ -140,7 +141,9 @@ std::vector<Listing> SumSourceLines(const Scene& scene, const std::vector<const 
     sums.LeaveFrom(kept);
     for (size_t depth = kept; depth < stack.size(); ++depth) {
       const uint32_t account = account_of(stack[depth]);
-      if (account != kNoAccount) sums.Enter(depth, account);
+      if (account == kNoAccount) continue;
+      sums.Reserve(accounts.size(), accounts.size());
+      sums.Enter(depth, account, account);
     }
     self.resize(accounts.size() * width);
     const uint32_t leaf = stack.size() == 0 ? kNoAccount : account_at[stack[stack.size() - 1]];
@@ -149,7 +152,7 @@ std::vector<Listing> SumSourceLines(const Scene& scene, const std::vector<const 
       if (leaf != kNoAccount) self[leaf * width + i] += metrics[i]->values[id];
     }
   }
-  const std::vector<int64_t> inclusive = sums.Finish(accounts.size());
+  const std::vector<int64_t> inclusive = sums.Finish();
   std::map<std::pair<size_t, FileId>, Listing> found;
   for (const auto& [place, account] : accounts) {
     const auto [rank, file, line] = place;

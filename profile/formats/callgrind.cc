@@ -8,23 +8,13 @@
 #include <utility>
 
 #include "profile/formats/callgrind_events.h"
+#include "profile/formats/callgrind_sites.h"
 #include "profile/metrics.h"
 #include "profile/rows.h"
-#include "profile/stack_walk.h"
 #include "profile/text.h"
 
 namespace profd {
 namespace {
-
-// A line of a function: its own cost, or that of its calls of one callee.
-struct CostSite {
-  static constexpr RowId kSelf = ~RowId{0};
-  RowId function = 0;
-  RowId callee = kSelf;
-  uint32_t line = 0;
-  int64_t calls = 0;  // 0 unless they were counted.
-  size_t id = 0;      // Its index before sorting, which is also the index of its costs.
-};
 
 // Callgrind's name compression: a name is spelled out once, then given by its number.
 class NameTable {
@@ -45,16 +35,15 @@ class CallgrindWriter {
       : profile_(&profile),
         index_(profile, {}),
         events_(ChooseCallgrindEvents(profile, metric)),
-        functions_(index_.names()),
-        totals_(events_.size()),
-        sums_(events_.size()) {
+        functions_(index_.names()) {
     functions_.push_back({"[root]"});
   }
 
   std::string Write() {
-    FindLines();
-    FindCallees();
-    SumSites();
+    CostSites sums = SumCostSites(index_, FindLines(), events_);
+    sites_ = std::move(sums.sites);
+    costs_ = std::move(sums.costs);
+    totals_ = std::move(sums.totals);
     std::ranges::sort(sites_, {}, [](const CostSite& site) {
       return std::tuple(site.function, site.callee + 1, -site.calls, site.line);
     });
@@ -69,39 +58,18 @@ class CallgrindWriter {
   }
 
  private:
-  struct Frame {
-    RowId function = 0;
-    uint32_t line = 0;
-  };
-
   // Each function is given a single file. Otherwise callgrind_annotate would split its cost.
-  void FindLines() {
+  std::vector<uint32_t> FindLines() {
+    std::vector<uint32_t> lines;
+    lines.reserve(profile_->locations.size());
     for (LocationId id = 0; id < profile_->locations.size(); ++id) {
       const Line& line = profile_->locations[id].lines.front();
       const std::string& file = profile_->files[line.file];
       RowName& function = functions_[index_.RowsAt(id).front()];
       if (function.file.empty()) function.file = file;
-      const bool same_file = BaseName(function.file) == BaseName(file);
-      frames_.push_back({index_.RowsAt(id).front(), same_file ? line.line : function.line});
+      lines.push_back(BaseName(function.file) == BaseName(file) ? line.line : function.line);
     }
-  }
-
-  void FindCallees() {
-    called_.resize(functions_.size());
-    const std::vector<Node>& nodes = profile_->nodes;
-    const std::vector<bool> used = FindUsedNodes(*profile_);
-    for (NodeId id = 1; id < nodes.size(); ++id) {
-      if (used[id] && nodes[id].parent != kRootNode) {
-        called_[frames_[nodes[id].location].function] = true;
-      }
-    }
-  }
-
-  uint32_t SiteOf(const Frame& frame, RowId callee) {
-    const auto [entry, added] =
-        site_ids_.try_emplace({frame.function, callee, frame.line}, sites_.size());
-    if (added) sites_.push_back({frame.function, callee, frame.line, 0, sites_.size()});
-    return entry->second;
+    return lines;
   }
 
   std::span<int64_t> CostsOf(size_t site) {
@@ -110,45 +78,6 @@ class CallgrindWriter {
 
   static void AddCosts(std::span<int64_t> sums, std::span<const int64_t> values) {
     for (size_t i = 0; i < sums.size(); ++i) sums[i] += values[i];
-  }
-
-  void SumSites() {
-    std::vector<int64_t> has_cost(profile_->samples.size());
-    for (const CallgrindEvent& event : events_) {
-      for (SampleId id = 0; id < has_cost.size(); ++id) has_cost[id] |= event.ValueOf(id);
-    }
-    ForEachWithValue(*profile_, index_.order(), has_cost, [&](SampleId id) { AddSample(id); });
-    costs_ = sums_.Finish(sites_.size());
-  }
-
-  void AddSample(SampleId id) {
-    const size_t kept = stack_.MoveTo(profile_->samples[id].node);
-    const size_t size = std::max<size_t>(1, stack_.size());
-    const auto frame_at = [&](size_t depth) {
-      return stack_.size() == 0 ? Frame{index_.LeafRow(id)} : frames_[stack_[depth]];
-    };
-    // Readers take inclusive cost from the calls into a function, if there are any.
-    const size_t first_called = called_[frame_at(0).function] ? 0 : 1;
-    const auto root = static_cast<RowId>(functions_.size() - 1);
-    const auto call_into = [&](size_t depth) {
-      return SiteOf(depth == 0 ? Frame{root} : frame_at(depth - 1), frame_at(depth).function);
-    };
-    sums_.LeaveFrom(kept);
-    // Charging the inner calls of a recursion too would count the stack twice.
-    for (size_t depth = std::max(kept, first_called); depth < size; ++depth) {
-      sums_.Enter(depth, frame_at(depth).function, call_into(depth));
-    }
-    // The leaf's own line is open for this sample alone, under a key that no callee has.
-    sums_.Enter(size, root, SiteOf(frame_at(size - 1), CostSite::kSelf));
-    for (size_t i = 0; i < events_.size(); ++i) {
-      sums_.Add(events_[i].ValueOf(id), i);
-      totals_[i] += events_[i].ValueOf(id);
-    }
-    sums_.LeaveFrom(size);
-    if (calls_ != nullptr && size > first_called) {
-      const uint32_t site = call_into(size - 1);
-      sites_[site].calls += calls_->values[id];
-    }
   }
 
   // Every call line must have a count of at least 1. Where the calls were counted exactly, that
@@ -213,12 +142,7 @@ class CallgrindWriter {
   std::vector<CallgrindEvent> events_;
   std::vector<RowName> functions_;  // The index's rows, then the synthetic root.
   std::vector<int64_t> totals_;
-  std::vector<Frame> frames_;  // By LocationId.
-  std::vector<bool> called_;
-  StackCursor stack_{profile_->nodes};
-  InclusiveSums sums_;  // By site.
   std::vector<CostSite> sites_;
-  absl::flat_hash_map<std::tuple<RowId, RowId, uint32_t>, uint32_t> site_ids_;
   std::vector<int64_t> costs_;
   NameTable object_names_;
   NameTable file_names_;

@@ -1,16 +1,15 @@
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <charconv>
-#include <memory_resource>
 #include <utility>
 #include <vector>
 
 #include "common/error.h"
 #include "profile/builder.h"
 #include "profile/formats/folded.h"
+#include "profile/formats/folded_names.h"
 #include "profile/limits.h"
 #include "profile/metrics.h"
+#include "profile/stack_queue.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -52,20 +51,33 @@ class FoldedParser::Stacks {
     const int64_t value = ParseFoldedValue(line.substr(blank + 1));
     AddMagnitude(value, total_);
     const std::string_view text = line.substr(0, blank);
-    const size_t nodes = builder_.profile().nodes.size();
+    names_.clear();
     for (size_t start = KeepSharedCallers(text); start < text.size();) {
       const size_t end = std::min(text.find(';', start), text.size());
-      AddFrame(TrimBlanks(text.substr(start, end - start)), end);
+      AddName(TrimBlanks(text.substr(start, end - start)), end);
       start = end + 1;
     }
-    budget_.Spend((builder_.profile().nodes.size() - nodes) * kBytesPerNode);
-    builder_.AddValue(metric_, builder_.AddSampleAt(thread_, Leaf()), value);
+    known_names_.Find(names_, frames_, [&](std::string_view name) { return AddLocation(name); });
+    queue_.Push(frames_);
+    queued_values_.push_back(value);
+    if (queue_.full()) AddQueuedStacks();
   }
 
-  Profile Finish() { return builder_.Finish(); }
+  Profile Finish() {
+    AddQueuedStacks();
+    return builder_.Finish();
+  }
 
  private:
-  NodeId Leaf() const { return frames_.empty() ? kRootNode : frames_.back(); }
+  void AddQueuedStacks() {
+    const size_t known = builder_.profile().nodes.size();
+    const std::span<const NodeId> leaves = queue_.Flush();
+    budget_.Spend((builder_.profile().nodes.size() - known) * kBytesPerNode);
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      builder_.AddValue(metric_, builder_.AddSampleAt(thread_, leaves[i]), queued_values_[i]);
+    }
+    queued_values_.clear();
+  }
 
   // Most files are sorted, so a line begins like the one before. Returns where it differs.
   size_t KeepSharedCallers(std::string_view text) {
@@ -76,25 +88,20 @@ class FoldedParser::Stacks {
     return ends_.empty() ? 0 : ends_.back() + 1;
   }
 
-  void AddFrame(std::string_view name, size_t end) {
+  void AddName(std::string_view name, size_t end) {
     if (name.empty()) return;
-    if (frames_.size() == kMaxStackDepth) {
+    if (ends_.size() == kMaxStackDepth) {
       throw Error("the stack has more than " + std::to_string(kMaxStackDepth) + " frames");
     }
-    const auto known = locations_.find(name);
-    const LocationId location = known != locations_.end() ? known->second : AddName(name);
-    frames_.push_back(builder_.AddNode(Leaf(), location));
+    names_.emplace_back(name.data(), name.size());
     ends_.push_back(end);
   }
 
-  LocationId AddName(std::string_view name) {
+  LocationId AddLocation(std::string_view name) {
     // What a new name takes as a function and a location, with their indexes.
     constexpr size_t kNameBytes = 256;
     budget_.Spend(kNameBytes + 2 * name.size());
-    // Copies lie close together, and so stay in the cache.
-    char* copy = static_cast<char*>(names_.allocate(name.size(), 1));
-    name.copy(copy, name.size());
-    return locations_[{copy, name.size()}] = builder_.AddNamedFrame(name);
+    return builder_.AddNamedFrame(name);
   }
 
   ProfileBuilder builder_;
@@ -102,11 +109,13 @@ class FoldedParser::Stacks {
   ThreadId thread_;
   MemoryBudget budget_;
   int64_t total_ = 0;
-  std::pmr::monotonic_buffer_resource names_;
-  absl::flat_hash_map<std::string_view, LocationId> locations_;
+  FoldedNames known_names_;
+  StackQueue queue_{builder_.profile().nodes};
+  std::vector<int64_t> queued_values_;
+  std::vector<std::string_view> names_;  // Those of a line that differ from the line before.
   std::string previous_;
-  std::vector<NodeId> frames_;  // Those of `previous_`, root first.
-  std::vector<size_t> ends_;    // Where each ends in it.
+  std::vector<LocationId> frames_;  // Those of `previous_`, root first.
+  std::vector<size_t> ends_;        // Where each ends in it.
 };
 
 FoldedParser::FoldedParser() : stacks_(std::make_unique<Stacks>()) {}

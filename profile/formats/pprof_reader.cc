@@ -11,6 +11,7 @@
 #include "profile/formats/pprof_sections.h"
 #include "profile/formats/proto_fields.h"
 #include "profile/metrics.h"
+#include "profile/stack_queue.h"
 #include "profile/text.h"
 
 namespace profd::pprof {
@@ -38,6 +39,7 @@ class Reader {
     }
     magnitudes_.resize(profile_->metrics.size());
     for (const auto message : file_->messages(top::kSample)) ReadSample(file_->Enter(message));
+    AddQueuedStacks();
     return builder_.Finish();
   }
 
@@ -126,6 +128,7 @@ class Reader {
       const std::string name = fmt::format("{}{}{:#x}", base, base.empty() ? "" : "+", at.address);
       at.lines.push_back({builder_.AddFunction({name, in.object})});
     }
+    has_inlining_ = has_inlining_ || at.lines.size() > 1;
     file_->budget().Spend(at.lines.size() * sizeof(Location));
     frames_.Add(numbers[location::kId],
                 {builder_.AddLocation(at), static_cast<uint32_t>(at.lines.size())});
@@ -174,24 +177,36 @@ class Reader {
       throw Error(
           fmt::format("a sample has {} values for {} types", values_.size(), magnitudes_.size()));
     }
-    const size_t known_nodes = profile_->nodes.size();
     size_t lines = 0;
-    size_t new_lines = 0;
-    NodeId node = kRootNode;
-    for (size_t i = stack_.size(); i-- > 0;) {
+    locations_.resize(stack_.size());
+    for (size_t i = 0; i < stack_.size(); ++i) {
       const Frame& frame = frames_.At(stack_[i]);
-      node = builder_.AddNode(node, frame.location);
+      locations_[stack_.size() - 1 - i] = frame.location;
       lines += frame.lines;
-      if (node >= known_nodes) new_lines += frame.lines;
     }
-    profile_->samples.push_back({node, static_cast<ThreadId>(thread)});
+    profile_->samples.push_back({.thread = static_cast<ThreadId>(thread)});
     if (lines > kMaxStackDepth)
       throw Error(fmt::format("more than {} frames in a stack", kMaxStackDepth));
-    file_->budget().Spend(new_lines * kBytesPerNode + values_.size() * sizeof(int64_t));
+    file_->budget().Spend(values_.size() * sizeof(int64_t));
+    queue_.Push(locations_);
+    if (queue_.full()) AddQueuedStacks();
     for (size_t i = 0; i < values_.size(); ++i) {
       AddMagnitude(static_cast<int64_t>(values_[i]), magnitudes_[i]);
       profile_->metrics[i].values.push_back(static_cast<int64_t>(values_[i]));
     }
+  }
+
+  void AddQueuedStacks() {
+    const size_t known = profile_->nodes.size();
+    const std::span<const NodeId> leaves = queue_.Flush();
+    Sample* sample = profile_->samples.data() + profile_->samples.size() - leaves.size();
+    for (const NodeId leaf : leaves) sample++->node = leaf;
+    // Views give each inlined function a node of its own.
+    size_t lines = 0;
+    for (size_t id = known; id < profile_->nodes.size(); ++id) {
+      lines += has_inlining_ ? profile_->locations[profile_->nodes[id].location].lines.size() : 1;
+    }
+    file_->budget().Spend(lines * kBytesPerNode);
   }
 
   Sections* file_;
@@ -203,7 +218,10 @@ class Reader {
   absl::flat_hash_map<uint64_t, FileId> file_ids_;
   absl::flat_hash_map<std::pair<uint64_t, ObjectId>, FunctionId> function_ids_;
   std::vector<int64_t> magnitudes_;
+  StackQueue queue_{profile_->nodes};
+  bool has_inlining_ = false;
   std::vector<uint64_t> stack_;
+  std::vector<LocationId> locations_;
   std::vector<uint64_t> values_;
 };
 

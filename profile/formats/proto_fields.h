@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <protozero/pbf_reader.hpp>
 #include <string>
@@ -52,10 +53,30 @@ class ProtoFields {
     if (is_number()) return append(Number());
     const std::string_view packed = Bytes();
     const char* const end = packed.data() + packed.size();
-    for (const char* at = packed.data(); at != end;) append(protozero::decode_varint(&at, end));
+    // No number is shorter than a byte.
+    size_t size = numbers.size();
+    numbers.resize(std::min(limit, size + packed.size()));
+    const char* at = packed.data();
+    for (; at != end && size < numbers.size(); ++size) numbers[size] = TakeVarint(at, end);
+    numbers.resize(size);
+    if (at != end) append(0);  // Throws, since the list is full.
   }
 
  private:
+  // Location IDs of up to three bytes are most of a file. Their lengths vary at random, so they are
+  // decoded without a branch on the length.
+  static uint64_t TakeVarint(const char*& at, const char* end) {
+    if (end - at < 3) return protozero::decode_varint(&at, end);
+    const uint32_t first = static_cast<uint8_t>(at[0]);
+    const uint32_t has_second = first >> 7;
+    const uint32_t second = static_cast<uint8_t>(at[1]) * has_second;
+    const uint32_t has_third = second >> 7;
+    const uint32_t third = static_cast<uint8_t>(at[2]) * has_third;
+    if (third >> 7 != 0) return protozero::decode_varint(&at, end);
+    at += 1 + has_second + has_third;
+    return (first & 0x7f) | (second & 0x7f) << 7 | third << 14;
+  }
+
   void Expect(protozero::pbf_wire_type type) {
     if (reader_.wire_type() != type)
       throw Error("field " + std::to_string(tag()) + " has the wrong type");

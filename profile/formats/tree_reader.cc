@@ -9,9 +9,9 @@
 #include "profile/formats/pprof.h"
 #include "profile/formats/pprof_extras.h"
 #include "profile/formats/tree_encoding.h"
+#include "profile/id_map.h"
 #include "profile/limits.h"
 #include "profile/metrics.h"
-#include "profile/stack_tree.h"
 
 namespace profd {
 namespace {
@@ -35,6 +35,7 @@ class TreeReader {
     GetList(profile_.functions);
     GetList(profile_.locations);
     GetNodes();
+    CheckNodesDistinct();
     GetSamples();
     for (size_t count = Below(kMaxMetrics + 1, "the count of metrics"); count > 0; --count) {
       GetMetric();
@@ -54,8 +55,12 @@ class TreeReader {
 
   uint64_t Number() { return protozero::decode_varint(&at_, end_); }
 
+  [[noreturn, gnu::noinline]] static void ThrowOutOfRange(const char* what) {
+    throw Error(std::string(what) + " is out of range");
+  }
+
   static uint32_t InRange(uint64_t number, uint64_t limit, const char* what) {
-    if (number >= limit) throw Error(std::string(what) + " is out of range");
+    if (number >= limit) ThrowOutOfRange(what);
     return static_cast<uint32_t>(number);
   }
   uint32_t Below(uint64_t limit, const char* what) { return InRange(Number(), limit, what); }
@@ -114,17 +119,33 @@ class TreeReader {
 
   void GetNodes() {
     const size_t count = 1 + CheckCount(Number(), kBytesPerNode);
-    profile_.nodes.reserve(count);
-    NodeInterner interner(profile_.nodes);
+    profile_.nodes.resize(count);
     std::vector<uint32_t> depths(count);  // In functions, inlined ones too.
     for (NodeId id = 1; id < count; ++id) {
       const NodeId parent = id - 1 - Below(id, "a node's parent");
       const LocationId location = Below(profile_.locations.size(), "a node's location");
-      Require(interner.Add(parent, location) == id, "a node appears twice");
+      profile_.nodes[id] = {parent, location};
       const size_t lines = profile_.locations[location].lines.size();
       depths[id] = InRange(depths[parent] + lines, kMaxStackDepth + 1, "the depth of a stack");
       // Views give each inlined function a node of its own.
       if (lines > 1) budget_.Spend((lines - 1) * kBytesPerNode);
+    }
+  }
+
+  // As in NodeInterner, a node that directly follows its parent needs no entry in the table.
+  void CheckNodesDistinct() const {
+    constexpr NodeId kAhead = 16;
+    const std::vector<Node>& nodes = profile_.nodes;
+    const auto key_of = [&](NodeId id) { return PairKey(nodes[id].parent, nodes[id].location); };
+    IdMap branches;
+    for (NodeId id = 1; id < nodes.size(); ++id) {
+      const NodeId ahead = id + kAhead;
+      if (ahead < nodes.size() && nodes[ahead].parent + 1 != ahead)
+        branches.Prefetch(key_of(ahead));
+      const NodeId first_child = nodes[id].parent + 1;
+      if (id == first_child) continue;
+      Require(key_of(id) != key_of(first_child) && branches.Add(key_of(id), id) == id,
+              "a node appears twice");
     }
   }
 

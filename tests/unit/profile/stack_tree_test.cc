@@ -9,6 +9,7 @@
 #include "profile/formats/folded.h"
 #include "profile/groups.h"
 #include "profile/merge.h"
+#include "profile/stack_queue.h"
 #include "profile/transforms.h"
 #include "tests/unit/profile/flat_model.h"
 
@@ -82,6 +83,25 @@ TEST_CASE("a stack has one node, in whatever order stacks are added") {
             profile.samples[id].node);
   }
   CheckIsPrefixTree(profile);
+}
+
+TEST_CASE("stacks get the same nodes in batches as one by one") {
+  std::mt19937 random(1);
+  std::vector<Node> batched(1);
+  std::vector<Node> single(1);
+  StackQueue queue(batched);
+  NodeInterner interner(single);
+  std::vector<NodeId> expected;
+  std::vector<LocationId> stack;  // Outermost first.
+  for (int i = 0; i < 3000; ++i) {
+    stack.resize(random() % (stack.size() + 1));
+    for (size_t more = random() % 7; more > 0; --more) stack.push_back(random() % 3);
+    queue.Push(stack);
+    expected.push_back(interner.AddStack(std::vector(stack.rbegin(), stack.rend())));
+    if (!queue.full() && random() % 50 != 0) continue;
+    REQUIRE(std::ranges::equal(queue.Flush(), expected));
+    expected.clear();
+  }
 }
 
 TEST_CASE("rows of the tree are those of the flat stacks") {
@@ -174,15 +194,18 @@ TEST_CASE("merging and grouping change the tree as they would the flat stacks") 
     CHECK(merged == expected);
 
     const Profile before = sum;
-    FoldGroups(sum, {ParseGroup("as=^a")}, true);
+    // The group may have the allocator's name, and is then one frame with it.
+    const std::string group = seed % 2 == 0 ? "as" : "glibc-malloc";
+    FoldGroups(sum, {ParseGroup(group + "=^a")}, true);
     CheckIsPrefixTree(sum);
     const RowIndex old_rows(before, {});
     const RowIndex new_rows(sum, {});
     for (SampleId id = 0; id < sum.samples.size(); ++id) {
       std::vector<std::string> names;
       for (const std::string& name : FlatNames(old_rows, id)) {
-        if (name[0] == 'a' && !names.empty() && names.back() == "<as>") continue;
-        names.push_back(name[0] == 'a' ? "<as>" : name == "malloc" ? "<glibc-malloc>" : name);
+        std::string frame = name == "malloc" ? "<glibc-malloc>" : name;
+        if (name[0] == 'a') frame = "<" + group + ">";
+        if (frame == name || names.empty() || names.back() != frame) names.push_back(frame);
         if (name == "malloc") break;
       }
       CHECK(FlatNames(new_rows, id) == names);

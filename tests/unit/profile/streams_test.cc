@@ -1,8 +1,11 @@
 #include <doctest/doctest.h>
 
+#include <protozero/pbf_writer.hpp>
+
 #include "profile/formats/folded.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
+#include "profile/formats/proto_fields.h"
 #include "tests/unit/profile/dump.h"
 #include "tests/unit/profile/flat_model.h"
 
@@ -77,6 +80,25 @@ TEST_CASE("the folded and pprof writers stream a profile that is large when flat
   const Profile read = ReadPprof(WritePprof(profile));
   CHECK(read.nodes.size() == kDepth + 1);
   for (SampleId id = 0; id < kDepth; id += 7) CHECK(FlatStack(read, id) == FlatStack(profile, id));
+}
+
+TEST_CASE("packed numbers of every length read back, up to the limit") {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<uint64_t> numbers(1 + random() % 9);
+    for (uint64_t& number : numbers)
+      number = random() >> (random() % 2 == 0 ? 40 : 0) >> random() % 24;
+    std::string message;
+    protozero::pbf_writer(message).add_packed_uint64(1, numbers.begin(), numbers.end());
+    const auto read = [&](size_t limit) {
+      std::vector<uint64_t> list;
+      for (ProtoFields fields(message); fields.Next();)
+        fields.AppendNumbers(list, limit, "numbers");
+      return list;
+    };
+    CHECK(read(numbers.size()) == numbers);
+    CHECK_THROWS_WITH(read(numbers.size() - 1), doctest::Contains("more than"));
+  }
 }
 
 TEST_CASE("pprof keeps empty, repeated and nested stacks in their order") {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/hash/hash.h>
+#include <absl/strings/string_view.h>
 
 #include <cstdint>
 #include <cstring>
@@ -22,7 +23,7 @@ class FoldedNames {
   void Find(std::span<const std::string_view> names, std::vector<LocationId>& locations, auto add) {
     lookups_.resize(names.size());
     for (size_t i = 0; i < names.size(); ++i) {
-      lookups_[i].key = absl::HashOf(names[i]);
+      lookups_[i].key = absl::HashOf(absl::string_view(names[i].data(), names[i].size()));
       offsets_.Prefetch(lookups_[i].key);
     }
     for (Lookup& lookup : lookups_) {

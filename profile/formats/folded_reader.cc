@@ -58,25 +58,22 @@ class FoldedParser::Stacks {
       start = end + 1;
     }
     known_names_.Find(names_, frames_, [&](std::string_view name) { return AddLocation(name); });
-    queue_.Push(frames_);
     queued_values_.push_back(value);
-    if (queue_.full()) AddQueuedStacks();
+    queue_.Push(frames_);
   }
 
   Profile Finish() {
-    AddQueuedStacks();
+    builder_.profile().nodes = queue_.Finish();
     return builder_.Finish();
   }
 
  private:
-  void AddQueuedStacks() {
-    const size_t known = builder_.profile().nodes.size();
-    const std::span<const NodeId> leaves = queue_.Flush();
-    budget_.Spend((builder_.profile().nodes.size() - known) * kBytesPerNode);
+  void AddSamples(std::span<const NodeId> leaves, std::span<const Node> added) {
+    budget_.Spend(added.size() * kBytesPerNode);
     for (size_t i = 0; i < leaves.size(); ++i) {
       builder_.AddValue(metric_, builder_.AddSampleAt(thread_, leaves[i]), queued_values_[i]);
     }
-    queued_values_.clear();
+    queued_values_.erase(queued_values_.begin(), queued_values_.begin() + std::ssize(leaves));
   }
 
   // Most files are sorted, so a line begins like the one before. Returns where it differs.
@@ -110,7 +107,7 @@ class FoldedParser::Stacks {
   MemoryBudget budget_;
   int64_t total_ = 0;
   FoldedNames known_names_;
-  StackQueue queue_{builder_.profile().nodes};
+  StackQueue queue_{std::bind_front(&Stacks::AddSamples, this)};
   std::vector<int64_t> queued_values_;
   std::vector<std::string_view> names_;  // Those of a line that differ from the line before.
   std::string previous_;

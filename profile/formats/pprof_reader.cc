@@ -39,7 +39,7 @@ class Reader {
     }
     magnitudes_.resize(profile_->metrics.size());
     for (const auto message : file_->messages(top::kSample)) ReadSample(file_->Enter(message));
-    AddQueuedStacks();
+    profile_->nodes = queue_.Finish();
     return builder_.Finish();
   }
 
@@ -189,22 +189,18 @@ class Reader {
       throw Error(fmt::format("more than {} frames in a stack", kMaxStackDepth));
     file_->budget().Spend(values_.size() * sizeof(int64_t));
     queue_.Push(locations_);
-    if (queue_.full()) AddQueuedStacks();
     for (size_t i = 0; i < values_.size(); ++i) {
       AddMagnitude(static_cast<int64_t>(values_[i]), magnitudes_[i]);
       profile_->metrics[i].values.push_back(static_cast<int64_t>(values_[i]));
     }
   }
 
-  void AddQueuedStacks() {
-    const size_t known = profile_->nodes.size();
-    const std::span<const NodeId> leaves = queue_.Flush();
-    Sample* sample = profile_->samples.data() + profile_->samples.size() - leaves.size();
-    for (const NodeId leaf : leaves) sample++->node = leaf;
+  void SetLeaves(std::span<const NodeId> leaves, std::span<const Node> added) {
+    for (const NodeId leaf : leaves) profile_->samples[samples_with_leaf_++].node = leaf;
     // Views give each inlined function a node of its own.
     size_t lines = 0;
-    for (size_t id = known; id < profile_->nodes.size(); ++id) {
-      lines += has_inlining_ ? profile_->locations[profile_->nodes[id].location].lines.size() : 1;
+    for (const Node& node : added) {
+      lines += has_inlining_ ? profile_->locations[node.location].lines.size() : 1;
     }
     file_->budget().Spend(lines * kBytesPerNode);
   }
@@ -218,7 +214,8 @@ class Reader {
   absl::flat_hash_map<uint64_t, FileId> file_ids_;
   absl::flat_hash_map<std::pair<uint64_t, ObjectId>, FunctionId> function_ids_;
   std::vector<int64_t> magnitudes_;
-  StackQueue queue_{profile_->nodes};
+  StackQueue queue_{std::bind_front(&Reader::SetLeaves, this)};
+  SampleId samples_with_leaf_ = 0;
   bool has_inlining_ = false;
   std::vector<uint64_t> stack_;
   std::vector<LocationId> locations_;

@@ -87,21 +87,27 @@ TEST_CASE("a stack has one node, in whatever order stacks are added") {
 
 TEST_CASE("stacks get the same nodes in batches as one by one") {
   std::mt19937 random(1);
-  std::vector<Node> batched(1);
+  std::vector<NodeId> leaves;
+  size_t nodes = 1;
+  StackQueue queue([&](std::span<const NodeId> more, std::span<const Node> added) {
+    leaves.insert(leaves.end(), more.begin(), more.end());
+    nodes += added.size();
+  });
   std::vector<Node> single(1);
-  StackQueue queue(batched);
   NodeInterner interner(single);
   std::vector<NodeId> expected;
   std::vector<LocationId> stack;  // Outermost first.
-  for (int i = 0; i < 3000; ++i) {
+  for (size_t frames = 0; frames < 5 * StackQueue::kBatchFrames / 2; frames += stack.size()) {
     stack.resize(random() % (stack.size() + 1));
-    for (size_t more = random() % 7; more > 0; --more) stack.push_back(random() % 3);
+    for (size_t more = random() % 12; more > 0; --more) stack.push_back(random() % 3);
     queue.Push(stack);
     expected.push_back(interner.AddStack(std::vector(stack.rbegin(), stack.rend())));
-    if (!queue.full() && random() % 50 != 0) continue;
-    REQUIRE(std::ranges::equal(queue.Flush(), expected));
-    expected.clear();
   }
+  CHECK(std::ranges::equal(queue.Finish(), single, [](const Node& a, const Node& b) {
+    return a.parent == b.parent && a.location == b.location;
+  }));
+  CHECK(nodes == single.size());
+  CHECK((leaves == expected));
 }
 
 TEST_CASE("rows of the tree are those of the flat stacks") {

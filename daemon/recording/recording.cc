@@ -116,8 +116,10 @@ void Recording::FollowCgroup() {
 }
 
 void Recording::PrefetchNames() {
-  constexpr int64_t kInterval = 200 * kMillisecond;
-  if (Now() - names_prefetched_ < kInterval || is_prefetching_.exchange(true)) return;
+  // A command's report is awaited as soon as it exits. Other recordings run for long, and each
+  // round wakes a job and a worker.
+  const int64_t interval = context_.settings.launched ? 200 * kMillisecond : 2 * kSecond;
+  if (Now() - names_prefetched_ < interval || is_prefetching_.exchange(true)) return;
   names_prefetched_ = Now();
   jobs_.Post([this] {
     const absl::Cleanup done = [this] { is_prefetching_ = false; };

@@ -179,7 +179,12 @@ static __always_inline __u64 deliver_stack(struct walk* walk, const struct curre
   if (stack->end == STACK_END_COPIED) {
     stack->id = STACK_COPIED | (__u64)slot << 32 | current->tid;
     copy_rest_of_stack(walk);
-    return send_urgently(stack, size) == 0 ? stack->id : STACK_LOST;
+    // A daemon that woke for every sample would preempt the target just after each. The target
+    // would then run mostly just before samples, and be charged for far more time than it had.
+    const int can_wait =
+        (current->flags & RECORDING_COPIES_STACKS) && ring_backlog() < PROFD_RING_BYTES / 16;
+    return (can_wait ? send(stack, size) : send_urgently(stack, size)) == 0 ? stack->id
+                                                                            : STACK_LOST;
   }
   if (send(stack, size) != 0) return STACK_LOST;
   *sent = stack->id + stack->era;

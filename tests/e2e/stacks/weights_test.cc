@@ -1,5 +1,9 @@
 // How much each stack and thread is charged.
 
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+
 #include "tests/e2e/stacks/stack_checks.h"
 
 namespace profd::test {
@@ -20,14 +24,24 @@ double RealFrequency(const JsonReport& report) {
 TEST_CASE("two functions that share the CPU 3:1 are reported so") {
   const TestDaemon daemon;
   for (const std::string unwind : kUnwindModes) {
-    const JsonReport report =
-        daemon.AttachAndRun(CpuOnly(unwind), {Program("weights"), "cpu"}).Json("cpu");
-    INFO(report.text);
+    const Recorded run = daemon.AttachAndRun(Concat(CpuOnly(unwind), {"--event", "cpu-clock"}),
+                                             {Program("weights"), "cpu"});
+    const JsonReport report = run.Json("cpu");
+    INFO(run.outcome.out, report.text);
     CHECK(std::abs(HeavyPercent(report) - 75) <= 3);
-    // It spins for 0.96 s by its own clock. An emulator drops ticks, which the report's rate shows,
-    // and cpu-clock runs on while a hypervisor is busy.
-    CHECK(static_cast<double>(report.total) * 999 / RealFrequency(report) > 800e6);
-    CHECK(report.total < 1'500'000'000);
+    // The program's own measures. All three are the same where nothing takes its processor away.
+    double sampleable_ns = 0;
+    double cpu_ns = 0;
+    double running_ns = 0;
+    std::istringstream(run.outcome.out.substr(run.outcome.out.find('\n'))) >> sampleable_ns >>
+        cpu_ns >> running_ns;
+    const auto total = static_cast<double>(report.total);
+    // An emulator drops ticks.
+    CHECK(total >= sampleable_ns * (getenv("PROFD_GUEST_KERNEL") != nullptr ? 0.5 : 0.92));
+    CHECK(total <= running_ns * 1.10);
+    // The report's real rate accounts for whatever the samples lack.
+    const double accounted = total * 999 / RealFrequency(report);
+    CHECK(accounted == doctest::Approx(std::max(cpu_ns, total)).epsilon(0.03));
   }
 }
 

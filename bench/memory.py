@@ -108,12 +108,13 @@ def million_functions(folder: Path) -> Iterator[Row]:
             return max((resident_bytes(pid, peak=True) for pid in daemon.workers()), default=0)
 
         with highest(largest_worker) as worker:
-            daemon.run(Command([program]))
+            cost = daemon.run(Command([program]))
             time.sleep(0.1)
         status = json.loads(daemon.profctl("status", "--format", "json").out)
         counted = sum(daemon.memory().values())
         yield (f"a million functions in {megabytes(program.stat().st_size)}: the largest worker",
                megabytes(worker[0]), "300 MB")
+        yield "... recording and naming, CPU time", f"{cost.cpu:.0f} s", ""
         yield "... `status` afterwards", megabytes(status["resident_bytes"]), megabytes(counted)
         yield idle(daemon)
 
@@ -129,7 +130,7 @@ def reports_under_limit(folder: Path) -> Iterator[Row]:
         name = f"two reports of a million stacks at once, under a limit of {megabytes(LIMIT)}"
         try:
             with ThreadPoolExecutor() as pool:
-                reports = list(pool.map(lambda id: daemon.report("alloc_objects", id), ["r1", "r2"]))
+                reports = list(pool.map(daemon.report, ["alloc_objects"] * 2, ["r1", "r2"]))
         except RuntimeError:
             if daemon.process.wait(5) >= 0:
                 raise
@@ -143,7 +144,7 @@ def reports_under_limit(folder: Path) -> Iterator[Row]:
 def growing_heap(folder: Path) -> Iterator[Row]:
     work = hoard(folder, 0, 30_000_000)
     with Daemon() as daemon:
-        pauses = [[float(run(work).out.split()[0]) for run in (measure, daemon.run)]
+        pauses = [[float(cost.out.split()[0]) for cost in (measure(work), daemon.run(work))]
                   for _ in range(3)]
         native, recorded = (f"{1000 * median(seconds):.0f} ms" for seconds in zip(*pauses))
         yield "30 million live blocks: the longest pause", f"{recorded} ({native} alone)", "50 ms"

@@ -7,7 +7,7 @@
 
 namespace profd {
 
-void MemoryBudget::Spend(size_t bytes) {
+void ReadingBudget::Spend(size_t bytes) {
   spent_ += bytes;
   if (spent_ > kMaxMemoryBytes)
     throw Error("the profile needs more than the limit of 4 GiB of memory");

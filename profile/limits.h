@@ -20,7 +20,7 @@ inline constexpr int64_t kMaxTotal = int64_t{1} << 61;
 
 // Limits the memory that reading a file may use. A small file can expand hugely by referring to one
 // long string many times.
-class MemoryBudget {
+class ReadingBudget {
  public:
   // Throws an Error past kMaxMemoryBytes.
   void Spend(size_t bytes);

@@ -104,7 +104,7 @@ class FoldedParser::Stacks {
   ProfileBuilder builder_;
   MetricId metric_;
   ThreadId thread_;
-  MemoryBudget budget_;
+  ReadingBudget budget_;
   int64_t total_ = 0;
   FoldedNames known_names_;
   StackQueue queue_{std::bind_front(&Stacks::AddSamples, this)};

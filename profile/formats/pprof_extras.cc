@@ -55,7 +55,7 @@ concept TextField = requires(const T& value) {
 };
 
 template <typename T>
-std::string EncodeMessage(const T& message);
+void EncodeMessage(protozero::pbf_writer& writer, const T& message);
 
 template <typename T>
 void EncodeField(protozero::pbf_writer& writer, uint32_t tag, const T& value) {
@@ -70,24 +70,22 @@ void EncodeField(protozero::pbf_writer& writer, uint32_t tag, const T& value) {
   } else if constexpr (RepeatedField<T>) {
     for (const auto& item : value) EncodeField(writer, tag, item);
   } else {
-    writer.add_message(tag, EncodeMessage(value));
+    protozero::pbf_writer inner(writer, tag);
+    EncodeMessage(inner, value);
   }
 }
 
 template <typename T>
-std::string EncodeMessage(const T& message) {
-  std::string bytes;
-  protozero::pbf_writer writer(bytes);
+void EncodeMessage(protozero::pbf_writer& writer, const T& message) {
   const auto encode = [&](const auto&... members) {
     uint32_t tag = 0;
     (EncodeField(writer, ++tag, members), ...);
   };
   ListFields(encode, message);
-  return bytes;
 }
 
 template <typename T>
-void DecodeMessage(std::string_view bytes, MemoryBudget& budget, T& message);
+void DecodeMessage(std::string_view bytes, ReadingBudget& budget, T& message);
 
 template <typename T>
 T& AppendBlank(std::vector<T>& list) {
@@ -98,7 +96,7 @@ Warning& AppendBlank(std::vector<Warning>& list) {
 }
 
 template <typename T>
-void DecodeField(ProtoFields& fields, MemoryBudget& budget, T& value) {
+void DecodeField(ProtoFields& fields, ReadingBudget& budget, T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
     value = fields.Bytes();
   } else if constexpr (TextField<T>) {
@@ -116,7 +114,12 @@ void DecodeField(ProtoFields& fields, MemoryBudget& budget, T& value) {
 }
 
 template <typename T>
-void DecodeMessage(std::string_view bytes, MemoryBudget& budget, T& message) {
+void DecodeMessage(std::string_view bytes, ReadingBudget& budget, T& message) {
+  // Holdings may be most of a profile, and a growing vector would leave its old buffers behind.
+  if constexpr (std::is_same_v<T, Snapshot>) {
+    constexpr size_t kLeastHoldingBytes = 6;
+    message.holdings.reserve(bytes.size() / kLeastHoldingBytes);
+  }
   for (ProtoFields fields(bytes); fields.Next();) {
     const auto decode = [&, wanted = fields.tag()](auto&... members) {
       uint32_t tag = 0;
@@ -148,9 +151,14 @@ void CheckSnapshot(const Snapshot& snapshot, size_t sample_count) {
 
 }  // namespace
 
-std::string EncodeExtras(const Profile& profile) { return EncodeMessage(profile); }
+std::string EncodeExtras(const Profile& profile) {
+  std::string bytes;
+  protozero::pbf_writer writer(bytes);
+  EncodeMessage(writer, profile);
+  return bytes;
+}
 
-void DecodeExtras(std::string_view message, size_t sample_count, MemoryBudget& budget,
+void DecodeExtras(std::string_view message, size_t sample_count, ReadingBudget& budget,
                   Profile& profile) {
   DecodeMessage(message, budget, profile);
   for (Warning& warning : profile.warnings) {

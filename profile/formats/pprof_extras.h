@@ -14,7 +14,7 @@ namespace profd {
 std::string EncodeExtras(const Profile& profile);
 
 // Checks every ID against the profile, which will have `sample_count` samples.
-void DecodeExtras(std::string_view message, size_t sample_count, MemoryBudget& budget,
+void DecodeExtras(std::string_view message, size_t sample_count, ReadingBudget& budget,
                   Profile& profile);
 
 }  // namespace profd

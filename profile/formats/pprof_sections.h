@@ -24,7 +24,7 @@ class Sections {
   uint64_t number(uint32_t tag) const { return numbers_.at(tag); }
   uint64_t version() const { return version_; }  // 0 for another profiler's file.
   std::string_view extras() const { return extras_; }
-  MemoryBudget& budget() { return budget_; }
+  ReadingBudget& budget() { return budget_; }
 
   // An entry of the string table; the copy is charged to the budget.
   std::string Text(uint64_t index);
@@ -41,7 +41,7 @@ class Sections {
   std::array<uint64_t, kTags> numbers_{};
   uint64_t version_ = 0;
   std::string_view extras_;
-  MemoryBudget budget_;
+  ReadingBudget budget_;
   size_t place_ = 0;
 };
 

@@ -65,8 +65,13 @@ class Writer {
     WriteProvenance();
     for (const std::string_view text : strings_)
       top_.add_string(top::kString, text.data(), text.size());
-    top_.add_message(top::kExtras, EncodeExtras(*profile_));
+    // The extras may be large, so their field is written without another copy of them.
+    const std::string extras = EncodeExtras(*profile_);
+    const auto type = protozero::pbf_wire_type::length_delimited;
+    protozero::add_varint_to_buffer(&bytes_, protozero::tag_and_type(uint32_t{top::kExtras}, type));
+    protozero::add_varint_to_buffer(&bytes_, extras.size());
     sink(bytes_);
+    sink(extras);
   }
 
  private:

@@ -178,7 +178,7 @@ class TreeReader {
   const char* start_;
   const char* at_;
   const char* end_;
-  MemoryBudget budget_;
+  ReadingBudget budget_;
   Profile profile_;
 };
 

@@ -147,7 +147,7 @@ void FoldedParser::Add(std::string_view piece) {
 }
 
 Profile FoldedParser::Finish() {
-  // Only in a file without any line feed do carriage returns end lines.
+  // Carriage returns end lines only in a file that has no line feed.
   AddLine(lines_ == 0 ? AddLines(unfinished_line_, '\r') : std::string_view(unfinished_line_));
   Profile profile = stacks_->Finish();
   if (profile.samples.empty())

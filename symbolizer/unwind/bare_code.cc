@@ -33,7 +33,7 @@ bool IsTrap(ZydisMnemonic mnemonic) {
          mnemonic == ZYDIS_MNEMONIC_INT3;
 }
 
-// Looking for glibc's own code reads all of a file, so one that links to glibc is passed over.
+// The search for glibc's own code reads the whole file, so it skips files that only link to glibc.
 void VisitEntriesThatMayBeGlibc(ElfFile& file, auto visit) {
   if (std::ranges::count(file.image().DynamicStrings(DT_NEEDED), "libc.so.6") > 0) return;
   size_t visited = 0;

@@ -87,8 +87,9 @@ TEST_CASE("a process can be in several recordings, and probed by one") {
   const TestDaemon daemon;
   const TestCgroup cgroup;
   Obedient program(cgroup.Around({Program("obedient")}));
+  // At 250 Hz the samples would keep step with the scheduler's tick, and a busy machine skew them.
   const Recorded probed =
-      AttachTo(daemon, {"--cgroup", cgroup.path(), "--freq", "250", "--heap", "exact"});
+      AttachTo(daemon, {"--cgroup", cgroup.path(), "--freq", "331", "--heap", "exact"});
   CHECK(Contains(daemon.Profctl({"attach", program.id()}).err, "--heap off"));
   const Recorded sampled = daemon.Attach(program.pid(), {"--freq", "1000", "--heap", "off"});
   program.Do("spin 400");

@@ -34,7 +34,7 @@ def write_stacks(path: Path, count: int) -> None:
 
 def report_on_files(folder: Path, peer: bool) -> None:
     folded, saved = folder / "stacks.folded", folder / "stacks.pb.gz"
-    report = [PROFCTL, "report", saved]
+    report: list[str | Path] = [PROFCTL, "report", saved]
     commands = {"profctl report, pprof file": Command(report)}
     if peer:
         commands["go tool pprof -top"] = Command(["go", "tool", "pprof", "-top", saved])

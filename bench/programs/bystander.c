@@ -1,5 +1,5 @@
-// Allocates and starts a process in every round, so that it needs the daemon in both ways. It prints
-// a line after the first round, and its longest round in seconds once its input ends.
+// Allocates and starts a process in every round, so that it needs the daemon in both ways. It
+// prints a line after the first round, and its longest round in seconds once its input ends.
 
 #include <poll.h>
 #include <stdio.h>

@@ -65,7 +65,8 @@ void FileNames::Keep(uint64_t offset, const SourceFrames& frames) {
     if (is_new) {
       function->second = {name, file, frame.function_line, frame.folded_with};
       bytes_ += 2 * kBytesPerNameEntry;
-      for (const std::string& other : frame.folded_with) bytes_ += sizeof(other) + other.size();
+      for (const std::string& other : frame.folded_with)
+        bytes_ += sizeof(std::string) + other.size();
     }
     lines_.push_back({&function->second, KeepText(frame.file), frame.line});
     bytes_ += kBytesPerNameEntry;

@@ -32,7 +32,7 @@ constexpr double kEventCostNs = 50;  // To the target, with stacks as deep as Py
 LibrarySource::LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRenames& renames,
                              Plan plan)
     : traced_(std::move(traced)),
-      plan_(plan),
+      plan_(std::move(plan)),
       process_(traced_->process.pid),
       pause_ns_(kFirstPause),
       sink_(*traced_, renames) {

@@ -130,7 +130,8 @@ TEST_CASE("past the budget the leaves stay exact, memory stops growing, and nobo
 }
 
 TEST_CASE("detail returns when the budget has room again") {
-  MemoryBudget budget(kTinyLimit);
+  MemoryBudget budget(uint64_t{1} << 30);
+  budget.SetUncharged(budget.limit());
   StackAllowance allowance(MemoryCharge(budget.OpenRecording(0), MemoryAccount::kSamples));
   std::vector<StackDetail> steps = {StackDetail::kFull};
   while (steps.back() != StackDetail::kNone) {
@@ -140,7 +141,7 @@ TEST_CASE("detail returns when the budget has room again") {
   }
   CHECK(steps == std::vector{StackDetail::kFull, StackDetail::kFolded, StackDetail::kCut,
                              StackDetail::kLeaf, StackDetail::kNone});
-  budget.SetLimit(uint64_t{1} << 30);
+  budget.SetUncharged(0);
   CHECK(allowance.AffordableDetail() == StackDetail::kFull);
 }
 

@@ -1,5 +1,7 @@
 #include "daemon/model/traced_process.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "common/clock.h"
 #include "symbolizer/address_range.h"
 
@@ -51,20 +53,25 @@ void TracedProcess::SetMappingReports(std::function<std::vector<MappingReport>()
 
 void TracedProcess::Rescan() {
   const std::lock_guard lock(scan_mutex_);
-  scanned_at_ = Now();
+  // If another thread added a report meanwhile, the scan's older view would overrule it.
+  const std::lock_guard reports_lock(reports_mutex_);
+  const int64_t began = Now();
+  const absl::Cleanup note_scan = [&] { scanned_at_ = began; };
   const std::optional<target> before = maps_.targets.Find(key_);
   if (!before || before->serial != id) return;
   const pid_t thread = LiveThread(process.pid);
   const std::vector<MappedCode> present = ReadMappings(thread);
+  const int64_t read_at = Now();
   const std::string path = ReadExecutablePath(thread);
   if (present.empty() || path.empty() || !IsCurrent()) return;
   if (executable_.empty()) executable_ = path;
-  space.Replace(present, scanned_at_, unmapped_at_);
+  std::vector<Mapping> scanned = space.Replace(
+      present, began, unmapped_at_, take_reports_ ? take_reports_() : std::vector<MappingReport>());
   CheckForUnnoticedSwap();
   if (scanned_epoch_.exchange(before->epoch) != before->epoch) watched_.clear();
   if (before->code_pages < CodePagesOf(present)) return;
-  watched_since_ = Now();
-  watched_ = space.Live();
+  watched_since_ = read_at;
+  watched_ = std::move(scanned);
   std::erase_if(watched_, [](const Mapping& mapping) { return !mapping.file; });
 }
 

@@ -58,7 +58,7 @@ class TracedProcess {
 
   // Brings `space` up to date from /proc, if that still shows this process.
   void Rescan();
-  // When the last scan began.
+  // When the last finished scan began.
   int64_t scanned_at() const { return scanned_at_; }
   void NoteUnmapping(int64_t time) { unmapped_at_ = time; }
   // The BPF programs' epoch, as of the last scan.

@@ -75,6 +75,10 @@ std::vector<MappedCode> CodeInPlace(std::span<const MappedCode> mappings,
 
 void AddressSpace::Add(const MappedCode& code, int64_t time) {
   const std::lock_guard lock(mutex_);
+  AddReported(code, time);
+}
+
+void AddressSpace::AddReported(const MappedCode& code, int64_t time) {
   edits_++;
   ArchiveEnded();
   Mapping found = Describe(code);
@@ -231,8 +235,9 @@ void AddressSpace::ForgetRoot() {
   sought_root_ = true;
 }
 
-void AddressSpace::Replace(std::span<const MappedCode> mappings, int64_t scan_began,
-                           int64_t unmapped_at) {
+std::vector<Mapping> AddressSpace::Replace(std::span<const MappedCode> mappings, int64_t scan_began,
+                                           int64_t unmapped_at,
+                                           std::span<const MappingReport> reports) {
   const std::lock_guard lock(mutex_);
   edits_++;
   ArchiveEnded();
@@ -252,6 +257,9 @@ void AddressSpace::Replace(std::span<const MappedCode> mappings, int64_t scan_be
   }
   for (const auto& [code, file] : moved) AddScanned(code, unmapped_at, file);
   for (const MappedCode& code : in_place) AddScanned(code, unmapped_at, nullptr);
+  std::vector<Mapping> scanned = LiveLocked();
+  for (const MappingReport& report : reports) AddReported(report.code, report.time);
+  return scanned;
 }
 
 void AddressSpace::Inherit(const AddressSpace& parent, int64_t forked_at) {
@@ -293,8 +301,12 @@ std::vector<Mapping> AddressSpace::History() const {
 }
 
 std::vector<Mapping> AddressSpace::Live() const {
-  std::vector<Mapping> live;
   const std::lock_guard lock(mutex_);
+  return LiveLocked();
+}
+
+std::vector<Mapping> AddressSpace::LiveLocked() const {
+  std::vector<Mapping> live;
   std::ranges::copy_if(history_, std::back_inserter(live), &Mapping::live);
   std::ranges::sort(live, {}, &Mapping::start);
   return live;

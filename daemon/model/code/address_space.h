@@ -26,8 +26,12 @@ class AddressSpace {
   // From the kernel's reports, in their order.
   void Add(const MappedCode& code, int64_t time);
   // Takes `mappings`, which were read between `scan_began` and now, as all there is. `unmapped_at`
-  // is the last time at which code is known to have gone.
-  void Replace(std::span<const MappedCode> mappings, int64_t scan_began, int64_t unmapped_at);
+  // is the last time at which code is known to have gone. Returns the live mappings that result.
+  //
+  // It then adds `reports`, which must be all that are unread since before the scan. They correct
+  // its guesses of when code came before any stack can be placed by those.
+  std::vector<Mapping> Replace(std::span<const MappedCode> mappings, int64_t scan_began,
+                               int64_t unmapped_at, std::span<const MappingReport> reports = {});
   // Tries again, if it is time, to read the files that the worker failed on.
   void RetryUnreadFiles();
   void Inherit(const AddressSpace& parent, int64_t forked_at);
@@ -50,6 +54,8 @@ class AddressSpace {
   uint64_t edits() const { return edits_; }
 
  private:
+  void AddReported(const MappedCode& code, int64_t time);
+  std::vector<Mapping> LiveLocked() const;
   void AddScanned(const MappedCode& code, int64_t unmapped_at, std::shared_ptr<CodeFile> copy_of);
   // The mapping that began last of those that overlap the code, or null.
   Mapping* Latest(const MappedCode& code, int64_t until);

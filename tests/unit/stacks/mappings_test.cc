@@ -61,6 +61,21 @@ TEST_CASE("a stack is right as soon as its mapping has been reported") {
   }
 }
 
+TEST_CASE("a scan's guess of when code came is corrected before a stack can be placed by it") {
+  StackRig rig;
+  RigProcess& process = rig.AddProcess(getpid());
+  const int64_t began = Now() - kSecond;
+  process.traced.space.Add(PluginAt(0, kPage), began);
+  const StackId first = InternAt(process, kPage, began + 10);
+  // Some other code was unmapped at 20, which the scan takes for the time of the swap.
+  MappedCode second = PluginAt(1, kPage);
+  second.executable = true;
+  const MappingReport swap{.time = began + 40, .code = second};
+  process.traced.space.Replace({&second, 1}, Now(), began + 20, {&swap, 1});
+  CHECK(InternAt(process, kPage, began + 30) == first);
+  CHECK(InternAt(process, kPage, began + 50) == first + 1);
+}
+
 TEST_CASE("past mappings give the answer of a full history, or none once they have forgotten") {
   for (const size_t distinct : {size_t{5}, size_t{200}, 3 * PastMappings::kMaxDistinct}) {
     INFO(distinct, " distinct mappings");

@@ -14,11 +14,12 @@ namespace {
 
 // Reserve generously. Untouched pages take no memory, whereas growing a vector briefly needs both
 // copies.
-void ReserveSamples(Profile& profile, std::span<const Tally::Contents> tallies) {
+void ReserveRoom(Profile& profile, const Recorded& recorded) {
   size_t samples = 0;
-  for (const Tally::Contents& tally : tallies) {
+  for (const Tally::Contents& tally : recorded.tallies) {
     samples += tally.counts.sum_count() + (tally.ledger ? tally.ledger->stacks.size() : 0);
   }
+  profile.nodes.reserve(recorded.stacks->tree.node_count() + samples);
   profile.samples.reserve(samples);
   for (Metric& metric : profile.metrics) metric.values.reserve(samples);
 }
@@ -65,9 +66,33 @@ void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
   provenance.heap_sources = {*source};
 }
 
+// Frees each process's counts once they are written, and takes its ledger.
+std::vector<HeapHistory> WriteSamples(ProfileBuilder& builder, Recorded& recorded,
+                                      const FrameNames& names, const Trust& trust) {
+  const Columns columns = AddColumns(builder, recorded.options, trust);
+  ReserveRoom(builder.profile(), recorded);
+  StackShaper shaper(builder, recorded.stacks->tree, names,
+                     {recorded.options.alloc_fns, recorded.options.ignore_fns});
+  std::vector<HeapHistory> histories;
+  for (size_t i = 0; i < recorded.tallies.size(); i++) {
+    Tally::Contents& tally = recorded.tallies[i];
+    ProcessWriter writer(builder, shaper, columns, recorded.processes[i], tally);
+    tally.counts.ForEach(std::bind_front(&ProcessWriter::WriteCount, &writer));
+    for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
+      const amount& lost = recorded.lost.counts[kind];
+      if (i == 0 && lost.count > 0) writer.WriteCount(kind, 0, Tally::kLostStack, lost);
+    }
+    if (!columns.ledger.empty() && tally.ledger) {
+      histories.push_back(writer.WriteLedger(std::move(*tally.ledger)));
+    }
+    tally.counts = {};
+  }
+  return histories;
+}
+
 }  // namespace
 
-Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
+Profile BuildProfile(Recorded recorded, CodeFiles& files) {
   ProfileBuilder builder;
   if (const std::optional<Mapping>& main = recorded.main_program) {
     builder.AddObject(ObjectOf(main->path, main->file.get()));
@@ -75,26 +100,14 @@ Profile BuildProfile(const Recorded& recorded, CodeFiles& files) {
   const FrameNames names(recorded, files, builder);
   Trust trust = Assess(recorded);
   for (const Caveat& caveat : names.caveats()) trust.Note(caveat);
-
-  const std::vector<Tally::Contents>& tallies = recorded.tallies;
-  const Columns columns = AddColumns(builder, recorded.options, trust);
-  ReserveSamples(builder.profile(), tallies);
-  StackShaper shaper(builder, recorded.stacks->tree, names,
-                     {recorded.options.alloc_fns, recorded.options.ignore_fns});
-  for (size_t i = 0; i < tallies.size(); i++) {
-    ProcessWriter writer(builder, shaper, columns, recorded.processes[i], tallies[i]);
-    tallies[i].counts.ForEach(std::bind_front(&ProcessWriter::WriteCount, &writer));
-    if (!columns.ledger.empty() && tallies[i].ledger) writer.WriteLedger(*tallies[i].ledger);
-    for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
-      const amount& lost = recorded.lost.counts[kind];
-      if (i == 0 && lost.count > 0) writer.WriteCount(kind, 0, Tally::kLostStack, lost);
-    }
-  }
+  std::vector<HeapHistory> histories = WriteSamples(builder, recorded, names, trust);
+  recorded.stacks.reset();
 
   Profile profile = builder.Finish();
+  for (HeapHistory& history : histories) std::move(history).WriteTo(profile);
   profile.provenance = recorded.provenance;
   profile.warnings = trust.Warnings();
-  DescribeHeap(profile.provenance, recorded.options.heap, trust, tallies);
+  DescribeHeap(profile.provenance, recorded.options.heap, trust, recorded.tallies);
   if (recorded.options.heap == HeapMode::kSampled) {
     profile.provenance.sample_bytes = recorded.options.sample_bytes;
   }

@@ -11,6 +11,17 @@ constexpr uint32_t kLeftOut = UINT32_MAX - 1;
 
 }  // namespace
 
+void HeapHistory::WriteTo(Profile& profile) && {
+  const SampleOfStack sample_of = [this](StackId stack) {
+    return samples[stack] == kLeftOut ? std::nullopt : std::optional(samples[stack]);
+  };
+  AppendSizes(ledger, sample_of, profile.sizes);
+  ledger.sizes = std::vector<StackSizeCount>();
+  profile.timelines.push_back(TimelineWithHoldings(ledger, sample_of));
+  profile.timelines.back().process = process;
+  *this = {};
+}
+
 ProcessWriter::ProcessWriter(ProfileBuilder& builder, StackShaper& shaper, const Columns& columns,
                              const ProcessSnapshot& traced, const Tally::Contents& tally)
     : builder_(builder),
@@ -27,12 +38,12 @@ void ProcessWriter::WriteCount(count_kind kind, ThreadKey thread, StackId stack,
   if (!columns_.counts[kind]) return;
   const std::optional<NodeId> node = NodeOf(kind, stack);
   if (!node) return;
-  const SampleId sample = builder_.AddSampleAt(ThreadOf(thread), *node);
+  const SampleId sample = AddSample(thread, *node);
   Add(columns_.counts[kind], sample, sum.count);
   Add(columns_.weights[kind], sample, sum.weight);
 }
 
-void ProcessWriter::WriteLedger(const LedgerReport& ledger) {
+HeapHistory ProcessWriter::WriteLedger(LedgerReport ledger) {
   heap_samples_.assign(tally_.counts.size(), kNotYetKnown);
   for (StackId stack = 0; stack < ledger.stacks.size(); stack++) {
     const StackHeap& heap = ledger.stacks[stack];
@@ -42,11 +53,21 @@ void ProcessWriter::WriteLedger(const LedgerReport& ledger) {
     for (const LedgerColumn& column : columns_.ledger)
       Add(column.metric, *sample, column.value(heap));
   }
-  const SampleOfStack sample_of = [this](StackId stack) { return HeapSample(stack); };
-  if (columns_.has_sizes) AppendSizes(ledger, sample_of, builder_.profile().sizes);
-  Timeline timeline = TimelineWithHoldings(ledger, sample_of);
-  timeline.process = process_;
-  builder_.profile().timelines.push_back(std::move(timeline));
+  if (!columns_.has_sizes) ledger.sizes.clear();
+  for (const StackSizeCount& size : ledger.sizes) HeapSample(size.stack);
+  for (const std::vector<StackHolding>& changes : ledger.changes) {
+    for (const StackHolding& change : changes) {
+      if (change.bytes > 0) HeapSample(change.stack);
+    }
+  }
+  return {process_, std::move(ledger), std::move(heap_samples_)};
+}
+
+// Few pairs of thread and node come twice, and a profile may repeat one, so none is looked up.
+SampleId ProcessWriter::AddSample(ThreadKey thread, NodeId node) {
+  std::vector<Sample>& samples = builder_.profile().samples;
+  samples.push_back({node, ThreadOf(thread)});
+  return samples.size() - 1;
 }
 
 void ProcessWriter::Add(OptionalMetric metric, SampleId sample, uint64_t value) {
@@ -78,7 +99,7 @@ std::optional<SampleId> ProcessWriter::HeapSample(StackId stack) {
   SampleId& sample = heap_samples_[stack];
   if (sample == kNotYetKnown) {
     const std::optional<NodeId> node = NodeOf(COUNT_ALLOCATIONS, stack);
-    sample = node ? builder_.AddSampleAt(ThreadOf(0), *node) : kLeftOut;
+    sample = node ? AddSample(0, *node) : kLeftOut;
   }
   return sample == kLeftOut ? std::nullopt : std::optional(sample);
 }

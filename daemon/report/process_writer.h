@@ -12,6 +12,16 @@
 
 namespace profd {
 
+// A process's sizes and snapshots. They are the largest part of a profile, so they are written
+// last, when the recording's stacks have been freed.
+struct HeapHistory {
+  void WriteTo(Profile& profile) &&;
+
+  ProcessId process = 0;
+  LedgerReport ledger;
+  std::vector<SampleId> samples;  // By StackId.
+};
+
 // Adds one process's figures to the profile.
 class ProcessWriter {
  public:
@@ -19,9 +29,11 @@ class ProcessWriter {
                 const ProcessSnapshot& traced, const Tally::Contents& tally);
 
   void WriteCount(count_kind kind, ThreadKey thread, StackId stack, const amount& sum);
-  void WriteLedger(const LedgerReport& ledger);
+  // Call it at most once.
+  HeapHistory WriteLedger(LedgerReport ledger);
 
  private:
+  SampleId AddSample(ThreadKey thread, NodeId node);
   void Add(OptionalMetric metric, SampleId sample, uint64_t value);
   ThreadId ThreadOf(ThreadKey key);
   // These give nothing for an allocation that --ignore-fn leaves out.

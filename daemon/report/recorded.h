@@ -32,7 +32,7 @@ struct Recorded {
   int64_t preparation_ns = 0;  // The ledgers' clocks began this long before the recording.
 };
 
-// Names the frames, and says how far each figure can be trusted.
-Profile BuildProfile(const Recorded& recorded, CodeFiles& files);
+// Names the frames, and says how far each figure can be trusted. It frees `recorded` as it goes.
+Profile BuildProfile(Recorded recorded, CodeFiles& files);
 
 }  // namespace profd

@@ -4,7 +4,9 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 
+#include "common/error.h"
 #include "daemon/base/spooled_bytes.h"
 #include "daemon/report/recorded.h"
 #include "profile/formats/pprof.h"
@@ -21,11 +23,10 @@ class SavedReport {
 
   std::shared_ptr<const std::string_view> Bytes() {
     const std::lock_guard lock(mutex_);
-    // Each form goes as soon as the next exists, so that only two are in memory at once.
-    if (recorded_) profile_ = BuildProfile(*recorded_, files_);
-    recorded_.reset();
-    if (profile_) bytes_.emplace(WriteTree(*profile_), spool_);
-    profile_.reset();
+    if (recorded_) {
+      bytes_.emplace(WriteTree(BuildProfile(*std::exchange(recorded_, {}), files_)), spool_);
+    }
+    if (!bytes_) throw Error("this recording's report could not be made; see the daemon's log");
     size_ = bytes_->size();
     return bytes_->Lend();
   }
@@ -42,7 +43,6 @@ class SavedReport {
  private:
   std::mutex mutex_;
   std::optional<Recorded> recorded_;
-  std::optional<Profile> profile_;
   CodeFiles& files_;
   const Spool spool_;
   std::optional<SpooledBytes> bytes_;

@@ -16,6 +16,8 @@ inline constexpr std::string_view kTreeMagic("\0profd-tree", 11);
 inline constexpr uint32_t kTreeVersion = 1;
 
 std::string WriteTree(const Profile& profile);
+// Frees the samples once they are written, which lowers the peak of memory.
+std::string WriteTree(Profile&& profile);
 
 // Throws an Error that gives the place of any damage. It has the limits and guarantees of
 // ReadPprof.

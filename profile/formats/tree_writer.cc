@@ -10,7 +10,7 @@ namespace {
 
 class TreeWriter {
  public:
-  std::string Write(const Profile& profile) {
+  void PutStacks(const Profile& profile) {
     Put(kTreeVersion);
     PutList(profile.objects);
     PutList(profile.files);
@@ -19,7 +19,10 @@ class TreeWriter {
     PutNodes(profile.nodes);
     PutSamples(profile.samples);
     PutList(profile.metrics);
-    Put(EncodeExtras(profile));
+  }
+
+  std::string Finish(const std::string& extras) {
+    Put(extras);
     // The daemon keeps these bytes for a long time.
     bytes_.shrink_to_fit();
     return std::move(bytes_);
@@ -95,6 +98,20 @@ class TreeWriter {
 
 }  // namespace
 
-std::string WriteTree(const Profile& profile) { return TreeWriter().Write(profile); }
+std::string WriteTree(const Profile& profile) {
+  TreeWriter writer;
+  writer.PutStacks(profile);
+  return writer.Finish(EncodeExtras(profile));
+}
+
+std::string WriteTree(Profile&& profile) {
+  TreeWriter writer;
+  writer.PutStacks(profile);
+  profile.nodes = std::vector<Node>();
+  profile.samples = std::vector<Sample>();
+  profile.metrics.clear();
+  const std::string extras = EncodeExtras(std::exchange(profile, {}));
+  return writer.Finish(extras);
+}
 
 }  // namespace profd

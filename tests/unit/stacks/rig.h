@@ -64,7 +64,7 @@ struct StackRig {
   Profile Report() {
     Recorded recorded{settings.options};
     for (const auto& process : processes) recorded.Add(process->traced);
-    return BuildProfile(recorded, files);
+    return BuildProfile(std::move(recorded), files);
   }
 
   KernelMaps maps;

@@ -14,7 +14,8 @@ void Dispatcher::ReadEvents() {
 
 // Counts are read before events, so that the stack of each count is already in the ring.
 void Dispatcher::ReadEventsAndCounts() {
-  const std::vector<CountHarvest::Gain> gains = harvest_.Collect();
+  const std::vector<CountHarvest::Gain> gains =
+      harvest_.Collect(std::ranges::any_of(routers_, &EventRouter::counts_calls));
   ReadEvents();
   for (const CountHarvest::Gain& gain : gains) {
     for (EventRouter* router : routers_) {

@@ -26,6 +26,7 @@ class EventRouter {
   EventRouter(RecordingContext& context, JobPool& jobs) : context_(context), jobs_(jobs) {}
 
   uint32_t number() const { return context_.settings.number; }
+  bool counts_calls() const { return !context_.settings.options.count_calls.empty(); }
   bool has_live_processes() const { return live_processes_ > 0; }
   int64_t last_exit_time() const { return last_exit_time_; }
 

@@ -116,10 +116,12 @@ void Recording::FollowCgroup() {
 }
 
 void Recording::PrefetchNames() {
-  // A command's report is awaited as soon as it exits. Other recordings run for long, and each
-  // round wakes a job and a worker.
-  const int64_t interval = context_.settings.launched ? 200 * kMillisecond : 2 * kSecond;
-  if (Now() - names_prefetched_ < interval || is_prefetching_.exchange(true)) return;
+  constexpr int64_t kInterval = 200 * kMillisecond;
+  // A command's report is awaited as soon as it exits. Other recordings run for long, and a trickle
+  // of frames would have a new worker read the same debug files again and again.
+  const uint32_t least_frames = context_.settings.launched ? 1 : 4096;
+  if (context_.settings.stacks->frames_to_prefetch() < least_frames) return;
+  if (Now() - names_prefetched_ < kInterval || is_prefetching_.exchange(true)) return;
   names_prefetched_ = Now();
   jobs_.Post([this] {
     const absl::Cleanup done = [this] { is_prefetching_ = false; };

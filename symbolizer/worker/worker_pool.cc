@@ -19,6 +19,12 @@ constexpr int64_t kWaitForOwnWorker = 200 * kMillisecond;
 WorkerPool::Lease::Lease(WorkerPool& pool, Symbolizer::Handle file)
     : pool_(pool), file_(file), worker_(pool.Acquire(file)) {}
 
+// Closing a file is no use of a worker, so it does not keep an idle one alive.
+WorkerPool::Lease::~Lease() {
+  worker_.last_used = Now();
+  pool_.Release(worker_);
+}
+
 WorkerProcess& WorkerPool::Lease::Process() {
   try {
     if (!is_running()) {
@@ -73,7 +79,6 @@ void WorkerPool::Release(Worker& worker) {
   }
   lock.lock();
   worker.busy = false;
-  worker.last_used = Now();
   workers_.remove_if([](const Worker& other) { return !other.busy && !other.process; });
   released_.notify_all();
 }

@@ -29,7 +29,7 @@ class WorkerPool {
     Lease(WorkerPool& pool, Symbolizer::Handle file);
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
-    ~Lease() { pool_.Release(worker_); }
+    ~Lease();
 
     bool is_running() const { return worker_.process != nullptr; }
     // Starts it if it is not running. Throws a WorkerFailure if that cannot be done.
@@ -60,12 +60,12 @@ class WorkerPool {
       opened.clear();
     }
 
-    // These two belong to whoever has set `busy`.
+    // These three belong to whoever has set `busy`.
     std::unique_ptr<WorkerProcess> process;
     std::set<Symbolizer::Handle> opened;
+    int64_t last_used = 0;
 
     bool busy = false;
-    int64_t last_used = 0;
     std::set<Symbolizer::Handle> files;  // Those that it serves. It closes any others.
   };
 

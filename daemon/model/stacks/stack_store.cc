@@ -36,6 +36,11 @@ CodeId StackStore::AddCode(Code code, count_kind kind) {
   return entry->second;
 }
 
+uint32_t StackStore::frames_to_prefetch() const {
+  const FrameId prefetched = prefetched_frames_;
+  return prefetched_bytes_ < kMaxPrefetchedBytes ? tree.frame_count() - prefetched : 0;
+}
+
 void StackStore::PrefetchNames() {
   const FrameId known = tree.frame_count();
   FrameId first = prefetched_frames_;

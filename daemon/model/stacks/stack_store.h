@@ -44,6 +44,7 @@ class StackStore {
   // waits for the worker, but holds no lock meanwhile. It ignores failures, which the report will
   // hit again.
   void PrefetchNames();
+  uint32_t frames_to_prefetch() const;
 
   FrameTree tree;
 

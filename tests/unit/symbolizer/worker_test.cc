@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <future>
 #include <random>
+#include <thread>
 
 #include "symbolizer/answer_checks.h"
 #include "symbolizer/unwind/call_frames.h"
@@ -71,6 +72,18 @@ TEST_CASE("a killed worker is replaced, and none outlives its files") {
   symbolizer.Remove(file);
   CHECK(OwnChildren().empty());
   CHECK_THROWS_AS(symbolizer.Summarize(file), Error);
+}
+
+TEST_CASE("closing a file does not keep an idle worker alive") {
+  Symbolizer symbolizer(WorkerPath());
+  const auto closed = AddPath(symbolizer, Program("names"));
+  symbolizer.Summarize(closed);
+  symbolizer.Summarize(AddPath(symbolizer, Program("names")));
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  symbolizer.Remove(closed);
+  CHECK_FALSE(OwnChildren().empty());
+  symbolizer.StopIfIdle(200 * kMillisecond);
+  CHECK(OwnChildren().empty());
 }
 
 TEST_CASE("a worker that crashes, stalls or talks nonsense gives an error") {

@@ -19,5 +19,7 @@ endfunction()
 foreach(kernel 6.1 6.12 newest)
   profd_guest(guest_${kernel} ${kernel})
 endforeach()
+# The part of guest_6.1 that shows that the oldest kernel takes the programs, and counts right.
+profd_guest(guest_oldest_kernel 6.1 guest_test --source-file=*/guest_test.cc)
 # The part of guest_newest that no other kernel can stand in for.
 profd_guest(guest_private_stacks newest guest_test --test-suite=newest)

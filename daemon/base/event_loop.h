@@ -29,11 +29,16 @@ class EventLoop {
   // call this from the loop itself.
   template <typename Command>
   std::invoke_result_t<Command> Call(Command command) {
-    auto task =
-        std::make_shared<std::packaged_task<std::invoke_result_t<Command>()>>(std::move(command));
-    auto result = task->get_future();
-    Post([task = std::move(task)] { (*task)(); });
-    return result.get();
+    // The task stays here, so that only the caller's thread frees the result or the exception.
+    std::packaged_task<std::invoke_result_t<Command>()> task(std::move(command));
+    auto ran = std::make_shared<std::promise<void>>();
+    std::future<void> has_run = ran->get_future();
+    Post([&task, ran = std::move(ran)] {
+      task();
+      ran->set_value();
+    });
+    has_run.get();
+    return task.get_future().get();
   }
 
  private:

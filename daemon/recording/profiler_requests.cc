@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <mutex>
 
 #include "common/clock.h"
 #include "common/kernel.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory_upkeep.h"
+#include "daemon/base/sleep.h"
 #include "daemon/recording/profiler.h"
 #include "profile/warning_codes.h"
 
@@ -105,9 +105,7 @@ std::string Profiler::RecordFor(const Scope& scope, const RecordOptions& options
   const auto entry = StartRecording({.scope = scope, .options = options}, Peer{}, {});
   // A scope never ends by itself, so the entry stays.
   loop_.Call([&] { entry->has_started = true; });
-  std::mutex unused;
-  std::unique_lock lock(unused);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+  SleepUnlessStopped(stop, duration.count());
   const auto last_report = loop_.Call([&] {
     BeginToFinish(entry, RecordingState::kDetached);
     return entry->last_report;

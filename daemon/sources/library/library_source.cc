@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "daemon/base/proc.h"
+#include "daemon/base/sleep.h"
 #include "daemon/sources/library/coverage.h"
 #include "daemon/sources/library/preloading.h"
 #include "daemon/sources/library/rule_service.h"

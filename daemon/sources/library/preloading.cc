@@ -11,6 +11,7 @@
 #include "common/io.h"
 #include "common/library_path.h"
 #include "daemon/base/proc.h"
+#include "daemon/base/sleep.h"
 #include "daemon/sources/library/waiting.h"
 #include "preload/channel.h"
 

@@ -6,12 +6,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <climits>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
-#include <stop_token>
 
 #include "common/clock.h"
 #include "preload/channel.h"
@@ -31,15 +27,6 @@ inline void FutexWait(std::atomic<uint32_t>& word, uint32_t expected, int64_t ti
 inline void RingDoorbell(std::atomic<uint32_t>& doorbell) {
   doorbell.store(1);
   FutexWake(doorbell);
-}
-
-// Returns false if a stop has been requested.
-inline bool SleepUnlessStopped(const std::stop_token& stop, int64_t duration_ns) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, std::chrono::nanoseconds(duration_ns),
-                                         [] { return false; });
-  return !stop.stop_requested();
 }
 
 // The value that tells the library that the daemon is working now.

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
+#include <sstream>
 
 #include "common/error.h"
+#include "common/io.h"
 #include "daemon/base/log.h"
 #include "profile/formats/pprof.h"
 
@@ -44,6 +46,23 @@ std::string Spell(const Profile& profile, NodeId leaf) {
   if (stack.starts_with("Root")) return stack.substr(4);
   // A stack that has lost its root without saying so must not pass for a whole one.
   return stack.starts_with('[') ? stack : "?" + stack;
+}
+
+// Whether every thread but this one sleeps, in the process and its descendants. It reads the real
+// /proc.
+bool OthersSleep(pid_t pid) {
+  std::error_code gone;
+  for (const auto& thread :
+       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", pid), gone)) {
+    const std::string stat = TryReadFile(thread.path() / "stat").value_or("");
+    const bool runs = Contains(stat, ") R ") || Contains(stat, ") D ");
+    if (runs && thread.path().filename() != std::to_string(gettid())) return false;
+    std::istringstream children(TryReadFile(thread.path() / "children").value_or(""));
+    for (pid_t child = 0; children >> child;) {
+      if (!OthersSleep(child)) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -148,6 +167,8 @@ std::vector<RecordingInfo> Replay::List() {
 
 // A turn that was under way may have looked at the clock too early, so it takes two.
 void Replay::SkipTime(int64_t nanoseconds) {
+  // A question to a worker that is under way, such as for names, would seem to have timed out.
+  REQUIRE(Eventually([] { return OthersSleep(getpid()) && OthersSleep(getpid()); }));
   skipped_ns += nanoseconds;
   for (int turn = 0; turn < 2; turn++) {
     const int64_t since = Now();

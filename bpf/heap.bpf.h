@@ -300,8 +300,8 @@ int on_probe(struct cpu_registers* cpu) {
   if (owner && *owner == hit.current.pid) serve_hit(&hit);
   if (began != 0) {
     site->hits++;
-    __sync_fetch_and_add(&hit.current.target->guarded_ns,
-                         site->trap_ns + bpf_ktime_get_ns() - began);
+    struct losses* lost = losses_of(&hit.current);
+    if (lost) __sync_fetch_and_add(&lost->guarded_ns, site->trap_ns + bpf_ktime_get_ns() - began);
   }
   return 0;
 }

@@ -67,8 +67,7 @@ static __always_inline long announce_exec(const struct current* current, __u32 s
   event->command_bytes = length;
   // The target is added before the event is submitted, so that the daemon finds it in the map.
   const struct target_key key = key_of(current);
-  const struct target target = {serial,
-                                .guarded_ns = current->target ? current->target->guarded_ns : 0};
+  const struct target target = {serial};
   if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY) != 0) {
     bpf_ringbuf_discard(event, 0);
     return -1;

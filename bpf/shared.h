@@ -51,10 +51,7 @@ struct target {
   __u32 epoch;   // Counts unmappings of code, after which an address may mean something else.
   __u64 code_pages;
   __u64 ended_threads_ns;  // The CPU time of the threads that have exited since it became a target.
-  union {
-    __u64 guarded_ns;  // What the probes under the overhead guard have cost so far.
-    __u64 start_time;  // After its exit, this tells it from the next owner of its PID.
-  };
+  __u64 start_time;        // After its exit, this tells it from the next owner of its PID.
 };
 
 // ---- Code
@@ -141,6 +138,7 @@ struct losses {
   __u64 heap_events;
   __u64 uncounted_calls;
   __u64 processes;
+  __u64 guarded_ns;  // Another kind of loss: what probes under the overhead guard cost the targets.
 };
 
 // ---- Renamed threads

@@ -21,7 +21,7 @@ bool SetFileCredentials(const Credentials& user) {
 }  // namespace
 
 ScopedFileRights::ScopedFileRights(const Credentials& user) {
-  if (user.uid == 0) return;
+  if (user.uid == 0 || user.uid == geteuid()) return;
   own_ = {geteuid(), getegid(), std::vector<gid_t>(getgroups(0, nullptr))};
   own_->groups.resize(getgroups(static_cast<int>(own_->groups.size()), own_->groups.data()));
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};

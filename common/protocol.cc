@@ -43,6 +43,7 @@ void Fields(RecordOptions& options, auto field) {
   field("sample_bytes", options.sample_bytes);
   field("max_overhead", options.max_overhead);
   field("inject", options.inject);
+  field("children", options.children);
   field("count_calls", options.count_calls);
   field("alloc_fns", options.alloc_fns);
   field("ignore_fns", options.ignore_fns);

@@ -45,4 +45,13 @@ void Validate(const RecordOptions& options) {
                 "--alignment must be a power of two from 8 to 4096");
 }
 
+void Validate(const Scope& scope, const RecordOptions& options) {
+  RequireOption(!options.inject || scope.kind != Scope::Kind::kAll,
+                "--inject with --all would change every process on the machine; choose some with "
+                "--unit, --cgroup or --name");
+  RequireOption(
+      !options.children || scope.kind == Scope::Kind::kPids,
+      "--children is for processes given by PID; a scope takes in later processes already");
+}
+
 }  // namespace profd

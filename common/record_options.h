@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/scope.h"
+
 namespace profd {
 
 enum class CpuEvent { kBest, kCycles, kCpuClock, kPageFaults };
@@ -46,6 +48,7 @@ struct RecordOptions {
   uint64_t sample_bytes = uint64_t{512} * 1024;
   double max_overhead = 5.0;  // Percent.
   bool inject = false;
+  bool children = false;  // The given processes' descendants too, present and future.
   std::vector<std::string> count_calls;  // Globs, as are the next two.
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;
@@ -56,5 +59,7 @@ struct RecordOptions {
 
 // Throws a UsageError that names the first option out of range.
 void Validate(const RecordOptions& options);
+// Throws one if the options do not suit the scope.
+void Validate(const Scope& scope, const RecordOptions& options);
 
 }  // namespace profd

@@ -13,6 +13,7 @@
 #include "daemon/base/memory_upkeep.h"
 #include "daemon/server.h"
 #include "daemon/sources/kernel/bpf_kernel.h"
+#include "daemon/sources/kernel/unprivileged_kernel.h"
 #include "daemon/sources/library/inject/injector.h"
 #include "daemon/watchdog.h"
 
@@ -26,6 +27,7 @@ struct DaemonOptions {
   bool check_config = false;
   std::string log_level = "info";
   bool exit_with_stdin = false;
+  std::string announce_socket;
 };
 
 // Before any thread starts, so that all inherit the mask.
@@ -66,13 +68,19 @@ void Reload(const std::string& path, Collector& collector,
   sd_notify(0, "READY=1");
 }
 
+std::unique_ptr<Kernel> ChooseKernel(const DaemonOptions& options) {
+  if (options.announce_socket.empty() || MayUseBpf()) return LoadBpfKernel();
+  LetWorkersStayRoot();
+  return NewUnprivilegedKernel(options.announce_socket);
+}
+
 void RunDaemon(const DaemonOptions& options, const Config& config) {
   TuneAllocator();
   StartLogging(options.log_level);
   const UniqueFd signals = CatchSignals();
   RaiseDescriptorLimit();
   EnsureOwnProc();
-  const std::unique_ptr<Kernel> kernel = LoadBpfKernel();
+  const std::unique_ptr<Kernel> kernel = ChooseKernel(options);
   Profiler profiler(*kernel, "/proc/self/exe", ReadMemoryLimit(), options.state_dir);
   std::error_code error;
   std::filesystem::create_directories(options.state_dir, error);
@@ -112,6 +120,8 @@ int DaemonMain(int argc, char** argv) {
   app.add_option("--log-level", options.log_level, "The least severe messages to log")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}));
   app.add_flag("--exit-with-stdin", options.exit_with_stdin, "Stop when standard input closes");
+  // Only `profctl run` gives this, to its private daemon.
+  app.add_option("--announce-socket", options.announce_socket)->group("");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& shown) {

@@ -34,6 +34,7 @@ class Excerpter {
     part.provenance.unlisted_processes = 0;
     part.warnings = whole_.warnings;
     part.sizes = OfCopiedSamples(whole_.sizes);
+    part.retentions = OfCopiedSamples(whole_.retentions);
     for (Timeline timeline : whole_.timelines) {
       if (!processes_.contains(timeline.process)) continue;
       timeline.process = processes_[timeline.process];

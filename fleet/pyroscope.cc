@@ -15,6 +15,7 @@
 #include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/stack_tree.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -64,12 +65,14 @@ void ClipStacks(Profile& profile) {
 // Keeps only these metrics, and moves every sample to one unnamed thread. Pyroscope would otherwise
 // split the series by the samples' labels.
 Profile BareProfile(Profile profile, const std::vector<std::string_view>& metrics) {
+  LeaveOutWindows(profile);
   std::erase_if(profile.metrics, [&](auto& it) { return !std::ranges::count(metrics, it.name); });
   profile.processes = {Process{}};
   profile.threads = {Thread{}};
   for (Sample& sample : profile.samples) sample.thread = 0;
   profile.sizes.clear();
   profile.timelines.clear();
+  profile.retentions.clear();
   ClipStacks(profile);
   return profile;
 }

@@ -38,6 +38,9 @@ inline constexpr const char* kControlSymbol = "profd_control";
 // daemon's latest heartbeat.
 inline constexpr const char* kRunVariable = "PROFD_RUN";
 
+// Holds the path of a socket if the daemon has no privileges; see preload/announce.h.
+inline constexpr const char* kAnnounceVariable = "PROFD_ANNOUNCE";
+
 // A heartbeat is the time at which the daemon was last seen working, in milliseconds of this clock,
 // which is the same in every namespace. Daemons that send none leave 0, or lock one byte.
 inline constexpr int kHeartbeatClock = CLOCK_REALTIME_COARSE;
@@ -52,6 +55,7 @@ inline constexpr uint64_t kGateFirstSession = 0x300;
 inline constexpr uint64_t kGateStep = 0x100;
 
 inline constexpr size_t kMaxAllocators = 8;
+inline constexpr int64_t kChildPatienceMs = 100;
 
 // The library's exported variable, which the daemon reaches through /proc/PID/mem.
 struct Control {
@@ -61,6 +65,8 @@ struct Control {
     std::atomic<uint64_t> region;  // The current session's shared memory; see Layout::Tag.
     std::atomic<bool> was_idle;    // Calls may have gone unrecorded.
     std::atomic<bool> no_room;     // The last session's memory could not be mapped.
+    // For a daemon without privileges: the descriptor of the memory on offer, plus one.
+    std::atomic<uint32_t> region_file;
   } process;
 
   struct alignas(kPageBytes) Program {
@@ -75,6 +81,10 @@ struct Control {
     std::array<uint64_t, 384> redirected;
     // The load bias of each allocator whose functions are hooked, or 0. From version 2.
     std::array<uint64_t, kMaxAllocators> allocators;
+    // While the daemon records a service, it keeps this a little ahead of the heartbeat's clock. A
+    // child that is forked before then offers a session, and waits kChildPatienceMs for an owner.
+    std::atomic<int64_t> follow_until;
+    bool heeds_follow_until;
   } program;
 };
 
@@ -118,6 +128,8 @@ struct LaneHeader {
 static_assert(sizeof(LaneHeader) == 128);
 
 inline constexpr int kQuestionUnloadsShift = 56;
+// In place of an address: the daemon is to read the process's mappings before it answers.
+inline constexpr uint64_t kAskForScan = 1;
 inline constexpr uint32_t kMaxLanes = 4096;
 
 struct Header {

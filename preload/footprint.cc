@@ -1,10 +1,13 @@
 #include "preload/footprint.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
+#include "preload/announce.h"
 #include "preload/objects.h"
 #include "preload/system.h"
 
@@ -48,10 +51,30 @@ Region MapRegion(Region previous) {
       std::min(ResourceLimit(RLIMIT_AS), ResourceLimit(RLIMIT_DATA)) / kShareOfLimit;
   for (int halvings = least_halvings; halvings <= Layout::kMaxHalvings; ++halvings) {
     const Layout layout = Layout::Halved(halvings);
-    if (layout.bytes() > share && halvings < Layout::kMaxHalvings) continue;
+    const bool fits = layout.bytes() <= share &&
+                      (!HasAnnounceSocket() || layout.bytes() <= ResourceLimit(RLIMIT_FSIZE));
+    if (!fits && halvings < Layout::kMaxHalvings) continue;
     if (const Region region = map(layout, MAP_SHARED); region.header != nullptr) return region;
   }
   return {};
+}
+
+long BackWithFile(Region region) {
+  const size_t bytes = region.layout.bytes();
+  // Passing this limit would raise SIGXFSZ.
+  if (bytes > ResourceLimit(RLIMIT_FSIZE)) return -1;
+  const long file =
+      SystemCall(SYS_memfd_create, AddressOf("profd"), MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (file < 0) return file;
+  if (SystemCall(SYS_ftruncate, file, bytes) == 0 &&
+      SystemCall(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
+      SystemCall(SYS_mmap, AddressOf(region.header), bytes, PROT_READ | PROT_WRITE,
+                 MAP_SHARED | MAP_FIXED, file) >= 0) {
+    SystemCall(SYS_madvise, AddressOf(region.header), bytes, MADV_DONTDUMP);
+    return file;
+  }
+  SystemCall(SYS_close, file);
+  return -1;
 }
 
 }  // namespace profd::preload

@@ -18,4 +18,7 @@ void ChooseFootprint();
 // process's limits. Its header is null if even the smallest cannot be had.
 Region MapRegion(Region previous);
 
+// Puts a memory file behind a new region. Returns its descriptor, or a negative number.
+long BackWithFile(Region region);
+
 }  // namespace profd::preload

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "common/clock.h"
+#include "preload/announce.h"
 #include "preload/footprint.h"
 #include "preload/lane.h"
 #include "preload/system.h"
@@ -55,7 +56,7 @@ void Blank(Region region) {
 bool AwaitOwner(channel::Header& region, int64_t patience_ns) {
   const int64_t deadline = MonotonicNs() + patience_ns;
   while (region.owner.load() == 0 && MonotonicNs() < deadline) {
-    Wait(&region.owner, 0, 100 * kMillisecond);
+    Wait(&region.owner, 0, std::min(patience_ns, 100 * kMillisecond));
   }
   uint32_t none = 0;
   region.owner.compare_exchange_strong(none, FUTEX_OWNER_DIED);
@@ -64,17 +65,25 @@ bool AwaitOwner(channel::Header& region, int64_t patience_ns) {
 
 Session Begin(int64_t patience_ns) {
   if (control.program.sandboxed || control.program.bypassed) return {};
+  if (HasAnnounceSocket() && !Announce(patience_ns)) return {};
   const uint64_t gate = next_gate;
   next_gate += channel::kGateStep;
   Region& region = regions[gate / channel::kGateStep % regions.size()];
   region = MapRegion(region);
-  control.process.no_room.store(region.header == nullptr);
-  if (region.header == nullptr) return {};
+  const bool needs_file = region.header != nullptr && HasAnnounceSocket();
+  const long file = needs_file ? BackWithFile(region) : -1;
+  const bool no_room = region.header == nullptr || (needs_file && file < 0);
+  control.process.no_room.store(no_room);
+  if (no_room) return {};
 
   channel::Header& header = *region.header;
   header.can_switch = true;
+  control.process.region_file.store(file + 1);
   control.process.region.store(region.layout.Tag(AddressOf(&header)));
-  if (AwaitOwner(header, patience_ns) && header.settings.mode != channel::Mode::kOff) {
+  const bool owned = AwaitOwner(header, patience_ns);
+  control.process.region_file.store(0);
+  if (needs_file) SystemCall(SYS_close, file);
+  if (owned && header.settings.mode != channel::Mode::kOff) {
     return {gate, &header, region.layout, header.settings};
   }
   control.process.region.store(0);
@@ -86,6 +95,23 @@ Session Begin(int64_t patience_ns) {
 int64_t PatienceOfNewProcess(const channel::Header* parent) {
   if (parent == nullptr) return PatienceNs(heartbeat_at_exec);
   return PatienceNs(channel::IsOwned(*parent) ? parent->heartbeat.load() : 0);
+}
+
+// Its parent may never have allocated, and so may have no session to tell it.
+bool IsChildOfRecordedService() {
+  const int64_t until = control.program.follow_until.load();
+  return until != 0 && HeartbeatNow() < until;
+}
+
+// Null if the variable is not set.
+const char* FindVariable(char** environment, std::string_view name) {
+  for (char** entry = environment; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (text.size() > name.size() && text.starts_with(name) && text[name.size()] == '=') {
+      return *entry + name.size() + 1;
+    }
+  }
+  return nullptr;
 }
 
 // Moves on from `gate`, which the caller has replaced with kGateChanging.
@@ -104,8 +130,10 @@ void Change(uint64_t gate) {
       fresh && followed && (previous == nullptr || owned || previous->process_ended);
   control.process.region.store(0);
   current = {};
-  const int64_t patience_ns = std::max(awaited ? PatienceOfNewProcess(previous) : 0,
-                                       (gate & kGateAsked) != 0 ? kAskedPatienceNs : 0);
+  const int64_t patience_ns =
+      std::max({awaited ? PatienceOfNewProcess(previous) : 0,
+                fresh && IsChildOfRecordedService() ? channel::kChildPatienceMs * kMillisecond : 0,
+                (gate & kGateAsked) != 0 ? kAskedPatienceNs : 0});
   if (patience_ns > 0) current = Begin(patience_ns);
   followed = current.settings.follow_children;
   if (current.region == nullptr) {
@@ -134,16 +162,17 @@ void PrepareSessions(char** environment, const char* library_path) {
   if (SystemCall(SYS_madvise, AddressOf(&process), sizeof(process), MADV_WIPEONFORK) != 0) {
     control.program.bypassed = true;
   }
+  control.program.heeds_follow_until = true;
   ChooseFootprint();
-  const std::string_view name = channel::kRunVariable;
-  for (char** entry = environment; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (text.size() <= name.size() || !text.starts_with(name) || text[name.size()] != '=') continue;
-    off_t offset = 0;
-    std::from_chars(text.data() + name.size() + 1, text.data() + text.size(), offset);
-    heartbeat_at_exec = LockedLength(library_path, offset);
-    followed = heartbeat_at_exec != 0;
-  }
+  const char* run = FindVariable(environment, channel::kRunVariable);
+  if (run == nullptr) return;
+  const std::string_view digits = run;
+  off_t offset = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), offset);
+  heartbeat_at_exec = LockedLength(library_path, offset);
+  followed = heartbeat_at_exec != 0;
+  const char* socket = FindVariable(environment, channel::kAnnounceVariable);
+  if (followed && socket != nullptr) SetAnnounceSocket(socket);
 }
 
 Session SettleSession() {

@@ -2,7 +2,8 @@
 
 // A session is one stretch of recording, with shared memory of its own. The library maps that
 // memory and waits; the daemon opens it through /proc/PID/map_files and becomes its owner. So no
-// descriptor, path or socket is involved, and users and namespaces do not matter.
+// descriptor, path or socket is involved, and users and namespaces do not matter. Only a daemon
+// without privileges needs more; see preload/announce.h.
 
 #include <cstdint>
 

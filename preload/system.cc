@@ -99,12 +99,15 @@ int64_t MonotonicNs() {
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
-int64_t PatienceNs(int64_t heartbeat) {
-  constexpr int64_t kPatienceMs = 5000;
+int64_t HeartbeatNow() {
   timespec time{};
   libc.read_clock(channel::kHeartbeatClock, &time);
-  const int64_t now_ms = (time.tv_sec * kSecond + time.tv_nsec) / kMillisecond;
-  const int64_t silent_ms = heartbeat < channel::kFirstHeartbeat ? 0 : now_ms - heartbeat;
+  return (time.tv_sec * kSecond + time.tv_nsec) / kMillisecond;
+}
+
+int64_t PatienceNs(int64_t heartbeat) {
+  constexpr int64_t kPatienceMs = 5000;
+  const int64_t silent_ms = heartbeat < channel::kFirstHeartbeat ? 0 : HeartbeatNow() - heartbeat;
   return (kPatienceMs - std::clamp<int64_t>(silent_ms, 0, kPatienceMs)) * kMillisecond;
 }
 

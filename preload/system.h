@@ -69,6 +69,9 @@ inline uintptr_t ThreadPointer() { return AddressOf(__builtin_thread_pointer());
 int32_t ThreadId();
 int64_t MonotonicNs();
 
+// By channel::kHeartbeatClock, in milliseconds.
+int64_t HeartbeatNow();
+
 // How much longer to wait for a daemon with this heartbeat. All waits end 5 s after the last
 // heartbeat, so those of a command's many threads and processes do not add up.
 int64_t PatienceNs(int64_t heartbeat);

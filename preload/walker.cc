@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "preload/announce.h"
 #include "preload/eh_frame.h"
 #include "preload/system.h"
 
@@ -161,6 +162,7 @@ static bool IsInLinkerEntry(uint64_t address) {
 std::optional<unwind_rule> Walker::FindRule(uint64_t address) const {
   const std::optional<uintptr_t> index = FindFrameIndex(address);
   if (!index) return unwind_rule{};
+  if (daemon_ != nullptr) AnnounceObject(*index, *daemon_);
   if (const auto entry = FindFrameEntry(*index, address)) {
     return FrameMachine(*entry).RuleAt(address);
   }

@@ -8,11 +8,13 @@
 #include <optional>
 #include <tuple>
 
+#include "common/clock.h"
 #include "common/error.h"
 #include "profile/limits.h"
 #include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/peaks.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -42,8 +44,7 @@ Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
 // Returns the number of random samples behind each value, or nothing for an exact metric.
 std::optional<Metric> CountDraws(const Profile& profile, const Metric& metric) {
   if (IsHeapMetric(metric.name)) {
-    const bool has_sampled_part = profile.provenance.sample_bytes > 0 ||
-                                  profile.provenance.heap_modes.contains(UsedHeapMode::kWindows);
+    const bool has_sampled_part = profile.provenance.sample_bytes > 0;
     const bool sampled = metric.accuracy == Accuracy::kSampled ||
                          (metric.accuracy == Accuracy::kPartial && has_sampled_part);
     return sampled ? std::optional(CountHeapSamples(profile, metric)) : std::nullopt;
@@ -70,11 +71,24 @@ struct Estimate {
     if (draws > 0)
       variance += std::pow(static_cast<double>(amount), 2) / static_cast<double>(draws);
   }
+  void Multiply(double factor) {
+    const auto limit = static_cast<double>(kMaxTotal);
+    value = std::llround(std::clamp(static_cast<double>(value) * factor, -limit, limit));
+    variance *= factor * factor;
+  }
   int64_t value = 0;
   double variance = 0;
 };
 
 struct DiffSide {
+  void Multiply(double factor) {
+    total.Multiply(factor);
+    for (auto& [name, row] : rows) {
+      row.first.Multiply(factor);
+      row.second.Multiply(factor);
+    }
+  }
+
   Estimate total;
   absl::flat_hash_map<std::string, std::pair<Estimate, Estimate>> rows;  // Self and inclusive.
 };
@@ -130,7 +144,7 @@ std::string ChooseSharedMetric(const Profile& before, const Profile& after) {
 }  // namespace
 
 Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
-                  const std::string& metric, bool by_inclusive) {
+                  const std::string& metric, DiffOptions options) {
   key.across_builds = true;
   const std::string name = metric.empty() ? ChooseSharedMetric(before, after) : metric;
   const Metric& old_metric = ChooseMetric(before, name);
@@ -141,8 +155,26 @@ Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
   const bool timed = IsCpuMetric(name) && name != kPageFaults && FindMetric(after, kCpu) != nullptr;
   const double drift = timed ? kCpuDrift : 0;
 
-  Diff diff{name, new_metric.unit, std::max(old_metric.accuracy, new_metric.accuracy),
-            CompareEstimates(old_side.total, new_side.total, 1, drift)};
+  Diff diff{name, new_metric.unit, std::max(old_metric.accuracy, new_metric.accuracy)};
+  diff.has_only_shares = HasOnlyShares(before, name) || HasOnlyShares(after, name);
+  if (diff.has_only_shares) {
+    for (DiffSide* side : {&old_side, &new_side}) {
+      side->Multiply(kWholeShare / static_cast<double>(std::max<int64_t>(1, side->total.value)));
+    }
+  } else if (options.per_second && MergeRuleOf(name) == MetricMerge::kSum) {
+    // Scaling up to the longer time loses no precision.
+    const auto old_time = static_cast<double>(std::max<int64_t>(1, before.provenance.duration_ns));
+    const auto new_time = static_cast<double>(std::max<int64_t>(1, after.provenance.duration_ns));
+    old_side.Multiply(std::max(old_time, new_time) / old_time);
+    new_side.Multiply(std::max(old_time, new_time) / new_time);
+    diff.seconds = std::max(old_time, new_time) / kSecond;
+  }
+  // Windows do not draw allocations independently, so the noise of their shares is unknown.
+  const auto compare = [&](const Estimate& then, const Estimate& now, size_t rows) {
+    return diff.has_only_shares ? Change{then.value, now.value, kWholeShare}
+                                : CompareEstimates(then, now, rows, drift);
+  };
+  diff.total = compare(old_side.total, new_side.total, 1);
   if (name == kPeakSpace) {
     const Peaks old_peaks = FindPeaks(before);
     const Peaks new_peaks = FindPeaks(after);
@@ -155,14 +187,14 @@ Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
   const size_t rows = new_side.rows.size();
   for (const auto& [row, now] : new_side.rows) {
     const auto& then = old_side.rows[row];
-    diff.rows.push_back({row, CompareEstimates(then.first, now.first, rows, drift),
-                         CompareEstimates(then.second, now.second, rows, drift)});
+    diff.rows.push_back(
+        {row, compare(then.first, now.first, rows), compare(then.second, now.second, rows)});
   }
   std::ranges::sort(diff.rows, {}, [&](const DiffRow& row) {
     const int64_t self = -std::abs(row.self.delta());
     const int64_t inclusive = -std::abs(row.inclusive.delta());
-    return std::tuple(by_inclusive ? inclusive : self, by_inclusive ? self : inclusive,
-                      std::string_view(row.name));
+    return std::tuple(options.by_inclusive ? inclusive : self,
+                      options.by_inclusive ? self : inclusive, std::string_view(row.name));
   });
   return diff;
 }

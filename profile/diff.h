@@ -33,10 +33,21 @@ struct Diff {
   std::vector<DiffRow> rows;           // The largest absolute change first.
   bool sums_peaks = false;             // The total of at least one side is a sum of several peaks.
   std::optional<Change> largest_peak;  // Set for peak_space, if both sides know their largest peak.
+  // A side was seen only in windows. Values are then shares of kWholeShare, and none is
+  // significant.
+  bool has_only_shares = false;
+  double seconds = 0;  // If above 0, both sides were scaled to this length of time.
+};
+
+inline constexpr int64_t kWholeShare = 1'000'000;
+
+struct DiffOptions {
+  bool by_inclusive = false;
+  bool per_second = false;
 };
 
 // Matches rows by name. If `metric` is empty, a default is chosen that both profiles have.
 Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
-                  const std::string& metric, bool by_inclusive = false);
+                  const std::string& metric, DiffOptions options = {});
 
 }  // namespace profd

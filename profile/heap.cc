@@ -1,7 +1,5 @@
 #include "profile/heap.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <map>
 #include <string>
@@ -94,24 +92,6 @@ std::vector<SizeClass> SumSizes(const RowIndex& index, bool by_bytes) {
                        RankShares(std::move(sum.callers))});
   }
   return classes;
-}
-
-std::vector<Leak> FindLeaks(const Profile& profile) {
-  const Metric& bytes = ChooseMetric(profile, kInuseSpace);
-  const Metric& objects = ChooseMetric(profile, kInuseObjects);
-  const std::vector<bool> runtime = FindSamplesWithRoot(profile, kRuntimeFrame);
-  absl::flat_hash_map<NodeId, size_t> known;
-  std::vector<Leak> leaks;
-  for (SampleId id = 0; id < profile.samples.size(); ++id) {
-    if (bytes.values[id] == 0 && objects.values[id] == 0) continue;
-    const auto [entry, added] = known.try_emplace(profile.samples[id].node, leaks.size());
-    if (added) leaks.push_back({.stack = entry->first, .runtime = runtime[id]});
-    leaks[entry->second].bytes += bytes.values[id];
-    leaks[entry->second].objects += objects.values[id];
-  }
-  std::ranges::stable_sort(leaks, {},
-                           [](const Leak& leak) { return std::pair(leak.runtime, -leak.bytes); });
-  return leaks;
 }
 
 }  // namespace profd

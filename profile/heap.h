@@ -42,17 +42,4 @@ struct SizeClass {
 // The smallest sizes first. Throws an Error if sizes were not recorded.
 std::vector<SizeClass> SumSizes(const RowIndex& index, bool by_bytes);
 
-// Blocks in use that have one stack, whatever their thread.
-struct Leak {
-  NodeId stack = kRootNode;
-  int64_t bytes = 0;
-  int64_t objects = 0;
-  // Set if the runtime keeps these blocks until exit, so they are not a leak.
-  bool runtime = false;
-};
-
-// Returns the largest first, and the runtime's blocks last. Throws an Error if frees were not
-// recorded.
-std::vector<Leak> FindLeaks(const Profile& profile);
-
 }  // namespace profd

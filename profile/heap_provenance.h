@@ -61,6 +61,8 @@ class EnumSet {
     for (const Enum value : others.values_) Add(value);
   }
 
+  void Remove(Enum value) { std::erase(values_, value); }
+
   bool contains(Enum value) const { return std::ranges::count(values_, value) != 0; }
   bool empty() const { return values_.empty(); }
   size_t size() const { return values_.size(); }

@@ -13,6 +13,7 @@
 #include "profile/metrics.h"
 #include "profile/stack_tree.h"
 #include "profile/warning_codes.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -35,6 +36,10 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
     sum.duration_ns = sum.cpu_time_ns = 0;
     sum.unlisted_processes = 0;
   }
+  sum.attached &= part.attached;
+  // The time without probes is known only if every part gives it.
+  if (part.unobserved_ns == 0) sum.unobserved_ns = 0;
+  if (!first && sum.unobserved_ns != 0) AddTime(sum.unobserved_ns, part.unobserved_ns);
   JoinDistinct(sum.command, part.command);
   JoinDistinct(sum.event, part.event);
   sum.heap_modes.Add(part.heap_modes);
@@ -73,9 +78,10 @@ class ProfileMerger::Sum {
     const std::vector<ProcessId> peak_owners = AddPeakOwners(part, processes);
     for (const Metric& metric : part.metrics) {
       if (MergeRuleOf(metric.name) == MetricMerge::kPeak) {
-        AddMetric(metric, SamplesForPeaks(part, metric, samples, peak_owners));
+        AddMetric(metric.name, metric, SamplesForPeaks(part, metric, samples, peak_owners));
       } else {
-        AddMetric(metric, samples);
+        AddMetric(HasOnlyShares(part, metric.name) ? NameOfShares(metric.name) : metric.name,
+                  metric, samples);
       }
     }
     Profile& sum = builder_.profile();
@@ -85,6 +91,7 @@ class ProfileMerger::Sum {
     }
     for (Timeline& timeline : part.timelines) {
       timeline.process = peak_owners[timeline.process];
+      timeline.is_live = false;  // Rates of growth from different times cannot be added up.
       for (Snapshot& snapshot : timeline.snapshots) {
         for (Holding& holding : snapshot.holdings) holding.sample = samples[holding.sample];
       }
@@ -96,6 +103,7 @@ class ProfileMerger::Sum {
 
   Profile Finish() {
     Profile sum = builder_.Finish();
+    KeepTotalsOverShares(sum);
     for (Metric& metric : sum.metrics) {
       NoteMerged(metric, tallies_[metric.name].parts, parts_, sum.warnings);
     }
@@ -107,6 +115,26 @@ class ProfileMerger::Sum {
     size_t parts = 0;
     int64_t magnitude = 0;
   };
+
+  // Counts from windows are summed apart, under a name that no profile has.
+  static std::string NameOfShares(const std::string& metric) { return '\0' + metric; }
+
+  // They are kept only if no part has totals.
+  void KeepTotalsOverShares(Profile& sum) {
+    std::vector<std::string> left_out;
+    for (const MetricSpec& spec : MetricTable()) {
+      const std::string name(spec.name);
+      const auto shares = std::ranges::find(sum.metrics, NameOfShares(name), &Metric::name);
+      if (shares == sum.metrics.end()) continue;
+      if (FindMetric(sum, name) != nullptr) {
+        sum.metrics.erase(shares);
+        left_out.push_back(name);
+      } else {
+        tallies_[name] = tallies_[std::exchange(shares->name, name)];
+      }
+    }
+    NoteWindowsLeftOut(sum, left_out);
+  }
 
   std::vector<ProcessId> AddProcesses(const Profile& part) {
     std::vector<ProcessId> ids;
@@ -181,10 +209,11 @@ class ProfileMerger::Sum {
     return samples;
   }
 
-  void AddMetric(const Metric& metric, const std::vector<SampleId>& samples) {
-    const MetricId id = builder_.AddMetric(metric.name, metric.accuracy, metric.unit);
+  void AddMetric(const std::string& name, const Metric& metric,
+                 const std::vector<SampleId>& samples) {
+    const MetricId id = builder_.AddMetric(name, metric.accuracy, metric.unit);
     CheckSameUnit(builder_.profile().metrics[id], metric);
-    Tally& tally = tallies_[metric.name];
+    Tally& tally = tallies_[name];
     ++tally.parts;
     for (size_t i = 0; i < samples.size(); ++i) {
       AddMagnitude(metric.values[i], tally.magnitude);

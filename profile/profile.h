@@ -141,6 +141,13 @@ struct SizeCount {
   uint64_t bytes = 0;
 };
 
+// The blocks that one stack holds in a process that was attached to and still runs.
+struct Retention {
+  SampleId sample = 0;
+  int64_t growth = 0;  // Bytes a second, over the second half of the recording.
+  int64_t mean_age_ns = 0;
+};
+
 enum class SnapshotKind : uint8_t { kEmpty, kDetailed, kPeak };
 
 struct Holding {
@@ -169,6 +176,10 @@ struct Timeline {
   uint64_t ignored_blocks = 0;
   uint64_t snapshots_taken = 0;
   uint64_t cullings = 0;
+  // The rest are known only for a process that was attached to.
+  uint64_t older_frees = 0;       // Of blocks from before the attach.
+  bool is_live = false;           // It was still running when the recording ended.
+  uint64_t late_older_frees = 0;  // Those in the second half of the recording, if it is live.
 };
 
 // How the profile was made.
@@ -189,6 +200,19 @@ struct Provenance {
   std::vector<std::string> ignore_fns;
   // Processes that were recorded, beyond the distinct PIDs in Profile::processes.
   uint64_t unlisted_processes = 0;
+  // It is a stretch of time, and not the whole run of a command. False if that is unknown.
+  bool attached = false;
+  // The part of the duration for which uprobes were out of the processes; 0 if none or unknown.
+  int64_t unobserved_ns = 0;
+};
+
+// What a view's transforms have to tell its renderer. It is never saved.
+struct Presentation {
+  // After ChargeOwnCode: by SampleId, the word for what the stack's leaf allocated through.
+  std::vector<uint32_t> through;
+  std::vector<std::string> words{""};
+  int64_t tracing_ns = 0;  // The CPU time of profd's own probes, if that was taken out.
+  bool focus_is_unmatched = false;
 };
 
 struct Profile {
@@ -205,6 +229,8 @@ struct Profile {
   std::vector<SizeCount> sizes;
   std::vector<Timeline> timelines;
   std::vector<Warning> warnings;
+  std::vector<Retention> retentions;
+  Presentation presentation;
 
   // For a few stacks. To visit them all, use stack_tree.h or stack_walk.h.
   StackRange Stack(NodeId leaf) const { return {nodes.data(), leaf}; }

@@ -99,7 +99,8 @@ class AllocationCutter {
   std::vector<bool> runtimes_;
 };
 
-// One sample may carry both CPU time and allocations; moves all but the latter to a new one.
+}  // namespace
+
 void SplitOffOtherMetrics(Profile& profile, SampleId id) {
   const auto moves = [&](const Metric& m) { return m.values[id] != 0 && !IsHeapMetric(m.name); };
   if (std::ranges::none_of(profile.metrics, moves)) return;
@@ -109,8 +110,6 @@ void SplitOffOtherMetrics(Profile& profile, SampleId id) {
     metric.values.push_back(value);
   }
 }
-
-}  // namespace
 
 void ExpandInlinedFrames(Profile& profile) {
   if (std::ranges::all_of(profile.locations, [](auto& at) { return at.lines.size() == 1; })) return;
@@ -169,12 +168,28 @@ void ClearSamples(Profile& profile, const std::vector<bool>& marks) {
     for (Metric& metric : profile.metrics) metric.values[id] = 0;
   }
   std::erase_if(profile.sizes, [&](const SizeCount& size) { return marks[size.sample]; });
+  std::erase_if(profile.retentions, [&](const Retention& held) { return marks[held.sample]; });
   for (Timeline& timeline : profile.timelines) {
     for (Snapshot& snapshot : timeline.snapshots) {
       std::erase_if(snapshot.holdings,
                     [&](const Holding& holding) { return marks[holding.sample]; });
     }
   }
+}
+
+void SetAsideTracing(Profile& profile) {
+  if (std::ranges::count(profile.functions, kProbeFrame, &Function::name) == 0) return;
+  const auto is_probe = TestEach(profile.locations, [&](const Location& location) {
+    return profile.functions[location.lines.front().function].name == kProbeFrame;
+  });
+  const std::vector<bool> traced = TestEach(profile.samples, [&](const Sample& sample) {
+    return sample.node != kRootNode && is_probe[profile.nodes[sample.node].location];
+  });
+  const Metric* cpu = FindMetric(profile, kCpu);
+  for (SampleId id = 0; cpu != nullptr && id < traced.size(); ++id) {
+    if (traced[id]) profile.presentation.tracing_ns += cpu->values[id];
+  }
+  ClearSamples(profile, traced);
 }
 
 void RefilterAllocations(Profile& profile, const AllocationFilter& filter,

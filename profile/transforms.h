@@ -25,6 +25,12 @@ void MarkMatchingSamples(const Profile& profile, const Pattern& pattern, std::ve
 // Leaves the marked samples without stacks, values, sizes and holdings.
 void ClearSamples(Profile& profile, const std::vector<bool>& marks);
 
+// One sample may carry both CPU time and allocations. This moves all but the latter to a new one.
+void SplitOffOtherMetrics(Profile& profile, SampleId id);
+
+// Clears the samples of profd's own probes, and keeps their CPU time in the profile's presentation.
+void SetAsideTracing(Profile& profile);
+
 // Applies --alloc-fn, --ignore-fn and --alloc-in to the heap metrics. The totals of snapshots stay.
 // Throws an Error if no object answers to one of `libraries`.
 void RefilterAllocations(Profile& profile, const AllocationFilter& filter,

@@ -19,6 +19,7 @@ inline constexpr WarningCode kNamesMissing{"names_missing"};
 inline constexpr WarningCode kDebugInfoMissing{"debug_info_missing"};
 inline constexpr WarningCode kDebuginfodFailed{"debuginfod_failed"};
 inline constexpr WarningCode kFunctionsFolded{"functions_folded"};
+inline constexpr WarningCode kJitUnnamed{"jit_unnamed"};
 
 // Processes, threads and events.
 inline constexpr WarningCode kProgram32Bit{"program_32_bit"};
@@ -31,8 +32,11 @@ inline constexpr WarningCode kCgroupRecreated{"cgroup_recreated"};
 inline constexpr WarningCode kEventFailed{"event_failed"};
 inline constexpr WarningCode kQueueFull{"queue_full"};
 inline constexpr WarningCode kEventsPending{"events_pending"};
+inline constexpr WarningCode kChildrenNotRecorded{"children_not_recorded"};
+inline constexpr WarningCode kUnprivileged{"unprivileged"};
 
 // The heap and counted calls.
+inline constexpr WarningCode kManagedHeap{"managed_heap"};
 inline constexpr WarningCode kNoAllocator{"no_allocator"};
 inline constexpr WarningCode kAllocationsMissed{"allocations_missed"};
 inline constexpr WarningCode kCallsMissed{"calls_missed"};
@@ -64,6 +68,10 @@ inline constexpr WarningCode kSelectionIncomplete{"selection_incomplete"};
 inline constexpr WarningCode kFleetLacksColumn{"fleet_lacks_column"};
 inline constexpr WarningCode kMoreWarnings{"more_warnings"};
 inline constexpr WarningCode kDurationsDiffer{"durations_differ"};
+inline constexpr WarningCode kWindowsLeftOut{"windows_left_out"};
+inline constexpr WarningCode kLeaksUndecided{"leaks_undecided"};
+inline constexpr WarningCode kFocusUnmatched{"focus_unmatched"};
+inline constexpr WarningCode kOtherMetricGrew{"other_metric_grew"};
 
 // A saved warning that has no code and whose text is not recognized.
 inline constexpr WarningCode kUnknown{"unknown"};

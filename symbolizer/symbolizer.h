@@ -109,6 +109,10 @@ class Symbolizer {
   std::unique_ptr<State> state_;
 };
 
+// For a root that has no privileges, as in a container, and may be unable to become `nobody`. Call
+// it before any worker starts.
+void LetWorkersStayRoot();
+
 // If the arguments ask for it, runs as the worker and never returns.
 void RunWorkerIfAsked(int argc, char** argv);
 

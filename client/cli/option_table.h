@@ -41,8 +41,11 @@ struct CommandSpec {
 
 OptionSpec SocketOption();
 OptionSpec InjectOption();
+OptionSpec ChildrenOption();
+OptionSpec PerSecondOption();
 OptionSpec CredentialsOption();
 OptionSpec CaFileOption();
+OptionGroup ScopeGroup();
 OptionGroup RecordGroup();
 OptionGroup TimelineGroup();
 OptionGroup WrapperGroup(bool when_recording);

@@ -1,5 +1,7 @@
 #include <strings.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <optional>
 #include <utility>
 
@@ -54,7 +56,25 @@ OptionSpec TimelineCount(std::string name, std::string help, uint32_t TimelineOp
           }};
 }
 
+OptionSpec ScopeOption(std::string name, std::string value, std::string help, Scope::Kind kind) {
+  const auto apply = [kind](Invocation& to, const std::string& text) {
+    // The daemon has a different working directory, so a relative path is made absolute here.
+    const bool is_here = kind == Scope::Kind::kCgroup && access(text.c_str(), F_OK) == 0;
+    to.scope = {kind, is_here ? std::filesystem::absolute(text).string() : text};
+  };
+  return {std::move(name), std::move(value), std::move(help), apply, "scope"};
+}
+
 }  // namespace
+
+OptionGroup ScopeGroup() {
+  using enum Scope::Kind;
+  return {"In place of PIDs (later processes too; --heap is off unless it or --inject is given)",
+          {ScopeOption("--name", "REGEX", "Those whose executable's base name matches", kName),
+           ScopeOption("--cgroup", "DIR", "Those in a cgroup, or below it", kCgroup),
+           ScopeOption("--unit", "NAME", "Those of a systemd unit", kUnit),
+           ScopeOption("--all", "", "The whole machine", kAll)}};
+}
 
 OptionGroup RecordGroup() {
   return {"Recording",
@@ -74,7 +94,7 @@ OptionGroup RecordGroup() {
                [](RecordOptions & record) -> auto& { return record.heap_source; }),
            {"--sample-bytes", "SIZE", "Bytes between stacks under --heap sampled (512KiB)",
             [](auto& to, auto& text) { to.record.sample_bytes = ParseByteCount(text); }},
-           {"--max-overhead", "PCT", "What probes may cost under --heap auto (5)",
+           {"--max-overhead", "PCT", "What probes may add to the CPU time under --heap auto (5)",
             [](auto& to, auto& text) { to.record.max_overhead = ParsePercent(text); }},
            {"--count-calls", "GLOB", "Count calls to these functions exactly; repeatable",
             [](auto& to, auto& text) { to.record.count_calls.push_back(text); }}}};
@@ -83,6 +103,11 @@ OptionGroup RecordGroup() {
 OptionSpec InjectOption() {
   return {"--inject", "", "Load the in-process library: exact heap figures at a low cost",
           [](auto& to, auto&) { to.record.inject = true; }};
+}
+
+OptionSpec ChildrenOption() {
+  return {"--children", "", "The PIDs' descendants too, present and future",
+          [](auto& to, auto&) { to.record.children = true; }};
 }
 
 OptionGroup TimelineGroup() {

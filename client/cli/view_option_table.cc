@@ -82,12 +82,22 @@ OptionGroup RowGroup() {
        {"--limit", "N", "Rows to print; 0 for all",
         [](auto& to, auto& text) { to.view.limit = ParseCount(text); }},
        {"--cum", "", "Sort by inclusive cost", [](auto& to, auto&) { to.view.cum = true; }},
+       {"--own-code", "",
+        "Charge allocations to callers outside the standard library (tables and the page)",
+        [](auto& to, auto&) { to.view.own_code = true; }, "own-code"},
+       {"--no-own-code", "", "Charge them to the allocator's direct caller (JSON and files)",
+        [](auto& to, auto&) { to.view.own_code = false; }, "own-code"},
        {"--group", "NAME=REGEX", "Fold matching frames into one row, <NAME>; repeatable",
         [](auto& to, auto& text) { to.view.groups.push_back(text); }},
        {"--no-group", "", "Do not fold each allocator into one row",
         [](auto& to, auto&) { to.view.no_group = true; }}}};
   for (const MetricSpec& metric : MetricTable()) group.options.push_back(MetricFlag(metric.name));
   return group;
+}
+
+OptionSpec PerSecondOption() {
+  return {"--per-second", "", "Divide by the time recorded",
+          [](auto& to, auto&) { to.view.per_second = true; }};
 }
 
 OptionGroup ViewGroup() {
@@ -99,6 +109,7 @@ OptionGroup ViewGroup() {
        ViewChoice("--sizes", "", "Allocations by size", View::kSizes),
        ViewChoice("--timeline", "", "The heap over time", View::kTimeline),
        ViewChoice("--leaks", "", "The stacks that still hold memory", View::kLeaks),
+       PerSecondOption(),
        {"--threshold", "PCT", "Merge the branches of a tree below this share (1)",
         [](auto& to, auto& text) { to.view.threshold = ParsePercent(text); }},
        {"--depth", "N", "Levels of a tree to show (30)",

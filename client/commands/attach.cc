@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <optional>
+#include <set>
 
 #include "client/cli/arguments.h"
 #include "client/commands/commands.h"
@@ -14,21 +14,58 @@
 #include "client/io/terminal.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
 
 constexpr int64_t kExitCheckInterval = 250 * kMillisecond;
 
+// Passes on, while there is still time to act, the warnings that make the recording pointless.
+class EarlyWarnings {
+ public:
+  explicit EarlyWarnings(const Invocation& invocation)
+      : needs_frees_(NeedsEveryFree(invocation)), keeps_profile_(SavesWholeProfile(invocation)) {}
+
+  // Throws if nothing that was asked for can come of the recording.
+  void Check(const RecordingInfo& recording, bool were_told) {
+    for (size_t i = 0; i < std::min(recording.warnings.size(), recording.warning_codes.size());
+         ++i) {
+      const WarningCode code(recording.warning_codes[i]);
+      const bool loses_frees =
+          needs_frees_ &&
+          (code == warning_code::kOverheadWindows || code == warning_code::kOverheadSampled) &&
+          IsAboutHeap(recording);
+      if (loses_frees && !keeps_profile_)
+        throw Error("this view needs every allocation and free, but " + recording.warnings[i]);
+      const bool is_urgent = loses_frees || code == warning_code::kChildrenNotRecorded;
+      if (is_urgent && told_.insert(recording.warning_codes[i]).second && !were_told)
+        Tell("warning: " + recording.warnings[i]);
+    }
+  }
+
+ private:
+  // With any other mode, only counted calls can have gone over the budget.
+  static bool IsAboutHeap(const RecordingInfo& recording) {
+    return recording.heap == HeapMode::kAuto;
+  }
+
+  const bool needs_frees_;
+  const bool keeps_profile_;
+  std::set<std::string> told_;
+};
+
 // Ends early on a signal, or when the recording does.
 void AwaitDuration(const Invocation& invocation, const RecordingInfo& recording,
-                   const SignalWatch& stop) {
+                   const SignalWatch& stop, EarlyWarnings& warnings) {
   const int64_t end = Now() + invocation.duration_ns.value_or(0);
   const Progress progress("Recording; Ctrl-C reports now");
   for (int64_t left = end - Now(); left > 0; left = end - Now()) {
     const int64_t wait = std::min(left, kExitCheckInterval) + kMillisecond - 1;
     if (stop.Take(static_cast<int>(wait / kMillisecond)) != 0) return;
-    if (StateOf(invocation.socket, recording) != RecordingState::kRecording) return;
+    const RecordingInfo latest = LatestInfo(invocation.socket, recording);
+    if (latest.state != RecordingState::kRecording) return;
+    if (Now() < end) warnings.Check(latest, /*were_told=*/false);
   }
 }
 
@@ -49,8 +86,10 @@ void RecordForDuration(const Invocation& invocation) {
   {
     const SignalWatch stop({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
     const RecordingInfo& info = recording.emplace(invocation.socket, request).info();
+    EarlyWarnings warnings(invocation);
+    warnings.Check(info, /*were_told=*/true);
     AnnounceRecording(info, saves_to_stdout || prints_data ? STDERR_FILENO : STDOUT_FILENO);
-    AwaitDuration(invocation, info, stop);
+    AwaitDuration(invocation, info, stop, warnings);
     // `timeout` and some shells signal both the process and its group.
     while (stop.Take() != 0) continue;
   }
@@ -74,24 +113,6 @@ int DoAttach(const Invocation& invocation) {
   return 0;
 }
 
-OptionSpec ScopeOption(std::string name, std::string value, std::string help, Scope::Kind kind) {
-  const auto apply = [kind](Invocation& to, const std::string& text) {
-    // The daemon has a different working directory, so a relative path is made absolute here.
-    const bool is_here = kind == Scope::Kind::kCgroup && access(text.c_str(), F_OK) == 0;
-    to.scope = {kind, is_here ? std::filesystem::absolute(text).string() : text};
-  };
-  return {std::move(name), std::move(value), std::move(help), apply, "scope"};
-}
-
-OptionGroup ScopeGroup() {
-  using enum Scope::Kind;
-  return {"In place of PIDs (later processes too; --heap is off unless given)",
-          {ScopeOption("--name", "REGEX", "Those whose executable's base name matches", kName),
-           ScopeOption("--cgroup", "DIR", "Those in a cgroup, or below it", kCgroup),
-           ScopeOption("--unit", "NAME", "Those of a systemd unit", kUnit),
-           ScopeOption("--all", "", "The whole machine", kAll)}};
-}
-
 }  // namespace
 
 CommandSpec AttachSpec() {
@@ -99,6 +120,7 @@ CommandSpec AttachSpec() {
       "Attaching",
       {{"--duration", "TIME", "Record for so long (10s, 2m), then detach and report",
         [](auto& to, auto& text) { to.duration_ns = ParseDuration(text); }},
+       ChildrenOption(),
        InjectOption()}};
   return {.name = "attach",
           .summary = "Start recording running processes, and print the recording's ID",
@@ -109,6 +131,7 @@ CommandSpec AttachSpec() {
           .examples =
               "  profctl attach $(pidof redis-server)\n"
               "  profctl attach 1234 --duration 30s -o redis.pb.gz\n"
+              "  profctl attach $(pgrep -o postgres) --children --inject --duration 30s\n"
               "  profctl attach 1234 --inject --heap exact\n"
               "  profctl attach --unit nginx --duration 1m\n",
           .function = DoAttach};

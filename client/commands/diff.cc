@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "client/cli/arguments.h"
@@ -5,6 +6,7 @@
 #include "client/commands/shared/reporting.h"
 #include "client/commands/shared/stored_profiles.h"
 #include "client/io/progress.h"
+#include "client/io/terminal.h"
 #include "client/report/report.h"
 #include "common/error.h"
 
@@ -25,6 +27,8 @@ int DoDiff(const Invocation& invocation) {
     return RenderDiff(std::move(before), std::move(after), view, DestinationTerminal(invocation));
   }();
   Deliver(invocation, [&](const ByteSink& sink) { sink(diff.text); });
+  if (view.format != Format::kTable || !invocation.output.empty())
+    std::ranges::for_each(diff.remarks, Tell);
   if (!diff.failure.empty()) throw Error(diff.failure);
   return 0;
 }
@@ -35,7 +39,8 @@ CommandSpec DiffSpec() {
   const OptionGroup own = {
       "Comparing",
       {{"--fail-above", "PCT", "Exit with 1 on growth above this, beyond sampling noise",
-        [](auto& to, auto& text) { to.view.fail_above = ParsePercent(text); }}}};
+        [](auto& to, auto& text) { to.view.fail_above = ParsePercent(text); }},
+       PerSecondOption()}};
   return {.name = "diff",
           .summary = "Show what changed between two recordings, files, time ranges or label values",
           .operands = "OLD NEW",

@@ -15,6 +15,7 @@
 #include "common/clock.h"
 #include "common/elf_class.h"
 #include "common/error.h"
+#include "profile/metrics.h"
 
 namespace profd {
 namespace {
@@ -32,15 +33,17 @@ std::string DescribeResources(const Ending& ending) {
 }
 
 // A 32-bit program cannot load the library, and its dynamic linker would complain of that.
-std::vector<std::string> EnvironmentOfCommand(const Invocation& invocation) {
+std::vector<std::string> EnvironmentOfCommand(const Invocation& invocation,
+                                              const std::string& announce_socket) {
   const std::optional<std::string> program = FindProgram(invocation.operands.front());
   if (program && Is32BitElf(*program)) return CurrentEnvironment();
-  return WithPreloadedLibrary(CurrentEnvironment(), invocation.record);
+  return WithPreloadedLibrary(CurrentEnvironment(), invocation.record, announce_socket);
 }
 
 // Leaves `recording` empty if the command never started.
-Ending RunRecorded(const Invocation& invocation, std::optional<HeldRecording>& recording) {
-  HeldCommand command(invocation.operands, EnvironmentOfCommand(invocation));
+Ending RunRecorded(const Invocation& invocation, const std::string& announce_socket,
+                   std::optional<HeldRecording>& recording) {
+  HeldCommand command(invocation.operands, EnvironmentOfCommand(invocation, announce_socket));
   if (!command.ended_early()) {
     recording.emplace(invocation.socket, Request{.command = Command::kAttach,
                                                  .pids = {command.pid()},
@@ -65,9 +68,16 @@ bool Attempt(const std::function<void()>& step) {
 // Returns a wait status.
 int RunAndReport(Invocation invocation) {
   std::optional<PrivateDaemon> daemon;
-  if (!DaemonListens(invocation.socket)) invocation.socket = daemon.emplace().socket_path();
+  const std::optional<std::string> forbidden = WhyDaemonIsForbidden(invocation.socket);
+  if (forbidden) Tell("going on without the daemon: " + *forbidden);
+  if (forbidden || !DaemonListens(invocation.socket))
+    invocation.socket = daemon.emplace().socket_path();
+  const std::string announce_socket = daemon ? daemon->AnnounceSocket() : "";
+  if (!announce_socket.empty() && IsCpuMetric(invocation.view.metric)) {
+    throw Error("CPU samples need the daemon; use sudo, or start the profd service");
+  }
   std::optional<HeldRecording> recording;
-  const Ending ending = RunRecorded(invocation, recording);
+  const Ending ending = RunRecorded(invocation, announce_socket, recording);
   if (!recording) return ending.wait_status;
   std::optional<Profile> profile;
   bool kept = Attempt([&] {

@@ -10,6 +10,7 @@
 #include "profile/metrics.h"
 #include "profile/peaks.h"
 #include "profile/text.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -72,9 +73,16 @@ PageJson PageMetrics(const PageSide& after, const PageSide& before,
       entry["sumsPeaks"] = true;
       if (peaks.known) entry["largestPeak"] = peaks.largest;
     }
+    if (HasOnlyShares(*after.profile, metric.name)) {
+      if (before.profile != nullptr) continue;
+      const auto total = static_cast<double>(std::max<int64_t>(1, Total(metric)));
+      for (PageJson& value : entry["values"]) value = value.get<double>() / total;
+      entry["unit"] = "share";
+    }
     if (before.profile != nullptr) {
       const Metric* old = FindMetric(*before.profile, metric.name);
-      if (old == nullptr || old->unit != metric.unit) continue;
+      if (old == nullptr || old->unit != metric.unit || HasOnlyShares(*before.profile, metric.name))
+        continue;
       const Diff diff = DiffProfiles(*before.profile, *after.profile, {}, metric.name);
       const Diff by_object =
           DiffProfiles(*before.profile, *after.profile, {.kind = RowKind::kObject}, metric.name);

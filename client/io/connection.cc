@@ -19,6 +19,16 @@ namespace {
 
 constexpr size_t kMaxReplyLine = size_t{64} << 20;
 
+std::string ExplainNoPermission(const std::string& path) {
+  const std::string make_group =
+      getgrnam("profd") != nullptr
+          ? ""
+          : "`sudo addgroup --system profd`, `sudo systemctl restart profd`, ";
+  return "no permission to use " + path +
+         "; run profctl with sudo, or join the group: " + make_group +
+         "`sudo adduser $USER profd`, and log in again";
+}
+
 // Returns an invalid descriptor if nothing is listening.
 UniqueFd ConnectToDaemon(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -30,14 +40,7 @@ UniqueFd ConnectToDaemon(const std::string& path) {
   if (!fd) ThrowErrno("cannot create a socket");
   if (connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0) return fd;
   if (errno == ENOENT || errno == ECONNREFUSED) return {};
-  if (errno == EACCES) {
-    const std::string make_group =
-        getgrnam("profd") != nullptr
-            ? ""
-            : "`sudo addgroup --system profd`, `sudo systemctl restart profd`, ";
-    throw Error("no permission to use " + path + "; run profctl with sudo, or join the group: " +
-                make_group + "`sudo adduser $USER profd`, and log in again");
-  }
+  if (errno == EACCES) throw Error(ExplainNoPermission(path));
   ThrowErrno("cannot connect to " + path);
 }
 
@@ -86,10 +89,10 @@ RecordingInfo ReceiveRecording(int fd) {
 }
 
 // A daemon that has restarted gives out the same IDs again, so the start time must match too.
-RecordingState StateIn(const Reply& reply, const RecordingInfo& recording) {
+RecordingInfo InfoIn(const Reply& reply, const RecordingInfo& recording) {
   for (const RecordingInfo& listed : reply.recordings) {
     if (listed.id == recording.id && listed.start_unix_ns == recording.start_unix_ns) {
-      return listed.state;
+      return listed;
     }
   }
   throw Error("profd no longer has " + recording.id + ", as after a restart; record again");
@@ -104,6 +107,11 @@ ReceivedReply AskForReport(const std::string& socket_path, const std::string& re
 
 bool DaemonListens(const std::string& socket_path) {
   return static_cast<bool>(ConnectToDaemon(socket_path));
+}
+
+std::optional<std::string> WhyDaemonIsForbidden(const std::string& socket_path) {
+  if (access(socket_path.c_str(), W_OK) == 0 || errno != EACCES) return std::nullopt;
+  return ExplainNoPermission(socket_path);
 }
 
 ReceivedReply Ask(const std::string& socket_path, const Request& request) {
@@ -138,13 +146,13 @@ void HeldRecording::Detach() {
   shutdown(connection.get(), SHUT_WR);
   for (char byte = 0; TEMP_FAILURE_RETRY(read(connection.get(), &byte, 1)) > 0;) continue;
   // An older daemon does not detach when the connection closes, so ask it to.
-  if (StateOf(socket_path_, info_) == RecordingState::kRecording) {
+  if (LatestInfo(socket_path_, info_).state == RecordingState::kRecording) {
     Ask(socket_path_, {.command = Command::kDetach, .recording = info_.id});
   }
 }
 
-RecordingState StateOf(const std::string& socket_path, const RecordingInfo& recording) {
-  return StateIn(Ask(socket_path, {.command = Command::kList}).reply, recording);
+RecordingInfo LatestInfo(const std::string& socket_path, const RecordingInfo& recording) {
+  return InfoIn(Ask(socket_path, {.command = Command::kList}).reply, recording);
 }
 
 Profile FetchProfile(const std::string& socket_path, const std::string& recording) {
@@ -157,10 +165,10 @@ FetchedProfile FetchSameRecording(const std::string& socket_path, const Recordin
     answer = AskForReport(socket_path, recording.id);
   } catch (const Error&) {
     // If a restart is the cause, this throws the better explanation.
-    if (DaemonListens(socket_path)) StateOf(socket_path, recording);
+    if (DaemonListens(socket_path)) LatestInfo(socket_path, recording);
     throw;
   }
-  const RecordingState state = StateIn(answer.reply, recording);
+  const RecordingState state = InfoIn(answer.reply, recording).state;
   return {ReadTreeOrPprof(answer.saved_profile), state};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "common/protocol.h"
@@ -15,6 +16,9 @@ struct ReceivedReply {
 
 // Returns false if nothing is listening. Throws if the socket cannot be reached for another reason.
 bool DaemonListens(const std::string& socket_path);
+
+// Says why our user may not use the socket; nothing if they may, or if there is none.
+std::optional<std::string> WhyDaemonIsForbidden(const std::string& socket_path);
 
 // Sends one request on a new connection. If the daemon refuses it, throws the reason as an Error.
 ReceivedReply Ask(const std::string& socket_path, const Request& request);
@@ -43,7 +47,7 @@ class HeldRecording {
 };
 
 // Throws if the daemon no longer has the recording.
-RecordingState StateOf(const std::string& socket_path, const RecordingInfo& recording);
+RecordingInfo LatestInfo(const std::string& socket_path, const RecordingInfo& recording);
 
 struct FetchedProfile {
   Profile profile;

@@ -1,6 +1,7 @@
 #include "client/report/allocation_sites.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <optional>
@@ -10,10 +11,16 @@
 #include "client/report/quantities.h"
 #include "profile/allocation_filter.h"
 #include "profile/function_name.h"
+#include "profile/library_code.h"
 #include "profile/text.h"
 
 namespace profd {
 namespace {
+
+std::string ShowWholePercent(int64_t part, int64_t whole) {
+  const double percent = 100 * Fraction(part, whole);
+  return percent < 1 ? " <1%" : fmt::format(" {:.0f}%", percent);
+}
 
 struct Feeders {
   std::vector<RowShare> callers;
@@ -74,21 +81,41 @@ std::string OwnGlob(std::string_view name) {
   return std::string(name.substr(0, open + 1)) + "*" + std::string(name.substr(close));
 }
 
+constexpr const char* kAllocGlob = "*[Aa]lloc*";
+constexpr double kSoleCaller = 0.9;
+
+// Whether the site's callers are, nearly all, named like allocators themselves.
+bool OnlyAllocatorsCall(const Scene& scene, const Feeders& feeders) {
+  int64_t named = 0;
+  for (const auto& [row, value] : feeders.callers) {
+    if (MatchesFunctionGlob(kAllocGlob, PlainName(scene.index.names()[row].name))) named += value;
+  }
+  return Fraction(named, feeders.total) >= kSoleCaller;
+}
+
+// A function that has no name is shown by its address, as in libfoo.so+0x1a40.
+bool HasNoName(const RowName& row) {
+  return row.name.starts_with(std::string(BaseName(row.object)) + "+0x");
+}
+
 // Widens the filter for as long as the main caller is only another wrapper.
-Feeders LookThroughWrappers(const Scene& scene, const Metric& metric, RowId site,
+Feeders LookThroughWrappers(const Scene& scene, const Metric& metric, RowId site, Feeders feeders,
                             AllocationFilter& filter) {
   constexpr size_t kMostGlobs = 3;
-  constexpr double kSoleCaller = 0.9;
   const std::vector<RowName>& names = scene.index.names();
-  Feeders feeders = FindFeeders(scene, metric, site, filter);
   for (size_t round = 1; round < kMostGlobs && !feeders.callers.empty(); ++round) {
     const RowShare top = feeders.callers.front();
-    const std::string family = FamilyGlob(SplitFunctionName(names[top.row].name).qualified);
+    std::string family = FamilyGlob(SplitFunctionName(names[top.row].name).qualified);
+    // One caller with such a name may well be the user's own function.
+    const bool is_layer = family.empty() &&
+                          (feeders.callers.size() > 1 || HasNoName(names[site])) &&
+                          OnlyAllocatorsCall(scene, feeders);
+    if (is_layer) family = kAllocGlob;
     if (family.empty()) break;
     AllocationFilter wider = filter;
     if (round == 1 && MatchesFunctionGlob(family, names[site].name)) {
       wider.alloc_fns.clear();
-    } else if (Fraction(top.value, feeders.total) < kSoleCaller) {
+    } else if (!is_layer && Fraction(top.value, feeders.total) < kSoleCaller) {
       break;
     }
     wider.alloc_fns.push_back(family);
@@ -101,6 +128,42 @@ Feeders LookThroughWrappers(const Scene& scene, const Metric& metric, RowId site
     feeders = std::move(beyond);
   }
   return feeders;
+}
+
+// Whether the function only allocates for its callers. Any other is the user's own, and hiding it
+// would hide the answer.
+bool IsWrapper(const Scene& scene, const RowName& row, const Feeders& feeders) {
+  static const RE2 sure("(?i)(m|c|re)alloc|str?n?dup");
+  static const RE2 likely("(?i)alloc|^(operator )?new$");
+  const auto function = std::ranges::find(scene.profile.functions, row.name, &Function::name);
+  if (function != scene.profile.functions.end() && IsLibraryCode(scene.profile, *function))
+    return true;
+  const std::string name = PlainName(row.name);
+  if (RE2::PartialMatch(name, sure)) return true;
+  if (HasNoName(row) && OnlyAllocatorsCall(scene, feeders)) return true;
+  if (feeders.callers.size() > 1) return RE2::PartialMatch(name, likely);
+  // What only a wrapper calls is a part of it.
+  return RE2::PartialMatch(PlainName(scene.index.names()[feeders.callers.front().row].name), sure);
+}
+
+// As in "at shop.cc:27 (std::vector) 60%, shop.cc:25 40%". Empty if nothing is known.
+std::string ShowPlaces(const Profile& profile, const std::vector<AllocationSite>& places,
+                       size_t width) {
+  int64_t total = 0;
+  for (const AllocationSite& place : places) total += place.value;
+  std::string text;
+  for (const AllocationSite& place : places) {
+    const std::string through(place.through);
+    std::string item = PlaceOf(profile, place);
+    const char* lead = item.empty() ? "through " : "at ";
+    if (!through.empty()) item += item.empty() ? through : " (" + through + ")";
+    if (item.empty()) continue;
+    if (places.size() > 1) item += ShowWholePercent(place.value, total);
+    item = Printable((text.empty() ? lead : ", ") + item);
+    if (!text.empty() && TextWidth(text + item + ", ...") > width) return text + ", ...";
+    text += item;
+  }
+  return CutEnd(text, width);
 }
 
 std::string QuoteForShell(const std::string& word) {
@@ -124,9 +187,8 @@ std::string ShowShares(const RowIndex& index, const std::vector<RowShare>& share
   std::string text;
   for (size_t i = 0; i < shares.size(); ++i) {
     const size_t room = std::clamp(width, 2 * kShareWidth, kWidestName + kShareWidth) - kShareWidth;
-    const double percent = 100 * Fraction(shares[i].value, total);
     const std::string item = ShortenName(Printable(index.names()[shares[i].row].name), room) +
-                             (percent < 1 ? " <1%" : fmt::format(" {:.0f}%", percent));
+                             ShowWholePercent(shares[i].value, total);
     const std::string_view more = i + 1 < shares.size() ? ", ..." : "";
     if (i > 0 && (i == kMostShares || TextWidth(text + item) + 2 + more.size() > width))
       return text + ", ...";
@@ -136,20 +198,30 @@ std::string ShowShares(const RowIndex& index, const std::vector<RowShare>& share
 }
 
 std::vector<std::string> DescribeAllocationSite(const Scene& scene, const Metric& metric,
-                                                RowId site) {
-  const std::string_view name = SplitFunctionName(scene.index.names()[site].name).qualified;
-  if (name == "main") return {};
-  AllocationFilter filter{{OwnGlob(name)}};
-  const Feeders feeders = LookThroughWrappers(scene, metric, site, filter);
-  if (feeders.callers.empty()) return {};
-
+                                                RowId site,
+                                                const std::vector<AllocationSite>& places) {
   constexpr size_t kRoomForCallers = 40;
-  const std::string lead = "    called by ";
+  const std::string indent = "    ";
+  const std::string lead = indent + "called by ";
+  const size_t room = scene.terminal.width - std::min(scene.terminal.width, lead.size());
+  const RowName& row = scene.index.names()[site];
+  const std::string_view name = SplitFunctionName(row.name).qualified;
+  AllocationFilter filter{{OwnGlob(name)}};
+  Feeders feeders = name == "main" ? Feeders() : FindFeeders(scene, metric, site, filter);
+  if (feeders.callers.empty() || !IsWrapper(scene, row, feeders)) {
+    std::string text = ShowPlaces(scene.profile, places, room + lead.size() - indent.size());
+    const size_t left = room - std::min(room, TextWidth(text) + 2);
+    if (!feeders.callers.empty() && (text.empty() || left >= kRoomForCallers)) {
+      text += (text.empty() ? "called by " : "; called by ") +
+              ShowShares(scene.index, feeders.callers, feeders.total, left);
+    }
+    return text.empty() ? std::vector<std::string>() : std::vector{indent + text};
+  }
+  feeders = LookThroughWrappers(scene, metric, site, std::move(feeders), filter);
   std::string option;
   for (const std::string& glob : filter.alloc_fns) {
     option += (option.empty() ? "--alloc-fn " : " --alloc-fn ") + QuoteForShell(glob);
   }
-  const size_t room = scene.terminal.width - std::min(scene.terminal.width, lead.size());
   const size_t option_width = TextWidth(option) + 3;
   if (room >= option_width + kRoomForCallers) {
     return {lead + ShowShares(scene.index, feeders.callers, feeders.total, room - option_width) +

@@ -5,6 +5,7 @@
 
 #include "client/report/views.h"
 #include "profile/heap.h"
+#include "profile/own_code.h"
 
 namespace profd {
 
@@ -12,9 +13,10 @@ namespace profd {
 std::string ShowShares(const RowIndex& index, const std::vector<RowShare>& shares, int64_t total,
                        size_t width);
 
-// Describes the callers of a function that allocates, in a line or two, with the --alloc-fn option
-// that would charge them instead. Returns nothing for a function without callers.
+// Describes a function that allocates, in a line or two: where it does so, or who calls it. For a
+// wrapper it gives the --alloc-fn option that would charge its callers instead.
 std::vector<std::string> DescribeAllocationSite(const Scene& scene, const Metric& metric,
-                                                RowId site);
+                                                RowId site,
+                                                const std::vector<AllocationSite>& places);
 
 }  // namespace profd

@@ -21,11 +21,11 @@ void AddNeighbours(const Scene& scene, const Neighbours& of, const std::vector<R
                    const char* prefix, std::vector<TableRow>& table) {
   const size_t count =
       scene.options.limit == 0 ? shares.size() : std::min(shares.size(), kUsualNeighbours);
+  const Scale scale = scene.ScaleOf(scene.metric);
   for (size_t i = 0; i < count; ++i) {
     TableRow& row = table.emplace_back(scene.NameRow(shares[i].row));
     row.prefix = prefix;
-    row.figures = {ShowQuantity(shares[i].value, scene.metric.unit),
-                   ShowShare(shares[i].value, of.cost.inclusive)};
+    row.figures = {scale.Show(shares[i].value), ShowShare(shares[i].value, of.cost.inclusive)};
   }
   if (count == shares.size()) return;
   table.push_back({.name = fmt::format("{} more", shares.size() - count),
@@ -75,13 +75,13 @@ PrunedTree PruneTree(const Scene& scene, double threshold, size_t depth) {
 std::string RenderTree(const Scene& scene) {
   const PrunedTree tree = PruneTree(scene, scene.options.threshold, scene.options.depth);
   const int64_t total = Total(scene.metric);
+  const Scale scale = scene.ScaleOf(scene.metric);
   const size_t count = scene.Shown(tree.lines.size(), kUsualTreeLines);
   std::vector<TableRow> table{{{"inclusive", "", "self"}, scene.RowTitle(), "object"}};
   for (const TreeLine& line : std::span(tree.lines).first(count)) {
     TableRow& row = table.emplace_back(scene.NameRow(line.row));
     row.prefix = std::string(line.depth, ' ');
-    row.figures = {ShowQuantity(line.cost.inclusive, scene.metric.unit),
-                   ShowShare(line.cost.inclusive, total),
+    row.figures = {scale.Show(line.cost.inclusive), ShowShare(line.cost.inclusive, total),
                    line.cost.self == 0 ? "-" : ShowShare(line.cost.self, total)};
   }
   std::vector<std::string> hidden;
@@ -114,16 +114,16 @@ std::string RenderCallers(const Scene& scene) {
   const std::vector<Neighbours> matches = FindNeighbours(scene);
   const size_t count = scene.Shown(matches.size(), kUsualMatches);
   const int64_t total = Total(scene.metric);
+  const Scale scale = scene.ScaleOf(scene.metric);
   std::vector<TableRow> table{{{scene.metric.name, "of it", "of all"}, scene.RowTitle(), "object"}};
   for (const Neighbours& match : std::span(matches).first(count)) {
     if (table.size() > 1) table.emplace_back();
     const auto [self, inclusive] = match.cost;
     TableRow& row = table.emplace_back(scene.NameRow(match.row));
-    row.figures = {ShowQuantity(inclusive, scene.metric.unit), "", ShowShare(inclusive, total)};
+    row.figures = {scale.Show(inclusive), "", ShowShare(inclusive, total)};
     row.style = Style::kBold;
     AddNeighbours(scene, match, match.callers, "  called by ", table);
-    table.push_back(
-        {{ShowQuantity(self, scene.metric.unit), ShowShare(self, inclusive)}, "  itself"});
+    table.push_back({{scale.Show(self), ShowShare(self, inclusive)}, "  itself"});
     AddNeighbours(scene, match, match.callees, "  calls ", table);
   }
   return RenderTable(std::move(table), scene.terminal) +

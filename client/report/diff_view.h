@@ -6,8 +6,10 @@
 
 namespace profd {
 
-// Returns one line on why the diff fails --fail-above, or nothing if it passes. It fails if the
-// total grew by more than `percent`, and the growth of the total or of some row exceeds the noise.
-std::string JudgeDiff(const Diff& diff, double percent);
+// Such as +12.5%.
+std::string ShowGrowth(const Change& change);
+
+// How the total changed, in one sentence that is safe to print.
+std::string DescribeTotal(const Diff& diff);
 
 }  // namespace profd

@@ -11,6 +11,7 @@
 #include "profile/peaks.h"
 #include "profile/processes.h"
 #include "profile/text.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -54,10 +55,11 @@ void AddCompleteShare(const Profile& profile, const Metric& metric,
   if (!share.empty()) facts.push_back(share + " complete stacks");
 }
 
-std::vector<std::string> DescribeCpu(const Profile& profile) {
+std::vector<std::string> DescribeCpu(const Scene& scene) {
+  const Profile& profile = scene.profile;
   const Metric* cpu = FindMetric(profile, kCpu);
   if (cpu == nullptr || cpu->unit != kNanosecondsUnit) return {};
-  std::vector<std::string> facts{"CPU: " + ShowTime(Total(*cpu))};
+  std::vector<std::string> facts{"CPU: " + scene.ScaleOf(*cpu).Show(Total(*cpu))};
   const Metric* samples = FindMetric(profile, kSamples);
   if (samples == nullptr) return facts;
   facts.push_back(ShowCounted(Total(*samples), "sample"));
@@ -66,7 +68,16 @@ std::vector<std::string> DescribeCpu(const Profile& profile) {
   if (const double rate = RealSamplingRate(profile); rate > 0)
     facts.back() += fmt::format(" at {:.0f} Hz", rate);
   AddCompleteShare(profile, *samples, facts);
+  if (const int64_t tracing = profile.presentation.tracing_ns; tracing > 0) {
+    facts.push_back("not counting " + scene.ScaleOf(*cpu).Show(tracing) + " of profd's tracing");
+  }
   return facts;
+}
+
+std::string DescribeWindows(const Profile& profile, const Metric& metric) {
+  const std::optional<double> share = ObservedShare(profile, metric.name);
+  return "shares only, from " + ShowCounted(Total(metric), "call") + " seen" +
+         (share ? " in " + ShowPercent(*share) + " of the time" : "");
 }
 
 bool IsSumOverProcesses(const Profile& profile, std::string_view name) {
@@ -75,20 +86,28 @@ bool IsSumOverProcesses(const Profile& profile, std::string_view name) {
                                                     [](int64_t sum) { return sum != 0; }) > 1;
 }
 
-std::vector<std::string> DescribeHeap(const Profile& profile) {
+std::vector<std::string> DescribeHeap(const Scene& scene) {
+  const Profile& profile = scene.profile;
   const Metric* calls = FindMetric(profile, kAllocObjects);
   if (calls == nullptr) return {};
+  if (HasOnlyShares(profile, kAllocObjects)) {
+    std::vector<std::string> facts{"Heap (windows): " + DescribeWindows(profile, *calls)};
+    AddCompleteShare(profile, *calls, facts);
+    return facts;
+  }
   const std::string mode = profile.provenance.heap_modes.ToText();
   const std::string how = mode.empty() || calls->accuracy == Accuracy::kPartial
                               ? std::string(AccuracyName(calls->accuracy))
                               : mode;
-  std::vector<std::string> facts{"Heap (" + how +
-                                 "): " + ShowCounted(Total(*calls), "malloc call")};
+  std::vector<std::string> facts{"Heap (" + how + "): " +
+                                 (scene.options.per_second
+                                      ? "malloc calls " + scene.ScaleOf(*calls).Show(Total(*calls))
+                                      : ShowCounted(Total(*calls), "malloc call"))};
   const auto add = [&](std::string_view name, const std::string& label,
                        std::optional<int64_t> value = {}, const char* after = "") {
     const Metric* metric = FindMetric(profile, name);
     if (metric == nullptr) return;
-    facts.push_back(label + ShowQuantity(value.value_or(Total(*metric)), metric->unit) + after);
+    facts.push_back(label + scene.ScaleOf(*metric).Show(value.value_or(Total(*metric))) + after);
     if (metric->accuracy > calls->accuracy)
       facts.back() += fmt::format(" ({})", AccuracyName(metric->accuracy));
     const int64_t runtime = name == kInuseSpace ? Total(RuntimePart(profile, *metric)) : 0;
@@ -102,6 +121,9 @@ std::vector<std::string> DescribeHeap(const Profile& profile) {
     add(kPeakSpace, "peak ", peaks.largest, peaks.is_sum() ? " in the largest process" : "");
   if (peaks.is_sum()) add(kPeakSpace, NameSumOfPeaks(peaks) + " ");
   add(kInuseSpace, "in use ", {}, IsSumOverProcesses(profile, kInuseSpace) ? " summed" : "");
+  if (profile.provenance.attached && FindMetric(profile, kInuseSpace) != nullptr) {
+    facts.back() += " of blocks since the attach";
+  }
   AddCompleteShare(profile, *calls, facts);
   const std::string of_bytes = ShowCompleteShare(profile, FindMetric(profile, kAllocSpace));
   if (!of_bytes.empty() && of_bytes != ShowCompleteShare(profile, calls)) {
@@ -110,12 +132,19 @@ std::vector<std::string> DescribeHeap(const Profile& profile) {
   return facts;
 }
 
-std::vector<std::string> DescribeMetric(const Profile& profile, const Metric& metric) {
+std::vector<std::string> DescribeMetric(const Scene& scene, const Metric& metric) {
+  const Profile& profile = scene.profile;
   const bool described = metric.name == kCpu || metric.name == kAllocObjects;
   if (described) return {};
+  if (HasOnlyShares(profile, metric.name)) {
+    if (IsHeapMetric(metric.name)) return {};
+    return {metric.name + ": " + DescribeWindows(profile, metric)};
+  }
   const int64_t total = Total(metric);
   std::string text = fmt::format("{}: {}", metric.name, ShowCount(total));
   if (metric.unit != kCountUnit) text += " " + metric.unit;
+  if (const Scale scale = scene.ScaleOf(metric); scale.seconds > 0)
+    text = metric.name + ": " + scale.Show(total);
   std::vector<std::string> facts{Printable(text) +
                                  fmt::format(" ({})", AccuracyName(metric.accuracy))};
   if (const Peaks peaks = metric.name == kPeakSpace ? FindPeaks(profile) : Peaks();
@@ -130,7 +159,7 @@ std::vector<std::string> DescribeMetric(const Profile& profile, const Metric& me
 std::vector<std::string> DescribeCalls(const Scene& scene) {
   const Metric* calls = FindMetric(scene.profile, kCalls);
   if (calls == nullptr || calls == &scene.metric || !scene.options.metric.empty()) return {};
-  return DescribeMetric(scene.profile, *calls);
+  return DescribeMetric(scene, *calls);
 }
 
 std::vector<std::string> DescribeFilters(const ViewOptions& options) {
@@ -167,9 +196,8 @@ std::string RenderWarning(const std::string& text, const Terminal& terminal) {
 
 std::string RenderHeader(const Scene& scene) {
   std::string text = RenderTitle(scene.profile, scene.terminal);
-  for (const auto& facts :
-       {DescribeFilters(scene.options), DescribeCpu(scene.profile), DescribeHeap(scene.profile),
-        DescribeCalls(scene), DescribeMetric(scene.profile, scene.metric)}) {
+  for (const auto& facts : {DescribeFilters(scene.options), DescribeCpu(scene), DescribeHeap(scene),
+                            DescribeCalls(scene), DescribeMetric(scene, scene.metric)}) {
     if (!facts.empty()) text += WrapList(facts, scene.terminal.width);
   }
   return text + RenderWarnings(scene) + "\n";

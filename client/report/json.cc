@@ -1,15 +1,19 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #include "client/report/call_views.h"
-#include "client/report/diff_view.h"
 #include "client/report/source_view.h"
 #include "client/report/views.h"
 #include "profile/heap.h"
+#include "profile/leaks.h"
 #include "profile/metrics.h"
+#include "profile/own_code.h"
 #include "profile/peaks.h"
 #include "profile/processes.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -19,10 +23,25 @@ using ReportJson = nlohmann::ordered_json;
 constexpr int kReportJsonVersion = 1;
 constexpr size_t kEveryRow = std::numeric_limits<size_t>::max();
 
+// For --per-second. These keys hold values of the metric, at any depth.
+void DivideValues(ReportJson& json, double seconds) {
+  constexpr std::array kKeys{"total", "self", "inclusive", "value", "runtime",
+                             "old",   "new",  "delta",     "noise"};
+  if (seconds == 0 || !json.is_structured()) return;
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    const bool is_value =
+        json.is_object() && item->is_number() && std::ranges::count(kKeys, item.key()) > 0;
+    if (is_value) *item = item->get<double>() / seconds;
+    DivideValues(*item, seconds);
+  }
+}
+
 // One row to a line, for grep and for diff. Escaping all but ASCII keeps it safe for a terminal.
-std::string DumpReport(const ReportJson& facts, const std::vector<ReportJson>& rows,
-                       const ViewOptions& options) {
-  const auto dump = [](const ReportJson& json) {
+std::string DumpReport(ReportJson facts, std::vector<ReportJson> rows, const ViewOptions& options,
+                       double seconds) {
+  if (options.per_second) facts["per_second"] = seconds > 0;
+  const auto dump = [seconds](ReportJson& json) {
+    DivideValues(json, seconds);
     return json.dump(-1, ' ', true, ReportJson::error_handler_t::replace);
   };
   std::string text = dump(facts);
@@ -83,7 +102,22 @@ ReportJson JsonFacts(const Scene& scene) {
                    {"heap_mode", made.heap_modes.ToText()},
                    {"heap_source", made.heap_sources.ToText()},
                    {"complete_share", CompleteShare(scene.profile, metric)}};
-  for (const Metric& other : scene.profile.metrics) facts["totals"][other.name] = Total(other);
+  for (const Metric& other : scene.profile.metrics) {
+    ReportJson& total = facts["totals"][other.name] = Total(other);
+    if (const double seconds = scene.ScaleOf(other).seconds; seconds > 0)
+      total = total.get<double>() / seconds;
+  }
+  const bool is_counted = metric.name == kCalls;
+  if (is_counted || FindMetric(scene.profile, kAllocObjects) != nullptr) {
+    const std::optional<double> share =
+        ObservedShare(scene.profile, is_counted ? kCalls : kAllocObjects);
+    facts["observed_share"] = share ? ReportJson(*share) : ReportJson();
+  }
+  if (HasOnlyShares(scene.profile, metric.name)) facts["shares_only"] = true;
+  if (made.attached && !scene.profile.timelines.empty() &&
+      FindMetric(scene.profile, kInuseObjects) != nullptr) {
+    facts["older_frees"] = CountOlderFrees(scene.profile);
+  }
   facts["processes"] = CountProcesses(scene.profile);
   if (FindMetric(scene.profile, kPeakSpace) == nullptr) return facts;
   const Peaks peaks = FindPeaks(scene.profile);
@@ -102,9 +136,21 @@ std::vector<ReportJson> JsonCostRows(const Scene& scene, ReportJson& facts) {
     facts["runtime"] = Total(part);
     runtime = SumRows(scene.index, part);
   }
+  std::map<RowId, std::vector<AllocationSite>> sites;
+  if (ShowsOwnCode(scene.options) && IsHeapMetric(scene.metric.name) &&
+      scene.index.depends_on_stack()) {
+    sites = SumAllocationSites(scene.index, scene.metric);
+  }
   std::vector<ReportJson> rows;
   for (const RowId id : SortRows(scene.index, costs, scene.options.cum)) {
     rows.push_back(JsonRow(scene, id, costs[id]));
+    for (const AllocationSite& site :
+         sites.contains(id) ? sites[id] : std::vector<AllocationSite>()) {
+      rows.back()["sites"].push_back({{"file", scene.profile.files[site.file]},
+                                      {"line", site.line},
+                                      {"through", site.through},
+                                      {"value", site.value}});
+    }
     if (runtime[id].self != 0) rows.back()["runtime"] = runtime[id].self;
   }
   return rows;
@@ -173,6 +219,10 @@ std::vector<ReportJson> JsonLeakRows(const Scene& scene) {
                         {"bytes", leak.bytes},
                         {"runtime", leak.runtime ? value : 0},
                         {"stack", stack}});
+    if (!leak.mean_age_ns) continue;
+    rows.back().update({{"growth", leak.growth},
+                        {"mean_age_ns", *leak.mean_age_ns},
+                        {"may_replace_older", leak.may_replace_older}});
   }
   return rows;
 }
@@ -188,6 +238,8 @@ ReportJson JsonTimeline(const Profile& profile, const Timeline& timeline) {
                   {"ignored_blocks", timeline.ignored_blocks},
                   {"snapshots_taken", timeline.snapshots_taken},
                   {"cullings", timeline.cullings}};
+  if (profile.provenance.attached && FindMetric(profile, kInuseObjects) != nullptr)
+    json["older_frees"] = timeline.older_frees;
   for (const Snapshot& snapshot : timeline.snapshots) {
     json["snapshots"].push_back({{"time", snapshot.time},
                                  {"useful_bytes", snapshot.useful_bytes},
@@ -233,12 +285,13 @@ ReportJson JsonChange(const Change& change) {
 
 std::string RenderJson(const Scene& scene) {
   ReportJson facts = JsonFacts(scene);
-  const std::vector<ReportJson> rows = JsonRows(scene, facts);
-  return DumpReport(facts, rows, scene.options);
+  std::vector<ReportJson> rows = JsonRows(scene, facts);
+  return DumpReport(std::move(facts), std::move(rows), scene.options,
+                    scene.ScaleOf(scene.metric).seconds);
 }
 
 std::string RenderDiffJson(const Diff& diff, const std::vector<Warning>& warnings,
-                           const ViewOptions& options) {
+                           const ViewOptions& options, bool failed) {
   ReportJson facts{{"version", kReportJsonVersion},
                    {"metric", diff.metric},
                    {"unit", diff.unit},
@@ -251,14 +304,18 @@ std::string RenderDiffJson(const Diff& diff, const std::vector<Warning>& warning
   if (diff.largest_peak) {
     facts["largest_peak"] = {{"old", diff.largest_peak->before}, {"new", diff.largest_peak->after}};
   }
-  if (options.fail_above) facts["failed"] = !JudgeDiff(diff, *options.fail_above).empty();
+  if (options.fail_above) facts["failed"] = failed;
+  if (diff.has_only_shares) {
+    for (const char* key : {"total", "old", "new", "delta", "noise"}) facts[key] = nullptr;
+    facts.update({{"unit", "ppm"}, {"shares_only", true}});
+  }
   std::vector<ReportJson> rows;
   rows.reserve(diff.rows.size());
   for (const DiffRow& row : diff.rows) {
     rows.push_back(JsonRow(row.name, {row.self.delta(), row.inclusive.delta()}));
     rows.back().update(JsonChange(options.cum ? row.inclusive : row.self));
   }
-  return DumpReport(facts, rows, options);
+  return DumpReport(std::move(facts), std::move(rows), options, diff.seconds);
 }
 
 }  // namespace profd

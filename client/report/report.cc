@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "client/html/html_report.h"
-#include "client/report/diff_view.h"
+#include "client/report/scale.h"
 #include "client/report/views.h"
 #include "common/error.h"
 #include "profile/formats/callgrind.h"
@@ -13,9 +13,12 @@
 #include "profile/formats/massif.h"
 #include "profile/formats/pprof.h"
 #include "profile/groups.h"
+#include "profile/leaks.h"
 #include "profile/metrics.h"
+#include "profile/own_code.h"
 #include "profile/transforms.h"
 #include "profile/warning_codes.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -54,14 +57,43 @@ void Refilter(Profile& profile, const ViewOptions& options) {
   }
   RefilterAllocations(profile, {options.alloc_fns, options.ignore_fns}, options.alloc_in);
   if (options.alloc_fns.empty() && options.ignore_fns.empty()) return;
-  Warning warning{
-      warning_code::kRefiltered,
-      "--alloc-fn and --ignore-fn only refilter stacks here; give them when recording to shape the "
-      "timeline and peak too"};
-  for (const Metric& metric : profile.metrics) {
-    if (IsHeapMetric(metric.name)) warning.metrics.push_back(metric.name);
+  // Other figures come out the same as if the options had been given when recording.
+  const bool shows_timeline = options.view == View::kTimeline || options.format == Format::kMassif;
+  const bool shows_every_peak = options.metric.empty() && options.view == View::kRows &&
+                                options.format != Format::kJson && !options.is_diff;
+  const bool applies = shows_timeline || options.metric == kPeakSpace ||
+                       (shows_every_peak && !options.ignore_fns.empty());
+  if (!applies || FindMetric(profile, kPeakSpace) == nullptr) return;
+  profile.warnings.push_back(
+      {warning_code::kRefiltered,
+       "--alloc-fn and --ignore-fn only refilter stacks here; give them when recording to shape "
+       "the "
+       "timeline and peak too",
+       shows_timeline ? std::vector<std::string>() : std::vector{std::string(kPeakSpace)}});
+}
+
+// What tracing costs is not the program's, so it goes into no diff, and into no table's rows unless
+// they are asked for.
+bool SetsAsideTracing(const ViewOptions& options) {
+  const auto asks = [](const std::string& text) {
+    return !text.empty() && Pattern("--focus", text).Matches(kProbeFrame);
+  };
+  return options.is_diff ||
+         (options.format == Format::kTable && !asks(options.focus) && !asks(options.pattern));
+}
+
+// A folded file has whole numbers. Each remainder is carried on, so that the total stays right.
+void DivideByTime(Profile& profile) {
+  for (Metric& metric : profile.metrics) {
+    const double seconds = SecondsOf(profile, metric.name, /*per_second=*/true);
+    if (seconds == 0 || HasOnlyShares(profile, metric.name)) continue;
+    double sum = 0;
+    int64_t given = 0;
+    for (int64_t& value : metric.values) {
+      sum = std::clamp(sum + static_cast<double>(value) / seconds, -1e18, 1e18);
+      given += value = std::llround(sum) - given;
+    }
   }
-  if (!warning.metrics.empty()) profile.warnings.push_back(std::move(warning));
 }
 
 // Only an exact heap has sizes, and other profiles may have been merged with it.
@@ -126,6 +158,12 @@ void Validate(const ViewOptions& options) {
   RequireOption(
       any_view || options.view == View::kRows || (has_timeline && options.view == View::kTimeline),
       "this view has no such format: use --format table or json");
+  RequireOption(!options.per_second || any_view || options.format == Format::kFolded,
+                "--per-second is for tables, JSON and folded files");
+  RequireOption(
+      !options.per_second || (options.view != View::kSizes && options.view != View::kTimeline &&
+                              options.view != View::kLeaks),
+      "--per-second does not apply to --sizes, --timeline and --leaks");
   RequireOption(options.view != View::kSource || options.rows.kind == RowKind::kFunction,
                 "--source lists functions: drop the --by option");
   const std::vector<std::string_view> metrics = MetricsOfView(options.view);
@@ -136,7 +174,17 @@ void Validate(const ViewOptions& options) {
   }
 }
 
+void ApplyOwnCode(Profile& profile, const ViewOptions& options) {
+  // A wrapper that was named when recording may have lain behind library code then.
+  AllocationFilter filter{profile.provenance.alloc_fns, options.ignore_fns};
+  std::ranges::copy(options.alloc_fns, std::back_inserter(filter.alloc_fns));
+  ChargeOwnCode(profile, filter);
+}
+
 Profile ApplyView(Profile profile, const ViewOptions& options) {
+  if (options.per_second && profile.provenance.duration_ns <= 0) {
+    throw Error("the profile does not say for how long it was recorded; drop --per-second");
+  }
   Refilter(profile, options);
   if (options.view == View::kSizes) NoteMissingSizes(profile);
   std::vector<bool> focused(profile.samples.size(), options.focus.empty());
@@ -147,15 +195,33 @@ Profile ApplyView(Profile profile, const ViewOptions& options) {
       MarkMatchingSamples(profile, {"--ignore", options.ignore}, dropped);
   };
   mark();
+  if (ShowsOwnCode(options)) {
+    ApplyOwnCode(profile, options);
+    focused.resize(profile.samples.size(), options.focus.empty());
+    dropped.resize(profile.samples.size());
+    mark();  // For the samples that it has split off.
+  }
   if (options.format != Format::kPprof) {
     // With --metric calls, allocators are not grouped, so that a counted malloc keeps its own row.
     FoldGroups(profile, ParseGroups(options), !options.no_group && options.metric != kCalls);
     mark();  // A pattern may name a group, or a frame inside one.
   }
+  if (!options.focus.empty() && std::ranges::count(focused, true) == 0) {
+    profile.presentation.focus_is_unmatched = true;
+    profile.warnings.insert(
+        profile.warnings.begin(),
+        {warning_code::kFocusUnmatched,
+         "--focus " + options.focus + " matches no function, file or object of any stack"});
+  }
   for (SampleId id = 0; id < dropped.size(); ++id) dropped[id] = dropped[id] || !focused[id];
   // The real sampling rate is that of the whole recording.
   const double rate = RealSamplingRate(profile);
   ClearSamples(profile, dropped);
+  if (SetsAsideTracing(options)) SetAsideTracing(profile);
+  if (options.view == View::kLeaks) {
+    if (auto doubt = DoubtAboutLeaks(profile))
+      profile.warnings.insert(profile.warnings.begin(), std::move(*doubt));
+  }
   if (rate > 0) {
     const auto samples = static_cast<double>(Total(ChooseMetric(profile, kSamples)));
     profile.provenance.cpu_time_ns = std::llround(1e9 * samples / rate);
@@ -174,6 +240,7 @@ void StreamReport(Profile profile, const ViewOptions& options, const Terminal& t
   profile = ApplyView(std::move(profile), options);
   switch (options.format) {
     case Format::kFolded:
+      if (options.per_second) DivideByTime(profile);
       return StreamFolded(profile, ChooseMetric(profile, options.metric), options.rows, sink);
     case Format::kCallgrind:
       return sink(WriteCallgrind(profile, options.metric));
@@ -190,34 +257,6 @@ void StreamReport(Profile profile, const ViewOptions& options, const Terminal& t
       break;
   }
   sink(RenderScene(profile, options, terminal));
-}
-
-DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,
-                      const Terminal& terminal) {
-  Validate(options);
-  RequireOption(options.view == View::kRows, "diff compares rows: choose them with a --by option");
-  RequireOption(options.format == Format::kTable || options.format == Format::kJson ||
-                    options.format == Format::kHtml,
-                "diff has no such format: use --format table, json or html");
-  // Only the new profile must contain the --alloc-in objects. That is enough to catch a typo.
-  ViewOptions old_options = options;
-  old_options.objects_may_be_absent = true;
-  before = ApplyView(std::move(before), old_options);
-  after = ApplyView(std::move(after), options);
-  const Diff diff = DiffProfiles(before, after, options.rows, options.metric, options.cum);
-  std::vector<Warning> warnings = WarningsAbout(before, diff.metric);
-  for (Warning& warning : warnings) warning.text.insert(0, "old: ");
-  for (Warning& warning : WarningsAbout(after, diff.metric)) {
-    warning.text.insert(0, "new: ");
-    warnings.push_back(std::move(warning));
-  }
-
-  std::string failure = options.fail_above ? JudgeDiff(diff, *options.fail_above) : "";
-  if (options.format == Format::kHtml)
-    return {RenderHtmlDiff(before, after, diff.metric), std::move(failure)};
-  return {options.format == Format::kJson ? RenderDiffJson(diff, warnings, options)
-                                          : RenderDiffTable(diff, warnings, options, terminal),
-          std::move(failure)};
 }
 
 }  // namespace profd

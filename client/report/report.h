@@ -29,6 +29,9 @@ void Validate(const ViewOptions& options);
 // themselves.
 Profile ApplyView(Profile profile, const ViewOptions& options);
 
+// The part of ApplyView that --own-code asks for.
+void ApplyOwnCode(Profile& profile, const ViewOptions& options);
+
 // The bytes to print or save.
 std::string RenderReport(Profile profile, const ViewOptions& options, const Terminal& terminal);
 
@@ -39,6 +42,8 @@ void StreamReport(Profile profile, const ViewOptions& options, const Terminal& t
 struct DiffReport {
   std::string text;
   std::string failure;  // Why --fail-above tripped, in one line; empty if it did not.
+  // What the gate has to say besides. A table holds these already.
+  std::vector<std::string> remarks;
 };
 
 DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,

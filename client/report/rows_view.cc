@@ -14,7 +14,8 @@ namespace profd {
 namespace {
 
 constexpr size_t kFewestRows = 6;
-constexpr size_t kSitesDescribed = 3;
+constexpr size_t kSitesAlwaysDescribed = 3;
+constexpr size_t kSitesDescribed = 5;
 // The smallest share of the allocations for which a row is shown, and for which it gets a note on
 // its callers.
 constexpr double kHeavyShare = 0.03;
@@ -24,16 +25,16 @@ struct MetricColumn {
   MetricColumn(const Scene& scene, const Metric& shown)
       : metric(&shown),
         total(Total(shown)),
+        scale(scene.ScaleOf(shown)),
         costs(SumRows(scene.index, shown)),
         ranked(SortRows(scene.index, costs, scene.options.cum)) {}
 
-  std::string Show(int64_t value) const {
-    return value == 0 ? "-" : ShowQuantity(value, metric->unit);
-  }
+  std::string Show(int64_t value) const { return value == 0 ? "-" : scale.Show(value); }
   std::string Share(int64_t value) const { return value == 0 ? "-" : ShowShare(value, total); }
 
   const Metric* metric;
   int64_t total;
+  Scale scale;
   std::vector<Cost> costs;
   std::vector<RowId> ranked;
 };
@@ -72,8 +73,7 @@ class RowsView {
   std::string Render(size_t lines) {
     const std::vector<RowId> all = AllRows();
     if (all.empty()) return "Nothing was measured.\n";
-    lines -= std::min(
-        lines, DescribeSites() + DescribeProbes() + 2);  // The titles and the last line take two.
+    lines -= std::min(lines, DescribeSites(lines) + 2);  // The titles and the last line take two.
     const size_t count = scene_->Shown(all.size(), std::max(lines, kFewestRows));
     const std::set<RowId> chosen = Choose(all, count);
     std::vector<TableRow> table{Titles()};
@@ -124,29 +124,19 @@ class RowsView {
     return chosen;
   }
 
-  // This and DescribeSites return the number of lines that they add.
-  size_t DescribeProbes() {
-    const MetricColumn& first = columns_.front();
-    for (const RowId row : first.ranked) {
-      if (scene_->index.names()[row].name != kProbeFrame) continue;
-      if (Fraction(first.costs[row].self, first.total) < kSiteShare) break;
-      notes_[row] = {
-          "    the cost of tracing, not the program's (--ignore '<profd>' leaves it out)"};
-      return 1;
-    }
-    return 0;
-  }
-
-  size_t DescribeSites() {
+  // Returns the number of lines that it adds, which is up to about a third of `room`.
+  size_t DescribeSites(size_t room) {
     if (scene_->options.rows.kind != RowKind::kFunction || scene_->options.cum) return 0;
     const auto column =
         std::ranges::find_if(columns_, [](auto& c) { return IsHeapMetric(c.metric->name); });
     if (column == columns_.end()) return 0;
+    sites_ = SumAllocationSites(scene_->index, *column->metric);
     size_t lines = 0;
     for (size_t rank = 0; rank < std::min(kSitesDescribed, column->ranked.size()); ++rank) {
+      if (rank >= kSitesAlwaysDescribed && 3 * lines >= room) break;
       const RowId row = column->ranked[rank];
       if (Fraction(column->costs[row].self, column->total) < kSiteShare || IsRuntime(row)) continue;
-      notes_[row] = DescribeAllocationSite(*scene_, *column->metric, row);
+      notes_[row] = DescribeAllocationSite(*scene_, *column->metric, row, sites_[row]);
       lines += notes_[row].size();
     }
     return lines;
@@ -157,11 +147,20 @@ class RowsView {
            runtime_[row].inclusive == columns_.front().costs[row].inclusive;
   }
 
+  bool ShowsInclusiveValues() const { return !scene_->options.metric.empty(); }
+
+  // In a table of allocations, a row's main line says more than its object.
+  bool ShowsPlaces() const {
+    return !sites_.empty() && IsHeapMetric(scene_->metric.name) && scene_->profile.files.size() > 1;
+  }
+
   TableRow Titles() const {
     TableRow titles{{ColumnTitle(scene_->profile, scene_->metric.name), "self", "inclusive"},
                     scene_->RowTitle(),
                     scene_->options.rows.kind == RowKind::kLine ? "function" : "object"};
-    if (!scene_->options.metric.empty()) titles.figures.emplace_back("share");
+    if (ShowsInclusiveValues()) titles.figures.emplace_back("share");
+    if (columns_.front().scale.whole) titles.figures = {titles.figures[0], "inclusive"};
+    if (ShowsPlaces()) titles.detail = "at";
     for (size_t i = 1; i < columns_.size(); ++i)
       titles.figures.push_back(ColumnTitle(scene_->profile, columns_[i].metric->name));
     return titles;
@@ -172,8 +171,13 @@ class RowsView {
     const auto [self, inclusive] = first.costs[id];
     TableRow row = scene_->NameRow(id);
     row.figures = {first.Show(self), first.Share(self), first.Share(inclusive)};
-    if (!scene_->options.metric.empty())
-      row.figures.insert(row.figures.end() - 1, first.Show(inclusive));
+    if (ShowsInclusiveValues()) row.figures.insert(row.figures.end() - 1, first.Show(inclusive));
+    if (first.scale.whole) row.figures = {first.Share(self), first.Share(inclusive)};
+    if (const auto sites = sites_.find(id);
+        ShowsPlaces() && sites != sites_.end() && !sites->second.empty()) {
+      const std::string place = PlaceOf(scene_->profile, sites->second.front());
+      if (!place.empty()) row.detail = place;
+    }
     for (size_t i = 1; i < columns_.size(); ++i) {
       row.figures.push_back(columns_[i].Show(Leading(columns_[i].costs[id])));
     }
@@ -188,6 +192,7 @@ class RowsView {
   const Scene* scene_;
   std::vector<MetricColumn> columns_;  // The chosen metric first.
   std::vector<Cost> runtime_;          // The runtime's part of what is in use.
+  std::map<RowId, std::vector<AllocationSite>> sites_;
   std::map<RowId, std::vector<std::string>> notes_;
 };
 

@@ -56,13 +56,13 @@ std::set<uint64_t> ChooseSourceLines(const Listing& listing, const RowName& func
   return numbers;
 }
 
-std::vector<std::string> SourceFigures(const std::vector<const Metric*>& metrics,
+std::vector<std::string> SourceFigures(const std::vector<Scale>& scales,
                                        const std::vector<Cost>& costs) {
   const auto show = [&](size_t i, int64_t value) {
-    return value == 0 ? "" : ShowQuantity(value, metrics[i]->unit);
+    return value == 0 ? "" : scales[i].Show(value);
   };
   std::vector<std::string> figures{show(0, costs[0].self)};
-  for (size_t i = 0; i < metrics.size(); ++i) figures.push_back(show(i, costs[i].inclusive));
+  for (size_t i = 0; i < scales.size(); ++i) figures.push_back(show(i, costs[i].inclusive));
   return figures;
 }
 
@@ -76,6 +76,9 @@ std::string RenderListing(const Scene& scene, const std::vector<const Metric*>& 
   } else if (source.empty()) {
     text += "Cannot read the source; a relative path starts at the current directory.\n";
   }
+  std::vector<Scale> scales;
+  scales.reserve(metrics.size());
+  for (const Metric* metric : metrics) scales.push_back(scene.ScaleOf(*metric));
   std::vector<TableRow> table{{{scene.metric.name + " self", "inclusive"}, listing.file}};
   for (size_t i = 1; i < metrics.size(); ++i) {
     table[0].figures.emplace_back(metrics[i]->name == kAllocObjects ? "mallocs" : "bytes");
@@ -89,7 +92,7 @@ std::string RenderListing(const Scene& scene, const std::vector<const Metric*>& 
     previous = number;
     const auto costs = listing.lines.find(static_cast<uint32_t>(number));
     const bool costly = costs != listing.lines.end();
-    table.push_back({.figures = SourceFigures(metrics, costly ? costs->second : nothing),
+    table.push_back({.figures = SourceFigures(scales, costly ? costs->second : nothing),
                      .name = number > 0 && number <= source.size() ? source[number - 1] : "",
                      .style = costly ? Style::kPlain : Style::kDim,
                      .verbatim = true});

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <span>
 
+#include "client/report/distinct_names.h"
 #include "client/report/fit.h"
 #include "client/report/quantities.h"
 #include "profile/text.h"
@@ -42,17 +45,39 @@ ColumnWidths MeasureColumns(const std::vector<TableRow>& rows, size_t width) {
   return widths;
 }
 
+std::string FitName(const TableRow& row, const ColumnWidths& widths) {
+  const size_t room =
+      std::max(kNarrowestName, Remaining(widths.name, TextWidth(row.prefix + row.suffix)));
+  return row.verbatim ? CutEnd(row.name, room) : ShortenName(row.name, room);
+}
+
+// Gives a suffix to rows that are different but would look the same.
+void MarkLookAlikes(std::vector<TableRow>& rows, const ColumnWidths& widths) {
+  const auto identity = [](const TableRow& row) { return row.name + " " + row.origin; };
+  std::map<std::pair<std::string, std::string>, std::vector<TableRow*>> looks;
+  for (TableRow& row : std::span(rows).subspan(1)) {
+    if (row.figures.empty() || row.verbatim) continue;
+    looks[{FitName(row, widths), widths.detail > 0 ? row.detail : ""}].push_back(&row);
+  }
+  for (const auto& [look, alike] : looks) {
+    std::map<std::string, size_t> places;
+    std::vector<std::string> names;
+    for (const TableRow* row : alike) {
+      if (places.try_emplace(identity(*row), names.size()).second) names.push_back(identity(*row));
+    }
+    if (names.size() < 2) continue;
+    const std::vector<std::string> words = TellApart(names);
+    for (TableRow* row : alike) row->suffix += " [" + words[places[identity(*row)]] + "]";
+  }
+}
+
 std::string LayOutRow(const TableRow& row, const ColumnWidths& widths) {
   std::string line;
   for (size_t i = 0; i < widths.figures.size(); ++i) {
     const std::string figure = i < row.figures.size() ? row.figures[i] : "";
     line.append(widths.figures[i] - TextWidth(figure), ' ').append(figure).append(kColumnGap, ' ');
   }
-  const size_t room =
-      std::max(kNarrowestName, Remaining(widths.name, TextWidth(row.prefix + row.suffix)));
-  const std::string name = row.prefix +
-                           (row.verbatim ? CutEnd(row.name, room) : ShortenName(row.name, room)) +
-                           row.suffix;
+  const std::string name = row.prefix + FitName(row, widths) + row.suffix;
   line += name;
   if (widths.detail > 0) {
     line.append(Remaining(widths.name, TextWidth(name)) + kColumnGap, ' ');
@@ -65,7 +90,7 @@ std::string LayOutRow(const TableRow& row, const ColumnWidths& widths) {
 }  // namespace
 
 std::string Styled(std::string_view text, Style style, const Terminal& terminal) {
-  constexpr std::array kCodes{"", "1", "2", "31", "32", "33"};
+  constexpr std::array kCodes{"", "1", "2", "31", "32", "33", "7"};
   if (!terminal.color || style == Style::kPlain || text.empty()) return std::string(text);
   return std::string("\x1b[")
       .append(kCodes.at(static_cast<size_t>(style)))
@@ -80,7 +105,9 @@ std::string RenderTable(std::vector<TableRow> rows, const Terminal& terminal) {
     for (std::string& figure : row.figures) figure = Printable(figure);
     row.name = Printable(row.name);
     row.detail = Printable(row.detail);
+    row.origin = Printable(row.origin);
   }
+  MarkLookAlikes(rows, MeasureColumns(rows, terminal.width));
   const ColumnWidths widths = MeasureColumns(rows, terminal.width);
   std::string text;
   for (const TableRow& row : rows) {

@@ -8,7 +8,7 @@
 
 namespace profd {
 
-enum class Style { kPlain, kBold, kDim, kRed, kGreen, kYellow };
+enum class Style { kPlain, kBold, kDim, kRed, kGreen, kYellow, kSelected };
 
 std::string Styled(std::string_view text, Style style, const Terminal& terminal);
 
@@ -23,6 +23,7 @@ struct TableRow {
   Style style = Style::kPlain;
   bool verbatim = false;  // If set, the name is not a symbol, and is shortened by cutting its end.
   std::vector<std::string> notes;  // Whole lines to go underneath.
+  std::string origin;  // Never shown whole, but it may tell the row from one of the same name.
 };
 
 // The first row holds the titles.

@@ -80,7 +80,12 @@ std::string RenderCounters(const Timeline& timeline, size_t width) {
   };
   return WrapList(
       {counted(timeline.allocations, "allocation"), counted(timeline.reallocations, "reallocation"),
-       counted(timeline.frees, "free"), counted(timeline.ignored_blocks, "ignored block"),
+       counted(timeline.frees, "free") +
+           (timeline.older_frees == 0
+                ? ""
+                : " (and " + ShowCount(static_cast<int64_t>(timeline.older_frees)) +
+                      " of blocks from before the attach)"),
+       counted(timeline.ignored_blocks, "ignored block"),
        fmt::format("{} ({} kept)", counted(timeline.snapshots_taken, "snapshot"),
                    timeline.snapshots.size()),
        counted(timeline.cullings, "culling")},

@@ -27,6 +27,8 @@ struct ViewOptions {
   // 0 means all rows. If unset, tables fit one screen and JSON has all rows.
   std::optional<size_t> limit;
   bool cum = false;
+  bool per_second = false;
+  std::optional<bool> own_code;  // If unset, the format decides.
 
   std::vector<std::string> groups;  // NAME=REGEX.
   bool no_group = false;
@@ -40,6 +42,13 @@ struct ViewOptions {
   size_t depth = 30;
 
   std::optional<double> fail_above;  // Percent; diff only.
+  bool is_diff = false;
 };
+
+// Tables and the page are for people. JSON and the other files keep to the direct caller.
+inline bool ShowsOwnCode(const ViewOptions& options) {
+  return options.own_code.value_or(options.format == Format::kTable ||
+                                   options.format == Format::kHtml);
+}
 
 }  // namespace profd

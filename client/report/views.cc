@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/error.h"
+#include "profile/metrics.h"
 #include "profile/pattern.h"
 #include "profile/text.h"
 
@@ -14,7 +15,13 @@ size_t Scene::Shown(size_t count, size_t usual) const { return ApplyLimit(option
 TableRow Scene::NameRow(RowId row) const {
   const RowName& name = index.names()[row];
   const bool line = options.rows.kind == RowKind::kLine;
-  return {.name = name.name, .detail = line ? name.function : std::string(BaseName(name.object))};
+  return {.name = name.name,
+          .detail = line ? name.function : std::string(BaseName(name.object)),
+          .origin = std::string(BaseName(name.file)) + " " + name.object};
+}
+
+Scale Scene::ScaleOf(const Metric& shown) const {
+  return profd::ScaleOf(profile, shown, options.per_second);
 }
 
 std::string Scene::RowTitle() const { return TitleOf(options.rows); }
@@ -33,9 +40,11 @@ std::vector<RowId> FindMatchingRows(const Scene& scene, const std::vector<Cost>&
   std::vector<RowId> rows = SortRows(scene.index, costs, true);
   std::erase_if(rows, [&](RowId row) { return !pattern.Matches(scene.index.names()[row].name); });
   if (rows.empty()) {
-    throw Error(Printable("no " + scene.RowTitle() + " with any " + scene.metric.name +
-                          " matches " + scene.options.pattern +
-                          ": try another --metric, or --no-group"));
+    throw Error(Printable(
+        "no " + scene.RowTitle() + " with any " + scene.metric.name + " matches " +
+        scene.options.pattern + ": try another --metric, " +
+        (ShowsOwnCode(scene.options) && IsHeapMetric(scene.metric.name) ? "--no-own-code " : "") +
+        "or --no-group"));
   }
   return rows;
 }

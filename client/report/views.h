@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "client/report/scale.h"
 #include "client/report/table.h"
 #include "client/report/view_options.h"
 #include "profile/diff.h"
@@ -17,6 +18,7 @@ struct Scene {
   size_t Shown(size_t count, size_t usual) const;
   // A table row with only its name and detail filled in.
   TableRow NameRow(RowId row) const;
+  Scale ScaleOf(const Metric& shown) const;
   // Such as "function".
   std::string RowTitle() const;
 
@@ -51,6 +53,6 @@ std::string RenderJson(const Scene& scene);
 std::string RenderDiffTable(const Diff& diff, const std::vector<Warning>& warnings,
                             const ViewOptions& options, const Terminal& terminal);
 std::string RenderDiffJson(const Diff& diff, const std::vector<Warning>& warnings,
-                           const ViewOptions& options);
+                           const ViewOptions& options, bool failed);
 
 }  // namespace profd

@@ -105,13 +105,10 @@ MemoryUse MemoryGauge::Read() const {
   const Residence own = ResidenceOf(getpid());
   MemoryUse use{.daemon = own.all - std::min(own.all, mapped_map_bytes_),
                 .unreclaimable = own.anonymous};
-  for (const pid_t thread : ListThreads(getpid())) {
-    const std::string path = ProcPath(getpid(), "task/" + std::to_string(thread) + "/children");
-    for (const uint64_t child : NumbersIn(TryReadFile(path).value_or(""))) {
-      const Residence worker = ResidenceOf(static_cast<pid_t>(child));
-      use.workers += worker.all;
-      use.unreclaimable += worker.anonymous;
-    }
+  for (const pid_t child : ListChildren(getpid())) {
+    const Residence worker = ResidenceOf(child);
+    use.workers += worker.all;
+    use.unreclaimable += worker.anonymous;
   }
   for (const int map : maps_) use.bpf_maps += BytesOfMap(map);
   use.unreclaimable += use.bpf_maps;

@@ -53,6 +53,13 @@ bool HeldProcess::IsAlive() const {
   return pidfd_ && poll(&exit, 1, 0) == 0;
 }
 
+std::vector<pid_t> PidsOf(std::span<const HeldProcess> processes) {
+  std::vector<pid_t> pids;
+  pids.reserve(processes.size());
+  for (const HeldProcess& process : processes) pids.push_back(process.pid());
+  return pids;
+}
+
 bool MayTraceUnrelated(const Peer& peer) { return peer.is_root() || PtraceScope() == 0; }
 
 bool MayTrace(const Peer& peer, pid_t pid) {

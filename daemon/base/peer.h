@@ -5,6 +5,8 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "common/credentials.h"
 #include "common/unique_fd.h"
@@ -37,6 +39,8 @@ class HeldProcess {
   pid_t pid_;
   UniqueFd pidfd_;
 };
+
+std::vector<pid_t> PidsOf(std::span<const HeldProcess> processes);
 
 // Finds the process that has this PID in the peer's namespace. Throws an Error if the peer may not
 // profile it.

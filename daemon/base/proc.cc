@@ -12,6 +12,7 @@
 #include <charconv>
 #include <filesystem>
 #include <iterator>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -120,6 +121,26 @@ std::vector<pid_t> ListProcesses() { return NumberedEntries(ProcRoot()); }
 
 std::vector<pid_t> ListThreads(pid_t pid) { return NumberedEntries(ProcPath(pid, "task")); }
 
+std::vector<pid_t> ListChildren(pid_t pid) {
+  std::vector<pid_t> children;
+  for (const pid_t thread : ListThreads(pid)) {
+    std::istringstream ids(ReadProcFile(pid, "task/" + std::to_string(thread) + "/children"));
+    children.insert(children.end(), std::istream_iterator<pid_t>(ids), {});
+  }
+  return children;
+}
+
+std::vector<pid_t> WithDescendants(std::vector<pid_t> pids) {
+  std::set<pid_t> known(pids.begin(), pids.end());
+  known.insert(getpid());
+  for (size_t next = 0; next < pids.size(); ++next) {
+    for (const pid_t child : ListChildren(pids[next])) {
+      if (known.insert(child).second) pids.push_back(child);
+    }
+  }
+  return pids;
+}
+
 pid_t LiveThread(pid_t pid) {
   const auto has_memory = [](pid_t thread) { return !ReadExecutablePath(thread).empty(); };
   if (has_memory(pid)) return pid;
@@ -151,6 +172,19 @@ std::string ReadExecutablePath(pid_t thread) {
 int64_t ReadCpuTime(pid_t pid) {
   clockid_t clock = 0;
   return clock_getcpuclockid(pid, &clock) == 0 ? Now(clock) : 0;
+}
+
+int64_t ReadCpuTimeOfReapedChildren(pid_t pid) {
+  // Fields are counted from the end of the name, which may hold spaces.
+  constexpr int kFieldsBefore = 13;
+  const std::string stat = ReadProcFile(pid, "stat");
+  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+  std::string skipped;
+  for (int field = 0; field < kFieldsBefore; ++field) fields >> skipped;
+  int64_t user = 0;
+  int64_t system = 0;
+  fields >> user >> system;
+  return (user + system) * (kSecond / sysconf(_SC_CLK_TCK));
 }
 
 std::string JoinArguments(std::string arguments) {

@@ -51,6 +51,11 @@ std::vector<pid_t> ListProcesses();
 // The leader first.
 std::vector<pid_t> ListThreads(pid_t pid);
 
+// The processes, and then all that descend from them, each after its parent. Our own process and
+// its helpers are left out.
+std::vector<pid_t> WithDescendants(std::vector<pid_t> pids);
+std::vector<pid_t> ListChildren(pid_t pid);
+
 // Returns the leader, or another thread if the leader has exited, or 0. Only a live thread's /proc
 // entries show the process's memory.
 pid_t LiveThread(pid_t pid);
@@ -63,6 +68,7 @@ std::string ReadProcessName(pid_t pid);
 std::string ReadCommand(pid_t thread);
 std::string ReadExecutablePath(pid_t thread);
 int64_t ReadCpuTime(pid_t pid);
+int64_t ReadCpuTimeOfReapedChildren(pid_t pid);
 
 // Joins NUL-terminated arguments into one line.
 std::string JoinArguments(std::string arguments);

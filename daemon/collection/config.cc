@@ -50,11 +50,15 @@ void ReadLabels(const toml::node& node, LabelMap& labels) {
 
 HeapMode ReadHeapMode(const toml::node& node) {
   const auto mode = FromSpelling<HeapMode>(absl::AsciiStrToLower(node.value_or(std::string())));
-  // A schedule cannot load the in-process library, which sampling needs.
-  if (mode && mode != HeapMode::kSampled) return *mode;
-  throw Error(fmt::format(R"(choose "{}", "{}", "{}" or "{}")", Spelling(HeapMode::kOff),
+  if (mode) return *mode;
+  throw Error(fmt::format(R"(choose "{}", "{}", "{}", "{}" or "{}")", Spelling(HeapMode::kOff),
                           Spelling(HeapMode::kAuto), Spelling(HeapMode::kCount),
-                          Spelling(HeapMode::kExact)));
+                          Spelling(HeapMode::kSampled), Spelling(HeapMode::kExact)));
+}
+
+bool ReadFlag(const toml::node& node) {
+  RequireConfig(node.is_boolean(), "write true or false, unquoted");
+  return node.as_boolean()->get();
 }
 
 uint32_t ReadFreq(const toml::node& node) {
@@ -81,10 +85,7 @@ int64_t ReadTime(const toml::node& node) {
 
 ConfigKey ScopeKey(const std::string& name, Scope::Kind kind, Scope& scope) {
   return {name, [=, &scope](const toml::node& node) {
-            if (kind == Scope::Kind::kAll) {
-              RequireConfig(node.is_boolean(), "write true or false, unquoted");
-              if (!node.as_boolean()->get()) return;
-            }
+            if (kind == Scope::Kind::kAll && !ReadFlag(node)) return;
             RequireConfig(scope.kind == Scope::Kind::kPids,
                           "a schedule takes only one of unit, process, cgroup and all");
             scope = {kind, kind == Scope::Kind::kAll ? "" : ConfigText(node)};
@@ -105,6 +106,7 @@ Schedule ReadSchedule(const toml::node& table, const LabelMap& labels) {
     RequireConfig(schedule.duration_ns <= schedule.every_ns, "it must not be longer than 'every'");
   };
   RecordOptions& options = schedule.options;
+  std::optional<HeapMode> heap;
   ReadConfigTable(table, "[[schedule]]",
                   {{"name", [&](auto& node) { schedule.name = ConfigText(node); }, true},
                    {"every", read_every, true},
@@ -114,10 +116,21 @@ Schedule ReadSchedule(const toml::node& table, const LabelMap& labels) {
                    ScopeKey("cgroup", Scope::Kind::kCgroup, schedule.scope),
                    ScopeKey("all", Scope::Kind::kAll, schedule.scope),
                    {"freq", [&](auto& node) { options.freq = ReadFreq(node); }},
-                   {"heap", [&](auto& node) { options.heap = ReadHeapMode(node); }},
+                   {"heap", [&](auto& node) { heap = ReadHeapMode(node); }},
+                   {"inject", [&](auto& node) { options.inject = ReadFlag(node); }},
                    {"labels", [&](auto& node) { ReadLabels(node, schedule.labels); }}});
   if (schedule.scope.kind == Scope::Kind::kPids) {
     throw ConfigError(table.source(), "[[schedule]] needs unit, process, cgroup or all = true");
+  }
+  // A schedule runs unattended, so injection gets the mode whose cost is always low.
+  options.heap = heap.value_or(options.inject ? HeapMode::kSampled : HeapMode::kOff);
+  if (options.inject && options.heap == HeapMode::kOff) {
+    throw ConfigError(table.source(), "inject = true records the heap; drop it or heap = \"off\"");
+  }
+  if (options.inject && schedule.scope.kind == Scope::Kind::kAll) {
+    throw ConfigError(table.source(),
+                      "inject = true with all = true would change every process on the machine; "
+                      "choose some with unit, process or cgroup");
   }
   if (options.freq == 0 && options.heap == HeapMode::kOff) {
     throw ConfigError(table.source(), "freq = 0 with heap = \"off\" records nothing; turn one on");

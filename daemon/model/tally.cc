@@ -19,10 +19,11 @@ Caveat::Scope ScopeOf(count_kind kind) {
 }
 
 Tally::Tally(const TimelineOptions& timeline, std::shared_ptr<StackStore> store,
-             const std::shared_ptr<RecordingBudget>& budget)
+             const std::shared_ptr<RecordingBudget>& budget, bool follows_growth)
     : store_(std::move(store)),
       ledger_(
-          timeline, [this](StackId stack) { return contents_.counts[stack].ignored; }, budget) {
+          timeline, [this](StackId stack) { return contents_.counts[stack].ignored; }, budget,
+          follows_growth) {
   contents_.counts.Add({.detail = StackDetail::kNone});
 }
 
@@ -190,10 +191,10 @@ std::vector<Caveat> Tally::Caveats() const {
   return contents_.caveats;
 }
 
-Tally::Contents Tally::Read() const {
+Tally::Contents Tally::Read(ReportTimes times) const {
   const std::lock_guard lock(mutex_);
   Contents copy = contents_;
-  if (copy.heap_source) copy.ledger = ledger_.Report();
+  if (copy.heap_source) copy.ledger = ledger_.Report(times);
   return copy;
 }
 

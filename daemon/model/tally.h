@@ -48,7 +48,7 @@ class Tally {
   };
 
   Tally(const TimelineOptions& timeline, std::shared_ptr<StackStore> store,
-        const std::shared_ptr<RecordingBudget>& budget = nullptr);
+        const std::shared_ptr<RecordingBudget>& budget = nullptr, bool follows_growth = false);
   ~Tally();
 
   // These are for StackInterner. A node keeps its first ID, and `kind` pays for a new one.
@@ -79,7 +79,7 @@ class Tally {
   // The most bytes that were in use at once.
   uint64_t Peak() const;
   std::vector<Caveat> Caveats() const;
-  Contents Read() const;
+  Contents Read(ReportTimes times = {}) const;
 
  private:
   StackId AddStackLocked(count_kind kind, const NumberedStack& stack);

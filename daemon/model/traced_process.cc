@@ -28,7 +28,8 @@ TracedProcess::TracedProcess(KernelMaps& maps, CodeFiles& files, const Recording
       filter{settings.options.alloc_fns, settings.options.ignore_fns},
       stacks(settings.stacks),
       space(files, process.pid, settings.reader),
-      tally(settings.options.timeline, settings.stacks, settings.memory),
+      tally(settings.options.timeline, settings.stacks, settings.memory,
+            /*follows_growth=*/!settings.launched),
       maps_(maps),
       key_(settings.KeyOf(process.pid)),
       reader_(settings.reader) {}

@@ -24,6 +24,9 @@ struct RecordingSettings {
   uint32_t number = 0;
   RecordOptions options;
   bool launched = false;
+  // It covers running processes that nobody named, and later ones: a scope, or --children. What one
+  // of them lacks or refuses is then a warning and not an error.
+  bool is_service = false;
   int64_t began = 0;   // By Now().
   Credentials reader;  // Files are opened with the rights of the recording's owner.
   std::shared_ptr<RecordingBudget> memory;  // If null, there is no limit.

@@ -1,5 +1,8 @@
 #include "daemon/recording/attacher.h"
 
+#include <absl/cleanup/cleanup.h>
+
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -7,6 +10,7 @@
 #include "common/error.h"
 #include "daemon/base/log.h"
 #include "daemon/model/word_size.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 
@@ -21,21 +25,26 @@ Process Attacher::AttachAll(std::span<const HeldProcess> processes,
   const RecordingSettings& settings = context_.settings;
   std::vector<Candidate> candidates;
   for (const HeldProcess& process : processes) {
-    context_.mapping_watch.Watch(process.pid(), settings.launched);
+    context_.mapping_watch.Watch(process.pid(), settings.launched || settings.options.children);
     candidates.push_back({process, add_target_(process.pid())});
     // Under `run` a process can be the child of another that was given.
     if (!candidates.back().arrival.place) {
       candidates.pop_back();
       continue;
     }
-    Prepare(candidates.back());
+    Prepare(candidates.back(), /*is_named=*/true);
     check_cancelled();
   }
+  const std::vector<pid_t> expected =
+      settings.is_service ? Expect(WithDescendants(PidsOf(processes))) : std::vector<pid_t>();
+  const absl::Cleanup forget_absent = [&] { ForgetAbsent(expected); };
   if (settings.options.inject && !settings.launched) {
     // An injection cannot be undone, so whatever could refuse the attach comes first.
     for (const Candidate& candidate : candidates) candidate.target->CheckCountedFunctions();
     for (const InjectionStep step : {InjectionStep::kCheck, InjectionStep::kLoad}) {
-      if (step == InjectionStep::kCheck && candidates.size() == 1) continue;
+      // A service's processes are injected one by one, and may each fall back to uprobes.
+      if (settings.is_service || (step == InjectionStep::kCheck && candidates.size() == 1))
+        continue;
       check_cancelled();
       for (const Candidate& candidate : candidates)
         InjectLibrary(*candidate.target->traced(), step);
@@ -44,7 +53,48 @@ Process Attacher::AttachAll(std::span<const HeldProcess> processes,
   }
   Process first = candidates.at(0).target->traced()->process;
   for (Candidate& candidate : candidates) Finish(candidate);
+  if (settings.is_service) AttachDescendants(processes, check_cancelled);
   return first;
+}
+
+// The load of all the processes decides how much the first one's probes may cost.
+std::vector<pid_t> Attacher::Expect(std::vector<pid_t> pids) {
+  if (!UsesProbes(context_.settings.options)) return {};
+  for (const pid_t pid : pids) context_.governor.Add(pid);
+  return pids;
+}
+
+void Attacher::ForgetAbsent(std::span<const pid_t> expected) {
+  for (const pid_t pid : expected) {
+    if (!context_.services.kernel.targets.Find(context_.settings.KeyOf(pid))) {
+      context_.governor.Remove(pid);
+    }
+  }
+}
+
+// A process's children are listed once it is a target. The BPF programs add those that come later.
+void Attacher::AttachDescendants(std::span<const HeldProcess> processes,
+                                 const std::function<void()>& check_cancelled) {
+  std::vector<pid_t> parents = PidsOf(processes);
+  std::set<pid_t> known(parents.begin(), parents.end());
+  known.insert(getpid());
+  for (size_t next = 0; next < parents.size(); ++next) {
+    for (const pid_t pid : ListChildren(parents[next])) {
+      const HeldProcess child(pid);
+      // Its parent is checked again, in case the PID has gone to another process.
+      const bool is_child = StatusField(pid, "PPid") == std::to_string(parents[next]);
+      if (!is_child || !known.insert(pid).second || LiveThread(pid) == 0) continue;
+      check_cancelled();
+      parents.push_back(pid);
+      if (MayTrace(context_.membership.owner(), pid)) {
+        AttachMember(child);
+      } else if (LiveThread(pid) != 0) {
+        context_.Note(
+            {warning_code::kPrivilegedProgram, Caveat::kEverything, Caveat::Effect::kPartial,
+             "a child is left out, since only root may profile it: " + ReadProcessName(pid)});
+      }
+    }
+  }
 }
 
 void Attacher::AttachMembers(const std::function<void()>& check_cancelled) {
@@ -53,19 +103,26 @@ void Attacher::AttachMembers(const std::function<void()>& check_cancelled) {
   // now.
   const bool adopts_any = (membership.KernelFlags() & RECORDING_ADOPTS_ANY) != 0;
   if (adopts_any && !UsesProbes(context_.settings.options)) return;
-  for (const HeldProcess& process : membership.Present()) {
-    if (process.pid() == getpid()) continue;
+  const std::vector<HeldProcess> members = membership.Present();
+  const std::vector<pid_t> expected = Expect(PidsOf(members));
+  const absl::Cleanup forget_absent = [&] { ForgetAbsent(expected); };
+  for (const HeldProcess& process : members) {
     check_cancelled();
-    Candidate candidate{process, add_target_(process.pid())};
-    if (!candidate.arrival.place) continue;
-    try {
-      Prepare(candidate);
-      Finish(candidate);
-    } catch (const Error& error) {
-      context_.services.kernel.targets.Erase(context_.settings.KeyOf(process.pid()));
-      if (process.IsAlive() && LiveThread(process.pid()) != 0) throw;
-      LogDebug(error.what());
-    }
+    if (process.pid() != getpid()) AttachMember(process);
+  }
+}
+
+void Attacher::AttachMember(const HeldProcess& process) {
+  Candidate candidate{process, add_target_(process.pid())};
+  if (!candidate.arrival.place) return;
+  try {
+    if (!context_.membership.is_open()) context_.mapping_watch.Watch(process.pid(), true);
+    Prepare(candidate, /*is_named=*/false);
+    Finish(candidate);
+  } catch (const Error& error) {
+    context_.services.kernel.targets.Erase(context_.settings.KeyOf(process.pid()));
+    if (process.IsAlive() && LiveThread(process.pid()) != 0) throw;
+    LogDebug(error.what());
   }
 }
 
@@ -76,7 +133,7 @@ void Attacher::RequireUnchanged(const HeldProcess& process) const {
 }
 
 // The slow part, which leaves no trace in the process.
-void Attacher::Prepare(Candidate& candidate) {
+void Attacher::Prepare(Candidate& candidate, bool is_named) {
   const pid_t pid = candidate.process.pid();
   // The process is a target by now, so we would notice its exit or a gain of privilege.
   RequireUnchanged(candidate.process);
@@ -84,7 +141,7 @@ void Attacher::Prepare(Candidate& candidate) {
       candidate.arrival.serial, {pid, ReadProcessName(pid), ReadCommand(LiveThread(pid))},
       LabelsOfProcess(pid));
   candidate.target = candidate.arrival.place->handler().NewTarget();
-  candidate.target->Prepare(traced, /*insist=*/!context_.membership.is_open());
+  candidate.target->Prepare(traced, /*insist=*/is_named);
 }
 
 void Attacher::Finish(Candidate& candidate) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "daemon/recording/event_router.h"
 
@@ -15,7 +16,8 @@ class Attacher {
   Attacher(RecordingContext& context, std::function<EventRouter::Arrival(pid_t)> add_target)
       : context_(context), add_target_(std::move(add_target)) {}
 
-  // All or none: it throws if any of them cannot be recorded. Describes the first.
+  // All or none: it throws if any of them cannot be recorded. With --children their descendants
+  // follow. Describes the first.
   Process AttachAll(std::span<const HeldProcess> processes,
                     const std::function<void()>& check_cancelled);
   // Those that an open scope holds now.
@@ -24,7 +26,13 @@ class Attacher {
  private:
   struct Candidate;
 
-  void Prepare(Candidate& candidate);
+  void AttachDescendants(std::span<const HeldProcess> processes,
+                         const std::function<void()>& check_cancelled);
+  // For a process that nobody named. It is no error if that has just ended.
+  void AttachMember(const HeldProcess& process);
+  std::vector<pid_t> Expect(std::vector<pid_t> pids);
+  void ForgetAbsent(std::span<const pid_t> expected);
+  void Prepare(Candidate& candidate, bool is_named);
   void Finish(Candidate& candidate);
   void RequireUnchanged(const HeldProcess& process) const;
 

@@ -21,7 +21,8 @@ std::string NameIn(const process_event& event) {
 }  // namespace
 
 std::shared_ptr<Target> ProcessHandler::NewTarget() const {
-  return std::make_shared<Target>(context_.services, context_.settings, pid_, request_refresh_);
+  return std::make_shared<Target>(context_.services, context_.settings, context_.governor, pid_,
+                                  request_refresh_);
 }
 
 std::shared_ptr<ProcessProbes> ProcessHandler::probes() const {
@@ -127,7 +128,7 @@ void ProcessHandler::Begin(const std::shared_ptr<TracedProcess>& traced, HeapSou
     context_.FollowMappings(*traced);
     List(traced, time);
   }
-  target_->Begin(traced, birth, /*muted=*/!admitted);
+  target_->Begin(traced, birth, time, /*muted=*/!admitted);
   TakeMappings();
   NoteIf32Bit(*traced);
   changed_ = true;

@@ -41,6 +41,7 @@ Recording::Recording(Services& services, EventLoop& loop, Dispatcher& dispatcher
   const RecordOptions& options = context_.settings.options;
   if (options.freq > 0) provenance_.event = EventName(options.event);
   provenance_.requested_freq = options.freq;
+  provenance_.attached = !request.launched;
   provenance_.alloc_fns = options.alloc_fns;
   provenance_.ignore_fns = options.ignore_fns;
 }
@@ -76,7 +77,7 @@ void Recording::Start(std::span<const HeldProcess> processes,
   if (options.inject && !settings.launched) start_sampling();
   if (membership.is_open()) WatchScope();
   uint32_t flags = membership.KernelFlags();
-  if (settings.launched) flags |= RECORDING_FOLLOWS_CHILDREN;
+  if (settings.launched || options.children) flags |= RECORDING_FOLLOWS_CHILDREN;
   if (options.unwind == UnwindMode::kCopy) flags |= RECORDING_COPIES_STACKS;
   const Peer& owner = membership.owner();
   loop_.Call([&] { kernel.Configure({settings.number, flags, owner.uid, owner.gid}); });
@@ -90,6 +91,8 @@ void Recording::Start(std::span<const HeldProcess> processes,
   samplers_ = start_sampling();
   provenance_.start_unix_ns = Now(CLOCK_REALTIME);
   started_ = Now();
+  if (!settings.launched && !settings.is_service) descendants_.Begin(PidsOf(processes));
+  if (!settings.launched) context_.governor.AwaitFirstVerdict();
 }
 
 void Recording::WatchScope() {
@@ -129,6 +132,18 @@ void Recording::PrefetchNames() {
   });
 }
 
+// The processes may be gone by the time of the report, so their descendants are measured meanwhile,
+// ever more seldom.
+void Recording::Housekeep() {
+  constexpr int64_t kLongestInterval = 60 * kSecond;
+  router_.Housekeep();
+  if (context_.settings.launched || context_.settings.is_service) return;
+  const int64_t age = Now() - context_.settings.began;
+  if (Now() - descendants_measured_ < std::min(age / 4, kLongestInterval)) return;
+  descendants_measured_ = Now();
+  jobs_.Post([this] { descendants_.Measure(); });
+}
+
 void Recording::AttachToNewCgroup() {
   const absl::Cleanup done = [this] { is_reopening_cgroup_ = false; };
   if (!context_.membership.ReopenCgroup()) return;
@@ -143,6 +158,7 @@ void Recording::AttachToNewCgroup() {
 void Recording::Stop() {
   const int64_t now = Now();
   samplers_.clear();
+  descendants_.Measure();
   const EventRouter::Queues queues = loop_.Call([&] {
     dispatcher_.ReadEvents();
     ended_ = IsOver() ? std::max(started_, router_.last_exit_time()) : now;
@@ -150,6 +166,7 @@ void Recording::Stop() {
     return router_.StartAllWork();
   });
   for (const auto& queue : queues) queue->Post(&ProcessHandler::Stop);
+  context_.governor.Stop();
   CountStuck(queues, kPatienceForStop);
   std::vector<std::shared_ptr<ProcessProbes>> all_probes;
   for (const auto& queue : queues) {
@@ -177,14 +194,16 @@ void Recording::Describe(RecordingInfo& info) const {
   info.allocations = 0;
   info.warnings.clear();
   info.warning_codes.clear();
+  const auto warn = [&info](const Caveat& caveat) {
+    if (std::ranges::count(info.warnings, caveat.text) != 0) return;
+    info.warnings.push_back(caveat.text);
+    info.warning_codes.emplace_back(caveat.code.name());
+  };
+  if (const std::optional<Caveat> verdict = descendants_.Verdict()) warn(*verdict);
   for (const auto& traced : context_.processes.All()) {
     info.samples += traced->tally.Total(COUNT_SAMPLES);
     info.allocations += traced->tally.Total(COUNT_ALLOCATIONS);
-    for (const Caveat& caveat : traced->tally.Caveats()) {
-      if (std::ranges::count(info.warnings, caveat.text) != 0) continue;
-      info.warnings.push_back(caveat.text);
-      info.warning_codes.emplace_back(caveat.code.name());
-    }
+    std::ranges::for_each(traced->tally.Caveats(), warn);
   }
 }
 
@@ -211,6 +230,12 @@ Recorded Recording::Snapshot() {
   recorded.provenance.cpu_time_ns = context_.cpu_time_ns;
   recorded.preparation_ns = started_ - context_.settings.began;
   recorded.caveats = context_.Caveats();
+  recorded.provenance.unobserved_ns =
+      std::min(context_.governor.unobserved_ns(), recorded.provenance.duration_ns);
+  if (ended_ == 0) descendants_.Measure();
+  if (const std::optional<Caveat> verdict = descendants_.Verdict()) {
+    recorded.caveats.insert(recorded.caveats.begin(), *verdict);
+  }
   NoteLosses(recorded);
   if (stuck > 0) {
     recorded.caveats.push_back(

@@ -7,6 +7,7 @@
 
 #include "daemon/base/event_loop.h"
 #include "daemon/recording/attacher.h"
+#include "daemon/recording/descendant_work.h"
 #include "daemon/recording/dispatcher.h"
 #include "daemon/report/recorded.h"
 
@@ -31,7 +32,7 @@ class Recording {
   void FollowCgroup();
   void PrefetchNames();
   // Call it about once a second, just after the counts have been read.
-  void Housekeep() { router_.Housekeep(); }
+  void Housekeep();
 
   // ---- These may wait, and are for any other thread.
 
@@ -60,6 +61,7 @@ class Recording {
   EventLoop& loop_;
   Dispatcher& dispatcher_;
   RecordingContext context_;
+  DescendantWork descendants_;
   JobPool jobs_;
   EventRouter router_{context_, jobs_};
   Attacher attacher_{context_, [this](pid_t pid) {
@@ -76,6 +78,7 @@ class Recording {
   std::atomic<bool> is_prefetching_ = false;
   int64_t cgroup_checked_ = 0;
   int64_t names_prefetched_ = 0;
+  int64_t descendants_measured_ = 0;
   std::vector<UniqueFd> samplers_;
 };
 

@@ -6,22 +6,44 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/sources/kernel/sampler.h"
+#include "profile/warning_codes.h"
 
 namespace profd {
 
 RecordingContext::RecordingContext(Services& shared, const Request& request, const Peer& owner)
     : services(shared),
       membership(request.scope, owner),
-      settings{.options = request.options,
-               .launched = request.launched,
-               .began = Now(),
-               .reader = owner.reader(),
-               .memory = shared.memory.OpenRecording(owner.uid)} {
+      settings{
+          .options = request.options,
+          .launched = request.launched,
+          .is_service = !request.launched && (membership.is_open() || request.options.children),
+          .began = Now(),
+          .reader = owner.reader(),
+          .memory = shared.memory.OpenRecording(owner.uid)} {
   RecordOptions& options = settings.options;
-  if (membership.is_open() && (options.inject || options.heap == HeapMode::kSampled)) {
-    throw UsageError("--inject and --heap sampled are for processes given by PID");
-  }
+  Validate(request.scope, options);
+  if (!services.kernel.has_bpf()) DoWithoutBpf();
   if (options.freq > 0) options.event = ChooseEvent(services.kernel, options.event);
+}
+
+void RecordingContext::DoWithoutBpf() {
+  RecordOptions& options = settings.options;
+  if (options.heap == HeapMode::kOff || options.heap_source == HeapSource::kUprobes ||
+      !options.count_calls.empty()) {
+    throw Error(
+        "without root, only the heap can be recorded, through the in-process library; for CPU "
+        "samples, --count-calls and uprobes, use sudo or start the profd service");
+  }
+  const bool wanted_samples = std::exchange(options.freq, 0) > 0;
+  Note({warning_code::kUnprivileged,
+        wanted_samples ? static_cast<Caveat::Scope>(Caveat::kHeap | Caveat::kCpuSamples)
+                       : Caveat::kHeap,
+        Caveat::Effect::kNone,
+        std::string(
+            wanted_samples
+                ? "CPU samples need the daemon: use sudo, or start the profd service. Without it"
+                : "without the daemon") +
+            ", a child that does not load the library and ends within 50 ms goes unnoticed"});
 }
 
 std::shared_ptr<TracedProcess> RecordingContext::NewProcess(uint32_t serial, Process description,

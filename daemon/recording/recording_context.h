@@ -10,6 +10,7 @@
 #include "daemon/recording/membership.h"
 #include "daemon/recording/process_list.h"
 #include "daemon/sources/kernel/mapping_watch.h"
+#include "daemon/sources/overhead_governor.h"
 
 namespace profd {
 
@@ -31,6 +32,7 @@ class RecordingContext {
   Membership membership;
   RecordingSettings settings;  // Constant once the recording has its number.
   MappingWatch mapping_watch{services.kernel.NewMappingSource()};
+  OverheadGovernor governor{services.kernel, settings};
   CgroupLabels cgroup_labels;
   ProcessList processes{services, settings};
   DroppedEvents dropped;
@@ -38,6 +40,8 @@ class RecordingContext {
   std::atomic<uint64_t> process_count = 0;  // All that were ever recorded.
 
  private:
+  void DoWithoutBpf();
+
   mutable std::mutex caveats_mutex_;
   std::vector<Caveat> caveats_;
 };

@@ -2,17 +2,19 @@
 
 #include <utility>
 
+#include "common/clock.h"
 #include "common/error.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
 
-Target::Target(Services& services, const RecordingSettings& settings, pid_t pid,
-               std::function<void()> request_refresh)
+Target::Target(Services& services, const RecordingSettings& settings, OverheadGovernor& governor,
+               pid_t pid, std::function<void()> request_refresh)
     : services_(services),
       settings_(settings),
+      governor_(governor),
       pid_(pid),
-      heap_sources_(settings, services.kernel.renames, std::move(request_refresh)),
+      heap_sources_(settings, services.kernel.renames, governor, std::move(request_refresh)),
       probes_(std::make_shared<ProcessProbes>(services, settings, pid)) {}
 
 Target::~Target() {
@@ -25,7 +27,9 @@ bool Target::ClaimProbes() {
   // Probes on the daemon's own allocator would fire while it handles their events, without end.
   if (pid_ == getpid()) return false;
   has_claim_ = has_claim_ || services_.probe_claims.Claim(pid_);
-  if (!has_claim_) {
+  if (has_claim_) {
+    governor_.Add(pid_);
+  } else {
     traced_->tally.Note({warning_code::kProbesInUse,
                          static_cast<Caveat::Scope>(Caveat::kHeap | Caveat::kCallCounts),
                          Caveat::Effect::kPartial,
@@ -57,13 +61,14 @@ void Target::Attach() {
   layout_.emplace(services_.kernel, traced_->id);
   needs_layout_ = true;
   ScanAndLoadTables();
-  if (has_claim_) heap_sources_.BeginProgram(traced_, HeapSources::Birth::kAttach);
+  if (has_claim_) heap_sources_.BeginProgram(traced_, HeapSources::Birth::kAttach, Now());
   Publish();
   PlaceProbes(/*on_time=*/true);
   cpu_time_before_ = ReadCpuTime(pid_);
 }
 
-void Target::Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth birth, bool muted) {
+void Target::Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth birth, int64_t time,
+                   bool muted) {
   if (traced_) {
     // A program can end before its turn to be probed has come.
     Refresh();
@@ -78,7 +83,7 @@ void Target::Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth bir
   if (muted) return layout_->Mute();
   needs_layout_ = ClaimProbes();
   needs_scan_ = needs_layout_;
-  if (has_claim_) heap_sources_.BeginProgram(traced_, birth);
+  if (has_claim_) heap_sources_.BeginProgram(traced_, birth, time);
 }
 
 void Target::OnThreadExit(pid_t thread) {
@@ -134,8 +139,10 @@ void Target::PlaceProbes(bool on_time) {
   probed_version_ = traced_->space.version();
   traced_->LocatePerfMap();
   probes_heap_ = heap_sources_.WantsUprobes();
-  if (has_claim_) probes_->PlaceProbes(traced_, probes_heap_, on_time);
-  if (has_claim_) NoteUnprobedCode();
+  if (!has_claim_) return;
+  if (probes_heap_ || !settings_.options.count_calls.empty()) governor_.Govern(pid_, probes_);
+  probes_->PlaceProbes(traced_, probes_heap_, on_time);
+  NoteUnprobedCode();
 }
 
 void Target::NoteUnprobedCode() {
@@ -165,7 +172,9 @@ int64_t Target::CpuTime(std::optional<int64_t> total) const {
 void Target::Stop() {
   probes_->Disarm();
   heap_sources_.EndProgram();
-  if (std::exchange(has_claim_, false)) services_.probe_claims.Release(pid_);
+  if (!std::exchange(has_claim_, false)) return;
+  governor_.Remove(pid_);
+  services_.probe_claims.Release(pid_);
 }
 
 }  // namespace profd

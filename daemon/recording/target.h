@@ -17,8 +17,8 @@ namespace profd {
 class Target {
  public:
   // `request_refresh` is called, from any thread, when Refresh has work that no event announces.
-  Target(Services& services, const RecordingSettings& settings, pid_t pid,
-         std::function<void()> request_refresh);
+  Target(Services& services, const RecordingSettings& settings, OverheadGovernor& governor,
+         pid_t pid, std::function<void()> request_refresh);
   Target(const Target&) = delete;
   Target& operator=(const Target&) = delete;
   ~Target();
@@ -34,7 +34,8 @@ class Target {
   void Attach();
   // For a program that the BPF programs found by themselves. A muted one is followed only to learn
   // what the process runs next.
-  void Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth birth, bool muted);
+  void Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth birth, int64_t time,
+             bool muted);
 
   // Call before a forked child begins.
   void InheritFrom(const Target& parent) { heap_sources_.InheritFrom(parent.heap_sources_); }
@@ -64,6 +65,7 @@ class Target {
 
   Services& services_;
   const RecordingSettings& settings_;
+  OverheadGovernor& governor_;
   const pid_t pid_;
   int64_t cpu_time_before_ = 0;
   std::shared_ptr<TracedProcess> traced_;

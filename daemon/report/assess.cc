@@ -1,5 +1,4 @@
 #include "daemon/report/assess.h"
-#include "daemon/model/heap/uncounted.h"
 
 #include <fmt/format.h>
 
@@ -7,6 +6,10 @@
 #include <array>
 #include <map>
 
+#include "daemon/model/heap/uncounted.h"
+#include "daemon/report/frame_names.h"
+#include "profile/metrics.h"
+#include "profile/transforms.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -110,7 +113,60 @@ void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
   }
 }
 
+void NoteManagedHeaps(const Recorded& recorded, Trust& trust) {
+  for (const ProcessSnapshot& traced : recorded.processes) {
+    if (traced.runtime == nullptr) continue;
+    trust.Note(
+        {warning_code::kManagedHeap, Caveat::kHeap, Effect::kNone,
+         fmt::format("the {} is not in these figures, which count only malloc; for that, use {}",
+                     traced.runtime->heap, traced.runtime->heap_tool)});
+  }
+}
+
 }  // namespace
+
+void LeaveOutWindowsBesideTotals(Recorded& recorded) {
+  if (std::ranges::count(recorded.tallies, UsedHeapSource::kLibrary,
+                         &Tally::Contents::heap_source) == 0)
+    return;
+  const auto is_about_windows = [](const Caveat& caveat) {
+    return caveat.code == warning_code::kOverheadWindows && (caveat.scope & Caveat::kHeap) != 0;
+  };
+  for (size_t i = 0; i < recorded.tallies.size(); i++) {
+    std::vector<Caveat>& caveats = recorded.tallies[i].caveats;
+    if (std::erase_if(caveats, is_about_windows) == 0 || !recorded.tallies[i].heap_source) continue;
+    recorded.processes[i].omits_heap = true;
+    caveats.push_back({warning_code::kAllocationsMissed, Caveat::kHeap, Effect::kPartial,
+                       "some allocations were missed: those of " +
+                           recorded.processes[i].process.name +
+                           " are left out, since its uprobes would cost over --max-overhead; "
+                           "attach to it alone"});
+  }
+}
+
+void NoteUnnamedJitCode(const Recorded& recorded, const Profile& profile, Trust& trust) {
+  constexpr int64_t kLeastSamples = 5;
+  constexpr int64_t kLeastPercent = 10;
+  const Metric* samples = FindMetric(profile, kSamples);
+  if (samples == nullptr) return;
+  std::map<const ManagedRuntime*, int64_t> unnamed;
+  for (SampleId id = 0; id < profile.samples.size(); id++) {
+    const Sample& sample = profile.samples[id];
+    if (samples->values[id] == 0 || sample.node == kRootNode) continue;
+    const Function& leaf = InnermostFunction(profile, profile.nodes[sample.node].location);
+    if (profile.objects[leaf.object].path != kAnonymousObject) continue;
+    unnamed[recorded.processes[profile.threads[sample.thread].process].runtime] +=
+        samples->values[id];
+  }
+  for (const auto& [runtime, count] : unnamed) {
+    if (count < kLeastSamples || 100 * count < kLeastPercent * Total(*samples)) continue;
+    const bool is_known = runtime != nullptr && !runtime->jit_remedy.empty();
+    trust.Note({warning_code::kJitUnnamed, Caveat::kCpuSamples, Effect::kNone,
+                fmt::format("much of the CPU time is in generated code that has no names; {}",
+                            is_known ? runtime->jit_remedy
+                                     : "have the runtime write a perf map, /tmp/perf-PID.map")});
+  }
+}
 
 Trust Assess(const Recorded& recorded) {
   Trust trust;
@@ -120,7 +176,9 @@ Trust Assess(const Recorded& recorded) {
   }
   NoteLostDetail(recorded, trust);
   NoteLostEvents(recorded, trust);
-  if (recorded.options.heap != HeapMode::kOff) NoteMissingAllocators(recorded, trust);
+  if (recorded.options.heap == HeapMode::kOff) return trust;
+  NoteManagedHeaps(recorded, trust);
+  NoteMissingAllocators(recorded, trust);
   return trust;
 }
 

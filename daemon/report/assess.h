@@ -8,4 +8,10 @@ namespace profd {
 // Every caveat of a recording: those that its sources noted, and those that its losses imply.
 Trust Assess(const Recorded& recorded);
 
+// Counts from windows cannot be added to the library's totals. Where a recording has both, this
+// marks the former to be left out. Call it before Assess.
+void LeaveOutWindowsBesideTotals(Recorded& recorded);
+
+void NoteUnnamedJitCode(const Recorded& recorded, const Profile& profile, Trust& trust);
+
 }  // namespace profd

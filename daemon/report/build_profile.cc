@@ -56,11 +56,10 @@ void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
   }
   if (!source) return;
   const bool withheld = trust.EffectOn(Caveat::kLedger) == Caveat::Effect::kWithheld;
-  UsedHeapMode used =
-      mode == HeapMode::kAuto && withheld ? UsedHeapMode::kWindows : UsedHeapMode::kExact;
-  if (mode == HeapMode::kCount) used = UsedHeapMode::kCount;
-  if (mode == HeapMode::kSampled || (withheld && source == UsedHeapSource::kLibrary)) {
-    used = UsedHeapMode::kSampled;
+  UsedHeapMode used = mode == HeapMode::kCount ? UsedHeapMode::kCount : UsedHeapMode::kExact;
+  if (mode == HeapMode::kSampled) used = UsedHeapMode::kSampled;
+  if (withheld) {
+    used = source == UsedHeapSource::kUprobes ? UsedHeapMode::kWindows : UsedHeapMode::kSampled;
   }
   provenance.heap_modes = {used};
   provenance.heap_sources = {*source};
@@ -82,7 +81,7 @@ std::vector<HeapHistory> WriteSamples(ProfileBuilder& builder, Recorded& recorde
       const amount& lost = recorded.lost.counts[kind];
       if (i == 0 && lost.count > 0) writer.WriteCount(kind, 0, Tally::kLostStack, lost);
     }
-    if (!columns.ledger.empty() && tally.ledger) {
+    if (!columns.ledger.empty() && tally.ledger && !recorded.processes[i].omits_heap) {
       histories.push_back(writer.WriteLedger(std::move(*tally.ledger)));
     }
     tally.counts = {};
@@ -98,6 +97,7 @@ Profile BuildProfile(Recorded recorded, CodeFiles& files) {
     builder.AddObject(ObjectOf(main->path, main->file.get()));
   }
   const FrameNames names(recorded, files, builder);
+  LeaveOutWindowsBesideTotals(recorded);
   Trust trust = Assess(recorded);
   for (const Caveat& caveat : names.caveats()) trust.Note(caveat);
   std::vector<HeapHistory> histories = WriteSamples(builder, recorded, names, trust);
@@ -106,6 +106,7 @@ Profile BuildProfile(Recorded recorded, CodeFiles& files) {
   Profile profile = builder.Finish();
   for (HeapHistory& history : histories) std::move(history).WriteTo(profile);
   profile.provenance = recorded.provenance;
+  NoteUnnamedJitCode(recorded, profile, trust);
   profile.warnings = trust.Warnings();
   DescribeHeap(profile.provenance, recorded.options.heap, trust, recorded.tallies);
   if (recorded.options.heap == HeapMode::kSampled) {

@@ -14,7 +14,6 @@
 namespace profd {
 namespace {
 
-constexpr const char* kAnonymousObject = "[anonymous]";
 constexpr const char* kJitObject = "[jit]";
 
 // For each function that has the very same code as others, their names.

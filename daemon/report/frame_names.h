@@ -12,6 +12,9 @@
 
 namespace profd {
 
+// The object of code that has no file and no name.
+inline constexpr const char* kAnonymousObject = "[anonymous]";
+
 // Gives each of a recording's distinct frames a location in the profile. Every FrameKind has one
 // resolver here, which gets all the frames of one piece of code at once.
 class FrameNames {

@@ -16,6 +16,10 @@ void HeapHistory::WriteTo(Profile& profile) && {
     return samples[stack] == kLeftOut ? std::nullopt : std::optional(samples[stack]);
   };
   AppendSizes(ledger, sample_of, profile.sizes);
+  for (const StackRetention& held : ledger.retentions) {
+    const std::optional<SampleId> sample = sample_of(held.stack);
+    if (sample) profile.retentions.push_back({*sample, held.growth, held.mean_age_ns});
+  }
   ledger.sizes = std::vector<StackSizeCount>();
   profile.timelines.push_back(TimelineWithHoldings(ledger, sample_of));
   profile.timelines.back().process = process;
@@ -29,13 +33,14 @@ ProcessWriter::ProcessWriter(ProfileBuilder& builder, StackShaper& shaper, const
       columns_(columns),
       process_(builder.AddProcess(traced.process)),
       tally_(tally),
+      omits_heap_(traced.omits_heap),
       allocation_nodes_(tally.counts.size(), kNotYetKnown) {
   for (const auto& [key, value] : traced.labels) labels_.push_back({key, value});
 }
 
 void ProcessWriter::WriteCount(count_kind kind, ThreadKey thread, StackId stack,
                                const amount& sum) {
-  if (!columns_.counts[kind]) return;
+  if (!columns_.counts[kind] || (kind == COUNT_ALLOCATIONS && omits_heap_)) return;
   const std::optional<NodeId> node = NodeOf(kind, stack);
   if (!node) return;
   const SampleId sample = AddSample(thread, *node);
@@ -53,7 +58,10 @@ HeapHistory ProcessWriter::WriteLedger(LedgerReport ledger) {
     for (const LedgerColumn& column : columns_.ledger)
       Add(column.metric, *sample, column.value(heap));
   }
-  if (!columns_.has_sizes) ledger.sizes.clear();
+  if (!columns_.has_sizes) {
+    ledger.sizes.clear();
+    ledger.retentions.clear();
+  }
   for (const StackSizeCount& size : ledger.sizes) HeapSample(size.stack);
   for (const std::vector<StackHolding>& changes : ledger.changes) {
     for (const StackHolding& change : changes) {

@@ -46,6 +46,7 @@ class ProcessWriter {
   const ProcessId process_;
   std::vector<Label> labels_;
   const Tally::Contents& tally_;
+  const bool omits_heap_;
   absl::flat_hash_map<ThreadKey, ThreadId> threads_;
   std::vector<NodeId> allocation_nodes_;  // By StackId, as is the next.
   std::vector<SampleId> heap_samples_;

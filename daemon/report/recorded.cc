@@ -12,8 +12,10 @@ void Recorded::Add(TracedProcess& traced) {
     const auto main = std::ranges::find(history, traced.executable(), &Mapping::path);
     if (main != history.end()) main_program = *main;
   }
-  processes.push_back({traced.id, traced.process, traced.labels, traced.OpenPerfMap()});
-  tallies.push_back(traced.tally.Read());
+  processes.push_back(
+      {traced.id, traced.process, traced.labels, traced.OpenPerfMap(), FindManagedRuntime(traced)});
+  tallies.push_back(traced.tally.Read(
+      {preparation_ns + provenance.duration_ns / 2, preparation_ns + provenance.duration_ns}));
 }
 
 }  // namespace profd

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "daemon/model/traced_process.h"
+#include "daemon/report/managed_runtime.h"
 
 namespace profd {
 
@@ -14,11 +15,14 @@ struct ProcessSnapshot {
   Process process;
   Labels labels;
   std::optional<PerfMap> perf_map;
+  const ManagedRuntime* runtime = nullptr;
+  bool omits_heap = false;
 };
 
 // What a recording holds, ready to be named without holding up the recording.
 struct Recorded {
-  // Copies the process's counts. Its stacks need no copy, since the tree only ever grows.
+  // Copies the process's counts. Its stacks need no copy, since the tree only ever grows. The times
+  // must have been filled in.
   void Add(TracedProcess& traced);
 
   RecordOptions options;

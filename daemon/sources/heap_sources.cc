@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/base/proc.h"
 #include "daemon/model/word_size.h"
 #include "daemon/sources/library/coverage.h"
 #include "daemon/sources/library/preloading.h"
@@ -25,11 +26,8 @@ channel::Settings ChannelSettings(const RecordingSettings& settings) {
 }
 
 // --inject asks for exact figures whatever they cost, so it has no budget.
-std::optional<double> Budget(const RecordingSettings& settings) {
-  const RecordOptions& options = settings.options;
-  if (options.heap != HeapMode::kAuto || options.inject || options.max_overhead >= 100)
-    return std::nullopt;
-  return options.max_overhead;
+bool LibraryHasBudget(const RecordOptions& options) {
+  return options.heap == HeapMode::kAuto && !options.inject && options.max_overhead < 100;
 }
 
 std::string Refusal32Bit(const TracedProcess& traced, std::string_view option) {
@@ -42,17 +40,32 @@ bool MayUseUprobes(const RecordOptions& options) {
   return !options.inject && options.heap != HeapMode::kSampled;
 }
 
+// Throws the bare reason.
+void InjectUnlessLoaded(TracedProcess& traced, InjectionStep step) {
+  const pid_t pid = traced.process.pid;
+  const bool loaded = HasLibrary(traced);
+  const std::string reason =
+      loaded ? WhyLibraryCannotStart(traced, ReadControlState(pid)) : WhyNotInjectable(traced);
+  if (!reason.empty()) throw Error(reason);
+  if (!loaded) Inject(pid, step, [&] { return traced.IsCurrent(); });
+}
+
+// For a process that nobody has named.
+void InjectMember(TracedProcess& traced) {
+  const pid_t pid = traced.process.pid;
+  if (pid == 1) throw Error("it is the init process, which is injected only if given by PID alone");
+  if (StatusField(pid, "PPid") == std::to_string(getpid())) throw Error("it is part of profd");
+  InjectUnlessLoaded(traced, InjectionStep::kLoad);
+  traced.Rescan();
+}
+
 }  // namespace
 
 void InjectLibrary(TracedProcess& traced, InjectionStep step) {
   const pid_t pid = traced.process.pid;
   if (Is32BitProgram(traced)) throw Error(Refusal32Bit(traced, "--inject"));
   try {
-    const bool loaded = HasLibrary(traced);
-    const std::string reason =
-        loaded ? WhyLibraryCannotStart(traced, ReadControlState(pid)) : WhyNotInjectable(traced);
-    if (!reason.empty()) throw Error(reason);
-    if (!loaded) Inject(pid, step, [&] { return traced.IsCurrent(); });
+    InjectUnlessLoaded(traced, step);
   } catch (const Error& error) {
     throw Error(
         fmt::format("cannot inject into {} (PID {}): {}; attach without --inject to use uprobes",
@@ -63,16 +76,20 @@ void InjectLibrary(TracedProcess& traced, InjectionStep step) {
 void HeapSources::InheritFrom(const HeapSources& parent) {
   run_lock_ = parent.run_lock_;
   // The library holds a program until its session has begun.
-  const bool parent_has_library = parent.library_ && parent.traced_->tally.HasHeapSource();
-  uprobes_ = settings_.options.heap != HeapMode::kOff && (parent.uprobes_ || !parent_has_library);
+  parent_has_library_ = parent.library_ && parent.traced_->tally.HasHeapSource();
+  was_held_at_fork_ = parent.library_ && parent.library_->holds_children();
+  const bool may_get_library = parent_has_library_ || InjectsEachProcess();
+  uprobes_ = settings_.options.heap != HeapMode::kOff && (parent.uprobes_ || !may_get_library);
 }
 
-void HeapSources::BeginProgram(const std::shared_ptr<TracedProcess>& traced, Birth birth) {
+void HeapSources::BeginProgram(const std::shared_ptr<TracedProcess>& traced, Birth birth,
+                               int64_t time) {
   const RecordOptions& options = settings_.options;
   traced_ = traced;
+  born_ns_ = time;
   if (options.heap == HeapMode::kOff) return;
   if (Is32BitProgram(*traced)) {
-    if (birth == Birth::kAttach && options.heap == HeapMode::kSampled) {
+    if (birth == Birth::kAttach && options.heap == HeapMode::kSampled && !settings_.is_service) {
       throw Error(Refusal32Bit(*traced, "--heap sampled"));
     }
     uprobes_ = false;
@@ -84,7 +101,7 @@ void HeapSources::BeginProgram(const std::shared_ptr<TracedProcess>& traced, Bir
     StartLibrary(Arrival::kPreloaded);
   } else if (!uprobes_) {
     // A child that never allocates never offers a session.
-    traced->tally.SetHeapSource(UsedHeapSource::kLibrary);
+    if (parent_has_library_) traced->tally.SetHeapSource(UsedHeapSource::kLibrary);
     StartLibrary(Arrival::kInherited);
   }
 }
@@ -110,6 +127,11 @@ void HeapSources::BeginRunning() {
     uprobes_ = true;
     return;
   }
+  try {
+    if (InjectsEachProcess()) InjectMember(*traced_);
+  } catch (const Error& error) {
+    return DoWithoutLibrary(error.what(), /*attaching=*/true);
+  }
   const std::optional<ControlState> state = ReadControlState(traced_->process.pid);
   std::string reason = WhyLibraryCannotStart(*traced_, state);
   if (state && reason.empty() && MayUseUprobes(settings_.options)) {
@@ -128,10 +150,18 @@ void HeapSources::StartLibrary(Arrival arrival) {
                                      "one sample every {} bytes",
                                      settings_.options.sample_bytes)});
   }
-  library_ = std::make_unique<LibrarySource>(
-      traced_, renames_,
-      LibrarySource::Plan{arrival, ChannelSettings(settings_), settings_.began, Budget(settings_),
-                          on_change_});
+  LibrarySource::Plan plan{.arrival = arrival,
+                           .settings = ChannelSettings(settings_),
+                           .start_ns = settings_.began,
+                           .is_service = settings_.is_service,
+                           .born_ns = born_ns_,
+                           .was_held_at_fork = arrival == Arrival::kInherited && was_held_at_fork_,
+                           .on_failure = on_change_};
+  if (LibraryHasBudget(settings_.options)) {
+    plan.charge = std::bind_front(&OverheadGovernor::ChargeLibrary, &governor_);
+  }
+  if (InjectsEachProcess()) plan.inject = [traced = traced_] { InjectMember(*traced); };
+  library_ = std::make_unique<LibrarySource>(traced_, renames_, std::move(plan));
 }
 
 void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {
@@ -139,14 +169,15 @@ void HeapSources::DoWithoutLibrary(const std::string& reason, bool attaching) {
   const std::string problem =
       fmt::format("the in-process library cannot serve {}: {}", traced_->process.name, reason);
   const std::string refusal = fmt::format("PID {}: {}", traced_->process.pid, problem);
-  if (attaching && options.inject) {
+  const bool refuses = attaching && !settings_.is_service;
+  if (refuses && options.inject) {
     throw Error(refusal + "; attach without --inject to use uprobes");
   }
-  if (attaching && options.heap == HeapMode::kSampled) {
+  if (refuses && options.heap == HeapMode::kSampled) {
     throw Error(refusal + "; --heap sampled needs it, so use --heap exact or count");
   }
   uprobes_ = true;
-  if (settings_.launched || HasLibrary(*traced_) || options.inject) {
+  if (settings_.launched || HasLibrary(*traced_) || !MayUseUprobes(options)) {
     traced_->tally.ExplainHeapSource(problem + "; uprobes are used");
   }
 }

@@ -9,6 +9,7 @@
 #include "daemon/sources/library/inject/injector.h"
 #include "daemon/sources/library/library_source.h"
 #include "daemon/sources/library/preloading.h"
+#include "daemon/sources/overhead_governor.h"
 
 namespace profd {
 
@@ -22,15 +23,18 @@ class HeapSources {
   enum class Birth { kAttach, kFork, kExec };
 
   // `on_change` is called, from another thread, when WantsUprobes may have turned true.
-  HeapSources(const RecordingSettings& settings, ThreadRenames& renames,
+  HeapSources(const RecordingSettings& settings, ThreadRenames& renames, OverheadGovernor& governor,
               std::function<void()> on_change)
-      : settings_(settings), renames_(renames), on_change_(std::move(on_change)) {}
+      : settings_(settings),
+        renames_(renames),
+        governor_(governor),
+        on_change_(std::move(on_change)) {}
 
   // Call for a forked child, before BeginProgram.
   void InheritFrom(const HeapSources& parent);
 
-  // The process now runs this program. On attach, an Error refuses the recording.
-  void BeginProgram(const std::shared_ptr<TracedProcess>& traced, Birth birth);
+  // The process now runs this program, since `time`. On attach, an Error refuses the recording.
+  void BeginProgram(const std::shared_ptr<TracedProcess>& traced, Birth birth, int64_t time);
 
   // May turn true some time after a traced process has begun.
   bool WantsUprobes();
@@ -44,17 +48,22 @@ class HeapSources {
  private:
   void BeginLaunched();
   void BeginRunning();
+  bool InjectsEachProcess() const { return settings_.is_service && settings_.options.inject; }
   void StartLibrary(LibrarySource::Arrival arrival);
   void NoteLaterAllocator(const std::string& missed_allocator);
   void DoWithoutLibrary(const std::string& reason, bool attaching);
 
   const RecordingSettings& settings_;
   ThreadRenames& renames_;
+  OverheadGovernor& governor_;
   const std::function<void()> on_change_;
   std::shared_ptr<const RunLock> run_lock_;
   std::shared_ptr<TracedProcess> traced_;
   std::unique_ptr<LibrarySource> library_;
   bool uprobes_ = false;
+  int64_t born_ns_ = 0;
+  bool parent_has_library_ = false;
+  bool was_held_at_fork_ = false;
 };
 
 }  // namespace profd

@@ -13,6 +13,7 @@
 #include "profile/merge.h"
 #include "profile/metrics.h"
 #include "profile/warning_codes.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -60,6 +61,7 @@ class FleetQuery {
       ReadSums();
     }
     Profile sum = builder_.Finish();
+    NoteWindowsLeftOut(sum, metrics_without_windows_);
     for (Metric& metric : sum.metrics) {
       NoteMerged(metric, having_[metric.name], counted_, sum.warnings);
     }
@@ -92,6 +94,7 @@ class FleetQuery {
         "SELECT {0}, count(), sum(duration_ns), sum(cpu_time_ns) FROM (SELECT DISTINCT profile, "
         "{0}, duration_ns, cpu_time_ns {1}) GROUP BY {0} ORDER BY event, heap_mode",
         "event, freq, heap_mode, heap_source, sample_bytes, metrics, accuracies", from_));
+    std::map<std::string, uint64_t> in_windows;
     while (rows.More()) {
       Provenance made;
       std::string heap_modes;
@@ -112,8 +115,14 @@ class FleetQuery {
           continue;
         }
         builder_.AddMetric(metrics[i], std::min(Accuracy{accuracies[i]}, Accuracy::kPartial));
-        having_[metrics[i]] += profiles;
+        const bool has_only_shares =
+            made.heap_modes.contains(UsedHeapMode::kWindows) && IsHeapMetric(metrics[i]);
+        (has_only_shares ? in_windows : having_)[metrics[i]] += profiles;
       }
+    }
+    // The first release uploads counts from windows. They are kept only where there are no totals.
+    for (const auto& [metric, profiles] : in_windows) {
+      if (!having_.try_emplace(metric, profiles).second) metrics_without_windows_.push_back(metric);
     }
   }
 
@@ -207,7 +216,13 @@ class FleetQuery {
 
   void ReadSums() {
     std::vector<std::string> metrics;
-    for (const Metric& metric : builder_.profile().metrics) metrics.push_back(metric.name);
+    for (const Metric& metric : builder_.profile().metrics) {
+      const bool skips_windows = std::ranges::count(metrics_without_windows_, metric.name) > 0;
+      metrics.push_back(skips_windows
+                            ? fmt::format("arrayResize({1}, heap_mode = {0} ? 0 : length({1}))",
+                                          SqlString(Spelling(UsedHeapMode::kWindows)), metric.name)
+                            : metric.name);
+    }
     const std::vector<Sums> samples = Fetch({"stack"}, metrics);
     std::vector<Sums> sizes;
     if (detail_.sizes && detail_.stacks && having_.contains(std::string(kAllocObjects))) {
@@ -240,6 +255,7 @@ class FleetQuery {
   std::map<std::string, uint64_t> having_;  // Of those, how many have each metric.
   std::map<std::pair<int32_t, std::string>, ProcessId> processes_;
   std::set<std::string> without_column_;  // Metrics that were recorded, but not uploaded.
+  std::vector<std::string> metrics_without_windows_;
   FleetStacks stacks_;
   size_t missing_ = 0;
 };

@@ -10,6 +10,7 @@
 #include "fleet/labels.h"
 #include "profile/metrics.h"
 #include "profile/stack_tree.h"
+#include "profile/windows.h"
 
 namespace profd {
 namespace {
@@ -166,7 +167,9 @@ void ClickHouseSink::Send(std::span<const Shipment> batch) {
   const std::vector<std::string_view> columns = FleetMetrics(CheckSchema(server_));
   Definitions frames, stacks;
   std::string rows;
-  for (const Shipment& shipment : batch) {
+  for (Shipment shipment : batch) {
+    // Whoever queries the tables would add these up as totals.
+    LeaveOutWindows(shipment.profile);
     AppendSamples(rows, shipment, DefineStacks(shipment.profile, frames, stacks), columns);
   }
   // Upload frames and stacks before samples, so that a report never finds a sample without names.

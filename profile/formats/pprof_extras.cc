@@ -17,12 +17,12 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
 // The schema, for both directions. Fields are numbered from 1 in the order given, so a new one
 // goes at the end of its list.
 void ListFields(auto& visit, MaybeConst<Profile> auto& v) {
-  visit(v.provenance, v.processes, v.threads, v.sizes, v.timelines, v.warnings);
+  visit(v.provenance, v.processes, v.threads, v.sizes, v.timelines, v.warnings, v.retentions);
 }
 void ListFields(auto& visit, MaybeConst<Provenance> auto& v) {
   visit(v.command, v.start_unix_ns, v.duration_ns, v.event, v.requested_freq, v.cpu_time_ns,
         v.heap_modes, v.heap_sources, v.alloc_fns, v.ignore_fns, v.sample_bytes, v.default_metric,
-        v.unlisted_processes);
+        v.unlisted_processes, v.attached, v.unobserved_ns);
 }
 void ListFields(auto& visit, MaybeConst<Process> auto& v) { visit(v.pid, v.name, v.command); }
 void ListFields(auto& visit, MaybeConst<Thread> auto& v) {
@@ -34,7 +34,11 @@ void ListFields(auto& visit, MaybeConst<SizeCount> auto& v) {
 }
 void ListFields(auto& visit, MaybeConst<Timeline> auto& v) {
   visit(v.process, v.options, v.snapshots, v.allocations, v.reallocations, v.frees,
-        v.ignored_blocks, v.snapshots_taken, v.cullings);
+        v.ignored_blocks, v.snapshots_taken, v.cullings, v.older_frees, v.is_live,
+        v.late_older_frees);
+}
+void ListFields(auto& visit, MaybeConst<Retention> auto& v) {
+  visit(v.sample, v.growth, v.mean_age_ns);
 }
 void ListFields(auto& visit, MaybeConst<TimelineOptions> auto& v) {
   visit(v.time_unit, v.detailed_freq, v.max_snapshots, v.peak_inaccuracy, v.heap_admin, v.alignment,
@@ -174,7 +178,16 @@ void DecodeExtras(std::string_view message, size_t sample_count, ReadingBudget& 
     AddUnsigned(size.objects, sum);
     AddUnsigned(size.bytes, sum);
   }
+  RequireInRange(profile.provenance.unobserved_ns >= 0, "the unobserved time");
+  int64_t growth = 0;
+  for (const Retention& held : profile.retentions) {
+    RequireInRange(held.sample < sample_count && held.mean_age_ns >= 0, "a stack's growth");
+    AddMagnitude(held.growth, growth);
+  }
+  int64_t frees = 0;
   for (const Timeline& timeline : profile.timelines) {
+    for (const uint64_t count : {timeline.older_frees, timeline.late_older_frees})
+      AddUnsigned(count, frees);
     RequireInRange(timeline.process < profile.processes.size(), "a timeline's process");
     for (const Snapshot& snapshot : timeline.snapshots) CheckSnapshot(snapshot, sample_count);
   }

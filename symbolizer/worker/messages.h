@@ -12,6 +12,7 @@
 namespace profd {
 
 inline constexpr const char* kWorkerArgument = "--symbol-worker";
+inline constexpr const char* kMayStayRootArgument = "--may-stay-root";
 
 enum class Question : uint8_t {
   kOpen,            // The path, with a descriptor -> DebugLink to its separate debug file.

@@ -29,9 +29,13 @@ void FixLimit(int resource, rlim_t wanted) {
   if (setrlimit(resource, &limit) != 0) ThrowErrno("cannot set a resource limit");
 }
 
-void DropPrivileges() {
-  if (geteuid() == 0 && (setgroups(0, nullptr) != 0 || setresgid(kNobody, kNobody, kNobody) != 0 ||
-                         setresuid(kNobody, kNobody, kNobody) != 0)) {
+bool BecomeNobody() {
+  return setgroups(0, nullptr) == 0 && setresgid(kNobody, kNobody, kNobody) == 0 &&
+         setresuid(kNobody, kNobody, kNobody) == 0;
+}
+
+void DropPrivileges(bool may_stay_root) {
+  if (geteuid() == 0 && !BecomeNobody() && !may_stay_root) {
     ThrowErrno("cannot become the user nobody, which needs CAP_SETUID and CAP_SETGID");
   }
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
@@ -64,11 +68,11 @@ void ForbidOpening() {
 
 }  // namespace
 
-void EnterSandbox() {
+void EnterSandbox(bool may_stay_root) {
   if (chdir("/") != 0) ThrowErrno("cannot change to the root directory");
   // If memory runs out, the kernel should kill a worker, which can be replaced, and not the daemon.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
-  DropPrivileges();
+  DropPrivileges(may_stay_root);
   ForbidOpening();
   FixLimit(RLIMIT_NOFILE, RLIM_INFINITY);
   FixLimit(RLIMIT_CORE, 0);

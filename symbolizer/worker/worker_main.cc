@@ -106,7 +106,7 @@ std::string FailedWith(const Error& error) {
 }  // namespace
 
 void RunWorkerIfAsked(int argc, char** argv) {
-  if (argc != 2 || std::string_view(argv[1]) != kWorkerArgument) return;
+  if (argc < 2 || std::string_view(argv[1]) != kWorkerArgument) return;
   prctl(PR_SET_NAME, argv[0]);
   // Fix the threshold, so that freed tables are returned to the kernel. By default glibc raises it.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
@@ -114,7 +114,7 @@ void RunWorkerIfAsked(int argc, char** argv) {
   Channel channel{UniqueFd(kHelperSocket)};
   try {
     try {
-      EnterSandbox();
+      EnterSandbox(argc > 2 && std::string_view(argv[2]) == kMayStayRootArgument);
     } catch (const Error& error) {
       channel.Send(FailedWith(error), Channel::kNoDeadline);
       throw;

@@ -14,7 +14,11 @@ namespace {
 
 constexpr size_t kMaxErrorLength = 300;
 
+bool workers_may_stay_root = false;
+
 }  // namespace
+
+void LetWorkersStayRoot() { workers_may_stay_root = true; }
 
 std::string PrintableLine(std::string_view text) {
   std::string line(text.substr(0, kMaxErrorLength));
@@ -29,7 +33,9 @@ WorkerProcess::WorkerProcess(const std::string& program, int64_t patience_ns)
     ThrowErrno("cannot make a socket for the symbol worker");
   }
   channel_ = Channel(UniqueFd(ends[0]), [this] { ThrowIfStopped(); });
-  pid_ = SpawnHelper(program, {"profd-symbols", kWorkerArgument}, UniqueFd(ends[1]).get());
+  std::vector<std::string> arguments{"profd-symbols", kWorkerArgument};
+  if (workers_may_stay_root) arguments.emplace_back(kMayStayRootArgument);
+  pid_ = SpawnHelper(program, std::move(arguments), UniqueFd(ends[1]).get());
   try {
     ReceiveAnswer(Now() + Symbolizer::kPatience);
   } catch (const Error& error) {

@@ -27,7 +27,8 @@ void Prepend(std::vector<std::string>& environment, const std::string& name,
 }  // namespace
 
 std::vector<std::string> WithPreloadedLibrary(std::vector<std::string> environment,
-                                              const RecordOptions& options) {
+                                              const RecordOptions& options,
+                                              const std::string& announce_socket) {
   if (options.heap == HeapMode::kOff || options.heap_source == HeapSource::kUprobes) {
     return environment;
   }
@@ -42,7 +43,11 @@ std::vector<std::string> WithPreloadedLibrary(std::vector<std::string> environme
   Prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 
   const std::string run = std::string(channel::kRunVariable) + "=";
-  std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(run); });
+  const std::string announce = std::string(channel::kAnnounceVariable) + "=";
+  std::erase_if(environment, [&](const std::string& entry) {
+    return entry.starts_with(run) || entry.starts_with(announce);
+  });
+  if (!announce_socket.empty()) environment.push_back(announce + announce_socket);
   std::random_device random;
   environment.push_back(
       run + std::to_string(std::uniform_int_distribution<int64_t>(1, INT64_MAX / 2)(random)));

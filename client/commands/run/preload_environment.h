@@ -11,6 +11,7 @@ namespace profd {
 // in-process library and wait for the daemon. It is unchanged if the options or the installation
 // rule the library out.
 std::vector<std::string> WithPreloadedLibrary(std::vector<std::string> environment,
-                                              const RecordOptions& options);
+                                              const RecordOptions& options,
+                                              const std::string& announce_socket = "");
 
 }  // namespace profd

@@ -81,9 +81,10 @@ PrivateDaemon::PrivateDaemon() : folder_(PrefixOfPrivateFolder()) {
   if (mkdir(folder_.path().c_str(), S_IRWXU) != 0) ThrowNoFolder(errno);
   keeper_ = fork();
   if (keeper_ == 0) {
-    KeepDaemon({program, "--socket", socket_path(), "--state-dir", folder_.path(),
-                "--exit-with-stdin", "--log-level", "warn", "--config", "/dev/null"},
-               folder_.lease(), input.reader.get(), log.get());
+    KeepDaemon(
+        {program, "--socket", socket_path(), "--state-dir", folder_.path(), "--exit-with-stdin",
+         "--log-level", "warn", "--config", "/dev/null", "--announce-socket", announce_path()},
+        folder_.lease(), input.reader.get(), log.get());
   }
   if (keeper_ < 0) ThrowErrno("cannot start profd");
   lifeline_ = std::move(input.writer);
@@ -93,6 +94,10 @@ PrivateDaemon::PrivateDaemon() : folder_(PrefixOfPrivateFolder()) {
 PrivateDaemon::~PrivateDaemon() {
   lifeline_.Reset();
   TEMP_FAILURE_RETRY(waitpid(keeper_, nullptr, 0));
+}
+
+std::string PrivateDaemon::AnnounceSocket() const {
+  return access(announce_path().c_str(), F_OK) == 0 ? announce_path() : "";
 }
 
 void PrivateDaemon::AwaitListening(int log) const {

@@ -18,8 +18,11 @@ class PrivateDaemon {
   ~PrivateDaemon();
 
   std::string socket_path() const { return folder_.path() + "/sock"; }
+  // Where programs must announce themselves if the daemon has no privileges, and otherwise empty.
+  std::string AnnounceSocket() const;
 
  private:
+  std::string announce_path() const { return folder_.path() + "/announce"; }
   void AwaitListening(int log) const;
 
   TemporaryPath folder_;

@@ -33,11 +33,9 @@ ViewOptions SavedView(const Invocation& invocation) {
 // With a scope, the heap is recorded only if that is asked for.
 RecordOptions RecordedOptions(const Invocation& invocation) {
   RecordOptions options = invocation.record;
-  if (invocation.scope.kind == Scope::Kind::kPids) return options;
-  if (options.inject || options.heap == HeapMode::kSampled) {
-    throw UsageError("--inject and --heap sampled are for processes given by PID");
-  }
-  if (!invocation.heap_given) options.heap = HeapMode::kOff;
+  Validate(invocation.scope, options);
+  const bool is_asked_for = invocation.heap_given || options.inject;
+  if (invocation.scope.kind != Scope::Kind::kPids && !is_asked_for) options.heap = HeapMode::kOff;
   return options;
 }
 
@@ -48,11 +46,24 @@ void CheckHeapSuffices(const ViewOptions& view, HeapMode heap) {
   if ((view.view == View::kTimeline || view.format == Format::kMassif) && !has_timeline) {
     throw UsageError("--timeline and massif files need --heap exact or --heap sampled");
   }
-  if (view.view == View::kLeaks && !follows_blocks) throw UsageError("--leaks needs --heap exact");
+  if (view.view == View::kLeaks && !follows_blocks)
+    throw UsageError("--leaks needs --heap exact; on a busy process, add --inject");
   if (view.view == View::kSizes && !follows_blocks) throw UsageError("--sizes needs --heap exact");
 }
 
 }  // namespace
+
+bool NeedsEveryFree(const Invocation& invocation) {
+  const ViewOptions view = SavedView(invocation);
+  const MetricSpec* spec = FindMetricSpec(view.metric);
+  return view.view == View::kLeaks || view.view == View::kSizes || view.view == View::kTimeline ||
+         view.format == Format::kMassif ||
+         (spec != nullptr && spec->family == MetricFamily::kLedger);
+}
+
+bool SavesWholeProfile(const Invocation& invocation) {
+  return !invocation.output.empty() && SavedView(invocation).format == Format::kPprof;
+}
 
 void CheckMetricIsRecorded(const Invocation& invocation) {
   // These formats do not depend on the metric, so the file is still worth recording.

@@ -17,6 +17,10 @@ void CheckRecordingPlan(const Invocation& invocation);
 // metric that the report asks for.
 void CheckMetricIsRecorded(const Invocation& invocation);
 
+// Whether the report that is asked for needs blocks to be followed until they are freed.
+bool NeedsEveryFree(const Invocation& invocation);
+bool SavesWholeProfile(const Invocation& invocation);
+
 // The request to record the invocation's scope, or the PIDs that are its operands.
 Request AttachRequest(const Invocation& invocation);
 

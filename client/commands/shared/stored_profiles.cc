@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cmath>
+#include <algorithm>
 
+#include "client/cli/arguments.h"
 #include "client/io/connection.h"
 #include "client/report/quantities.h"
 #include "fleet/clickhouse/query.h"
@@ -12,12 +13,9 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "profile/merge.h"
-#include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
-
-constexpr double kUnequalTimes = 0.1;
 
 bool IsText(const ViewOptions& view) {
   return view.format == Format::kTable || view.format == Format::kJson;
@@ -137,14 +135,17 @@ Selection Narrowed(Selection selection, const std::string& operand, int64_t now)
   return selection;
 }
 
-void WarnOfUnequalTimes(const Profile& before, Profile& after) {
-  const int64_t then = before.provenance.duration_ns;
-  const int64_t now = after.provenance.duration_ns;
-  if (std::abs(double(now - then)) <= kUnequalTimes * double(then)) return;
-  after.warnings.insert(after.warnings.begin(),
-                        Warning{warning_code::kDurationsDiffer,
-                                "recorded for " + ShowTime(now) + ", but the old for " +
-                                    ShowTime(then) + "; the totals are not scaled to match"});
+// `diff 5m now` gives two moments where two ranges are needed.
+void RefuseBareMoment(const std::string& operand) {
+  if (NamesRecording(operand) || access(operand.c_str(), F_OK) == 0) return;
+  try {
+    ParseMoment(operand, Now(CLOCK_REALTIME));
+  } catch (const Error&) {
+    return;
+  }
+  throw UsageError("'" + operand +
+                   "' is a moment, but diff compares two ranges of stored profiles, each FROM..TO; "
+                   "for the last 5 minutes against the 5 before: profctl diff 10m..5m 5m..now");
 }
 
 }  // namespace
@@ -161,15 +162,14 @@ std::optional<Profile> LoadStored(const Invocation& invocation, const ViewOption
 std::optional<std::pair<Profile, Profile>> LoadStoredPair(const Invocation& invocation,
                                                           const ViewOptions& view) {
   const std::vector<std::string>& sides = invocation.operands;
+  std::ranges::for_each(sides, RefuseBareMoment);
   if (!invocation.selection && !std::ranges::all_of(sides, LooksLikeSelector)) return std::nullopt;
   const Selection shared = invocation.selection.value_or(Selection{});
   const int64_t now = Now(CLOCK_REALTIME);
   const Selection old_side = Narrowed(shared, sides[0], now);
   const Selection new_side = Narrowed(shared, sides[1], now);
-  std::pair pair{SumSelection(invocation, old_side, view),
-                 SumSelection(invocation, new_side, view)};
-  WarnOfUnequalTimes(pair.first, pair.second);
-  return pair;
+  return std::pair{SumSelection(invocation, old_side, view),
+                   SumSelection(invocation, new_side, view)};
 }
 
 }  // namespace profd

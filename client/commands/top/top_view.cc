@@ -1,163 +1,163 @@
 #include "client/commands/top/top_view.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <map>
-#include <tuple>
-#include <vector>
+#include <span>
 
 #include "client/report/fit.h"
 #include "client/report/quantities.h"
 #include "client/report/table.h"
-#include "profile/metric_table.h"
+#include "client/report/views.h"
 #include "profile/metrics.h"
-#include "profile/rows.h"
 #include "profile/text.h"
 
 namespace profd {
 namespace {
 
-constexpr size_t kTopWarnings = 3;
+constexpr std::string_view kTopHelp =
+    "Up, Down, k, j       select a row\n"
+    "PgUp, PgDn, K, J     move by a page\n"
+    "Home, End, g, G      go to the first or the last row\n"
+    "Enter                show or hide the selected row's callers\n"
+    "Escape               drop the selection\n"
+    "f, o, t, P           a row for each function, object, thread, process\n"
+    "i                    self or inclusive cost\n"
+    "a                    rates over the last refreshes, or totals since the start\n"
+    "space, q             pause, quit\n";
 
-// A column is an index into MetricTable(), and these hold a value for each.
-using TopValues = std::vector<int64_t>;
+size_t CountLines(std::string_view text) { return std::ranges::count(text, '\n'); }
 
-// IDs differ from one reading to the next, so rows are keyed by name and object.
-struct TopSums {
-  std::map<std::pair<std::string, std::string>, TopValues> rows;
-  TopValues totals = TopValues(MetricTable().size());
-};
-
-std::vector<size_t> RecordedColumns(const Profile& profile) {
-  std::vector<size_t> columns;
-  for (size_t column = 0; column < MetricTable().size(); ++column) {
-    const MetricSpec& spec = MetricTable()[column];
-    if (!spec.top_title.empty() && FindMetric(profile, spec.name) != nullptr) {
-      columns.push_back(column);
-    }
-  }
-  return columns;
+std::string TopLine(const std::string& text, Style style, const Terminal& terminal) {
+  return Styled(CutEnd(Printable(text), terminal.width), style, terminal) + "\n";
 }
 
-// Adds a reading, or with a negative sign subtracts it. Only a metric that accumulates is
-// subtracted: what is in use is shown as it stands.
-void AddReading(const Profile& profile, int sign, const TopSettings& settings, TopSums& sums) {
-  const RowIndex index(profile, settings.rows);
-  for (const size_t column : RecordedColumns(profile)) {
-    const MetricSpec& spec = MetricTable()[column];
-    if (sign < 0 && spec.merge != MetricMerge::kSum) continue;
-    const Metric& metric = *FindMetric(profile, spec.name);
-    sums.totals[column] += sign * Total(metric);
-    const std::vector<Cost> costs = SumRows(index, metric);
-    for (RowId row = 0; row < costs.size(); ++row) {
-      const int64_t value = settings.inclusive ? costs[row].inclusive : costs[row].self;
-      if (value == 0) continue;
-      const RowName& name = index.names()[row];
-      TopValues& values = sums.rows[{name.name, name.object}];
-      values.resize(MetricTable().size());
-      values[column] += sign * value;
+std::string TopTotals(const TopContents& contents, const Terminal& terminal) {
+  std::vector<std::string> facts;
+  for (const TopColumn& column : contents.table.columns) {
+    std::string& fact = facts.emplace_back(column.spec->top_title);
+    if (column.scale.whole) {
+      fact += " (shares only)";
+      continue;
+    }
+    fact += " " + column.scale.Show(column.total);
+    if (column.accuracy != Accuracy::kExact)
+      fact += fmt::format(" ({})", AccuracyName(column.accuracy));
+    if (column.spec->name == kCpu && contents.tracing_ns > 0) {
+      facts.push_back("tracing " + column.scale.Show(contents.tracing_ns));
     }
   }
+  return WrapList(facts, terminal.width);
 }
 
-std::string TopTotals(const Profile& profile, const TopSums& sums) {
+// A warning is shown whole or not at all, since its remedy comes last.
+std::string TopWarnings(const std::vector<std::string>& warnings, const Terminal& terminal,
+                        size_t room, std::string_view where_to_see) {
   std::string text;
-  for (const size_t column : RecordedColumns(profile)) {
-    const Metric& metric = *FindMetric(profile, MetricTable()[column].name);
-    text += std::string(text.empty() ? "" : ", ") + std::string(MetricTable()[column].top_title) +
-            " " + ShowQuantity(sums.totals[column], metric.unit);
-    if (metric.accuracy != Accuracy::kExact) {
-      text += " (" + std::string(AccuracyName(metric.accuracy)) + ")";
+  for (size_t i = 0; i < warnings.size(); ++i) {
+    const std::string next = RenderWarning(warnings[i], terminal);
+    if (CountLines(text + next) + (i + 1 < warnings.size() ? 1 : 0) > room) {
+      const auto hidden = static_cast<int64_t>(warnings.size() - i);
+      return text + TopLine(ShowCounted(hidden, i == 0 ? "warning" : "more warning") +
+                                std::string(where_to_see),
+                            Style::kYellow, terminal);
     }
+    text += next;
   }
   return text;
 }
 
-std::vector<TableRow> TopRows(const Profile& profile, const TopSums& sums,
-                              const TopSettings& settings, size_t limit) {
-  const std::vector<size_t> columns = RecordedColumns(profile);
-  size_t sorted = columns.empty() ? 0 : columns.front();
-  for (const size_t column : columns) {
-    if (MetricTable()[column].name == settings.metric) sorted = column;
+std::string TopRows(const TopTable& table, std::span<const TopRow> shown, const TopRow* selected,
+                    const std::string& title, const Terminal& terminal) {
+  std::vector<TableRow> rows = {{.name = title}};
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    rows[0].figures.push_back((i == table.sorted ? "*" : "") +
+                              std::string(table.columns[i].spec->top_title));
   }
-  std::vector<const decltype(sums.rows)::value_type*> order;
-  for (const auto& row : sums.rows) {
-    if (std::ranges::max(row.second) > 0) order.push_back(&row);
-  }
-  std::ranges::sort(order, [&](const auto* a, const auto* b) {
-    return std::tie(b->second[sorted], b->second, a->first) <
-           std::tie(a->second[sorted], a->second, b->first);
-  });
-  order.resize(std::min(order.size(), limit));
-
-  std::vector<TableRow> rows = {{.name = "NAME"}};
-  for (const size_t column : columns) {
-    rows[0].figures.push_back((column == sorted ? "*" : "") +
-                              std::string(MetricTable()[column].top_title));
-  }
-  for (const auto* entry : order) {
-    const auto& [name, values] = *entry;
-    TableRow& row = rows.emplace_back(
-        TableRow{.name = name.first, .detail = std::string(BaseName(name.second))});
-    for (const size_t column : columns) {
-      const std::string_view metric = MetricTable()[column].name;
-      const std::string figure = metric == kCpu ? ShowShare(values[column], sums.totals[column])
-                                                : ShowQuantity(values[column], UnitOf(metric));
-      row.figures.push_back(values[column] > 0 ? figure : "-");
+  for (const TopRow& entry : shown) {
+    // The mark shows the selection on a terminal without colour too.
+    TableRow& row =
+        rows.emplace_back(TableRow{.name = entry.name.name,
+                                   .detail = std::string(BaseName(entry.name.object)),
+                                   .prefix = &entry == selected ? "> " : "",
+                                   .style = &entry == selected ? Style::kSelected : Style::kPlain});
+    for (size_t i = 0; i < table.columns.size(); ++i) {
+      const TopColumn& column = table.columns[i];
+      const int64_t value = entry.values[i];
+      const std::string figure =
+          column.spec->name == kCpu ? ShowShare(value, column.total) : column.scale.Show(value);
+      row.figures.push_back(value > 0 ? figure : "-");
     }
   }
-  return rows;
+  return RenderTable(std::move(rows), terminal);
 }
 
-std::string TopKeys(const Profile& profile) {
-  std::string text = "sort:";
-  for (const size_t column : RecordedColumns(profile))
-    text += std::string(" ") + MetricTable()[column].top_key;
-  return text + "  rows: f o t  i inclusive  a since start  space pause  q quit";
+std::string TopHelp(const TopContents& contents, const Terminal& terminal, size_t height) {
+  std::vector<std::string> sorts;
+  for (const TopColumn& column : contents.table.columns) {
+    sorts.push_back(fmt::format("{} by {}", column.spec->top_key, column.spec->top_title));
+  }
+  if (!sorts.empty()) sorts[0].insert(0, "sort: ");
+  const std::string text = TopLine("Keys", Style::kBold, terminal) + std::string(kTopHelp) +
+                           WrapList(sorts, terminal.width) + "\n";
+  return text + TopWarnings(contents.warnings, terminal,
+                            height - std::min(height, CountLines(text) + 1),
+                            "; 'profctl report --limit 0' prints all");
+}
+
+std::string WithLastLine(std::string text, const std::string& last, const Terminal& terminal,
+                         size_t height) {
+  size_t end = 0;
+  text.append(height, '\n');
+  for (size_t lines = 1; lines < height; ++lines) end = text.find('\n', end) + 1;
+  return text.substr(0, end) + Styled(CutEnd(last, terminal.width), Style::kDim, terminal);
 }
 
 }  // namespace
 
-void PressKey(char key, TopSettings& settings) {
-  for (const MetricSpec& spec : MetricTable()) {
-    if (!spec.top_title.empty() && spec.top_key == key) settings.metric = spec.name;
+std::string TopView::Render(const TopContents& contents, const TopSettings& settings,
+                            const Terminal& terminal, size_t height) {
+  if (settings.shows_help) {
+    return WithLastLine(TopHelp(contents, terminal, height), "any key returns  q quit", terminal,
+                        height);
   }
-  if (key == 'f') settings.rows.kind = RowKind::kFunction;
-  if (key == 'o') settings.rows.kind = RowKind::kObject;
-  if (key == 't') settings.rows.kind = RowKind::kThread;
-  if (key == 'i') settings.inclusive = !settings.inclusive;
-  if (key == 'a') settings.since_start = !settings.since_start;
-  if (key == ' ') settings.paused = !settings.paused;
-  if (key == 'q') settings.quit = true;
-}
+  const TopTable& table = contents.table;
+  std::string text = TopLine(contents.title, Style::kBold, terminal);
+  text += TopLine(std::string(settings.query.inclusive ? "Inclusive" : "Self") + " cost " +
+                      (settings.query.since_start ? "in all " : "by the second, over the last ") +
+                      ShowTime(table.span_ns) + (settings.paused ? ", paused" : ""),
+                  Style::kPlain, terminal);
+  text += TopTotals(contents, terminal);
+  text += TopWarnings(contents.warnings, terminal, height / 3, "; ? shows more") + "\n";
 
-std::string RenderTop(const Profile& earlier, const Profile& now, const std::string& title,
-                      const TopSettings& settings, const Terminal& terminal, size_t height) {
-  TopSums sums;
-  AddReading(now, 1, settings, sums);
-  if (!settings.since_start) AddReading(earlier, -1, settings, sums);
-  const auto line = [&](const std::string& text, Style style) {
-    return Styled(CutEnd(Printable(text), terminal.width), style, terminal);
-  };
-  const int64_t span =
-      now.provenance.duration_ns - (settings.since_start ? 0 : earlier.provenance.duration_ns);
-  std::string text = line(title, Style::kBold) + "\n";
-  text += line(std::string(settings.inclusive ? "Inclusive" : "Self") + " cost in " +
-                   (settings.since_start ? "all " : "the last ") + ShowTime(span) +
-                   (settings.paused ? ", paused" : ""),
-               Style::kPlain) +
-          "\n";
-  text += line(TopTotals(now, sums), Style::kPlain) + "\n";
-  for (size_t i = 0; i < std::min(now.warnings.size(), kTopWarnings); ++i) {
-    text += line("warning: " + now.warnings[i].text, Style::kYellow) + "\n";
+  // The titles and the last line take two.
+  const size_t room = height - std::min(height, CountLines(text) + 2);
+  const size_t caller_rows =
+      contents.callers ? std::min(contents.callers->rows.size(), room / 3) : 0;
+  page_ = std::max<size_t>(1, room - std::min(room, contents.callers ? caller_rows + 2 : 0));
+  const auto selected = static_cast<size_t>(settings.selected);
+  first_row_ = std::clamp(first_row_, selected + 1 - std::min(selected + 1, page_), selected);
+  first_row_ = std::min(first_row_, table.rows.size() - std::min(table.rows.size(), page_));
+  const std::span shown =
+      std::span(table.rows).subspan(first_row_, std::min(page_, table.rows.size() - first_row_));
+  const TopRow* chosen = settings.has_selection && !shown.empty() ? &table.rows[selected] : nullptr;
+  text += TopRows(table, shown, chosen, "NAME", terminal);
+  if (contents.callers && caller_rows == 0) {
+    text += "\n" + TopLine("It has no callers here.", Style::kDim, terminal);
+  } else if (contents.callers) {
+    const size_t all = contents.callers->rows.size();
+    text += "\n" + TopRows(*contents.callers, std::span(contents.callers->rows).first(caller_rows),
+                           nullptr,
+                           caller_rows < all ? fmt::format("CALLED BY ({} of {})", caller_rows, all)
+                                             : "CALLED BY",
+                           terminal);
   }
-  text +=
-      "\n" + RenderTable(TopRows(now, sums, settings, settings.limit > 0 ? settings.limit : height),
-                         terminal);
-
-  size_t end = 0;
-  text.append(height, '\n');
-  for (size_t lines = 1; lines < height; ++lines) end = text.find('\n', end) + 1;
-  return text.substr(0, end) + line(TopKeys(now), Style::kDim);
+  const std::string place = shown.size() == table.rows.size()
+                                ? ""
+                                : fmt::format("{}-{} of {}  ", first_row_ + 1,
+                                              first_row_ + shown.size(), table.rows.size());
+  return WithLastLine(std::move(text), place + "? help  Up Down select  Enter callers  q quit",
+                      terminal, height);
 }
 
 }  // namespace profd

@@ -1,29 +1,36 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "client/report/view_options.h"
-#include "profile/profile.h"
+#include "client/commands/top/top_table.h"
+#include "client/io/terminal.h"
 
 namespace profd {
 
-// The settings that keys can change.
-struct TopSettings {
-  RowKey rows;
-  std::string metric;  // The metric to sort by; empty for the first column.
-  bool inclusive = false;
-  size_t limit = 0;  // The most rows to show; 0 for as many as fit.
-  bool since_start = false;
-  bool paused = false;
-  bool quit = false;
+// What one screen of top shows. Its texts are untrusted.
+struct TopContents {
+  std::string title;
+  std::vector<std::string> warnings;
+  int64_t tracing_ns = 0;  // What profd's probes took in the table's span.
+  TopTable table;
+  std::optional<TopTable> callers;  // Of the selected row.
 };
 
-void PressKey(char key, TopSettings& settings);
+// Draws top's screens, and keeps the scroll position between them.
+class TopView {
+ public:
+  // Returns exactly `height` lines, with no final newline. The selection must be in range.
+  std::string Render(const TopContents& contents, const TopSettings& settings,
+                     const Terminal& terminal, size_t height);
+  // How many rows the last screen had room for.
+  size_t page() const { return page_; }
 
-// Renders the change between two readings of one recording, in exactly `height` lines with no final
-// newline. `title` is untrusted.
-std::string RenderTop(const Profile& earlier, const Profile& now, const std::string& title,
-                      const TopSettings& settings, const Terminal& terminal, size_t height);
+ private:
+  size_t first_row_ = 0;
+  size_t page_ = 1;
+};
 
 }  // namespace profd

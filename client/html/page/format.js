@@ -9,6 +9,7 @@ const WHOLE = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
 
 /** @param {number} value */
 function formatValue(value, unit = state.metric.unit) {
+  if (unit === 'share') return formatShare(value, 1);
   const scale = UNIT_SCALES.get(unit);
   if (!scale || value === 0) return WHOLE.format(value);
   let power = 0;
@@ -81,7 +82,7 @@ function shareCell(tag, value, whole, unit) {
   const share = formatShare(value, whole);
   const cell = html(tag, 'number share', formatValue(value, unit), html('small', '', share));
   cell.style.setProperty('--part', share);
-  cell.title = `${WHOLE.format(value)} ${unit}`;
+  if (unit !== 'share') cell.title = `${WHOLE.format(value)} ${unit}`;
   return cell;
 }
 

@@ -20,8 +20,9 @@ function drawTitle() {
 /** @param {Metric} metric */
 function metricButton(metric) {
   const total = totalOf(metric);
+  const totalText = metric.unit === 'share' ? 'shares only' : formatValue(total.now, metric.unit);
   const figure = isDiff ? html('strong', trendOf(total), formatChange(total, metric.unit)) :
-                          html('strong', '', formatValue(total.now, metric.unit));
+                          html('strong', '', totalText);
   const note = isDiff ? `${formatGrowth(total)} · ${metric.accuracy}` : metric.accuracy;
   const title = metric.sumsPeaks ? 'Sum of peaks' : metric.title;
   const button =

@@ -12,18 +12,20 @@ namespace profd {
 
 struct LiveBlock {
   static constexpr uint64_t kMaxSize = (uint64_t{1} << 42) - 1;
-  static constexpr uint32_t kTidMask = (1U << 22) - 1;  // Linux has no higher thread IDs.
+  static constexpr uint32_t kShortThreadNumbers = 1024;
   static constexpr uint32_t kIgnored = (1U << 24) - 1;
 
   uint64_t address = 0;  // Never 0.
   uint64_t size = 0;
-  uint32_t tid = 0;
+  uint32_t thread = 0;   // Unique among the live threads, and short if they are few.
   uint32_t stack = 0;    // Or kIgnored, which is the highest.
   uint32_t padding = 0;  // What massif's allocator would give beyond `size`.
+  uint16_t born = 0;     // See BirthCode.
 };
 
-// Live blocks by address. Nearly all take one 16-byte slot. One that is large, or has shrunk in
-// place, is kept in a list beside the table, and its slot has its index.
+// Live blocks by address. Nearly all take one 16-byte slot. One that is large, has shrunk in place,
+// or is from a thread past the first 1,024 that live at once, is kept in a list beside the table,
+// and its slot has its index.
 class BlockTable {
  public:
   BlockTable(uint32_t alignment, const std::shared_ptr<RecordingBudget>& budget)
@@ -47,19 +49,24 @@ class BlockTable {
   std::optional<LiveBlock> Take(uint64_t address) { return Unpack(address, table_.Take(address)); }
 
  private:
-  // From the top, a slot has this flag, 17 bits of size, 22 of thread ID and 24 of stack.
+  // From the top, a slot has this flag, 17 bits of size, 12 of birth, 10 of thread and 24 of stack.
   static constexpr uint64_t kListed = uint64_t{1} << 63;
   static constexpr int kSizeShift = 46;
-  static constexpr int kTidShift = 24;
+  static constexpr int kBornShift = 34;
+  static constexpr int kThreadShift = 24;
+  static constexpr uint32_t kThreadMask = LiveBlock::kShortThreadNumbers - 1;
+  static constexpr uint32_t kBornMask = (1U << (kSizeShift - kBornShift)) - 1;
   static constexpr uint64_t kNone = UINT64_MAX;
 
   bool FitsSlot(const LiveBlock& block) const {
-    return block.size < kListed >> kSizeShift && block.padding == UsualPadding(block.size);
+    return block.size < kListed >> kSizeShift && block.thread <= kThreadMask &&
+           block.padding == UsualPadding(block.size);
   }
 
   uint64_t Pack(const LiveBlock& block) {
     if (FitsSlot(block)) [[likely]] {
-      return block.size << kSizeShift | uint64_t{block.tid} << kTidShift | block.stack;
+      return block.size << kSizeShift | uint64_t{block.born} << kBornShift |
+             uint64_t{block.thread} << kThreadShift | block.stack;
     }
     const uint64_t index = first_free_;
     first_free_ = list_[index].address;
@@ -71,9 +78,12 @@ class BlockTable {
     if (!value) return std::nullopt;
     if ((*value & kListed) == 0) [[likely]] {
       const uint64_t size = *value >> kSizeShift;
-      return LiveBlock{address, size,
-                       static_cast<uint32_t>(*value >> kTidShift) & LiveBlock::kTidMask,
-                       static_cast<uint32_t>(*value) & LiveBlock::kIgnored, UsualPadding(size)};
+      return LiveBlock{address,
+                       size,
+                       static_cast<uint32_t>(*value >> kThreadShift) & kThreadMask,
+                       static_cast<uint32_t>(*value) & LiveBlock::kIgnored,
+                       UsualPadding(size),
+                       static_cast<uint16_t>(*value >> kBornShift & kBornMask)};
     }
     const uint64_t index = *value & ~kListed;
     const LiveBlock block = list_[index];

@@ -2,10 +2,12 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <bitset>
 #include <optional>
 #include <utility>
 
 #include "daemon/model/heap/block_table.h"
+#include "daemon/model/heap/growth_history.h"
 #include "daemon/model/heap/snapshot_series.h"
 #include "daemon/model/heap/stack_accounts.h"
 
@@ -16,11 +18,14 @@ static_assert(Ledger::kMaxStacks <= LiveBlock::kIgnored);
 class Ledger::State {
  public:
   State(const TimelineOptions& options, std::function<bool(StackId)> is_ignored,
-        const std::shared_ptr<RecordingBudget>& budget)
+        const std::shared_ptr<RecordingBudget>& budget, bool follows_growth)
       : options_(options),
         blocks_(std::in_place, options.alignment, budget),
         accounts_(std::move(is_ignored), {budget, MemoryAccount::kAllocations}),
-        series_(options, accounts_, {budget, MemoryAccount::kSnapshots}) {}
+        series_(options, accounts_, {budget, MemoryAccount::kSnapshots}) {
+    if (follows_growth)
+      growth_.emplace(accounts_, MemoryCharge(budget, MemoryAccount::kAllocations));
+  }
 
   void Apply(std::span<const HeapEvent> events) {
     constexpr size_t kLookAhead = 12;
@@ -44,17 +49,21 @@ class Ledger::State {
 
   uint64_t Peak() const { return accounts_.peak(); }
 
-  LedgerReport Report() const {
+  LedgerReport Report(ReportTimes times) const {
     LedgerReport report{.timeline = counts_, .untracked_blocks = untracked_blocks_};
     accounts_.Describe(report);
     series_.Describe(report);
+    if (growth_) growth_->Describe(times, blocks_.has_value(), report);
     return report;
   }
 
  private:
+  static constexpr uint32_t kWideThreadNumber = 1U << 31;
+
   struct ThreadState {
     uint64_t last_allocated = 0;
     uint32_t stack_bytes = 0;
+    uint32_t number = 0;
     // The old block of a realloc under way: out of the table, but still in the accounts.
     std::optional<LiveBlock> moving;
   };
@@ -63,11 +72,12 @@ class Ledger::State {
     if (!thread_ || event.tid != tid_) [[unlikely]]
       SwitchThread(event.tid);
     series_.SetTime(event.time_ns);
+    if (growth_) growth_->SetTime(event.time_ns);
     if (options_.stacks && event.stack_bytes != 0) SetStackBytes(*thread_, event.stack_bytes);
     if (event.kind == HeapEvent::Kind::kAllocate) {
       Allocate(event);
     } else if (event.kind == HeapEvent::Kind::kFree) {
-      if (const auto block = blocks_->Take(event.address)) Release(*block, IsTemporary(*block));
+      if (const auto block = TakeFreed(event.address)) Release(*block, IsTemporary(*block));
     } else {
       ApplyRare(event);
     }
@@ -76,7 +86,7 @@ class Ledger::State {
   [[gnu::noinline]] void ApplyRare(const HeapEvent& event) {
     if (event.kind == HeapEvent::Kind::kReallocBegin) {
       AbandonRealloc(*thread_);
-      thread_->moving = blocks_->Take(event.address);
+      thread_->moving = TakeFreed(event.address);
     } else if (event.kind == HeapEvent::Kind::kReallocEnd) {
       Reallocate(std::exchange(thread_->moving, {}), event);
     } else if (event.kind == HeapEvent::Kind::kReallocFailed) {
@@ -85,6 +95,22 @@ class Ledger::State {
       Retire(*std::exchange(thread_, nullptr));
       threads_.erase(tid_);
     }
+  }
+
+  std::optional<LiveBlock> TakeFreed(uint64_t address) {
+    const std::optional<LiveBlock> block = blocks_->Take(address);
+    if (!block && growth_ && address != 0) growth_->NoteOlderFree();
+    return block;
+  }
+
+  void AddToAccounts(const LiveBlock& block) {
+    accounts_.Add(block.stack, block.size);
+    if (growth_) growth_->AddBlock(block.stack, block.born);
+  }
+
+  void RemoveFromAccounts(const LiveBlock& block, bool temporary) {
+    accounts_.Remove(block.stack, block.size, temporary);
+    if (growth_) growth_->RemoveBlock(block.stack, block.born);
   }
 
   void Allocate(const HeapEvent& event) {
@@ -99,7 +125,7 @@ class Ledger::State {
       ++counts_.ignored_blocks;
     } else {
       ++counts_.allocations;
-      accounts_.Add(block.stack, block.size);
+      AddToAccounts(block);
       series_.Advance(Useful(block), Extra(block));
     }
   }
@@ -127,8 +153,8 @@ class Ledger::State {
     if (block.size < old.size) series_.ConsiderPeak();
     ++counts_.reallocations;
     accounts_.CountSize(block.stack, block.size);
-    accounts_.Remove(old.stack, old.size, IsTemporary(old));
-    accounts_.Add(block.stack, block.size);
+    RemoveFromAccounts(old, IsTemporary(old));
+    AddToAccounts(block);
     series_.Advance(Useful(block) - Useful(old), Extra(block) - Extra(old));
     thread_->last_allocated = event.address;
     return true;
@@ -154,7 +180,7 @@ class Ledger::State {
     if (block.stack == LiveBlock::kIgnored) return;
     series_.ConsiderPeak();
     ++counts_.frees;
-    accounts_.Remove(block.stack, block.size, temporary);
+    RemoveFromAccounts(block, temporary);
     series_.Advance(-Useful(block), -Extra(block));
   }
 
@@ -167,21 +193,25 @@ class Ledger::State {
   }
 
   LiveBlock NewBlock(const HeapEvent& event) const {
-    return {event.address, event.size, ShortTid(), event.stack, blocks_->UsualPadding(event.size)};
+    return {event.address,
+            event.size,
+            thread_->number,
+            event.stack,
+            blocks_->UsualPadding(event.size),
+            growth_ ? growth_->birth_code() : uint16_t{0}};
   }
 
   static LiveBlock IgnoredBlock(const HeapEvent& event) {
     return {.address = event.address, .stack = LiveBlock::kIgnored};
   }
 
-  uint32_t ShortTid() const { return static_cast<uint32_t>(tid_) & LiveBlock::kTidMask; }
   static int64_t Useful(const LiveBlock& block) { return static_cast<int64_t>(block.size); }
   int64_t Extra(const LiveBlock& block) const {
     return int64_t{options_.heap_admin} + block.padding;
   }
 
   bool IsTemporary(const LiveBlock& block) const {
-    return block.address == thread_->last_allocated && block.tid == ShortTid();
+    return block.address == thread_->last_allocated && block.thread == thread_->number;
   }
 
   [[gnu::noinline]] void SwitchThread(int32_t tid) {
@@ -192,7 +222,18 @@ class Ledger::State {
       threads_.clear();
     }
     tid_ = tid;
-    thread_ = &threads_[tid];
+    const auto [entry, is_new] = threads_.try_emplace(tid);
+    thread_ = &entry->second;
+    if (is_new) thread_->number = TakeThreadNumber(static_cast<uint32_t>(tid));
+  }
+
+  // An ended thread's number can be reused, since its successor's last block is its own.
+  uint32_t TakeThreadNumber(uint32_t tid) {
+    if (taken_numbers_.all()) return tid | kWideThreadNumber;
+    uint32_t number = tid % LiveBlock::kShortThreadNumbers;
+    while (taken_numbers_[number]) number = (number + 1) % LiveBlock::kShortThreadNumbers;
+    taken_numbers_.set(number);
+    return number;
   }
 
   void SetStackBytes(ThreadState& thread, uint32_t bytes) {
@@ -206,13 +247,16 @@ class Ledger::State {
   void Retire(ThreadState& thread) {
     AbandonRealloc(thread);
     SetStackBytes(thread, 0);
+    if (thread.number < taken_numbers_.size()) taken_numbers_.reset(thread.number);
   }
 
   TimelineOptions options_;
   std::optional<BlockTable> blocks_;  // Empty once closed.
   StackAccounts accounts_;
   SnapshotSeries series_;
+  std::optional<GrowthHistory> growth_;
   absl::flat_hash_map<int32_t, ThreadState> threads_;
+  std::bitset<LiveBlock::kShortThreadNumbers> taken_numbers_;
   ThreadState* thread_ = nullptr;  // That of tid_, the latest event's.
   int32_t tid_ = 0;
   Timeline counts_;
@@ -220,14 +264,14 @@ class Ledger::State {
 };
 
 Ledger::Ledger(const TimelineOptions& options, std::function<bool(StackId)> is_ignored,
-               const std::shared_ptr<RecordingBudget>& budget)
-    : state_(std::make_unique<State>(options, std::move(is_ignored), budget)) {}
+               const std::shared_ptr<RecordingBudget>& budget, bool follows_growth)
+    : state_(std::make_unique<State>(options, std::move(is_ignored), budget, follows_growth)) {}
 
 Ledger::~Ledger() = default;
 
 [[gnu::flatten]] void Ledger::Apply(std::span<const HeapEvent> events) { state_->Apply(events); }
 void Ledger::Close() { state_->Close(); }
 uint64_t Ledger::Peak() const { return state_->Peak(); }
-LedgerReport Ledger::Report() const { return state_->Report(); }
+LedgerReport Ledger::Report(ReportTimes times) const { return state_->Report(times); }
 
 }  // namespace profd

@@ -44,8 +44,9 @@ class Ledger {
 
   // `is_ignored` is asked once per stack: --ignore-fn. Such blocks count in no figure but their
   // own number, and stay ignored through realloc. The options have passed Validate.
+  // `follows_growth` is for a process that was running already, whose leaks no exit will show.
   Ledger(const TimelineOptions& options, std::function<bool(StackId)> is_ignored,
-         const std::shared_ptr<RecordingBudget>& budget = nullptr);
+         const std::shared_ptr<RecordingBudget>& budget = nullptr, bool follows_growth = false);
   ~Ledger();
 
   void Apply(std::span<const HeapEvent> events);
@@ -53,7 +54,7 @@ class Ledger {
   void Close();
   // The most bytes that were in use at once.
   uint64_t Peak() const;
-  LedgerReport Report() const;
+  LedgerReport Report(ReportTimes times = {}) const;
 
  private:
   class State;

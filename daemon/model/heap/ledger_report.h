@@ -34,9 +34,22 @@ struct StackHolding {
   uint64_t bytes = 0;
 };
 
+struct StackRetention {
+  StackId stack = 0;
+  int64_t growth = 0;  // Both are as in Retention.
+  int64_t mean_age_ns = 0;
+};
+
+// The middle and the end of a recording, by the clock of its heap events.
+struct ReportTimes {
+  int64_t half_ns = 0;
+  int64_t end_ns = 0;
+};
+
 struct LedgerReport {
   std::vector<StackHeap> stacks;  // By StackId.
   std::vector<StackSizeCount> sizes;
+  std::vector<StackRetention> retentions;
   Timeline timeline;  // Its snapshots have no holdings.
   // For each snapshot, the holdings that have changed since the last detailed one. If a stack
   // appears twice, the later entry counts.

@@ -60,6 +60,8 @@ class StackAccounts {
     total_ -= size;
   }
 
+  // Its `peak_space` may be out of date.
+  const StackHeap& InUse(StackId stack) const { return accounts_[stack].heap; }
   size_t size() const { return size_; }
   uint64_t total() const { return total_; }
   uint64_t peak() const { return peak_; }

@@ -214,6 +214,12 @@ std::string BpfKernel::KernelSymbolAt(uint64_t address) const {
 
 }  // namespace
 
+bool MayUseBpf() {
+  // This takes CAP_SYS_ADMIN, and no program comes after the last ID.
+  uint32_t unused = 0;
+  return bpf_prog_get_next_id(INT32_MAX - 1, &unused) == -ENOENT;
+}
+
 std::unique_ptr<Kernel> LoadBpfKernel() { return std::make_unique<BpfKernel>(); }
 
 }  // namespace profd

@@ -35,6 +35,9 @@ class Kernel : public KernelMaps {
 
   virtual ~Kernel() = default;
 
+  // Without BPF there are no samples and no probes, and only the library sees allocations.
+  virtual bool has_bpf() const { return true; }
+
   // These three are for one thread at a time. The first throws if no slot is free.
   virtual uint32_t OpenRecording() = 0;
   // The programs act on it from here on, or with no flags, on no more than its targets.

@@ -14,7 +14,7 @@ void ThreadRenames::Bind(int watches, int queue) {
 uint64_t ThreadRenames::Watch(pid_t pid, uint64_t stamp_address) {
   const std::lock_guard lock(mutex_);
   EmptyQueue();
-  watched_[pid] = {++last_watch_, {.lost = !watches_.Set(pid, {stamp_address})}};
+  watched_[pid] = {++last_watch_, {.lost = queue_ >= 0 && !watches_.Set(pid, {stamp_address})}};
   return last_watch_;
 }
 

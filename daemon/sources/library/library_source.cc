@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/clock.h"
+#include "common/error.h"
 #include "daemon/base/proc.h"
 #include "daemon/base/sleep.h"
 #include "daemon/sources/library/coverage.h"
@@ -19,6 +20,10 @@ namespace {
 constexpr int64_t kFirstPause = kMillisecond / 10;
 constexpr int64_t kLongestPause = 20 * kMillisecond;
 constexpr int64_t kLongestLoad = 2 * kSecond;
+// Injection takes longer than most commands live, so a new program must first last this long.
+constexpr int64_t kInjectionDelay = 100 * kMillisecond;
+// If the daemon dies, children go on waiting for it no longer than this.
+constexpr int64_t kFollowingLeaseMs = 2000;
 
 // A busy thread fills a large ring in a few milliseconds. If it does, it wakes the reader.
 constexpr int64_t kShortSleep = kMillisecond;
@@ -26,7 +31,7 @@ constexpr int64_t kLongSleep = 50 * kMillisecond;
 constexpr size_t kFewEvents = 64;
 constexpr size_t kManyEvents = 8192;
 constexpr int64_t kFlushInterval = kSecond;
-constexpr double kEventCostNs = 50;  // To the target, with stacks as deep as Python's.
+constexpr int64_t kEventCostNs = 50;  // To the target, with stacks as deep as Python's.
 
 }  // namespace
 
@@ -37,12 +42,17 @@ LibrarySource::LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRename
       process_(traced_->process.pid),
       pause_ns_(kFirstPause),
       sink_(*traced_, renames) {
+  holds_children_ = plan_.was_held_at_fork;
   // If this program has ended, `process_` may already refer to the program that replaced it.
-  if (!traced_->IsCurrent()) return;
+  if (!traced_->IsCurrent()) {
+    NoteIfChildWentUnseen();
+    return;
+  }
   // Recording must have begun by the time that attach returns.
   if (const auto control =
           plan_.arrival == Arrival::kDormant ? RemoteControl::Find(process_) : std::nullopt) {
     control->AskForSession(true);
+    KeepFollowingChildren(*control);
   }
   thread_ = std::jthread([this](const std::stop_token& stop) {
     try {
@@ -83,6 +93,30 @@ void LibrarySource::Flush(ChannelReader& reader) {
 void LibrarySource::Run(const std::stop_token& stop) {
   const std::optional<RemoteControl> control = AwaitLibrary(stop);
   if (control) AwaitOffer(*control, stop);
+  if (control && plan_.is_service) control->FollowChildrenUntil(0);
+  if (IsOver()) NoteIfChildWentUnseen();
+}
+
+void LibrarySource::KeepFollowingChildren(const RemoteControl& control) {
+  if (!plan_.is_service || Now() - following_renewed_at_ < kFollowingLeaseMs / 4 * kMillisecond)
+    return;
+  const std::optional<ControlState> state = control.Read();
+  if (!state || state->version == 0) return;
+  following_renewed_at_ = Now();
+  if (!state->heeds_follow_until) return;
+  control.FollowChildrenUntil(Heartbeat() + kFollowingLeaseMs);
+  holds_children_ = true;
+}
+
+// A service's child that has ended without a session either never allocated, or did not wait for
+// us.
+void LibrarySource::NoteIfChildWentUnseen() {
+  if (!plan_.is_service || plan_.arrival != Arrival::kInherited || had_session_) return;
+  if (plan_.was_held_at_fork && Now() - looked_at_ < channel::kChildPatienceMs * kMillisecond)
+    return;
+  traced_->tally.Note(
+      {warning_code::kAllocationsMissed, Caveat::kHeap, Caveat::Effect::kPartial,
+       "some allocations were missed: a forked child may have run before the daemon reached it"});
 }
 
 // A vfork child's memory is its parent's and stays readable after its exec, so both tests are
@@ -106,11 +140,12 @@ bool LibrarySource::Pause(const std::stop_token& stop) {
 std::optional<RemoteControl> LibrarySource::AwaitLibrary(const std::stop_token& stop) {
   const int64_t deadline = Now() + kLongestLoad;
   do {
-    const bool too_late =
-        plan_.arrival != Arrival::kInherited && (Now() > deadline || IsPastPreloading(process_));
+    const bool too_late = (plan_.arrival != Arrival::kInherited || plan_.inject) &&
+                          (Now() > deadline || IsPastPreloading(process_));
     if (const auto control = RemoteControl::Find(process_)) return control;
     const std::string reason = too_late ? WhyNotPreloaded(process_.pid()) : "";
     if (IsOver()) break;
+    if (too_late && plan_.inject) return InjectLate(stop);
     if (too_late) {
       Fail(reason);
       break;
@@ -119,11 +154,33 @@ std::optional<RemoteControl> LibrarySource::AwaitLibrary(const std::stop_token& 
   return std::nullopt;
 }
 
+std::optional<RemoteControl> LibrarySource::InjectLate(const std::stop_token& stop) {
+  const std::string& name = traced_->process.name;
+  traced_->tally.Note(
+      {warning_code::kAllocationsMissed, Caveat::kHeap, Caveat::Effect::kPartial,
+       "some allocations were missed: " + name +
+           " began during the recording, and ran for a moment before it could be injected"});
+  if (!SleepUnlessStopped(stop, kInjectionDelay) || IsOver()) return std::nullopt;
+  try {
+    traced_->Rescan();
+    plan_.inject();
+  } catch (const Error& error) {
+    if (!IsOver()) Fail(error.what());
+    return std::nullopt;
+  }
+  std::optional<RemoteControl> control = RemoteControl::Find(process_);
+  if (control) control->AskForSession(true);
+  pause_ns_ = kFirstPause;
+  return control;
+}
+
 void LibrarySource::AwaitOffer(const RemoteControl& control, const std::stop_token& stop) {
   do {
     const std::optional<ControlState> state = control.Read();
     if (IsOver()) return;
     if (!state || state->version == 0) continue;
+    looked_at_ = Now();
+    KeepFollowingChildren(control);
     if (state->half_hooked) {
       traced_->tally.Note({warning_code::kSavedAllocatorPointers, Caveat::kHeap,
                            Caveat::Effect::kPartial,
@@ -159,7 +216,8 @@ void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token
 bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& state,
                              const std::stop_token& stop) {
   if (state.region == 0 || !state.IsKnownVersion()) return false;
-  const MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region);
+  const MappedRegion region =
+      MapRegion(LiveThread(process_.pid()), state.region, state.region_file);
   // A vfork child shares its parent's memory, and so shows a session that has an owner already.
   if (!region || region->owner.load() != 0 || IsOver()) return false;
   const std::string reason = ReasonToDecline();
@@ -177,11 +235,12 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
   std::optional<Ownership> ownership(std::in_place, *region,
                                      declines ? channel::Settings{} : plan_.settings);
   if (!*ownership) return false;
+  had_session_ = true;
   if (!reason.empty()) Fail(reason);
   if (declines) return true;
 
   ChannelReader reader(*region, LayoutOf(region), plan_.settings, plan_.start_ns, sink_);
-  const bool affordable = Read(region, reader, stop);
+  const bool affordable = Read(control, region, reader, stop);
   if (affordable) region->process_ended = !traced_->IsCurrent();
   ownership.reset();
   if (!affordable) control.AskForSession(true);
@@ -206,20 +265,20 @@ void LibrarySource::FallBackToSampling() {
       {warning_code::kOverheadSampled, Caveat::kLedger, Caveat::Effect::kWithheld, text});
   traced_->tally.CloseLedger();
   plan_.settings.mode = channel::Mode::kSampled;
-  plan_.max_overhead.reset();
+  plan_.charge = nullptr;
   pause_ns_ = kFirstPause;
 }
 
-bool LibrarySource::Read(const MappedRegion& region, ChannelReader& reader,
-                         const std::stop_token& stop) {
+bool LibrarySource::Read(const RemoteControl& control, const MappedRegion& region,
+                         ChannelReader& reader, const std::stop_token& stop) {
   const std::stop_callback wake(stop, [&] { RingDoorbell(region->doorbell); });
   RuleService rules(*region, LayoutOf(region), *traced_);
   int64_t flushed_at = Now();
   int64_t busy_at = flushed_at;
-  size_t recent_events = 0;
   for (uint32_t pass = 1;; ++pass) {
     const bool rung = region->doorbell.exchange(0) != 0;
     if (stop.stop_requested()) return true;
+    KeepFollowingChildren(control);
     const bool answered = rules.Serve();
     size_t events = reader.Poll();
     const bool drained = drains_.Serve([&] {
@@ -229,12 +288,8 @@ bool LibrarySource::Read(const MappedRegion& region, ChannelReader& reader,
     if (Now() - flushed_at > kFlushInterval) {
       reader.FlushCounts();
       flushed_at = Now();
-      recent_events = 0;
     }
-    recent_events += events;
-    const double overhead =
-        100 * kEventCostNs * static_cast<double>(recent_events) / kFlushInterval;
-    if (plan_.max_overhead && overhead > *plan_.max_overhead) {
+    if (plan_.charge && events > 0 && !plan_.charge(kEventCostNs * static_cast<int64_t>(events))) {
       if (!region->can_switch) return false;
       FallBackToSampling();
       region->sample_instead.store(true);

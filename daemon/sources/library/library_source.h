@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -32,15 +33,24 @@ class LibrarySource {
     Arrival arrival = Arrival::kDormant;
     channel::Settings settings;
     int64_t start_ns = 0;
-    // The percentage of a processor above which exact mode gives way to sampled.
-    std::optional<double> max_overhead;
-    std::function<void()> on_failure;  // The source's thread calls it.
+    // Its children are recorded too, but wait only briefly for the daemon.
+    bool is_service = false;
+    int64_t born_ns = 0;
+    bool was_held_at_fork = false;
+    // The source's thread calls the rest. This one is told what exact mode has cost, and returns
+    // false when that must give way to sampled. It is empty if there is no limit.
+    std::function<bool(int64_t cost_ns)> charge;
+    // If set, it loads a library that the process turns out to lack, or throws.
+    std::function<void()> inject;
+    std::function<void()> on_failure;
   };
 
   LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRenames& renames, Plan plan);
 
   // Once it is clear that there will be no session, the reason.
   std::optional<std::string> Failure() const;
+  // Whether a child that it forks now waits for the daemon before its first allocation.
+  bool holds_children() const { return holds_children_; }
   // Brings the Tally up to date. It waits for the reader's thread.
   void Drain() { drains_.Request(); }
   // Names an allocator that the session has missed, or is empty.
@@ -49,12 +59,16 @@ class LibrarySource {
  private:
   void Run(const std::stop_token& stop);
   std::optional<RemoteControl> AwaitLibrary(const std::stop_token& stop);
+  std::optional<RemoteControl> InjectLate(const std::stop_token& stop);
   void AwaitOffer(const RemoteControl& control, const std::stop_token& stop);
   bool TryOffer(const RemoteControl& control, const ControlState& state,
                 const std::stop_token& stop);
+  void KeepFollowingChildren(const RemoteControl& control);
+  void NoteIfChildWentUnseen();
   void Withdraw(const RemoteControl& control, const std::stop_token& stop);
   // Returns false if the session costs too much and the library cannot switch it to sampling.
-  bool Read(const MappedRegion& region, ChannelReader& reader, const std::stop_token& stop);
+  bool Read(const RemoteControl& control, const MappedRegion& region, ChannelReader& reader,
+            const std::stop_token& stop);
   void Flush(ChannelReader& reader);
   void FallBackToSampling();
   bool IsOver() const;
@@ -66,6 +80,10 @@ class LibrarySource {
   Plan plan_;
   const RemoteProcess process_;
   int64_t pause_ns_;
+  int64_t following_renewed_at_ = 0;
+  int64_t looked_at_ = plan_.born_ns;  // For an offer.
+  bool had_session_ = false;
+  std::atomic<bool> holds_children_ = false;
 
   mutable std::mutex mutex_;  // For the next three. It is never held while waiting.
   std::optional<std::string> failure_;

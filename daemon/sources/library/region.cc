@@ -22,17 +22,25 @@ dev_t SharedMemoryDevice() {
   return status.st_dev;
 }
 
+// The size is read second, since it can still change until the seal is set.
+bool IsSealedAtSize(const UniqueFd& memory, size_t bytes) {
+  const int seals = fcntl(memory.get(), F_GET_SEALS);
+  return seals > 0 && (seals & F_SEAL_SHRINK) != 0 &&
+         lseek(memory.get(), 0, SEEK_END) == static_cast<off_t>(bytes);
+}
+
 }  // namespace
 
 void RegionUnmapper::operator()(channel::Header* region) const { munmap(region, layout.bytes()); }
 
-MappedRegion MapRegion(pid_t pid, uint64_t tagged_address) {
+MappedRegion MapRegion(pid_t pid, uint64_t tagged_address, uint32_t file) {
   const std::optional<channel::Layout> layout = channel::Layout::In(tagged_address);
   if (!layout) return nullptr;
   const uint64_t address = channel::Layout::AddressIn(tagged_address);
   static const dev_t kDevice = SharedMemoryDevice();
-  const std::string link =
-      ProcPath(pid, fmt::format("map_files/{:x}-{:x}", address, address + layout->bytes()));
+  const std::string link = ProcPath(
+      pid, file != 0 ? fmt::format("fd/{}", file - 1)
+                     : fmt::format("map_files/{:x}-{:x}", address, address + layout->bytes()));
   // The process may have mapped any file there, so it is checked through O_PATH before it is
   // opened.
   const UniqueFd handle(open(link.c_str(), O_PATH | O_CLOEXEC));
@@ -42,11 +50,12 @@ MappedRegion MapRegion(pid_t pid, uint64_t tagged_address) {
   if (statx(handle.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) != 0 ||
       makedev(status.stx_dev_major, status.stx_dev_minor) != kDevice ||
       status.stx_size != layout->bytes() ||
-      std::filesystem::read_symlink(path, error) != "/dev/zero (deleted)") {
+      (file == 0 && std::filesystem::read_symlink(path, error) != "/dev/zero (deleted)")) {
     return nullptr;
   }
-  const UniqueFd file(open(path.c_str(), O_RDWR | O_CLOEXEC));
-  void* pages = mmap(nullptr, layout->bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  const UniqueFd memory(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (file != 0 && !IsSealedAtSize(memory, layout->bytes())) return nullptr;
+  void* pages = mmap(nullptr, layout->bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
   return MappedRegion(pages == MAP_FAILED ? nullptr : static_cast<channel::Header*>(pages),
                       {*layout});
 }

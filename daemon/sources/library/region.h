@@ -18,9 +18,10 @@ using MappedRegion = std::unique_ptr<channel::Header, RegionUnmapper>;
 
 inline channel::Layout LayoutOf(const MappedRegion& region) { return region.get_deleter().layout; }
 
-// Maps the session's memory that a process has published. Null unless it is anonymous shared memory
-// of the right size: the process cannot shrink that, so touching it cannot raise SIGBUS or block.
-MappedRegion MapRegion(pid_t pid, uint64_t tagged_address);
+// Maps the session's memory that a process has published. Null unless it is anonymous shared
+// memory, or a sealed memory file, of the right size: the process cannot shrink those, so touching
+// them cannot raise SIGBUS or block. `file` is channel::Control's `region_file`.
+MappedRegion MapRegion(pid_t pid, uint64_t tagged_address, uint32_t file = 0);
 
 // Makes the calling thread the region's owner, for as long as both live. However the daemon ends,
 // the kernel then tells the library.

@@ -37,15 +37,19 @@ std::optional<RemoteControl> RemoteControl::Find(const RemoteProcess& process) {
 std::optional<ControlState> RemoteControl::Read() const {
   const auto bytes = process_->Read<std::array<uint8_t, sizeof(Control)>>(address_);
   if (!bytes) return std::nullopt;
-  ControlState state{.was_idle = (*bytes)[offsetof(Control, process.was_idle)] != 0,
-                     .bypassed = (*bytes)[offsetof(Control, program.bypassed)] != 0,
-                     .half_hooked = (*bytes)[offsetof(Control, program.half_hooked)] != 0 ||
-                                    (*bytes)[offsetof(Control, program.unsearched)] != 0,
-                     .sandboxed = (*bytes)[offsetof(Control, program.sandboxed)] != 0,
-                     .no_room = (*bytes)[offsetof(Control, process.no_room)] != 0};
+  ControlState state{
+      .was_idle = (*bytes)[offsetof(Control, process.was_idle)] != 0,
+      .bypassed = (*bytes)[offsetof(Control, program.bypassed)] != 0,
+      .half_hooked = (*bytes)[offsetof(Control, program.half_hooked)] != 0 ||
+                     (*bytes)[offsetof(Control, program.unsearched)] != 0,
+      .sandboxed = (*bytes)[offsetof(Control, program.sandboxed)] != 0,
+      .no_room = (*bytes)[offsetof(Control, process.no_room)] != 0,
+      .heeds_follow_until = (*bytes)[offsetof(Control, program.heeds_follow_until)] != 0};
   std::memcpy(&state.version, &(*bytes)[offsetof(Control, program.version)], sizeof(state.version));
   std::memcpy(&state.gate, &(*bytes)[offsetof(Control, process.gate)], sizeof(state.gate));
   std::memcpy(&state.region, &(*bytes)[offsetof(Control, process.region)], sizeof(state.region));
+  std::memcpy(&state.region_file, &(*bytes)[offsetof(Control, process.region_file)],
+              sizeof(state.region_file));
   if (state.version > channel::kOldestVersion) {
     state.allocators.emplace(channel::kMaxAllocators);
     std::memcpy(state.allocators->data(), &(*bytes)[offsetof(Control, program.allocators)],
@@ -80,6 +84,10 @@ MappedCode RemoteControl::Extent() const {
 void RemoteControl::AskForSession(bool wanted) const {
   process_->WriteValue(address_ + offsetof(Control, process.gate),
                        static_cast<uint8_t>(wanted ? channel::kGateAsked : 0));
+}
+
+void RemoteControl::FollowChildrenUntil(int64_t heartbeat) const {
+  process_->WriteValue(address_ + offsetof(Control, program.follow_until), heartbeat);
 }
 
 void RemoteControl::MarkSearched() const {

@@ -14,11 +14,13 @@ struct ControlState {
   uint32_t version = 0;  // 0 until the library has started.
   uint64_t gate = 0;
   uint64_t region = 0;
+  uint32_t region_file = 0;
   bool was_idle = false;  // These flags are described in channel::Control.
   bool bypassed = false;
   bool half_hooked = false;
   bool sandboxed = false;
   bool no_room = false;
+  bool heeds_follow_until = false;
   // The load biases of the allocators that it has hooked. Version 1 does not tell.
   std::optional<std::vector<uint64_t>> allocators;
 
@@ -41,6 +43,8 @@ class RemoteControl {
 
   // The library sees this at its next call.
   void AskForSession(bool wanted) const;
+  // 0 ends the following.
+  void FollowChildrenUntil(int64_t heartbeat) const;
   void MarkSearched() const;
 
  private:

@@ -27,7 +27,9 @@ unwind_rule RuleService::Answer(uint64_t question) {
   const uint64_t unloads = question >> channel::kQuestionUnloadsShift;
   const uint64_t address = question - (unloads << channel::kQuestionUnloadsShift);
   // The kernel's report of another file at this address may not have been read yet.
-  if (std::exchange(unloads_, unloads) != unloads) traced_.Rescan();
+  const bool wants_scan = address == channel::kAskForScan;
+  if (std::exchange(unloads_, unloads) != unloads || wants_scan) traced_.Rescan();
+  if (wants_scan) return {};
   const int64_t now = Now();
   const std::optional<Mapping> mapping = traced_.FindMapping(address, now, now);
   if (!mapping || !mapping->file) return {};

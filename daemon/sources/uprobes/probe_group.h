@@ -27,6 +27,7 @@ class ProbeGroup {
   // Like Release, and from then on Add only says which probes would have been new.
   std::vector<std::unique_ptr<ProbeSet>> Close();
   void RemoveInBackground();
+  bool has_been_hit() const { return !hit_.empty(); }
   bool WasHit(const ProbeKey& key) const { return hit_.contains(key); }
 
   // Keeps the probes alive past a thread's exit. False if some hits may have been missed.

@@ -12,19 +12,15 @@
 #include "daemon/base/log.h"
 #include "daemon/model/code/own_frames.h"
 #include "daemon/model/word_size.h"
-#include "daemon/sources/uprobes/overhead_guard.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
 namespace {
 
-constexpr std::chrono::milliseconds kGuardTick{10};
-// Allows for one tick, a late wake-up, and the removal of the few busy probes.
-constexpr int64_t kLinkReaction = 60 * kMillisecond;
-constexpr int64_t kPerfEventReaction = 300 * kMillisecond;
-constexpr int64_t kChildClearingInterval = 500 * kMillisecond;
-
 bool HasBudget(const RecordOptions& options) { return options.max_overhead < 100; }
+
+// Under --heap sampled, uprobes stand in for the library, and must be cheap too.
+bool AsksForLowCost(HeapMode heap) { return heap == HeapMode::kAuto || heap == HeapMode::kSampled; }
 
 bool KeepsLedger(const RecordOptions& options) { return options.heap != HeapMode::kCount; }
 
@@ -41,11 +37,19 @@ ProcessProbes::ProcessProbes(Services& services, RecordingSettings settings, pid
       settings_(std::move(settings)),
       target_(settings_.KeyOf(pid)),
       heap_(services, target_,
-            HasBudget(settings_.options) && settings_.options.heap == HeapMode::kAuto),
+            HasBudget(settings_.options) && AsksForLowCost(settings_.options.heap)),
       calls_(services, target_, HasBudget(settings_.options) && !settings_.launched) {}
 
 void ProcessProbes::PlaceProbes(const std::shared_ptr<TracedProcess>& traced, bool with_heap,
                                 bool on_time) {
+  if (with_heap && !services_.kernel.has_bpf()) {
+    const std::string reason =
+        traced->process.name + " cannot use the in-process library, and uprobes need root";
+    if (on_time) throw Error(reason + "; use sudo, or start the profd service");
+    return traced->tally.Note({warning_code::kAllocationsMissed, Caveat::kHeap,
+                               Caveat::Effect::kPartial,
+                               "some allocations were missed: " + reason});
+  }
   // Decode before taking the lock. Decoding is slow, and the guard cannot act while the lock is
   // held.
   if (with_heap) PlanHeapProbes(traced->space.Live());
@@ -70,9 +74,6 @@ void ProcessProbes::PlaceProbes(const std::shared_ptr<TracedProcess>& traced, bo
   // Counted functions go first, because the request is refused if too many match.
   if (!settings_.options.count_calls.empty()) attempt(calls_, [&] { PlaceCallProbes(on_time); });
   if (with_heap) attempt(heap_, [&] { PlaceHeapProbes(on_time); });
-  if (!watcher_.joinable() && !(heap_.empty() && calls_.empty())) {
-    watcher_ = std::jthread([this](const std::stop_token& stop) { Watch(stop); });
-  }
 }
 
 void ProcessProbes::PlaceHeapProbes(bool on_time) {
@@ -186,20 +187,22 @@ void ProcessProbes::NoteWindows() {
   const std::string cause = fmt::format("probes would cost over {}% (--max-overhead), so ",
                                         settings_.options.max_overhead);
   if (heap_.guarded() && with_heap_) {
-    const std::string text = cause +
-                             "allocations are those seen in short windows, and what is in use is "
-                             "unknown; for exact figures, detach, then attach with --inject";
+    const std::string text =
+        cause +
+        "allocations were seen only in short windows, which give shares but "
+        "no totals and no leaks; for exact figures, detach, then attach with " +
+        (settings_.options.inject ? "--heap exact" : "--inject");
     traced_->tally.Note(
-        {warning_code::kOverheadWindows, Caveat::kAllocations, Caveat::Effect::kSampled, text});
+        {warning_code::kOverheadWindows, Caveat::kAllocations, Caveat::Effect::kPartial, text});
     traced_->tally.Note(
         {warning_code::kOverheadWindows, Caveat::kLedger, Caveat::Effect::kWithheld, text});
     traced_->tally.CloseLedger();
   }
   if (calls_.guarded() && !settings_.options.count_calls.empty()) {
     traced_->tally.Note({warning_code::kOverheadWindows, Caveat::kCallCounts,
-                         Caveat::Effect::kSampled,
-                         cause + "calls are those seen in short windows; --max-overhead 100 "
-                                 "counts them all"});
+                         Caveat::Effect::kPartial,
+                         cause + "calls were seen only in short windows, which give shares but no "
+                                 "totals; --max-overhead 100 counts them all"});
   }
 }
 
@@ -240,60 +243,50 @@ void ProcessProbes::Remove() {
   std::unique_lock lock(mutex_);
   disarmed_ = true;
   const auto doomed = std::array{heap_.Close(), calls_.Close()};
-  const std::jthread watcher = std::move(watcher_);
   lock.unlock();
 }
 
 bool ProcessProbes::IsInPlace() {
   const std::lock_guard lock(mutex_);
-  return watcher_.joinable() || !heap_.empty() || !calls_.empty();
+  return !heap_.empty() || !calls_.empty();
 }
 
-void ProcessProbes::Watch(const std::stop_token& stop) {
-  OverheadGuard guard(settings_.options.max_overhead / 100,
-                      services_.kernel.has_multi_uprobes() ? kLinkReaction : kPerfEventReaction,
-                      Now());
-  int64_t children_cleared_at = 0;
-  for (; !stop.stop_requested(); std::this_thread::sleep_for(kGuardTick)) {
-    std::unique_lock lock(mutex_);
-    const std::optional<target> state = services_.kernel.targets.Find(target_);
-    if (disarmed_ || !state) return;
-    if (Now() - children_cleared_at > kChildClearingInterval && std::exchange(has_forked_, false)) {
-      heap_.ClearFromChildren();
-      calls_.ClearFromChildren();
-      children_cleared_at = Now();
-    }
-    const OverheadGuard::Action action = guard.Tick(Now(), static_cast<int64_t>(state->guarded_ns));
-    if (action == OverheadGuard::Action::kRemove) RemoveGuarded(lock);
-    if (action == OverheadGuard::Action::kOpenWindow) OpenWindow();
-  }
+void ProcessProbes::ClearFromChildren() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(has_forked_, false)) return;
+  heap_.ClearFromChildren();
+  calls_.ClearFromChildren();
 }
 
-void ProcessProbes::RemoveGuarded(std::unique_lock<std::mutex>& lock) {
-  in_windows_ = true;
-  std::vector<std::unique_ptr<ProbeSet>> doomed;
+void ProcessProbes::BeginWindows() {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(in_windows_, true) || !traced_) return;
+  NoteWindows();
+}
+
+void ProcessProbes::CloseWindow() {
+  std::vector<std::unique_ptr<ProbeSet>> doomed;  // It goes after the lock.
+  const std::lock_guard lock(mutex_);
   for (ProbeGroup* group : {&heap_, &calls_}) {
     if (group->guarded()) std::ranges::move(group->Release(), std::back_inserter(doomed));
   }
-  NoteWindows();
-  lock.unlock();
-  doomed.clear();
 }
 
-void ProcessProbes::OpenWindow() {
-  const auto open = [this](ProbeGroup& group, Probes probes) {
+bool ProcessProbes::OpenWindow() {
+  const std::lock_guard lock(mutex_);
+  if (disarmed_ || !traced_ || services_.kernel.probes_are_unsafe()) return false;
+  bool opened = false;
+  const auto open = [&](ProbeGroup& group, Probes probes) {
     // Without multi-uprobe links each probe is slow to remove, so even an idle one costs too much.
-    if (!services_.kernel.has_multi_uprobes()) {
+    if (!services_.kernel.has_multi_uprobes() && group.has_been_hit()) {
       std::erase_if(probes, [&](const auto& probe) {
         return probe.second.site.exits[0].role == EXIT_NONE && !group.WasHit(probe.first);
       });
     }
-    if (group.guarded()) group.Add(std::move(probes));
+    if (group.guarded()) opened |= !group.Add(std::move(probes)).empty();
   };
   try {
-    if (with_heap_) {
-      open(heap_, SelectHeapProbes(traced_->space.Live(), false).probes);
-    }
+    if (with_heap_) open(heap_, SelectHeapProbes(traced_->space.Live(), false).probes);
     Probes counted;
     for (const auto& [file, probes] : call_probes_by_file_)
       counted.insert(probes.begin(), probes.end());
@@ -301,6 +294,7 @@ void ProcessProbes::OpenWindow() {
   } catch (const Error& error) {
     LogDebug(error.what());
   }
+  return opened;
 }
 
 }  // namespace profd

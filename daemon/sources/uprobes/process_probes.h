@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <mutex>
-#include <thread>
 
 #include "daemon/model/traced_process.h"
 #include "daemon/sources/services.h"
@@ -10,9 +9,9 @@
 
 namespace profd {
 
-// Keeps one process's uprobes on its allocators and counted functions, across exec and dlopen, and
-// within the overhead budget if one applies. Anything that they miss is noted in the process's
-// Tally. The destructor removes them, which is slow. Thread-safe.
+// Keeps one process's uprobes on its allocators and counted functions, across exec and dlopen.
+// Anything that they miss is noted in the process's Tally. The destructor removes them, which is
+// slow. Thread-safe.
 class ProcessProbes {
  public:
   ProcessProbes(Services& services, RecordingSettings settings, pid_t pid);
@@ -33,6 +32,19 @@ class ProcessProbes {
   // Returns once the probes have left the process. None is placed afterwards.
   void Remove();
 
+  // ---- These are for the OverheadGovernor, and concern only the probes that --max-overhead
+  // covers.
+
+  bool is_guarded() const { return heap_.guarded() || calls_.guarded(); }
+  // From here on only OpenWindow places them.
+  void BeginWindows();
+  // False if there is nothing to place.
+  bool OpenWindow();
+  // Returns once they have left the process.
+  void CloseWindow();
+  // Removes the breakpoints, guarded or not, that children have inherited since the last call.
+  void ClearFromChildren();
+
  private:
   void PlaceHeapProbes(bool on_time);
   // Finds the call probes for files that we have not seen before.
@@ -42,9 +54,6 @@ class ProcessProbes {
   void NoteMissed(const ProbeGroup& group, const std::string& reason);
   void NoteUnsafe();
   void NoteWindows();
-  void Watch(const std::stop_token& stop);
-  void RemoveGuarded(std::unique_lock<std::mutex>& lock);
-  void OpenWindow();
 
   Services& services_;
   const RecordingSettings settings_;
@@ -59,7 +68,6 @@ class ProcessProbes {
   bool in_windows_ = false;
   bool has_forked_ = false;
   bool disarmed_ = false;
-  std::jthread watcher_;
 };
 
 }  // namespace profd

@@ -122,7 +122,7 @@ TEST_CASE("each mistake gives one line with the remedy, and starts no recording"
   CheckRefusal(daemon.Profctl({"attach", pid, "--duration=1h", "-o", "/nonexistent/x"}), 1, "-o");
   CheckRefusal(daemon.Profctl({"attach", pid, "--duration=1h", "--focus", "("}), 2, "--focus");
   CheckRefusal(daemon.Profctl({"attach", "--name", "("}), 2, "--name");
-  CheckRefusal(daemon.Profctl({"attach", "--unit", "none", "--inject"}), 2, "by PID");
+  CheckRefusal(daemon.Profctl({"attach", "--unit", "none", "--children"}), 2, "by PID");
   CheckRefusal(daemon.Profctl({"run", "--heap=count", "--leaks", "true"}), 2, "--heap exact");
   CheckRefusal(daemon.Profctl({"report"}), 1, "attach");
   CheckRefusal(daemon.Profctl({"report", "r9"}), 1, "r9");

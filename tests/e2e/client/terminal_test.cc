@@ -25,10 +25,12 @@ TEST_CASE("top attaches, follows the work, obeys its keys, and detaches") {
   AwaitScreen(top, "r1  ");
   CHECK(!top.Echoes());
   Go(program);
-  CHECK(Contains(AwaitScreen(top, "MALLOCS 100,"), "Allocate"));
-  CHECK(Contains(AwaitScreen(top, "MALLOCS 0,"), "IN USE 6.25 KiB"));
+  CHECK(Contains(AwaitScreen(top, "IN USE 6.25 KiB"), "Allocate"));
+  CHECK(Contains(AwaitScreen(top, "MALLOCS 0/s,"), "IN USE 6.25 KiB"));
 
-  top.Type("am");
+  top.Type("a");
+  CHECK(Contains(AwaitScreen(top, "MALLOCS 100,"), "Allocate"));
+  top.Type("m");
   const std::string by_mallocs = AwaitScreen(top, "*MALLOCS");
   CHECK(by_mallocs.find("Allocate") < by_mallocs.find("Spin"));
   top.Type("i");
@@ -66,8 +68,12 @@ TEST_CASE("top gives the terminal back, and leaves alone a recording that it fou
     top.Type("q");
     CHECK(top.Wait() == 0);
   }
-  SUBCASE("when the daemon dies") {
+  SUBCASE("when the process ends while the daemon is away") {
     daemon.Kill();
+    AwaitScreen(top, "waiting for it");
+    program.Wait();
+    const Child restarted({ProfdPath(), "--socket", daemon.socket(), "--state-dir",
+                           daemon.dir().path(), "--config", "/dev/null"});
     top.Await(kScreenLeft);
     top.Await("profctl: ");
     CHECK(top.Wait() == 1);
@@ -75,7 +81,7 @@ TEST_CASE("top gives the terminal back, and leaves alone a recording that it fou
   CHECK(top.Echoes());
 }
 
-TEST_CASE("after a daemon's restart, top does not show the new recording with its ID") {
+TEST_CASE("after a daemon's restart, top does not show a stranger's recording with its ID") {
   TestDaemon daemon;
   Child program({Program("busy")});
   AwaitReady(program);
@@ -95,10 +101,14 @@ TEST_CASE("after a daemon's restart, top does not show the new recording with it
   Child restarted({ProfdPath(), "--socket", daemon.socket(), "--state-dir", daemon.dir().path(),
                    "--config", "/dev/null"});
   REQUIRE(Eventually([&] { return daemon.Profctl({"list"}).status == 0; }));
-  if (is_reused) CHECK(daemon.Attach(program.pid(), {"--heap=off"}).source == "r1");
+  Child stranger({"sleep", "600"});
+  if (is_reused) CHECK(daemon.Attach(stranger.pid(), {"--heap=off"}).source == "r1");
   top.Type(" ");
-  top.Await("as after a restart");
-  CHECK(top.Wait() == 1);
+  const std::string screen = AwaitScreen(top, "since profd restarted");
+  CHECK(Contains(screen, is_reused ? "r2 (since" : "r1 (since"));
+  CHECK(!Contains(top.output(), "sleep 600"));
+  top.Type("q");
+  CHECK(top.Wait() == 0);
   CHECK(HasLine(daemon.ProfctlOk({"list"}), "r1", "recording") == is_reused);
 }
 

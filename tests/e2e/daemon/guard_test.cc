@@ -32,7 +32,7 @@ TEST_CASE("a plain attach falls back to windows on a flood, and says what it no 
       return condition();
     });
   };
-  REQUIRE(flood_until([&] { return calls.accuracy == "sampled"; }));
+  REQUIRE(flood_until([&] { return calls.accuracy == "partial"; }));
   // A window stays open until its probes have used up its budget.
   CHECK(Eventually([&] {
     program.Do("flood 50");
@@ -56,7 +56,7 @@ TEST_CASE("the guard covers counted calls on attach, unless the budget is lifted
   const Recorded guarded = daemon.Attach(program.pid(), Concat(counting, {"--max-overhead", "1"}));
   CHECK(Eventually([&] {
     program.Do("flood 200");
-    return guarded.Json("calls").accuracy == "sampled";
+    return guarded.Json("calls").accuracy == "partial";
   }));
   daemon.ProfctlOk({"detach"});
 

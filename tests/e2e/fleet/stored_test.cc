@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "fleet/clickhouse/connection.h"
 #include "fleet/labels.h"
+#include "fleet/pyroscope.h"
 #include "tests/e2e/fleet/rig.h"
 #include "tests/unit/profile/sketch.h"
 
@@ -20,6 +21,11 @@ Profile Scheduled(Profile profile, int64_t minutes_ago, std::map<std::string, st
   profile.provenance.duration_ns = 10 * kSecond;
   labels.try_emplace("host", "one");
   AddLabels(profile, labels);
+  return profile;
+}
+
+Profile InWindows(Profile profile) {
+  profile.provenance.heap_modes = {UsedHeapMode::kWindows};
   return profile;
 }
 
@@ -145,11 +151,41 @@ TEST_CASE("ClickHouse answers as the store does, however often profiles are sent
   CHECK(Contains(host.Profctl({"report", "--fleet", url, "--metric", "of_a_later_version"}).err,
                  "no column for of_a_later_version"));
 
+  // Counts from windows are not uploaded. Those that the first release has uploaded, and those in
+  // the store, are not added to totals.
+  Sketch mixed;
+  mixed.Add("main", {{"cpu", 5}, {"alloc_objects", 100}});
+  const Profile counted = mixed.Finish();
+  host.Plant(Scheduled(InWindows(counted), 3, {{"host", "windows"}}));
+  host.Plant(Scheduled(counted, 4, {{"host", "windows"}}));
+  host.Reload("[clickhouse]\nurl = '" + url + "/'");
+  host.AwaitShipped();
+  CHECK(cluster.Count("sum(arraySum(alloc_objects)) FROM profd.samples WHERE host = 'windows'") ==
+        100);
   ClickHouse server(HttpClient({url}));
+  server.Execute(
+      "INSERT INTO profd.samples_local (time, start_ns, profile, host, heap_mode, metrics, "
+      "accuracies, stack, alloc_objects) "
+      "SELECT time, start_ns + 1, profile + 1, host, 'windows', metrics, accuracies, stack, "
+      "alloc_objects "
+      "FROM profd.samples WHERE host = 'windows' AND has(metrics, 'alloc_objects')");
+  for (const Args& source : {Args{}, Args{"--fleet", url}}) {
+    const JsonReport sum =
+        StoredJson(host, Concat({"--where", "host=windows", "--alloc-objects"}, source));
+    CHECK(sum.total == 100);
+    CHECK(sum.Warns("short windows are left out"));
+  }
+
   server.Execute("TRUNCATE TABLE profd.stacks_local");
   CHECK(StoredJson(host, {"--fleet", url}).Warns("the server lacks"));
   server.Execute("INSERT INTO profd.schema VALUES (99, 'pair')");
   CHECK(Contains(host.Profctl({"report", "--fleet", url}).err, "version 99 of the schema"));
+}
+
+TEST_CASE("Pyroscope gets no counts from windows") {
+  const Profile counted = Scheduled(ProfileOf("alloc_objects", {{"main", 100}}), 1, {});
+  CHECK(PyroscopeRequests({1, counted}).size() == 1);
+  CHECK(PyroscopeRequests({1, InWindows(counted)}).empty());
 }
 
 TEST_CASE("Pyroscope gets every sample, within its limits and after the pause it asks for") {

@@ -15,6 +15,7 @@ TEST_CASE("a program without an allocator gets no heap figures, and only true wa
     INFO(table);
     CHECK(!Contains(table, "Heap ("));
     CHECK(Contains(table, "no allocator was found"));
+    CHECK(Contains(table, "the Go heap is not in these figures") == (name == "go_ticks"));
     const JsonReport calls = run.Json("calls");
     CHECK(calls.warnings.size() == 1);
     CHECK(calls.Warns(name == "go_ticks" ? "Go program" : "matched no function"));

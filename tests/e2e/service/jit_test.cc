@@ -104,6 +104,13 @@ TEST_CASE_FIXTURE(JitDaemon, "Node.js") {
   CHECK_MESSAGE(hot > 50, samples.text);
 }
 
+TEST_CASE_FIXTURE(JitDaemon,
+                  "Node.js without a map is told how to write one, and what is not seen") {
+  const Recorded recorded = Run({}, {"/usr/bin/node", ProgramSource("hot.js")});
+  CHECK(recorded.Json("cpu").Warns("--perf-basic-prof"));
+  CHECK(recorded.Json("inuse_space").Warns("the JavaScript heap is not in these figures"));
+}
+
 TEST_CASE_FIXTURE(JitDaemon, "Java") {
   RunOk({"javac", "-J-XX:TieredStopAtLevel=1", "-d", dir().path(), ProgramSource("Hot.java")});
   const Recorded recorded = RunAlone(
@@ -113,6 +120,11 @@ TEST_CASE_FIXTURE(JitDaemon, "Java") {
   INFO(samples.text);
   CHECK(samples.Through("int Hot.hotLoop(int)") > 50);
   CHECK(samples.Through("JavaMain") > samples.total * 9 / 10);
+  CHECK(!recorded.Json("cpu").Warns("Compiler.perfmap"));
+
+  const Recorded plain = Run({}, {"/usr/bin/java", "-XX:-UsePerfData", "-cp", dir().path(), "Hot"});
+  CHECK(plain.Json("cpu").Warns("jcmd PID Compiler.perfmap"));
+  CHECK(plain.Json("inuse_space").Warns("the Java heap is not in these figures"));
 }
 
 TEST_CASE_FIXTURE(JitDaemon, "Rust") {

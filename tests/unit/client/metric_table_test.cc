@@ -65,7 +65,8 @@ TEST_CASE("each metric is a flag, and reaches the help, every format, top and th
     }
     CHECK(Contains(RenderReport(profile, {.format = Format::kHtml}, {}),
                    fmt::format(R"("title":"{}")", metric.title)));
-    CHECK(Contains(RenderTop({}, profile, "r1", {}, {}, 24), "work") == !metric.top_title.empty());
+    const TopContents top{.table = MakeTopTable({}, profile, {})};
+    CHECK(Contains(TopView().Render(top, {}, {}, 24), "work") == !metric.top_title.empty());
     CHECK(Contains(SampleColumns(NewestSchemaVersion()), " " + name + " Array(Int64)"));
     const std::string remedy = "record with " + std::string(metric.how_to_record);
     CHECK_THROWS_WITH_AS(ChooseMetric(Profile{}, name), doctest::Contains(remedy.c_str()), Error);

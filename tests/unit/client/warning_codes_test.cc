@@ -106,12 +106,13 @@ TEST_CASE("the heap modes of a saved merge decide a diff's noise and the view of
   const auto saved_merge = [](UsedHeapMode second) {
     Profile part = HeapProfileIn(second, 100);
     part.metrics[0].accuracy = Accuracy::kPartial;
+    if (second == UsedHeapMode::kSampled) part.provenance.sample_bytes = 16;
     part.sizes = {{0, 16, 100, 1600}};
     return ReadPprof(WritePprof(MergeProfiles({HeapProfileIn(UsedHeapMode::kExact, 100), part})));
   };
   const Profile exact = saved_merge(UsedHeapMode::kExact);
-  const Profile mixed = saved_merge(UsedHeapMode::kWindows);
-  CHECK(mixed.provenance.heap_modes.ToText() == "exact, windows");
+  const Profile mixed = saved_merge(UsedHeapMode::kSampled);
+  CHECK(mixed.provenance.heap_modes.ToText() == "exact, sampled");
   CHECK(DiffProfiles(exact, exact, {}, "alloc_objects").total.noise == 0);
   CHECK(DiffProfiles(mixed, mixed, {}, "alloc_objects").total.noise > 0);
   const ViewOptions sizes{.format = Format::kJson, .view = View::kSizes};

@@ -15,9 +15,9 @@ class Dump {
   static std::string Of(const Profile& profile) {
     Dump dump(profile);
     const auto& [provenance, objects, files, functions, locations, processes, threads, nodes,
-                 samples, metrics, sizes, timelines, warnings] = profile;
+                 samples, metrics, sizes, timelines, warnings, retentions, unsaved] = profile;
     dump.All(provenance, objects, locations, processes, threads, samples, metrics, sizes, timelines,
-             warnings);
+             warnings, retentions);
     return dump.text_.str();
   }
 
@@ -70,11 +70,12 @@ class Dump {
     const auto& [a, b, c, d, e, f, g] = v; All(a, b, c, d, e, f, g);
   }
   void Put(const Timeline& v) {
-    const auto& [a, b, c, d, e, f, g, h, i] = v; All(a, b, c, d, e, f, g, h, i);
+    const auto& [a, b, c, d, e, f, g, h, i, j, k, l] = v; All(a, b, c, d, e, f, g, h, i, j, k, l);
   }
+  void Put(const Retention& v) { const auto& [a, b, c] = v; All(a, b, c); }
   void Put(const Provenance& v) {
-    const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m] = v;
-    All(a, b, c, d, e, f, g, h, i, j, k, l, m);
+    const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o] = v;
+    All(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o);
   }
   // clang-format on
 

@@ -24,7 +24,8 @@ std::string Refolded(const std::string& text) {
 }  // namespace
 
 TEST_CASE("a saved profile reads back whole") {
-  for (const Profile& profile : {Profile{}, FullProfile(), RandomProfile(1), RandomProfile(2)}) {
+  for (const Profile& profile :
+       {Profile{}, FullProfile(), LiveProfile(), RandomProfile(1), RandomProfile(2)}) {
     CHECK(Dump::Of(ReadPprof(WritePprof(profile))) == Dump::Of(profile));
     CHECK(Dump::Of(ReadPprof(Gunzip(WritePprof(profile)))) == Dump::Of(profile));
   }
@@ -46,7 +47,7 @@ TEST_CASE("format version 1 stays readable, and a newer one is refused") {
 }
 
 TEST_CASE("damage to a pprof file is reported with its place") {
-  const std::string whole = WritePprof(FullProfile());
+  const std::string whole = WritePprof(LiveProfile());
   CHECK_THROWS_WITH(ReadPprof(whole.substr(0, 100)), doctest::Contains("cut short at byte 100"));
   const std::string plain = Gunzip(whole);
   size_t accepted = 0;

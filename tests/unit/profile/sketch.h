@@ -116,7 +116,7 @@ inline Profile RandomProfile(uint32_t seed) {
   return sketch.Finish();
 }
 
-// Uses every field. tests/unit/profile/version1.pb.gz holds it.
+// Uses every field of the first release. tests/unit/profile/version1.pb.gz holds it.
 inline Profile FullProfile() {
   Sketch sketch;
   sketch.builder().AddObject({"/lib/libc.so.6", "abcdef", Allocator::kGlibc});
@@ -166,6 +166,19 @@ inline Profile FullProfile() {
        3}};
   profile.warnings = {{warning_code::kUnknown, "the ring overflowed", {"temp_objects"}}};
   return sketch.Finish();
+}
+
+// Uses the later fields too.
+inline Profile LiveProfile() {
+  Profile profile = FullProfile();
+  profile.provenance.attached = true;
+  profile.provenance.unobserved_ns = 1000;
+  profile.retentions = {{profile.sizes[0].sample, -80, 500'000}, {profile.sizes[2].sample, 9, 1}};
+  Timeline& timeline = profile.timelines[0];
+  timeline.older_frees = 12;
+  timeline.is_live = true;
+  timeline.late_older_frees = 5;
+  return profile;
 }
 
 }  // namespace profd::test

@@ -35,7 +35,8 @@ void CheckTreeRefused(const char* why, void (*spoil)(Profile&)) {
 }  // namespace
 
 TEST_CASE("the tree encoding reads back whole, and saves as the same pprof") {
-  std::vector<Profile> profiles{Profile{}, FullProfile(), ProfileOf("delta", {{"a", -5}, {"", 3}})};
+  std::vector<Profile> profiles{Profile{}, FullProfile(), LiveProfile(),
+                                ProfileOf("delta", {{"a", -5}, {"", 3}})};
   for (uint32_t seed = 0; seed < 20; ++seed) profiles.push_back(RandomProfile(seed));
   for (const Profile& profile : profiles) {
     const Profile read = ReadTree(WriteTree(profile));

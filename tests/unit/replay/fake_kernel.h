@@ -6,8 +6,8 @@
 #include <set>
 #include <vector>
 
+#include "daemon/base/memory_map.h"
 #include "daemon/sources/kernel/kernel.h"
-#include "tests/unit/replay/memory_map.h"
 
 namespace profd::test {
 

@@ -62,15 +62,15 @@ void FuzzReader(const std::string& seed, Profile (*read)(std::string_view)) {
 
 }  // namespace
 
-TEST_CASE("fuzzed pprof files") { FuzzReader(Gunzip(WritePprof(FullProfile())), ReadPprof); }
+TEST_CASE("fuzzed pprof files") { FuzzReader(Gunzip(WritePprof(LiveProfile())), ReadPprof); }
 
 TEST_CASE("fuzzed pprof files of other profilers") {
   // The first field is our format version. Without it, the reader skips all our other fields.
   constexpr size_t kVersionBytes = 3;
-  FuzzReader(Gunzip(WritePprof(FullProfile())).substr(kVersionBytes), ReadPprof);
+  FuzzReader(Gunzip(WritePprof(LiveProfile())).substr(kVersionBytes), ReadPprof);
 }
 
-TEST_CASE("fuzzed tree encodings") { FuzzReader(WriteTree(FullProfile()), ReadTree); }
+TEST_CASE("fuzzed tree encodings") { FuzzReader(WriteTree(LiveProfile()), ReadTree); }
 
 TEST_CASE("fuzzed folded files") {
   FuzzReader("main;A<int>::f(char);malloc;_int_malloc 12\n[truncated];g;g 2305843009\n",

@@ -122,10 +122,10 @@ TEST_CASE("a chain of wrappers gets one option that folds it all") {
       "alloc_objects",
       {{"main;load;std::vector<int>::push_back(int);std::allocator<int>::allocate(unsigned long)",
         3}});
-  CheckHas(Shown(profile), {"called by load 100% (--alloc-fn 'std::*')"});
+  CheckHas(Shown(profile, {.own_code = false}), {"called by load 100% (--alloc-fn 'std::*')"});
   const JsonReport folded = AsJson(profile, {.alloc_fns = {"std::*"}});
   CHECK(folded.Self("load") == 3);
-  CHECK(folded.Warns("only refilter"));
+  CHECK(folded.warnings.empty());
 }
 
 TEST_CASE("a site whose only caller is another wrapper is looked through") {

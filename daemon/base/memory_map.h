@@ -8,9 +8,9 @@
 
 #include "daemon/base/bpf_map.h"
 
-namespace profd::test {
+namespace profd {
 
-// Stands in for a BPF hash map.
+// Stands in for a BPF hash map, in a daemon without privileges and in tests.
 class MemoryMap final : public MapStorage {
  public:
   MemoryMap(size_t key_bytes, size_t value_bytes)
@@ -71,4 +71,4 @@ class MemoryMap final : public MapStorage {
   bool full_ = false;
 };
 
-}  // namespace profd::test
+}  // namespace profd

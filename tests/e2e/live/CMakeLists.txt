@@ -1,0 +1,8 @@
+profd_e2e_test(live_test)
+profd_program(catalog)
+profd_program(catalog_bare SOURCES catalog.cc FLAGS -g0)
+profd_program(catalog_libcxx SOURCES catalog.cc COMPILER clang++ FLAGS -stdlib=libc++ -gdwarf-4)
+profd_program(family)
+profd_program(family_static SOURCES family.c FLAGS -static)
+profd_program(keeper)
+profd_program(libpart.so SHARED SOURCES part.c)

@@ -4,12 +4,14 @@
 #include <elf.h>
 #include <endian.h>
 #include <fmt/format.h>
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
+#include <new>
 
 #include "common/error.h"
 
@@ -33,10 +35,14 @@ std::vector<uint8_t> RoomFor(const char* form, Bytes compressed, uint64_t size, 
   return std::vector<uint8_t>(size);
 }
 
+// Every report inflates libc's debug information, and libdeflate is over twice as fast as zlib.
 std::vector<uint8_t> DecompressZlib(Bytes stream, uint64_t size, uint64_t limit) {
   std::vector<uint8_t> plain = RoomFor("zlib", stream, size, limit);
-  uLongf length = size;
-  if (uncompress(plain.data(), &length, stream.data(), stream.size()) != Z_OK || length != size) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decoder(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decoder) throw std::bad_alloc();
+  if (libdeflate_zlib_decompress(decoder.get(), stream.data(), stream.size(), plain.data(), size,
+                                 nullptr) != LIBDEFLATE_SUCCESS) {
     throw Error("its zlib data is damaged");
   }
   return plain;

@@ -45,8 +45,8 @@ bool GrewPast(const Diff& diff, double percent) {
 }
 
 std::string DescribeFailure(const Diff& diff, const Profile& after, const ViewOptions& options) {
-  const std::string text = fmt::format("{}, more than --fail-above {}%", DescribeTotal(diff),
-                                       options.fail_above.value_or(0));
+  std::string text = fmt::format("{}, more than --fail-above {}%", DescribeTotal(diff),
+                                 options.fail_above.value_or(0));
   const DiffRow* culprit = FindCulprit(diff);
   if (culprit == nullptr) return text;
   const bool has_sites = IsHeapMetric(diff.metric) && options.rows.kind == RowKind::kFunction;

@@ -64,12 +64,11 @@ void Refilter(Profile& profile, const ViewOptions& options) {
   const bool applies = shows_timeline || options.metric == kPeakSpace ||
                        (shows_every_peak && !options.ignore_fns.empty());
   if (!applies || FindMetric(profile, kPeakSpace) == nullptr) return;
-  profile.warnings.push_back(
-      {warning_code::kRefiltered,
-       "--alloc-fn and --ignore-fn only refilter stacks here; give them when recording to shape "
-       "the "
-       "timeline and peak too",
-       shows_timeline ? std::vector<std::string>() : std::vector{std::string(kPeakSpace)}});
+  profile.warnings.emplace_back(
+      warning_code::kRefiltered,
+      "--alloc-fn and --ignore-fn only refilter stacks here; give them when recording to shape the "
+      "timeline and peak too",
+      shows_timeline ? std::vector<std::string>() : std::vector{std::string(kPeakSpace)});
 }
 
 // What tracing costs is not the program's, so it goes into no diff, and into no table's rows unless

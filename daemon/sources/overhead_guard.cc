@@ -10,7 +10,7 @@ constexpr double kFloorOfShare = 0.2;
 constexpr int64_t kFirstCredit = 3 * kMillisecond;
 // Windows aim below the budget, because probes also have costs that we cannot measure, such as
 // cache misses and locks.
-constexpr double kWindowShare = 0.4;
+constexpr double kWindowShare = 0.3;
 
 int64_t Times(double factor, int64_t time) {
   return static_cast<int64_t>(factor * static_cast<double>(time));

@@ -21,8 +21,8 @@ system=$kept/debian13/$check
 # prepare_system PACKAGES
 prepare_system() {
   [[ -d $system ]] || bootstrap "$system" trixie --variant=apt --include="$1"
-  # A package must not start its service outside the system's own boot.
-  ln -sf /bin/false "$system/usr/sbin/policy-rc.d"
+  # A package must not start its service outside the system's own boot. Only 101 forbids that.
+  install /dev/stdin "$system/usr/sbin/policy-rc.d" <<<$'#!/bin/sh\nexit 101'
   # Only files that differ get a new time, so the last build serves any checkout. The copy is under
   # /tmp, where tests that mount their own must work too.
   rsync --recursive --links --perms --checksum --delete --exclude={'/build*',/.git} \
@@ -37,6 +37,10 @@ inside() {
 check_suites() {
   prepare_system mount
   inside scripts/test -LE 'guest|debian13' "$@"
+  if grep -qsE "^([^ ]+ ){3}$system / " /proc/[0-9]*/mountinfo; then
+    echo "$0: a process still runs in $system" >&2
+    return 1
+  fi
 }
 
 check_quickstart() {

@@ -125,6 +125,8 @@ void Fields(RecordingInfo& info, auto field) {
   field("allocations", info.allocations);
   field("warnings", info.warnings);
   field("warning_codes", info.warning_codes);
+  field("children", info.children);
+  field("why_no_frees", info.why_no_frees);
 }
 
 void Fields(MemoryStatus& memory, auto field) {

@@ -62,6 +62,8 @@ struct RecordingInfo {
   uint64_t allocations = 0;
   std::vector<std::string> warnings;
   std::vector<std::string> warning_codes;  // One for each warning; none from an older daemon.
+  bool children = false;
+  std::string why_no_frees;  // One of the warnings, if the report will lack what is in use.
 };
 
 // The first three members add up to the status's resident_bytes.

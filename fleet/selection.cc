@@ -58,7 +58,8 @@ void CondenseWarnings(std::vector<Warning>& warnings) {
   std::ranges::stable_sort(warnings, {}, [&](const Warning& it) {
     const bool about_merge =
         it.Is(warning_code::kMergeLacksMetric) || it.Is(warning_code::kMergeSumsPeaks);
-    return std::pair(!about_merge, -counts[{it.text, it.metrics}]);
+    return std::tuple(!it.Is(warning_code::kWindowsLeftOut), !about_merge,
+                      -counts[{it.text, it.metrics}]);
   });
   if (warnings.size() <= kMaxSelectionWarnings) return;
   warnings.erase(warnings.begin() + kMaxSelectionWarnings, warnings.end());

@@ -1,5 +1,6 @@
 #include "preload/announce.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -42,6 +43,19 @@ void SetAnnounceSocket(const char* path) {
 }
 
 bool HasAnnounceSocket() { return announce_address.sun_family == AF_UNIX; }
+
+// The dynamic linker has just made the same calls.
+bool HasSeccompFilters(const char* count) {
+  // The list of groups, which comes earlier, can be long.
+  static std::array<char, 16384> status;
+  const long file =
+      SystemCall(SYS_openat, AT_FDCWD, AddressOf("/proc/self/status"), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  const long size = SystemCall(SYS_read, file, AddressOf(status.data()), status.size());
+  SystemCall(SYS_close, file);
+  return count != nullptr && size > 0 &&
+         channel::SeccompFiltersIn({status.data(), static_cast<size_t>(size)}) == count;
+}
 
 bool Announce(int64_t patience_ns) {
   const long socket = SystemCall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK);

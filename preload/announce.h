@@ -13,6 +13,10 @@ namespace profd::preload {
 void SetAnnounceSocket(const char* path);
 bool HasAnnounceSocket();
 
+// Whether we have just the filters that the command began with. `count` is the value of
+// channel::kFiltersVariable, or null.
+bool HasSeccompFilters(const char* count);
+
 // Tells the daemon of this program, and lets it read our memory. False if it did not answer.
 bool Announce(int64_t patience_ns);
 

@@ -13,11 +13,13 @@
 
 #include <linux/futex.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
+#include <string_view>
 
 #include "unwind/row.h"
 
@@ -40,6 +42,15 @@ inline constexpr const char* kRunVariable = "PROFD_RUN";
 
 // Holds the path of a socket if the daemon has no privileges; see preload/announce.h.
 inline constexpr const char* kAnnounceVariable = "PROFD_ANNOUNCE";
+// Beside it: how many seccomp filters the command began with.
+inline constexpr const char* kFiltersVariable = "PROFD_FILTERS";
+
+// `status` is the text of /proc/PID/status.
+constexpr std::string_view SeccompFiltersIn(std::string_view status) {
+  constexpr std::string_view kField = "\nSeccomp_filters:\t";
+  const char* value = std::ranges::search(status, kField).end();
+  return {value, std::ranges::find(value, status.end(), '\n')};
+}
 
 // A heartbeat is the time at which the daemon was last seen working, in milliseconds of this clock,
 // which is the same in every namespace. Daemons that send none leave 0, or lock one byte.

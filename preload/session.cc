@@ -130,15 +130,15 @@ void Change(uint64_t gate) {
       fresh && followed && (previous == nullptr || owned || previous->process_ended);
   control.process.region.store(0);
   current = {};
-  const int64_t patience_ns =
-      std::max({awaited ? PatienceOfNewProcess(previous) : 0,
-                fresh && IsChildOfRecordedService() ? channel::kChildPatienceMs * kMillisecond : 0,
-                (gate & kGateAsked) != 0 ? kAskedPatienceNs : 0});
+  const bool held = fresh && IsChildOfRecordedService();
+  const int64_t patience_ns = std::max({awaited ? PatienceOfNewProcess(previous) : 0,
+                                        held ? channel::kChildPatienceMs * kMillisecond : 0,
+                                        (gate & kGateAsked) != 0 ? kAskedPatienceNs : 0});
   if (patience_ns > 0) current = Begin(patience_ns);
   followed = current.settings.follow_children;
   if (current.region == nullptr) {
     control.process.was_idle.store(true);
-    if (awaited && previous != nullptr) {
+    if ((awaited || held) && previous != nullptr) {
       previous->lost_children.fetch_add(1);
       // An ended parent's region has no heartbeat, so this keeps its other children from waiting.
       previous->process_ended.store(false);
@@ -172,7 +172,12 @@ void PrepareSessions(char** environment, const char* library_path) {
   heartbeat_at_exec = LockedLength(library_path, offset);
   followed = heartbeat_at_exec != 0;
   const char* socket = FindVariable(environment, channel::kAnnounceVariable);
-  if (followed && socket != nullptr) SetAnnounceSocket(socket);
+  if (!followed || socket == nullptr) return;
+  SetAnnounceSocket(socket);
+  // A filter survives exec, and may kill for the calls that announcing takes.
+  if (!HasSeccompFilters(FindVariable(environment, channel::kFiltersVariable))) {
+    control.program.sandboxed = true;
+  }
 }
 
 Session SettleSession() {

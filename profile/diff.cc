@@ -163,8 +163,8 @@ Diff DiffProfiles(const Profile& before, const Profile& after, RowKey key,
     }
   } else if (options.per_second && MergeRuleOf(name) == MetricMerge::kSum) {
     // Scaling up to the longer time loses no precision.
-    const auto old_time = static_cast<double>(std::max<int64_t>(1, before.provenance.duration_ns));
-    const auto new_time = static_cast<double>(std::max<int64_t>(1, after.provenance.duration_ns));
+    const auto old_time = static_cast<double>(std::max<int64_t>(1, DurationOf(before, name)));
+    const auto new_time = static_cast<double>(std::max<int64_t>(1, DurationOf(after, name)));
     old_side.Multiply(std::max(old_time, new_time) / old_time);
     new_side.Multiply(std::max(old_time, new_time) / new_time);
     diff.seconds = std::max(old_time, new_time) / kSecond;

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <tuple>
 
@@ -40,8 +41,9 @@ void AddGrowth(const Profile& profile, const absl::flat_hash_map<NodeId, size_t>
   for (const Retention& held : profile.retentions) {
     const Sample& sample = profile.samples[held.sample];
     const auto count = static_cast<double>(objects.values[held.sample]);
-    if (count <= 0) continue;
-    const size_t place = places.at(sample.node);
+    const auto found = places.find(sample.node);
+    if (found == places.end()) continue;
+    const size_t place = found->second;
     const double added = static_cast<double>(held.growth) * seconds * count /
                          static_cast<double>(std::max<int64_t>(1, bytes.values[held.sample]));
     leaks[place].growth += held.growth;
@@ -58,6 +60,27 @@ void AddGrowth(const Profile& profile, const absl::flat_hash_map<NodeId, size_t>
     leaks[place].may_replace_older =
         leaks[place].growth > 0 && sum.replaceable_objects >= kDoubtfulShare * sum.added_objects;
   }
+}
+
+// The share of the bytes in use that is in processes which ran on, but have no growth.
+double ShareWithoutGrowth(const Profile& profile, const Metric& bytes) {
+  // ClickHouse holds no timelines.
+  if (profile.timelines.empty()) return profile.provenance.attached && Total(bytes) > 0 ? 1 : 0;
+  std::vector<bool> lacks_growth(profile.processes.size());
+  for (const Timeline& timeline : profile.timelines) {
+    if (timeline.lacks_growth) lacks_growth[timeline.process] = true;
+  }
+  int64_t sum = 0;
+  for (SampleId id = 0; id < profile.samples.size(); ++id) {
+    if (lacks_growth[profile.threads[profile.samples[id].thread].process]) sum += bytes.values[id];
+  }
+  return static_cast<double>(sum) / static_cast<double>(std::max<int64_t>(1, Total(bytes)));
+}
+
+Warning Undecided(std::string text) {
+  return {warning_code::kLeaksUndecided,
+          std::move(text),
+          {std::string(kInuseObjects), std::string(kInuseSpace)}};
 }
 
 }  // namespace
@@ -95,7 +118,15 @@ std::vector<Leak> FindLeaks(const Profile& profile) {
 }
 
 std::optional<Warning> DoubtAboutLeaks(const Profile& profile) {
-  if (!HasLiveHeap(profile) || FindMetric(profile, kInuseObjects) == nullptr) return std::nullopt;
+  const Metric* bytes = FindMetric(profile, kInuseSpace);
+  if (bytes == nullptr || FindMetric(profile, kInuseObjects) == nullptr) return std::nullopt;
+  if (const double share = ShareWithoutGrowth(profile, *bytes); share >= kDoubtfulShare) {
+    return Undecided(
+        std::to_string(std::lround(100 * share)) +
+        "% of these bytes may be caches or start-up and not leaks: growth is unknown in a sum of "
+        "profiles, and for processes that began late in the recording; attach to one process");
+  }
+  if (!HasLiveHeap(profile)) return std::nullopt;
   const std::vector<Leak> leaks = FindLeaks(profile);
   std::string reason;
   if (!leaks.empty() && !leaks.front().runtime && leaks.front().may_replace_older) {
@@ -105,9 +136,8 @@ std::optional<Warning> DoubtAboutLeaks(const Profile& profile) {
   } else if (profile.provenance.duration_ns >= kShortestTellingTime) {
     return std::nullopt;
   }
-  return Warning{warning_code::kLeaksUndecided,
-                 "the recording is too short to tell what leaks" + reason + "; record for longer",
-                 {std::string(kInuseObjects), std::string(kInuseSpace)}};
+  return Undecided("the recording is too short to tell what leaks" + reason +
+                   "; record for longer");
 }
 
 }  // namespace profd

@@ -29,7 +29,7 @@ bool IsRuntimeSource(std::string_view path) {
       // glibc's inline functions, and the sources of a glibc or musl that was linked in.
       R"re(^/usr/include/([^/]+/)?bits/|^/usr/include/std(io|lib)\.h$|/(glibc|musl)-\d[^/]*/|)re"
       // Rust's libraries, as rustup and distributions place them.
-      R"re((^|/rustc[-/][^/]*/|/rustlib/src/rust/)(\./)?library/\w+/|^/rust/deps/|)re"
+      R"re((^|/rustc[-/][^/]*/|/rustlib/src/rust/)(\./)?library/\w+/.*\.rs$|^/rust/deps/|)re"
       R"re(/hashbrown(-\d[^/]*)?/src/)re");
   return HasMatch(path, paths);
 }
@@ -58,6 +58,10 @@ bool IsRuntimeName(std::string_view name) {
       R"re(f(d|mem|re)?open(64)?|fgets|fputs|fread|fwrite|puts|open_memstream|(fd)?opendir|scandir|)re"
       R"re(realpath|getcwd|qsort(_r)?|regcomp|regexec|getaddrinfo|glob|tsearch|setenv|putenv|)re"
       R"re(start_thread|clone3?|pthread_create)(@.*)?$))re");
+  // Compilers begin these names of the user's code with two underscores too.
+  static const RE2 generated(
+      R"re(^__([Pp]yx_|\w+_MOD_|static_initialization|cxx_global_var_init))re");
+  if (HasMatch(name, generated)) return false;
   const FunctionName parts = SplitFunctionName(name);
   // Only C++ names have parameters, and there `core` and `alloc` are the user's namespaces.
   const bool is_cxx = parts.qualified.size() < parts.signature.size();

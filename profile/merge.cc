@@ -35,6 +35,7 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
     sum = part;
     sum.duration_ns = sum.cpu_time_ns = 0;
     sum.unlisted_processes = 0;
+    sum.metric_times.clear();
   }
   sum.attached &= part.attached;
   // The time without probes is known only if every part gives it.
@@ -54,18 +55,26 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
   sum.sample_bytes = std::max(sum.sample_bytes, part.sample_bytes);
 }
 
-void NoteMerged(Metric& metric, size_t having, size_t parts, std::vector<Warning>& warnings) {
-  if (having < parts) {
-    metric.accuracy = Accuracy::kPartial;
-    warnings.push_back({warning_code::kMergeLacksMetric,
-                        "only " + std::to_string(having) + " of the " + std::to_string(parts) +
-                            " merged profiles have " + metric.name,
-                        {metric.name}});
+void MetricCoverage::Add(size_t profiles, int64_t their_duration_ns) {
+  parts += profiles;
+  AddTime(duration_ns, their_duration_ns);
+}
+
+void NoteMerged(Metric& metric, MetricCoverage having, size_t parts, Profile& sum) {
+  if (having.duration_ns != sum.provenance.duration_ns) {
+    sum.provenance.metric_times.push_back({metric.name, having.duration_ns});
   }
-  if (MergeRuleOf(metric.name) == MetricMerge::kPeak && having > 1) {
-    warnings.push_back({warning_code::kMergeSumsPeaks,
-                        "the peak is the sum of the merged profiles' peaks",
-                        {metric.name}});
+  if (having.parts < parts) {
+    metric.accuracy = Accuracy::kPartial;
+    sum.warnings.push_back({warning_code::kMergeLacksMetric,
+                            "only " + std::to_string(having.parts) + " of the " +
+                                std::to_string(parts) + " merged profiles have " + metric.name,
+                            {metric.name}});
+  }
+  if (MergeRuleOf(metric.name) == MetricMerge::kPeak && having.parts > 1) {
+    sum.warnings.push_back({warning_code::kMergeSumsPeaks,
+                            "the peak is the sum of the merged profiles' peaks",
+                            {metric.name}});
   }
 }
 
@@ -77,11 +86,13 @@ class ProfileMerger::Sum {
     const std::vector<SampleId> samples = AddSamples(part, processes);
     const std::vector<ProcessId> peak_owners = AddPeakOwners(part, processes);
     for (const Metric& metric : part.metrics) {
+      const std::string name =
+          HasOnlyShares(part, metric.name) ? NameOfShares(metric.name) : metric.name;
+      tallies_[name].coverage.Add(1, DurationOf(part, metric.name));
       if (MergeRuleOf(metric.name) == MetricMerge::kPeak) {
-        AddMetric(metric.name, metric, SamplesForPeaks(part, metric, samples, peak_owners));
+        AddMetric(name, metric, SamplesForPeaks(part, metric, samples, peak_owners));
       } else {
-        AddMetric(HasOnlyShares(part, metric.name) ? NameOfShares(metric.name) : metric.name,
-                  metric, samples);
+        AddMetric(name, metric, samples);
       }
     }
     Profile& sum = builder_.profile();
@@ -91,11 +102,14 @@ class ProfileMerger::Sum {
     }
     for (Timeline& timeline : part.timelines) {
       timeline.process = peak_owners[timeline.process];
-      timeline.is_live = false;  // Rates of growth from different times cannot be added up.
       for (Snapshot& snapshot : timeline.snapshots) {
         for (Holding& holding : snapshot.holdings) holding.sample = samples[holding.sample];
       }
       sum.timelines.push_back(std::move(timeline));
+    }
+    for (Retention held : part.retentions) {
+      held.sample = samples[held.sample];
+      if (parts_ == 0) sum.retentions.push_back(held);
     }
     for (Warning& warning : part.warnings) sum.warnings.push_back(std::move(warning));
     ++parts_;
@@ -105,16 +119,25 @@ class ProfileMerger::Sum {
     Profile sum = builder_.Finish();
     KeepTotalsOverShares(sum);
     for (Metric& metric : sum.metrics) {
-      NoteMerged(metric, tallies_[metric.name].parts, parts_, sum.warnings);
+      NoteMerged(metric, tallies_[metric.name].coverage, parts_, sum);
     }
+    if (parts_ > 1) DropGrowth(sum);
     return sum;
   }
 
  private:
   struct Tally {
-    size_t parts = 0;
+    MetricCoverage coverage;
     int64_t magnitude = 0;
   };
+
+  // Rates of growth from different times cannot be added up.
+  static void DropGrowth(Profile& sum) {
+    sum.retentions.clear();
+    for (Timeline& timeline : sum.timelines) {
+      if (std::exchange(timeline.is_live, false)) timeline.lacks_growth = true;
+    }
+  }
 
   // Counts from windows are summed apart, under a name that no profile has.
   static std::string NameOfShares(const std::string& metric) { return '\0' + metric; }
@@ -214,7 +237,6 @@ class ProfileMerger::Sum {
     const MetricId id = builder_.AddMetric(name, metric.accuracy, metric.unit);
     CheckSameUnit(builder_.profile().metrics[id], metric);
     Tally& tally = tallies_[name];
-    ++tally.parts;
     for (size_t i = 0; i < samples.size(); ++i) {
       AddMagnitude(metric.values[i], tally.magnitude);
       builder_.AddValue(id, samples[i], metric.values[i]);

@@ -25,9 +25,16 @@ class ProfileMerger {
   std::unique_ptr<Sum> sum_;
 };
 
-// These two are for sums made elsewhere, as by ClickHouse. `having` of the `parts` profiles had the
-// metric.
+// The merged profiles that have one metric.
+struct MetricCoverage {
+  void Add(size_t profiles, int64_t their_duration_ns);
+
+  size_t parts = 0;
+  int64_t duration_ns = 0;
+};
+
+// These two are for sums made elsewhere, as by ClickHouse. `metric` is one of the sum's.
 void AddProvenance(const Provenance& part, bool first, Provenance& sum);
-void NoteMerged(Metric& metric, size_t having, size_t parts, std::vector<Warning>& warnings);
+void NoteMerged(Metric& metric, MetricCoverage having, size_t parts, Profile& sum);
 
 }  // namespace profd

@@ -70,6 +70,13 @@ const Metric& ChooseMetric(const Profile& profile, std::string_view name) {
   throw Error(Printable(WhyMissing(profile, name)));
 }
 
+int64_t DurationOf(const Profile& profile, std::string_view metric) {
+  for (const MetricTime& time : profile.provenance.metric_times) {
+    if (time.metric == metric) return time.duration_ns;
+  }
+  return profile.provenance.duration_ns;
+}
+
 int64_t Total(const Metric& metric) {
   return std::accumulate(metric.values.begin(), metric.values.end(), int64_t{0});
 }

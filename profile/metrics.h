@@ -44,6 +44,9 @@ const Metric& ChooseMetric(const Profile& profile, std::string_view name);
 
 int64_t Total(const Metric& metric);
 
+// For how long the metric was recorded; 0 if that is unknown.
+int64_t DurationOf(const Profile& profile, std::string_view metric);
+
 // Whether incomplete stacks are rooted at kTruncatedFrame. Other profilers do not mark them.
 bool MarksIncompleteStacks(const Profile& profile);
 

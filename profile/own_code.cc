@@ -94,6 +94,7 @@ void ChargeOwnCode(Profile& profile, const AllocationFilter& filter) {
   if (std::ranges::count(allocates, true) == 0) return;
   // These may hold nothing at the end or at the peak.
   for (const SizeCount& size : profile.sizes) allocates[size.sample] = true;
+  for (const Retention& held : profile.retentions) allocates[held.sample] = true;
   for (const Timeline& timeline : profile.timelines) {
     for (const Snapshot& snapshot : timeline.snapshots) {
       for (const Holding& holding : snapshot.holdings) allocates[holding.sample] = true;

@@ -180,6 +180,14 @@ struct Timeline {
   uint64_t older_frees = 0;       // Of blocks from before the attach.
   bool is_live = false;           // It was still running when the recording ended.
   uint64_t late_older_frees = 0;  // Those in the second half of the recording, if it is live.
+  // In place of `is_live`, if it began late in the recording or the profile is a sum.
+  bool lacks_growth = false;
+};
+
+// For how long a metric was recorded, if only some of the merged profiles have it.
+struct MetricTime {
+  std::string metric;
+  int64_t duration_ns = 0;
 };
 
 // How the profile was made.
@@ -204,6 +212,7 @@ struct Provenance {
   bool attached = false;
   // The part of the duration for which uprobes were out of the processes; 0 if none or unknown.
   int64_t unobserved_ns = 0;
+  std::vector<MetricTime> metric_times;
 };
 
 // What a view's transforms have to tell its renderer. It is never saved.

@@ -25,7 +25,14 @@ bool HasOnlyShares(const Profile& profile, std::string_view metric) {
          });
 }
 
+bool LacksWindowedParts(const Profile& profile, std::string_view metric) {
+  return std::ranges::any_of(profile.warnings, [&](const Warning& warning) {
+    return warning.Is(warning_code::kWindowsLeftOut) && Concerns(warning, metric);
+  });
+}
+
 std::optional<double> ObservedShare(const Profile& profile, std::string_view metric) {
+  if (LacksWindowedParts(profile, metric)) return std::nullopt;
   if (!HasOnlyShares(profile, metric)) return 1;
   const Provenance& made = profile.provenance;
   if (made.unobserved_ns <= 0 || made.unobserved_ns > made.duration_ns) return std::nullopt;
@@ -38,11 +45,18 @@ void NoteWindowsLeftOut(Profile& profile, const std::vector<std::string>& metric
     std::erase_if(profile.warnings, [&](const Warning& it) { return SaysWindows(it, metric); });
     if (IsHeapMetric(metric)) profile.provenance.heap_modes.Remove(UsedHeapMode::kWindows);
   }
+  // Windows withhold what is in use too, so a sum lacks the same parts of that.
+  std::vector<std::string> lacking = metrics;
+  if (std::ranges::any_of(metrics, IsHeapMetric)) {
+    for (const MetricSpec& spec : MetricTable()) {
+      if (spec.family == MetricFamily::kLedger) lacking.emplace_back(spec.name);
+    }
+  }
   profile.warnings.emplace_back(
       warning_code::kWindowsLeftOut,
       "counts from short windows are left out, since they are not totals; record with --inject, "
       "or inject = true in a schedule",
-      metrics);
+      std::move(lacking));
 }
 
 void LeaveOutWindows(Profile& profile) {

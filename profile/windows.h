@@ -14,6 +14,9 @@ namespace profd {
 
 bool HasOnlyShares(const Profile& profile, std::string_view metric);
 
+// Whether the metric's total lacks the profiles or processes that had only windows.
+bool LacksWindowedParts(const Profile& profile, std::string_view metric);
+
 // The part of the time in which the metric's events were seen, from 0 to 1. Nothing if the profile
 // does not say.
 std::optional<double> ObservedShare(const Profile& profile, std::string_view metric);

@@ -29,27 +29,20 @@ class EarlyWarnings {
 
   // Throws if nothing that was asked for can come of the recording.
   void Check(const RecordingInfo& recording, bool were_told) {
+    const bool loses_frees = needs_frees_ && !recording.why_no_frees.empty();
+    if (loses_frees && !keeps_profile_)
+      throw Error("this view needs every allocation and free, but " + recording.why_no_frees);
     for (size_t i = 0; i < std::min(recording.warnings.size(), recording.warning_codes.size());
          ++i) {
-      const WarningCode code(recording.warning_codes[i]);
-      const bool loses_frees =
-          needs_frees_ &&
-          (code == warning_code::kOverheadWindows || code == warning_code::kOverheadSampled) &&
-          IsAboutHeap(recording);
-      if (loses_frees && !keeps_profile_)
-        throw Error("this view needs every allocation and free, but " + recording.warnings[i]);
-      const bool is_urgent = loses_frees || code == warning_code::kChildrenNotRecorded;
+      const bool is_urgent =
+          (loses_frees && recording.warnings[i] == recording.why_no_frees) ||
+          WarningCode(recording.warning_codes[i]) == warning_code::kChildrenNotRecorded;
       if (is_urgent && told_.insert(recording.warning_codes[i]).second && !were_told)
         Tell("warning: " + recording.warnings[i]);
     }
   }
 
  private:
-  // With any other mode, only counted calls can have gone over the budget.
-  static bool IsAboutHeap(const RecordingInfo& recording) {
-    return recording.heap == HeapMode::kAuto;
-  }
-
   const bool needs_frees_;
   const bool keeps_profile_;
   std::set<std::string> told_;

@@ -97,6 +97,8 @@ class TopSession {
     if (settings_.shows_callers && !contents_.callers && !rows.empty()) {
       contents_.callers =
           MakeCallersTable(readings_.front(), readings_.back(), settings_.query, name);
+      contents_.places = DescribeTopPlaces(readings_.back(), settings_.query, name,
+                                           TerminalOn(STDOUT_FILENO).width);
     }
   }
 

@@ -82,10 +82,16 @@ UniqueFd SendRequest(const std::string& socket_path, const Request& request) {
   return fd;
 }
 
-RecordingInfo ReceiveRecording(int fd) {
+RecordingInfo ReceiveRecording(int fd, const std::string& socket_path, const Request& request) {
   Reply reply = ReceiveReply(fd).reply;
   if (reply.recordings.empty()) throw Error("profd named no recording; is it of this version?");
-  return std::move(reply.recordings.front());
+  RecordingInfo& recording = reply.recordings.front();
+  // The first release ignores an option that it does not know.
+  if (request.options.children && !recording.children) {
+    Ask(socket_path, {.command = Command::kDetach, .recording = recording.id});
+    throw Error("the running profd is too old for --children; 'sudo systemctl restart profd'");
+  }
+  return std::move(recording);
 }
 
 // A daemon that has restarted gives out the same IDs again, so the start time must match too.
@@ -119,7 +125,7 @@ ReceivedReply Ask(const std::string& socket_path, const Request& request) {
 }
 
 RecordingInfo AskAboutRecording(const std::string& socket_path, const Request& request) {
-  return ReceiveRecording(SendRequest(socket_path, request).get());
+  return ReceiveRecording(SendRequest(socket_path, request).get(), socket_path, request);
 }
 
 HeldRecording::HeldRecording(const std::string& socket_path, Request attach)
@@ -127,7 +133,7 @@ HeldRecording::HeldRecording(const std::string& socket_path, Request attach)
   attach.detach_on_hangup = true;
   const Progress progress("Attaching");
   connection_ = SendRequest(socket_path, attach);
-  info_ = ReceiveRecording(connection_.get());
+  info_ = ReceiveRecording(connection_.get(), socket_path, attach);
 }
 
 HeldRecording::~HeldRecording() {

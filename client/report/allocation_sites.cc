@@ -132,21 +132,37 @@ Feeders LookThroughWrappers(const Scene& scene, const Metric& metric, RowId site
 
 // Whether the function only allocates for its callers. Any other is the user's own, and hiding it
 // would hide the answer.
-bool IsWrapper(const Scene& scene, const RowName& row, const Feeders& feeders) {
-  static const RE2 sure("(?i)(m|c|re)alloc|str?n?dup");
-  static const RE2 likely("(?i)alloc|^(operator )?new$");
+bool IsWrapper(const Scene& scene, const RowName& row, const Feeders& feeders,
+               const std::vector<AllocationSite>& places) {
+  // Only the last part of a name counts, and "allocate_seats" or "Allocation" is no allocator.
+  static const RE2 sure("(([Mm]|[Cc]|(^|[^Pp])re|Re)alloc(array|[^a:]|$)|[Ss]tr?n?[Dd]up)[^:]*$");
+  static const RE2 likely("[Aa]lloc(ate|[^a:][^:]*)?$|(^|operator )new$");
   const auto function = std::ranges::find(scene.profile.functions, row.name, &Function::name);
   if (function != scene.profile.functions.end() && IsLibraryCode(scene.profile, *function))
     return true;
   const std::string name = PlainName(row.name);
   if (RE2::PartialMatch(name, sure)) return true;
   if (HasNoName(row) && OnlyAllocatorsCall(scene, feeders)) return true;
+  if (std::ranges::any_of(places, [](const auto& place) { return !place.through.empty(); }))
+    return false;
   if (feeders.callers.size() > 1) return RE2::PartialMatch(name, likely);
   // What only a wrapper calls is a part of it.
   return RE2::PartialMatch(PlainName(scene.index.names()[feeders.callers.front().row].name), sure);
 }
 
-// As in "at shop.cc:27 (std::vector) 60%, shop.cc:25 40%". Empty if nothing is known.
+std::string QuoteForShell(const std::string& word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_:.+-").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace
+
 std::string ShowPlaces(const Profile& profile, const std::vector<AllocationSite>& places,
                        size_t width) {
   int64_t total = 0;
@@ -165,19 +181,6 @@ std::string ShowPlaces(const Profile& profile, const std::vector<AllocationSite>
   }
   return CutEnd(text, width);
 }
-
-std::string QuoteForShell(const std::string& word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_:.+-").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(word, plain)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
-
-}  // namespace
 
 std::string ShowShares(const RowIndex& index, const std::vector<RowShare>& shares, int64_t total,
                        size_t width) {
@@ -208,7 +211,7 @@ std::vector<std::string> DescribeAllocationSite(const Scene& scene, const Metric
   const std::string_view name = SplitFunctionName(row.name).qualified;
   AllocationFilter filter{{OwnGlob(name)}};
   Feeders feeders = name == "main" ? Feeders() : FindFeeders(scene, metric, site, filter);
-  if (feeders.callers.empty() || !IsWrapper(scene, row, feeders)) {
+  if (feeders.callers.empty() || !IsWrapper(scene, row, feeders, places)) {
     std::string text = ShowPlaces(scene.profile, places, room + lead.size() - indent.size());
     const size_t left = room - std::min(room, TextWidth(text) + 2);
     if (!feeders.callers.empty() && (text.empty() || left >= kRoomForCallers)) {

@@ -40,21 +40,22 @@ std::vector<Warning> WarningsOfBothSides(const Profile& before, const Profile& a
 }
 
 // Two runs of a command do the same work however long they take. Two stretches of time do not.
-void WarnOfUnequalTimes(const Profile& before, Profile& after) {
-  const int64_t then = before.provenance.duration_ns;
-  const int64_t now = after.provenance.duration_ns;
-  if (!before.provenance.attached || !after.provenance.attached ||
+void WarnOfUnequalTimes(const Profile& before, Profile& after, const Diff& diff) {
+  const int64_t then = DurationOf(before, diff.metric);
+  const int64_t now = DurationOf(after, diff.metric);
+  if (!before.provenance.attached || !after.provenance.attached || diff.has_only_shares ||
+      diff.seconds > 0 ||
       std::abs(static_cast<double>(now - then)) <= kUnequalTimes * static_cast<double>(then)) {
     return;
   }
-  Warning warning{warning_code::kDurationsDiffer,
-                  "recorded for " + ShowTime(now) + ", but the old for " + ShowTime(then) +
-                      "; the totals are not scaled to match unless you add --per-second"};
-  for (const Metric& metric : after.metrics) {
-    if (MergeRuleOf(metric.name) == MetricMerge::kSum && !HasOnlyShares(after, metric.name))
-      warning.metrics.push_back(metric.name);
-  }
-  if (!warning.metrics.empty()) after.warnings.insert(after.warnings.begin(), std::move(warning));
+  const char* remedy = MergeRuleOf(diff.metric) == MetricMerge::kSum
+                           ? "the totals are not scaled to match unless you add --per-second"
+                           : "this metric cannot be scaled to match, so compare equal times";
+  after.warnings.insert(
+      after.warnings.begin(),
+      {warning_code::kDurationsDiffer,
+       "recorded for " + ShowTime(now) + ", but the old for " + ShowTime(then) + "; " + remedy,
+       {diff.metric}});
 }
 
 Diff Compare(const Profile& before, const Profile& after, const ViewOptions& options) {
@@ -94,9 +95,12 @@ std::string JudgeFocus(const Sides& viewed, const std::optional<Sides>& unfocuse
 
 // Returns why the gate fails, or nothing.
 std::string Judge(const Diff& diff, Sides sides, const ViewOptions& options) {
-  if (diff.has_only_shares) {
-    return "--fail-above cannot judge " + diff.metric +
-           ", since it was seen only in short windows; record both sides with --inject, or with "
+  // What allocates most is what falls to windows, so the rest may shrink as the whole grows.
+  if (diff.has_only_shares || LacksWindowedParts(sides.before, diff.metric) ||
+      LacksWindowedParts(sides.after, diff.metric)) {
+    return "--fail-above cannot judge " + diff.metric + ", since " +
+           (diff.has_only_shares ? "it" : "part of it") +
+           " was seen only in short windows; record both sides with --inject, or with "
            "--max-overhead 100";
   }
   if (!GrewPast(diff, *options.fail_above)) return "";
@@ -119,11 +123,11 @@ DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,
       options.format != Format::kHtml) {
     throw UsageError("diff has no such format: use --format table, json or html");
   }
-  if (!options.per_second) WarnOfUnequalTimes(before, after);
   std::optional<Sides> unfocused;
   if (options.fail_above && !options.focus.empty()) unfocused = {before, after};
   Sides sides = ApplyViewToBoth({std::move(before), std::move(after)}, options);
   const Diff diff = Compare(sides.before, sides.after, options);
+  WarnOfUnequalTimes(sides.before, sides.after, diff);
   std::vector<Warning> warnings = WarningsOfBothSides(sides.before, sides.after, diff.metric);
 
   DiffReport report;

@@ -174,9 +174,12 @@ void Validate(const ViewOptions& options) {
 }
 
 void ApplyOwnCode(Profile& profile, const ViewOptions& options) {
-  // A wrapper that was named when recording may have lain behind library code then.
-  AllocationFilter filter{profile.provenance.alloc_fns, options.ignore_fns};
+  // A function that was named when recording may have lain behind library code then.
+  AllocationFilter filter{profile.provenance.alloc_fns, profile.provenance.ignore_fns};
   std::ranges::copy(options.alloc_fns, std::back_inserter(filter.alloc_fns));
+  std::ranges::copy(options.ignore_fns, std::back_inserter(filter.ignore_fns));
+  // This would change the total, and a gate's verdict must not depend on its format.
+  if (options.fail_above && !options.own_code) filter.ignore_fns.clear();
   ChargeOwnCode(profile, filter);
 }
 

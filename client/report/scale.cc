@@ -24,7 +24,7 @@ std::string Scale::Show(int64_t value) const {
 
 double SecondsOf(const Profile& profile, std::string_view metric, bool per_second) {
   if (!per_second || MergeRuleOf(metric) != MetricMerge::kSum) return 0;
-  return static_cast<double>(profile.provenance.duration_ns) / kSecond;
+  return static_cast<double>(DurationOf(profile, metric)) / kSecond;
 }
 
 Scale ScaleOf(const Profile& profile, const Metric& metric, bool per_second) {

@@ -161,9 +161,9 @@ void Tally::NoteExplanationOnceTrue() {
               std::exchange(heap_explanation_, {})});
 }
 
-bool Tally::HasHeapSource() const {
+std::optional<UsedHeapSource> Tally::heap_source() const {
   const std::lock_guard lock(mutex_);
-  return contents_.heap_source.has_value();
+  return contents_.heap_source;
 }
 
 void Tally::Apply(std::span<const HeapEvent> events) {

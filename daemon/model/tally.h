@@ -66,7 +66,8 @@ class Tally {
   void NameThreadBeforeRename(int32_t tid, std::string_view name);
   void Note(const Caveat& caveat);
   void SetHeapSource(UsedHeapSource source);
-  bool HasHeapSource() const;
+  std::optional<UsedHeapSource> heap_source() const;
+  bool HasHeapSource() const { return heap_source().has_value(); }
   // Keeps a caveat back until some allocator is watched, because only then is it true.
   void ExplainHeapSource(std::string text);
 

@@ -23,16 +23,17 @@ uint64_t CodePagesOf(std::span<const MappedCode> mappings) {
 TracedProcess::TracedProcess(KernelMaps& maps, CodeFiles& files, const RecordingSettings& settings,
                              uint32_t serial, Process description, Labels cgroup_labels)
     : id(serial),
+      found_ns(Now() - settings.began),
       process(std::move(description)),
       labels(std::move(cgroup_labels)),
       filter{settings.options.alloc_fns, settings.options.ignore_fns},
       stacks(settings.stacks),
-      space(files, process.pid, settings.reader),
+      space(files, process.pid, settings.owner.reader()),
       tally(settings.options.timeline, settings.stacks, settings.memory,
             /*follows_growth=*/!settings.launched),
       maps_(maps),
       key_(settings.KeyOf(process.pid)),
-      reader_(settings.reader) {}
+      reader_(settings.owner.reader()) {}
 
 bool TracedProcess::IsCurrent() const {
   const std::optional<target> state = maps_.targets.Find(key_);

@@ -5,12 +5,14 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <semaphore>
 #include <string>
 
 #include "common/record_options.h"
 #include "daemon/base/cgroups.h"
 #include "daemon/base/kernel_maps.h"
 #include "daemon/base/memory_budget.h"
+#include "daemon/base/peer.h"
 #include "daemon/model/code/address_space.h"
 #include "daemon/model/code/perf_map.h"
 #include "daemon/model/tally.h"
@@ -27,10 +29,14 @@ struct RecordingSettings {
   // It covers running processes that nobody named, and later ones: a scope, or --children. What one
   // of them lacks or refuses is then a warning and not an error.
   bool is_service = false;
-  int64_t began = 0;   // By Now().
-  Credentials reader;  // Files are opened with the rights of the recording's owner.
+  int64_t began = 0;  // By Now().
+  Peer owner;         // Files are opened, and processes injected, only with its rights.
+  bool has_bpf = true;
   std::shared_ptr<RecordingBudget> memory;  // If null, there is no limit.
   std::shared_ptr<StackStore> stacks = std::make_shared<StackStore>(memory);
+  // Each injection of a later program takes a helper at a high priority.
+  std::shared_ptr<std::counting_semaphore<>> late_injections =
+      std::make_shared<std::counting_semaphore<>>(4);
 
   target_key KeyOf(pid_t pid) const { return {static_cast<uint32_t>(pid), number}; }
 };
@@ -92,6 +98,7 @@ class TracedProcess {
   void NoteEnd(int64_t time);
 
   const uint32_t id;
+  const int64_t found_ns;  // When the recording learnt of it, by the clock of its heap events.
   const Process process;
   const Labels labels;
   const AllocationFilter filter;

@@ -47,13 +47,20 @@ Process Attacher::AttachAll(std::span<const HeldProcess> processes,
         continue;
       check_cancelled();
       for (const Candidate& candidate : candidates)
-        InjectLibrary(*candidate.target->traced(), step);
+        InjectLibrary(*candidate.target->traced(), settings.owner, step);
     }
     check_cancelled();
   }
+  std::deque<HeldProcess> descendants;
+  Candidates members;
+  if (settings.is_service) {
+    // Parents go first, since the children that they fork from then on need no injection.
+    for (const Candidate& candidate : candidates) candidate.target->InjectAsMember();
+    PrepareDescendants(processes, descendants, members, check_cancelled);
+  }
   Process first = candidates.at(0).target->traced()->process;
   for (Candidate& candidate : candidates) Finish(candidate);
-  if (settings.is_service) AttachDescendants(processes, check_cancelled);
+  FinishMembers(members);
   return first;
 }
 
@@ -73,21 +80,22 @@ void Attacher::ForgetAbsent(std::span<const pid_t> expected) {
 }
 
 // A process's children are listed once it is a target. The BPF programs add those that come later.
-void Attacher::AttachDescendants(std::span<const HeldProcess> processes,
-                                 const std::function<void()>& check_cancelled) {
+void Attacher::PrepareDescendants(std::span<const HeldProcess> processes,
+                                  std::deque<HeldProcess>& held, Candidates& members,
+                                  const std::function<void()>& check_cancelled) {
   std::vector<pid_t> parents = PidsOf(processes);
   std::set<pid_t> known(parents.begin(), parents.end());
   known.insert(getpid());
   for (size_t next = 0; next < parents.size(); ++next) {
     for (const pid_t pid : ListChildren(parents[next])) {
-      const HeldProcess child(pid);
+      const HeldProcess& child = held.emplace_back(pid);
       // Its parent is checked again, in case the PID has gone to another process.
       const bool is_child = StatusField(pid, "PPid") == std::to_string(parents[next]);
       if (!is_child || !known.insert(pid).second || LiveThread(pid) == 0) continue;
       check_cancelled();
       parents.push_back(pid);
       if (MayTrace(context_.membership.owner(), pid)) {
-        AttachMember(child);
+        PrepareMember(child, members);
       } else if (LiveThread(pid) != 0) {
         context_.Note(
             {warning_code::kPrivilegedProgram, Caveat::kEverything, Caveat::Effect::kPartial,
@@ -103,26 +111,43 @@ void Attacher::AttachMembers(const std::function<void()>& check_cancelled) {
   // now.
   const bool adopts_any = (membership.KernelFlags() & RECORDING_ADOPTS_ANY) != 0;
   if (adopts_any && !UsesProbes(context_.settings.options)) return;
-  const std::vector<HeldProcess> members = membership.Present();
-  const std::vector<pid_t> expected = Expect(PidsOf(members));
+  const std::vector<HeldProcess> present = membership.Present();
+  const std::vector<pid_t> expected = Expect(PidsOf(present));
   const absl::Cleanup forget_absent = [&] { ForgetAbsent(expected); };
-  for (const HeldProcess& process : members) {
+  Candidates members;
+  for (const HeldProcess& process : present) {
     check_cancelled();
-    if (process.pid() != getpid()) AttachMember(process);
+    if (process.pid() != getpid()) PrepareMember(process, members);
   }
+  FinishMembers(members);
 }
 
-void Attacher::AttachMember(const HeldProcess& process) {
-  Candidate candidate{process, add_target_(process.pid())};
-  if (!candidate.arrival.place) return;
+bool Attacher::TryForMember(const HeldProcess& process, const std::function<void()>& step) {
   try {
-    if (!context_.membership.is_open()) context_.mapping_watch.Watch(process.pid(), true);
-    Prepare(candidate, /*is_named=*/false);
-    Finish(candidate);
+    step();
+    return true;
   } catch (const Error& error) {
     context_.services.kernel.targets.Erase(context_.settings.KeyOf(process.pid()));
     if (process.IsAlive() && LiveThread(process.pid()) != 0) throw;
     LogDebug(error.what());
+    return false;
+  }
+}
+
+void Attacher::PrepareMember(const HeldProcess& process, Candidates& members) {
+  Candidate candidate{process, add_target_(process.pid())};
+  if (!candidate.arrival.place) return;
+  const bool is_ready = TryForMember(process, [&] {
+    if (!context_.membership.is_open()) context_.mapping_watch.Watch(process.pid(), true);
+    Prepare(candidate, /*is_named=*/false);
+    candidate.target->InjectAsMember();
+  });
+  if (is_ready) members.push_back(std::move(candidate));
+}
+
+void Attacher::FinishMembers(Candidates& members) {
+  for (; !members.empty(); members.pop_front()) {
+    TryForMember(members.front().process, [&] { Finish(members.front()); });
   }
 }
 

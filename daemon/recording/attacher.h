@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <list>
 #include <span>
 #include <vector>
 
@@ -9,7 +11,8 @@
 namespace profd {
 
 // Starts to record processes that are already running. It runs on the thread that asked, and may
-// wait for long. Meanwhile the processes' events wait in their queues.
+// wait for long. Meanwhile the processes' events wait in their queues. All are prepared and
+// injected before any is counted, so that they are counted for the same time.
 class Attacher {
  public:
   // `add_target` runs EventRouter::AddTarget on the loop.
@@ -26,10 +29,16 @@ class Attacher {
  private:
   struct Candidate;
 
-  void AttachDescendants(std::span<const HeldProcess> processes,
-                         const std::function<void()>& check_cancelled);
-  // For a process that nobody named. It is no error if that has just ended.
-  void AttachMember(const HeldProcess& process);
+  using Candidates = std::list<Candidate>;
+
+  // The candidates refer to the children, which are added to `held`.
+  void PrepareDescendants(std::span<const HeldProcess> processes, std::deque<HeldProcess>& held,
+                          Candidates& members, const std::function<void()>& check_cancelled);
+  // These two are for processes that nobody named. It is no error if one has just ended.
+  void PrepareMember(const HeldProcess& process, Candidates& members);
+  void FinishMembers(Candidates& members);
+  // Returns false if the step failed because the process has ended.
+  bool TryForMember(const HeldProcess& process, const std::function<void()>& step);
   std::vector<pid_t> Expect(std::vector<pid_t> pids);
   void ForgetAbsent(std::span<const pid_t> expected);
   void Prepare(Candidate& candidate, bool is_named);

@@ -159,7 +159,7 @@ std::function<void(ProcessHandler&)> ProcessHandler::OnFork(const process_event&
   traced->space.Inherit(parent.space, TimeOf(event));
   traced->SetExecutable(parent.executable());
   const std::shared_ptr<Target> target = child.NewTarget();
-  target->InheritFrom(*target_);
+  target->InheritFrom(*target_, TimeOf(event));
   return [traced, target, time = TimeOf(event)](ProcessHandler& handler) {
     handler.End(time, 0);
     handler.SetTarget(target);

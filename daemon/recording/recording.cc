@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/report/assess.h"
 #include "daemon/sources/kernel/sampler.h"
 #include "profile/warning_codes.h"
 
@@ -188,6 +189,7 @@ void Recording::Describe(RecordingInfo& info) const {
   info.event = provenance_.event;
   info.freq = context_.settings.options.freq;
   info.heap = context_.settings.options.heap;
+  info.children = context_.settings.options.children;
   info.start_unix_ns = provenance_.start_unix_ns;
   info.duration_ns = Duration();
   info.samples = 0;
@@ -200,11 +202,22 @@ void Recording::Describe(RecordingInfo& info) const {
     info.warning_codes.emplace_back(caveat.code.name());
   };
   if (const std::optional<Caveat> verdict = descendants_.Verdict()) warn(*verdict);
+  bool has_library = false;
+  std::optional<Caveat> withheld;
   for (const auto& traced : context_.processes.All()) {
     info.samples += traced->tally.Total(COUNT_SAMPLES);
     info.allocations += traced->tally.Total(COUNT_ALLOCATIONS);
-    std::ranges::for_each(traced->tally.Caveats(), warn);
+    has_library |= traced->tally.heap_source() == UsedHeapSource::kLibrary;
+    for (const Caveat& caveat : traced->tally.Caveats()) {
+      warn(caveat);
+      if (caveat.scope == Caveat::kLedger && caveat.effect == Caveat::Effect::kWithheld)
+        withheld = caveat;
+    }
   }
+  // Beside the library's totals, a process with windows is left out and spoils nothing.
+  const bool is_spoilt =
+      withheld && !(has_library && withheld->code == warning_code::kOverheadWindows);
+  info.why_no_frees = is_spoilt ? withheld->text : "";
 }
 
 bool Recording::CatchUpBriefly() {
@@ -251,6 +264,7 @@ Recorded Recording::Snapshot() {
     if (traced->process.pid != 0) listed.insert(traced->process.pid);
     recorded.Add(*traced);
   }
+  NoteLateWindows(recorded, context_.governor.windows_since() - started_);
   const uint64_t all = context_.process_count;
   recorded.provenance.unlisted_processes = all - std::min(all, listed.size());
   return recorded;

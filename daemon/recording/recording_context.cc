@@ -18,11 +18,12 @@ RecordingContext::RecordingContext(Services& shared, const Request& request, con
           .launched = request.launched,
           .is_service = !request.launched && (membership.is_open() || request.options.children),
           .began = Now(),
-          .reader = owner.reader(),
+          .owner = owner,
+          .has_bpf = shared.kernel.has_bpf(),
           .memory = shared.memory.OpenRecording(owner.uid)} {
   RecordOptions& options = settings.options;
   Validate(request.scope, options);
-  if (!services.kernel.has_bpf()) DoWithoutBpf();
+  if (!settings.has_bpf) DoWithoutBpf();
   if (options.freq > 0) options.event = ChooseEvent(services.kernel, options.event);
 }
 
@@ -43,7 +44,7 @@ void RecordingContext::DoWithoutBpf() {
             wanted_samples
                 ? "CPU samples need the daemon: use sudo, or start the profd service. Without it"
                 : "without the daemon") +
-            ", a child that does not load the library and ends within 50 ms goes unnoticed"});
+            ", a child that cannot use the library and ends within 50 ms goes unnoticed"});
 }
 
 std::shared_ptr<TracedProcess> RecordingContext::NewProcess(uint32_t serial, Process description,

@@ -32,13 +32,19 @@ class Target {
   void Prepare(std::shared_ptr<TracedProcess> traced, bool insist);
   void CheckCountedFunctions() { probes_->CheckCountedFunctions(traced_); }
   void Attach();
+  // For a service's process, before Attach. One that cannot be injected gets uprobes.
+  void InjectAsMember() {
+    if (has_claim_) heap_sources_.InjectAhead(*traced_);
+  }
   // For a program that the BPF programs found by themselves. A muted one is followed only to learn
   // what the process runs next.
   void Begin(std::shared_ptr<TracedProcess> traced, HeapSources::Birth birth, int64_t time,
              bool muted);
 
   // Call before a forked child begins.
-  void InheritFrom(const Target& parent) { heap_sources_.InheritFrom(parent.heap_sources_); }
+  void InheritFrom(const Target& parent, int64_t fork_time) {
+    heap_sources_.InheritFrom(parent.heap_sources_, fork_time);
+  }
 
   void OnThreadExit(pid_t thread);
   void OnUnmapping(int64_t time);

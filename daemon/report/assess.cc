@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "common/clock.h"
 #include "daemon/model/heap/uncounted.h"
 #include "daemon/report/frame_names.h"
 #include "profile/metrics.h"
@@ -136,11 +137,27 @@ void LeaveOutWindowsBesideTotals(Recorded& recorded) {
     std::vector<Caveat>& caveats = recorded.tallies[i].caveats;
     if (std::erase_if(caveats, is_about_windows) == 0 || !recorded.tallies[i].heap_source) continue;
     recorded.processes[i].omits_heap = true;
-    caveats.push_back({warning_code::kAllocationsMissed, Caveat::kHeap, Effect::kPartial,
-                       "some allocations were missed: those of " +
+    caveats.push_back({warning_code::kWindowsLeftOut, Caveat::kHeap, Effect::kPartial,
+                       "counts from short windows are left out: the uprobes of " +
                            recorded.processes[i].process.name +
-                           " are left out, since its uprobes would cost over --max-overhead; "
-                           "attach to it alone"});
+                           " would cost over --max-overhead; attach to it alone"});
+  }
+}
+
+void NoteLateWindows(Recorded& recorded, int64_t began_ns) {
+  if (began_ns < kSecond) return;
+  const std::string text =
+      "every call was counted until the windows began, so the shares favour what ran before; "
+      "attach again for those of the present load";
+  for (const Caveat::Scope scope : {Caveat::kAllocations, Caveat::kCallCounts}) {
+    const auto is_in_windows = [&](const Tally::Contents& tally) {
+      return std::ranges::any_of(tally.caveats, [&](const Caveat& caveat) {
+        return caveat.code == warning_code::kOverheadWindows && caveat.scope == scope;
+      });
+    };
+    const auto tally = std::ranges::find_if(recorded.tallies, is_in_windows);
+    if (tally == recorded.tallies.end()) continue;
+    tally->caveats.push_back({warning_code::kOverheadWindows, scope, Effect::kPartial, text});
   }
 }
 

@@ -12,6 +12,9 @@ Trust Assess(const Recorded& recorded);
 // marks the former to be left out. Call it before Assess.
 void LeaveOutWindowsBesideTotals(Recorded& recorded);
 
+// `began_ns` is how long after the start of the recording the windows began.
+void NoteLateWindows(Recorded& recorded, int64_t began_ns);
+
 void NoteUnnamedJitCode(const Recorded& recorded, const Profile& profile, Trust& trust);
 
 }  // namespace profd

@@ -62,6 +62,7 @@ HeapHistory ProcessWriter::WriteLedger(LedgerReport ledger) {
     ledger.sizes.clear();
     ledger.retentions.clear();
   }
+  for (const StackRetention& held : ledger.retentions) HeapSample(held.stack);
   for (const StackSizeCount& size : ledger.sizes) HeapSample(size.stack);
   for (const std::vector<StackHolding>& changes : ledger.changes) {
     for (const StackHolding& change : changes) {

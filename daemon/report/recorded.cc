@@ -1,6 +1,7 @@
 #include "daemon/report/recorded.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace profd {
 
@@ -16,6 +17,11 @@ void Recorded::Add(TracedProcess& traced) {
       {traced.id, traced.process, traced.labels, traced.OpenPerfMap(), FindManagedRuntime(traced)});
   tallies.push_back(traced.tally.Read(
       {preparation_ns + provenance.duration_ns / 2, preparation_ns + provenance.duration_ns}));
+  // A new worker's start-up would look like a leak, since nothing subtracts the one it replaced.
+  std::optional<LedgerReport>& ledger = tallies.back().ledger;
+  if (!ledger || traced.found_ns <= preparation_ns + provenance.duration_ns / 3) return;
+  ledger->timeline.lacks_growth = std::exchange(ledger->timeline.is_live, false);
+  for (StackRetention& held : ledger->retentions) held.growth = 0;
 }
 
 }  // namespace profd

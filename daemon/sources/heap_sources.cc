@@ -1,10 +1,12 @@
 #include "daemon/sources/heap_sources.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
 #include "common/clock.h"
 #include "common/error.h"
 #include "daemon/base/proc.h"
+#include "daemon/base/sleep.h"
 #include "daemon/model/word_size.h"
 #include "daemon/sources/library/coverage.h"
 #include "daemon/sources/library/preloading.h"
@@ -41,31 +43,45 @@ bool MayUseUprobes(const RecordOptions& options) {
 }
 
 // Throws the bare reason.
-void InjectUnlessLoaded(TracedProcess& traced, InjectionStep step) {
+void InjectUnlessLoaded(TracedProcess& traced, const Peer& owner, InjectionStep step,
+                        const std::stop_token& stop = {}) {
   const pid_t pid = traced.process.pid;
   const bool loaded = HasLibrary(traced);
   const std::string reason =
       loaded ? WhyLibraryCannotStart(traced, ReadControlState(pid)) : WhyNotInjectable(traced);
   if (!reason.empty()) throw Error(reason);
-  if (!loaded) Inject(pid, step, [&] { return traced.IsCurrent(); });
+  if (loaded) return;
+  // Since it was first judged, it may have made itself undumpable.
+  if (!MayTrace(owner, pid)) throw Error("only root may trace it");
+  Inject(
+      pid, step, [&] { return traced.IsCurrent(); }, stop);
 }
 
 // For a process that nobody has named.
-void InjectMember(TracedProcess& traced) {
+void InjectMember(TracedProcess& traced, const Peer& owner, const std::stop_token& stop = {}) {
   const pid_t pid = traced.process.pid;
   if (pid == 1) throw Error("it is the init process, which is injected only if given by PID alone");
   if (StatusField(pid, "PPid") == std::to_string(getpid())) throw Error("it is part of profd");
-  InjectUnlessLoaded(traced, InjectionStep::kLoad);
+  InjectUnlessLoaded(traced, owner, InjectionStep::kLoad, stop);
   traced.Rescan();
+}
+
+void InjectLaterProgram(TracedProcess& traced, const RecordingSettings& settings,
+                        const std::stop_token& stop) {
+  while (!settings.late_injections->try_acquire()) {
+    if (!SleepUnlessStopped(stop, 10 * kMillisecond)) return;
+  }
+  const absl::Cleanup release = [&] { settings.late_injections->release(); };
+  InjectMember(traced, settings.owner, stop);
 }
 
 }  // namespace
 
-void InjectLibrary(TracedProcess& traced, InjectionStep step) {
+void InjectLibrary(TracedProcess& traced, const Peer& owner, InjectionStep step) {
   const pid_t pid = traced.process.pid;
   if (Is32BitProgram(traced)) throw Error(Refusal32Bit(traced, "--inject"));
   try {
-    InjectUnlessLoaded(traced, step);
+    InjectUnlessLoaded(traced, owner, step);
   } catch (const Error& error) {
     throw Error(
         fmt::format("cannot inject into {} (PID {}): {}; attach without --inject to use uprobes",
@@ -73,11 +89,21 @@ void InjectLibrary(TracedProcess& traced, InjectionStep step) {
   }
 }
 
-void HeapSources::InheritFrom(const HeapSources& parent) {
+void HeapSources::InjectAhead(TracedProcess& traced) {
+  if (!InjectsEachProcess() || Is32BitProgram(traced)) return;
+  try {
+    InjectMember(traced, settings_.owner);
+  } catch (const Error& error) {
+    injection_failure_ = error.what();
+  }
+}
+
+void HeapSources::InheritFrom(const HeapSources& parent, int64_t fork_time) {
   run_lock_ = parent.run_lock_;
+  attached_ns_ = parent.attached_ns_;
   // The library holds a program until its session has begun.
   parent_has_library_ = parent.library_ && parent.traced_->tally.HasHeapSource();
-  was_held_at_fork_ = parent.library_ && parent.library_->holds_children();
+  was_held_at_fork_ = parent.library_ && parent.library_->HeldChildAt(fork_time);
   const bool may_get_library = parent_has_library_ || InjectsEachProcess();
   uprobes_ = settings_.options.heap != HeapMode::kOff && (parent.uprobes_ || !may_get_library);
 }
@@ -102,7 +128,9 @@ void HeapSources::BeginProgram(const std::shared_ptr<TracedProcess>& traced, Bir
   } else if (!uprobes_) {
     // A child that never allocates never offers a session.
     if (parent_has_library_) traced->tally.SetHeapSource(UsedHeapSource::kLibrary);
-    StartLibrary(Arrival::kInherited);
+    // One that was forked while the attach was under way has missed nothing of the recording.
+    const bool is_early = time < attached_ns_ && (HasLibrary(*traced) || !traced->IsCurrent());
+    StartLibrary(is_early ? Arrival::kDormant : Arrival::kInherited);
   }
 }
 
@@ -127,11 +155,7 @@ void HeapSources::BeginRunning() {
     uprobes_ = true;
     return;
   }
-  try {
-    if (InjectsEachProcess()) InjectMember(*traced_);
-  } catch (const Error& error) {
-    return DoWithoutLibrary(error.what(), /*attaching=*/true);
-  }
+  if (injection_failure_) return DoWithoutLibrary(*injection_failure_, /*attaching=*/true);
   const std::optional<ControlState> state = ReadControlState(traced_->process.pid);
   std::string reason = WhyLibraryCannotStart(*traced_, state);
   if (state && reason.empty() && MayUseUprobes(settings_.options)) {
@@ -140,6 +164,7 @@ void HeapSources::BeginRunning() {
   if (!reason.empty()) return DoWithoutLibrary(reason, /*attaching=*/true);
   traced_->tally.SetHeapSource(UsedHeapSource::kLibrary);
   StartLibrary(Arrival::kDormant);
+  if (settings_.is_service) attached_ns_ = Now();
 }
 
 void HeapSources::StartLibrary(Arrival arrival) {
@@ -154,13 +179,18 @@ void HeapSources::StartLibrary(Arrival arrival) {
                            .settings = ChannelSettings(settings_),
                            .start_ns = settings_.began,
                            .is_service = settings_.is_service,
+                           .takes_region_file = !settings_.has_bpf,
                            .born_ns = born_ns_,
                            .was_held_at_fork = arrival == Arrival::kInherited && was_held_at_fork_,
                            .on_failure = on_change_};
   if (LibraryHasBudget(settings_.options)) {
     plan.charge = std::bind_front(&OverheadGovernor::ChargeLibrary, &governor_);
   }
-  if (InjectsEachProcess()) plan.inject = [traced = traced_] { InjectMember(*traced); };
+  if (InjectsEachProcess()) {
+    plan.inject = [traced = traced_, this](const std::stop_token& stop) {
+      InjectLaterProgram(*traced, settings_, stop);
+    };
+  }
   library_ = std::make_unique<LibrarySource>(traced_, renames_, std::move(plan));
 }
 

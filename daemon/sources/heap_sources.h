@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "common/unique_fd.h"
@@ -14,7 +15,7 @@
 namespace profd {
 
 // Loads the in-process library, dormant, unless it is there. Takes up to seconds, and throws.
-void InjectLibrary(TracedProcess& traced, InjectionStep step);
+void InjectLibrary(TracedProcess& traced, const Peer& owner, InjectionStep step);
 
 // Chooses where one process's heap events come from: the in-process library wherever it sees every
 // allocation, and otherwise uprobes. Never both.
@@ -31,7 +32,9 @@ class HeapSources {
         on_change_(std::move(on_change)) {}
 
   // Call for a forked child, before BeginProgram.
-  void InheritFrom(const HeapSources& parent);
+  void InheritFrom(const HeapSources& parent, int64_t fork_time);
+  // Call for a service's running process, before BeginProgram. It may take seconds.
+  void InjectAhead(TracedProcess& traced);
 
   // The process now runs this program, since `time`. On attach, an Error refuses the recording.
   void BeginProgram(const std::shared_ptr<TracedProcess>& traced, Birth birth, int64_t time);
@@ -64,6 +67,8 @@ class HeapSources {
   int64_t born_ns_ = 0;
   bool parent_has_library_ = false;
   bool was_held_at_fork_ = false;
+  int64_t attached_ns_ = 0;  // When this process or its ancestor was attached to.
+  std::optional<std::string> injection_failure_;
 };
 
 }  // namespace profd

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "daemon/base/proc.h"
@@ -109,6 +110,11 @@ bool OverheadGovernor::ChargeLibrary(int64_t cost_ns) {
   return library_is_affordable_;
 }
 
+int64_t OverheadGovernor::windows_since() const {
+  const std::lock_guard lock(mutex_);
+  return windows_since_;
+}
+
 int64_t OverheadGovernor::unobserved_ns() const {
   const std::lock_guard lock(mutex_);
   if (windows_since_ == 0) return 0;
@@ -174,18 +180,24 @@ void OverheadGovernor::RemoveAllProbes() {
   std::unique_lock lock(mutex_);
   windows_since_ = Now();
   lock.unlock();
-  // Each removal ends with a wait for the kernel, and no process should keep its probes meanwhile.
+  const auto give_verdict = [this] {
+    const std::lock_guard verdict_lock(mutex_);
+    has_verdict_ = true;
+    judged_.notify_all();
+  };
+  const auto members = ProbedMembers();
+  std::atomic<size_t> unnoted = members.size();
+  if (members.empty()) give_verdict();
+  // A removal waits for the process's handler and then for the kernel, and no other process should
+  // keep its probes meanwhile.
   JobPool removers("profd-guard", kMaxRemovingThreads);
-  for (const auto& [pid, held] : ProbedMembers()) {
-    const std::shared_ptr<ProcessProbes> probes = held.lock();
-    if (!probes) continue;
-    probes->BeginWindows();
-    removers.Post([probes] { probes->CloseWindow(); });
+  for (const auto& member : members) {
+    removers.Post([&, probes = member.second.lock()] {
+      if (probes) probes->BeginWindows();
+      if (--unnoted == 0) give_verdict();
+      if (probes) probes->CloseWindow();
+    });
   }
-  lock.lock();
-  has_verdict_ = true;
-  judged_.notify_all();
-  lock.unlock();
 }
 
 bool OverheadGovernor::HasRunSinceLastTurn(pid_t pid) {

@@ -35,6 +35,8 @@ class OverheadGovernor {
   // Adds to what the in-process library has cost. False once that is over the budget.
   bool ChargeLibrary(int64_t cost_ns);
 
+  // By Now(); 0 if the probes have stayed.
+  int64_t windows_since() const;
   // For how long each process has had no probes, on average.
   int64_t unobserved_ns() const;
   // Returns once no probe is being moved.

@@ -19,6 +19,8 @@ namespace profd {
 namespace {
 
 constexpr size_t kMaxFleetRows = 2'000'000;
+// Many more than are shown, since a rare one may keep a gate from judging.
+constexpr size_t kMaxFleetWarnings = 1000;
 
 std::string LabelColumn(const std::string& key) {
   return key == kHostLabel ? "host" : "label_values[indexOf(label_keys, " + SqlString(key) + ")]";
@@ -63,7 +65,7 @@ class FleetQuery {
     Profile sum = builder_.Finish();
     NoteWindowsLeftOut(sum, metrics_without_windows_);
     for (Metric& metric : sum.metrics) {
-      NoteMerged(metric, having_[metric.name], counted_, sum.warnings);
+      NoteMerged(metric, having_[metric.name], counted_, sum);
     }
     DescribeSum(selection_, census_, sum);
     for (const std::string& metric : without_column_) {
@@ -94,7 +96,7 @@ class FleetQuery {
         "SELECT {0}, count(), sum(duration_ns), sum(cpu_time_ns) FROM (SELECT DISTINCT profile, "
         "{0}, duration_ns, cpu_time_ns {1}) GROUP BY {0} ORDER BY event, heap_mode",
         "event, freq, heap_mode, heap_source, sample_bytes, metrics, accuracies", from_));
-    std::map<std::string, uint64_t> in_windows;
+    std::map<std::string, MetricCoverage> in_windows;
     while (rows.More()) {
       Provenance made;
       std::string heap_modes;
@@ -117,12 +119,12 @@ class FleetQuery {
         builder_.AddMetric(metrics[i], std::min(Accuracy{accuracies[i]}, Accuracy::kPartial));
         const bool has_only_shares =
             made.heap_modes.contains(UsedHeapMode::kWindows) && IsHeapMetric(metrics[i]);
-        (has_only_shares ? in_windows : having_)[metrics[i]] += profiles;
+        (has_only_shares ? in_windows : having_)[metrics[i]].Add(profiles, made.duration_ns);
       }
     }
     // The first release uploads counts from windows. They are kept only where there are no totals.
-    for (const auto& [metric, profiles] : in_windows) {
-      if (!having_.try_emplace(metric, profiles).second) metrics_without_windows_.push_back(metric);
+    for (const auto& [metric, coverage] : in_windows) {
+      if (!having_.try_emplace(metric, coverage).second) metrics_without_windows_.push_back(metric);
     }
   }
 
@@ -131,7 +133,7 @@ class FleetQuery {
         fmt::format("SELECT text, about FROM (SELECT profile, warnings, warning_metrics {}) "
                     "ARRAY JOIN warnings AS text, warning_metrics AS about GROUP BY text, about "
                     "ORDER BY uniqExact(profile) DESC, text LIMIT {}",
-                    from_, kMaxSelectionWarnings + 1));
+                    from_, kMaxFleetWarnings));
     while (rows.More()) {
       const auto text = rows.Read<std::string>();
       Warning& warning = builder_.profile().warnings.emplace_back(CodeOfStoredText(text), text);
@@ -252,7 +254,7 @@ class FleetQuery {
   ProfileBuilder builder_;
   Census census_;
   uint64_t counted_ = 0;  // Profiles read. It can exceed the census if uploads arrived since then.
-  std::map<std::string, uint64_t> having_;  // Of those, how many have each metric.
+  std::map<std::string, MetricCoverage> having_;  // Of those, the ones that have each metric.
   std::map<std::pair<int32_t, std::string>, ProcessId> processes_;
   std::set<std::string> without_column_;  // Metrics that were recorded, but not uploaded.
   std::vector<std::string> metrics_without_windows_;

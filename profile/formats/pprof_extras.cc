@@ -22,8 +22,9 @@ void ListFields(auto& visit, MaybeConst<Profile> auto& v) {
 void ListFields(auto& visit, MaybeConst<Provenance> auto& v) {
   visit(v.command, v.start_unix_ns, v.duration_ns, v.event, v.requested_freq, v.cpu_time_ns,
         v.heap_modes, v.heap_sources, v.alloc_fns, v.ignore_fns, v.sample_bytes, v.default_metric,
-        v.unlisted_processes, v.attached, v.unobserved_ns);
+        v.unlisted_processes, v.attached, v.unobserved_ns, v.metric_times);
 }
+void ListFields(auto& visit, MaybeConst<MetricTime> auto& v) { visit(v.metric, v.duration_ns); }
 void ListFields(auto& visit, MaybeConst<Process> auto& v) { visit(v.pid, v.name, v.command); }
 void ListFields(auto& visit, MaybeConst<Thread> auto& v) {
   visit(v.process, v.tid, v.name, v.labels);
@@ -35,7 +36,7 @@ void ListFields(auto& visit, MaybeConst<SizeCount> auto& v) {
 void ListFields(auto& visit, MaybeConst<Timeline> auto& v) {
   visit(v.process, v.options, v.snapshots, v.allocations, v.reallocations, v.frees,
         v.ignored_blocks, v.snapshots_taken, v.cullings, v.older_frees, v.is_live,
-        v.late_older_frees);
+        v.late_older_frees, v.lacks_growth);
 }
 void ListFields(auto& visit, MaybeConst<Retention> auto& v) {
   visit(v.sample, v.growth, v.mean_age_ns);
@@ -179,6 +180,9 @@ void DecodeExtras(std::string_view message, size_t sample_count, ReadingBudget& 
     AddUnsigned(size.bytes, sum);
   }
   RequireInRange(profile.provenance.unobserved_ns >= 0, "the unobserved time");
+  for (const MetricTime& time : profile.provenance.metric_times) {
+    RequireInRange(time.duration_ns >= 0, "a metric's time");
+  }
   int64_t growth = 0;
   for (const Retention& held : profile.retentions) {
     RequireInRange(held.sample < sample_count && held.mean_age_ns >= 0, "a stack's growth");

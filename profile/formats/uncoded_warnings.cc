@@ -47,6 +47,7 @@ constexpr auto kStoredTexts = std::to_array<StoredText>({
     {"the process may hold saved pointers*", warning_code::kSavedAllocatorPointers},
     {"recording every allocation would cost more*", warning_code::kOverheadSampled},
     {"probes would cost over *", warning_code::kOverheadWindows},
+    {"every call was counted until the windows began*", warning_code::kOverheadWindows},
     {"the in-process library had to drop heap events*", warning_code::kHeapEventsLost},
     {"the process overwrote the memory*", warning_code::kSharedMemoryOverwritten},
     {"no safe probe gives the result of *", warning_code::kBlocksNotFollowed},

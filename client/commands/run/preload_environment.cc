@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "common/io.h"
 #include "common/library_path.h"
 #include "preload/channel.h"
 
@@ -44,10 +45,15 @@ std::vector<std::string> WithPreloadedLibrary(std::vector<std::string> environme
 
   const std::string run = std::string(channel::kRunVariable) + "=";
   const std::string announce = std::string(channel::kAnnounceVariable) + "=";
+  const std::string filters = std::string(channel::kFiltersVariable) + "=";
   std::erase_if(environment, [&](const std::string& entry) {
-    return entry.starts_with(run) || entry.starts_with(announce);
+    return entry.starts_with(run) || entry.starts_with(announce) || entry.starts_with(filters);
   });
-  if (!announce_socket.empty()) environment.push_back(announce + announce_socket);
+  if (!announce_socket.empty()) {
+    environment.push_back(announce + announce_socket);
+    const std::string status = TryReadFile("/proc/self/status").value_or("");
+    environment.push_back(filters + std::string(channel::SeccompFiltersIn(status)));
+  }
   std::random_device random;
   environment.push_back(
       run + std::to_string(std::uniform_int_distribution<int64_t>(1, INT64_MAX / 2)(random)));

@@ -13,6 +13,7 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "profile/merge.h"
+#include "profile/metrics.h"
 
 namespace profd {
 namespace {
@@ -40,7 +41,11 @@ class StoreSum {
     census_.first_start = std::min(census_.first_start, part->provenance.start_unix_ns);
     census_.last_start = std::max(census_.last_start, part->provenance.start_unix_ns);
     // Merging appends timelines and sizes without summing them, so unused ones would waste memory.
-    if (IsText(view_) && view_.view != View::kTimeline) part->timelines.clear();
+    if (IsText(view_) && view_.view == View::kLeaks) {
+      for (Timeline& timeline : part->timelines) timeline.snapshots = {};
+    } else if (IsText(view_) && view_.view != View::kTimeline) {
+      part->timelines.clear();
+    }
     if (IsText(view_) && view_.view != View::kSizes) part->sizes.clear();
     merger_.Add(std::move(*part));
   }
@@ -90,8 +95,10 @@ FleetDetail DetailFor(const ViewOptions& view) {
       kind == RowKind::kLabel || kind == RowKind::kProcess || kind == RowKind::kThread;
   const bool filtered = !view.focus.empty() || !view.ignore.empty() || !view.ignore_fns.empty() ||
                         !view.alloc_fns.empty() || !view.alloc_in.empty();
+  // Only whole stacks tell the time in profd's own probes, which a gate must leave out.
+  const bool judges_cpu = view.fail_above && (view.metric.empty() || IsCpuMetric(view.metric));
   return {.rows = view.rows,
-          .stacks = !IsText(view) || !owners || filtered || view.view != View::kRows,
+          .stacks = !IsText(view) || !owners || filtered || judges_cpu || view.view != View::kRows,
           .sizes = view.view == View::kSizes || view.format != Format::kTable};
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "client/report/allocation_sites.h"
 #include "common/clock.h"
 #include "profile/call_tree.h"
 #include "profile/heap.h"
@@ -93,6 +94,20 @@ TopTable MakeCallersTable(const Profile& earlier, const Profile& now, const TopQ
     }
     return sums;
   });
+}
+
+std::string DescribeTopPlaces(const Profile& now, const TopQuery& query, const TopName& function,
+                              size_t width) {
+  const Metric* calls = FindMetric(now, kAllocObjects);
+  if (calls == nullptr || query.rows.kind != RowKind::kFunction) return "";
+  const RowIndex index(now, query.rows);
+  for (const auto& [row, places] : SumAllocationSites(index, *calls)) {
+    if (TopNameOf(index, row) != function) continue;
+    const std::string lead = "It allocates ";
+    const std::string text = ShowPlaces(now, places, width - std::min(width, lead.size()));
+    return text.empty() ? "" : lead + text;
+  }
+  return "";
 }
 
 }  // namespace profd

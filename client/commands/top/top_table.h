@@ -48,4 +48,8 @@ TopTable MakeTopTable(const Profile& earlier, const Profile& now, const TopQuery
 TopTable MakeCallersTable(const Profile& earlier, const Profile& now, const TopQuery& query,
                           const TopName& callee);
 
+// The lines at which a function has allocated since the start. Empty if there are none.
+std::string DescribeTopPlaces(const Profile& now, const TopQuery& query, const TopName& function,
+                              size_t width);
+
 }  // namespace profd

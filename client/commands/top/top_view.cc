@@ -142,15 +142,15 @@ std::string TopView::Render(const TopContents& contents, const TopSettings& sett
       std::span(table.rows).subspan(first_row_, std::min(page_, table.rows.size() - first_row_));
   const TopRow* chosen = settings.has_selection && !shown.empty() ? &table.rows[selected] : nullptr;
   text += TopRows(table, shown, chosen, "NAME", terminal);
+  if (contents.callers) text += TopLine(contents.places, Style::kPlain, terminal);
   if (contents.callers && caller_rows == 0) {
-    text += "\n" + TopLine("It has no callers here.", Style::kDim, terminal);
+    text += TopLine("It has no callers here.", Style::kDim, terminal);
   } else if (contents.callers) {
     const size_t all = contents.callers->rows.size();
-    text += "\n" + TopRows(*contents.callers, std::span(contents.callers->rows).first(caller_rows),
-                           nullptr,
-                           caller_rows < all ? fmt::format("CALLED BY ({} of {})", caller_rows, all)
-                                             : "CALLED BY",
-                           terminal);
+    text += TopRows(
+        *contents.callers, std::span(contents.callers->rows).first(caller_rows), nullptr,
+        caller_rows < all ? fmt::format("CALLED BY ({} of {})", caller_rows, all) : "CALLED BY",
+        terminal);
   }
   const std::string place = shown.size() == table.rows.size()
                                 ? ""

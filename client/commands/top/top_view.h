@@ -17,6 +17,7 @@ struct TopContents {
   int64_t tracing_ns = 0;  // What profd's probes took in the table's span.
   TopTable table;
   std::optional<TopTable> callers;  // Of the selected row.
+  std::string places;               // Where that row has allocated, if its callers are shown.
 };
 
 // Draws top's screens, and keeps the scroll position between them.

@@ -90,8 +90,10 @@ void GrowthHistory::Describe(ReportTimes times, bool is_live, LedgerReport& repo
     const StackHeap& heap = accounts_.InUse(stack);
     const auto held = std::ranges::lower_bound(half->holdings, stack, {}, &StackHolding::stack);
     const uint64_t before = held != half->holdings.end() && held->stack == stack ? held->bytes : 0;
-    if (heap.inuse_objects == 0) continue;
-    const auto mean_birth_ms = static_cast<int64_t>(birth_sums_ms_[stack] / heap.inuse_objects);
+    // A stack that has freed all still counts, since a view may sum it with others.
+    if (heap.inuse_objects == 0 && before == 0) continue;
+    const auto mean_birth_ms =
+        static_cast<int64_t>(birth_sums_ms_[stack] / std::max<uint64_t>(1, heap.inuse_objects));
     const double growth =
         (static_cast<double>(heap.inuse_space) - static_cast<double>(before)) / seconds;
     report.retentions.push_back(

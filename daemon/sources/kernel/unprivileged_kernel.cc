@@ -6,13 +6,17 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <thread>
 #include <utility>
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/io.h"
 #include "common/library_path.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory_map.h"
@@ -39,6 +43,28 @@ void KeepInMemory(BpfMap<Key, Value>& map) {
 bool MapsLibrary(pid_t pid) {
   return std::ranges::any_of(ReadMappedCode(LiveThread(pid)),
                              [](const MappedCode& code) { return code.name() == kLibraryName; });
+}
+
+// Tells one exec from another, even of the same file. A forked child has its parent's.
+using ProgramKey = size_t;
+
+struct RunningProgram {
+  ProgramKey key = 0;
+  bool is_readable = false;
+};
+
+// Nothing if the process is ending, or is in the middle of an exec.
+std::optional<RunningProgram> IdentifyProgram(pid_t pid) {
+  const pid_t thread = LiveThread(pid);
+  std::error_code error;
+  if (std::filesystem::read_symlink(ProcPath(thread, "exe"), error).empty()) {
+    if (error != std::errc::permission_denied) return std::nullopt;
+    return RunningProgram{static_cast<ProgramKey>(pid), false};
+  }
+  // The auxiliary vector holds addresses in the program and on its first stack.
+  const std::string vector = TryReadFile(ProcPath(thread, "auxv")).value_or("");
+  if (vector.empty() || vector.front() == 0) return std::nullopt;
+  return RunningProgram{std::hash<std::string>()(vector), true};
 }
 
 class UnprivilegedKernel final : public Kernel {
@@ -102,11 +128,6 @@ class UnprivilegedKernel final : public Kernel {
 
  private:
   static constexpr uint32_t kRecording = PROFD_MAX_RECORDINGS;
-  enum class Verdict : uint8_t { kUnknown, kLackedLibraryOnce, kSettled };
-  struct Program {
-    std::string executable;
-    Verdict verdict = Verdict::kUnknown;
-  };
 
   static target_key KeyOf(pid_t pid) { return {static_cast<uint32_t>(pid), kRecording}; }
 
@@ -126,7 +147,7 @@ class UnprivilegedKernel final : public Kernel {
       entry = ended ? exits_.erase(entry) : std::next(entry);
     }
     if (watched.front().revents != 0) AcceptAnnouncement();
-    if (Now() - polled_at_ >= kDescendantPollInterval) FindProgramsWithoutLibrary();
+    if (Now() - polled_at_ >= kDescendantPollInterval) FindSilentPrograms();
   }
 
   // The library shuts its side once we may read its memory, and goes on when we close ours.
@@ -141,23 +162,33 @@ class UnprivilegedKernel final : public Kernel {
     BeginProgram(peer.pid);
   }
 
-  // The dynamic linker may not have mapped the library yet, so it must be missing twice.
-  void FindProgramsWithoutLibrary() {
+  // A program announces itself only once it is loaded, so it must be found silent twice. Even then
+  // it may only be slow, and it counts as lost until it does.
+  void FindSilentPrograms() {
     std::vector<pid_t> roots;
     for (const auto& [pid, exit] : exits_) roots.push_back(pid);
-    std::map<pid_t, Program> present;
+    std::set<ProgramKey> silent;
     for (const pid_t pid : WithDescendants(roots)) {
-      Program& program = present[pid] = {ReadExecutablePath(LiveThread(pid))};
-      const Program& before = programs_[pid];
-      if (before.executable == program.executable) program.verdict = before.verdict;
-      if (program.executable.empty() || program.verdict == Verdict::kSettled) continue;
-      const bool lacks_library = !MapsLibrary(pid) && LiveThread(pid) != 0;
-      const bool again = program.verdict == Verdict::kLackedLibraryOnce;
-      if (lacks_library && again) BeginProgram(pid);
-      program.verdict = lacks_library && !again ? Verdict::kLackedLibraryOnce : Verdict::kSettled;
+      const std::optional<RunningProgram> program = IdentifyProgram(pid);
+      if (!program || known_.contains(program->key)) continue;
+      if (!silent_.contains(program->key)) {
+        silent.insert(program->key);
+      } else if (program->is_readable && !MapsLibrary(pid) && LiveThread(pid) != 0) {
+        BeginProgram(pid);
+      } else {
+        known_.insert(program->key);
+        lost_.insert(program->key);
+        PublishLosses();
+      }
     }
-    programs_ = std::move(present);
+    silent_ = std::move(silent);
     polled_at_ = Now();
+  }
+
+  void PublishLosses() {
+    losses lost{};
+    lost.processes = lost_.size();
+    if (!recording_losses.Set(kRecording, lost)) throw Error("cannot note a lost process");
   }
 
   static process_event EventOf(event_type type, pid_t pid) {
@@ -169,6 +200,10 @@ class UnprivilegedKernel final : public Kernel {
 
   // A forked child is new to the daemon in the same way as a program after an exec.
   void BeginProgram(pid_t pid) {
+    if (const std::optional<RunningProgram> program = IdentifyProgram(pid)) {
+      known_.insert(program->key);
+      if (lost_.erase(program->key) > 0) PublishLosses();
+    }
     process_event event = EventOf(EVENT_EXEC, pid);
     event.new_serial = last_serial_ += 2;
     event.command_bytes = ReadCommand(LiveThread(pid)).copy(event.command, sizeof(event.command));
@@ -193,7 +228,9 @@ class UnprivilegedKernel final : public Kernel {
 
   // Only the watcher uses these.
   std::map<pid_t, UniqueFd> exits_;
-  std::map<pid_t, Program> programs_;
+  std::set<ProgramKey> known_;   // It has announced itself, or is reported as missed.
+  std::set<ProgramKey> silent_;  // Unknown at the last look.
+  std::set<ProgramKey> lost_;
   int64_t polled_at_ = 0;
   uint32_t last_serial_ = 0;
   std::jthread watcher_;

@@ -23,7 +23,9 @@ constexpr int64_t kLongestLoad = 2 * kSecond;
 // Injection takes longer than most commands live, so a new program must first last this long.
 constexpr int64_t kInjectionDelay = 100 * kMillisecond;
 // If the daemon dies, children go on waiting for it no longer than this.
-constexpr int64_t kFollowingLeaseMs = 2000;
+constexpr int64_t kFollowingLease = 2 * kSecond;
+// After a child has waited in vain, its siblings are not made to wait for this long.
+constexpr int64_t kFollowingRest = 10 * kSecond;
 
 // A busy thread fills a large ring in a few milliseconds. If it does, it wakes the reader.
 constexpr int64_t kShortSleep = kMillisecond;
@@ -42,7 +44,8 @@ LibrarySource::LibrarySource(std::shared_ptr<TracedProcess> traced, ThreadRename
       process_(traced_->process.pid),
       pause_ns_(kFirstPause),
       sink_(*traced_, renames) {
-  holds_children_ = plan_.was_held_at_fork;
+  // It has inherited what was left of its parent's lease.
+  if (plan_.was_held_at_fork) holds_children_until_ = plan_.born_ns + kFollowingLease / 2;
   // If this program has ended, `process_` may already refer to the program that replaced it.
   if (!traced_->IsCurrent()) {
     NoteIfChildWentUnseen();
@@ -93,19 +96,34 @@ void LibrarySource::Flush(ChannelReader& reader) {
 void LibrarySource::Run(const std::stop_token& stop) {
   const std::optional<RemoteControl> control = AwaitLibrary(stop);
   if (control) AwaitOffer(*control, stop);
-  if (control && plan_.is_service) control->FollowChildrenUntil(0);
-  if (IsOver()) NoteIfChildWentUnseen();
+  // Once a vfork child's program is over, `control` is still its parent's.
+  if (IsOver()) return NoteIfChildWentUnseen();
+  if (control && plan_.is_service) StopFollowingChildren(*control);
 }
 
 void LibrarySource::KeepFollowingChildren(const RemoteControl& control) {
-  if (!plan_.is_service || Now() - following_renewed_at_ < kFollowingLeaseMs / 4 * kMillisecond)
-    return;
+  if (!plan_.is_service || Now() < next_renewal_at_) return;
   const std::optional<ControlState> state = control.Read();
   if (!state || state->version == 0) return;
-  following_renewed_at_ = Now();
+  next_renewal_at_ = Now() + kFollowingLease / 4;
   if (!state->heeds_follow_until) return;
-  control.FollowChildrenUntil(Heartbeat() + kFollowingLeaseMs);
-  holds_children_ = true;
+  const int64_t until = Now() + kFollowingLease;
+  control.FollowChildrenUntil(Heartbeat() + kFollowingLease / kMillisecond);
+  const std::lock_guard lock(mutex_);
+  if (holds_children_until_ < Now()) holds_children_since_ = Now();
+  holds_children_until_ = until;
+}
+
+void LibrarySource::StopFollowingChildren(const RemoteControl& control) {
+  std::unique_lock lock(mutex_);
+  holds_children_until_ = std::min(holds_children_until_, Now());
+  lock.unlock();
+  control.FollowChildrenUntil(0);
+}
+
+bool LibrarySource::HeldChildAt(int64_t fork_time) const {
+  const std::lock_guard lock(mutex_);
+  return fork_time >= holds_children_since_ && fork_time < holds_children_until_;
 }
 
 // A service's child that has ended without a session either never allocated, or did not wait for
@@ -163,11 +181,12 @@ std::optional<RemoteControl> LibrarySource::InjectLate(const std::stop_token& st
   if (!SleepUnlessStopped(stop, kInjectionDelay) || IsOver()) return std::nullopt;
   try {
     traced_->Rescan();
-    plan_.inject();
+    plan_.inject(stop);
   } catch (const Error& error) {
-    if (!IsOver()) Fail(error.what());
+    if (!IsOver() && !stop.stop_requested()) Fail(error.what());
     return std::nullopt;
   }
+  if (stop.stop_requested()) return std::nullopt;
   std::optional<RemoteControl> control = RemoteControl::Find(process_);
   if (control) control->AskForSession(true);
   pause_ns_ = kFirstPause;
@@ -216,8 +235,8 @@ void LibrarySource::Withdraw(const RemoteControl& control, const std::stop_token
 bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& state,
                              const std::stop_token& stop) {
   if (state.region == 0 || !state.IsKnownVersion()) return false;
-  const MappedRegion region =
-      MapRegion(LiveThread(process_.pid()), state.region, state.region_file);
+  const MappedRegion region = MapRegion(LiveThread(process_.pid()), state.region,
+                                        plan_.takes_region_file ? state.region_file : 0);
   // A vfork child shares its parent's memory, and so shows a session that has an owner already.
   if (!region || region->owner.load() != 0 || IsOver()) return false;
   const std::string reason = ReasonToDecline();
@@ -278,6 +297,11 @@ bool LibrarySource::Read(const RemoteControl& control, const MappedRegion& regio
   for (uint32_t pass = 1;; ++pass) {
     const bool rung = region->doorbell.exchange(0) != 0;
     if (stop.stop_requested()) return true;
+    const uint32_t lost_children = region->lost_children.load();
+    if (plan_.is_service && std::exchange(lost_children_, lost_children) != lost_children) {
+      StopFollowingChildren(control);
+      next_renewal_at_ = Now() + kFollowingRest;
+    }
     KeepFollowingChildren(control);
     const bool answered = rules.Serve();
     size_t events = reader.Poll();

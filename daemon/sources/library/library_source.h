@@ -35,13 +35,15 @@ class LibrarySource {
     int64_t start_ns = 0;
     // Its children are recorded too, but wait only briefly for the daemon.
     bool is_service = false;
+    // Root must not reopen a descriptor that the process chooses, and has no need to.
+    bool takes_region_file = false;
     int64_t born_ns = 0;
     bool was_held_at_fork = false;
     // The source's thread calls the rest. This one is told what exact mode has cost, and returns
     // false when that must give way to sampled. It is empty if there is no limit.
     std::function<bool(int64_t cost_ns)> charge;
     // If set, it loads a library that the process turns out to lack, or throws.
-    std::function<void()> inject;
+    std::function<void(const std::stop_token&)> inject;
     std::function<void()> on_failure;
   };
 
@@ -49,8 +51,8 @@ class LibrarySource {
 
   // Once it is clear that there will be no session, the reason.
   std::optional<std::string> Failure() const;
-  // Whether a child that it forks now waits for the daemon before its first allocation.
-  bool holds_children() const { return holds_children_; }
+  // Whether a child that it forked then waits for the daemon before its first allocation.
+  bool HeldChildAt(int64_t fork_time) const;
   // Brings the Tally up to date. It waits for the reader's thread.
   void Drain() { drains_.Request(); }
   // Names an allocator that the session has missed, or is empty.
@@ -64,6 +66,7 @@ class LibrarySource {
   bool TryOffer(const RemoteControl& control, const ControlState& state,
                 const std::stop_token& stop);
   void KeepFollowingChildren(const RemoteControl& control);
+  void StopFollowingChildren(const RemoteControl& control);
   void NoteIfChildWentUnseen();
   void Withdraw(const RemoteControl& control, const std::stop_token& stop);
   // Returns false if the session costs too much and the library cannot switch it to sampling.
@@ -80,12 +83,14 @@ class LibrarySource {
   Plan plan_;
   const RemoteProcess process_;
   int64_t pause_ns_;
-  int64_t following_renewed_at_ = 0;
+  int64_t next_renewal_at_ = 0;
+  uint32_t lost_children_ = 0;
   int64_t looked_at_ = plan_.born_ns;  // For an offer.
   bool had_session_ = false;
-  std::atomic<bool> holds_children_ = false;
 
-  mutable std::mutex mutex_;  // For the next three. It is never held while waiting.
+  mutable std::mutex mutex_;  // For the next five. It is never held while waiting.
+  int64_t holds_children_since_ = 0;
+  int64_t holds_children_until_ = 0;
   std::optional<std::string> failure_;
   ControlState offered_state_;
   int64_t offered_at_ = 0;

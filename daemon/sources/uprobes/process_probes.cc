@@ -252,8 +252,9 @@ bool ProcessProbes::IsInPlace() {
 }
 
 void ProcessProbes::ClearFromChildren() {
-  const std::lock_guard lock(mutex_);
-  if (!std::exchange(has_forked_, false)) return;
+  // The guard watches every process, so it must not wait for one whose probes are being placed.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !std::exchange(has_forked_, false)) return;
   heap_.ClearFromChildren();
   calls_.ClearFromChildren();
 }

@@ -62,6 +62,16 @@ TEST_CASE("a user may profile only what they could ptrace") {
   CHECK(Recorded{daemon.socket(), "r1"}.Json("alloc_objects").Self("Often") == 15);
 }
 
+TEST_CASE("a user's later program is not injected once it has made itself undumpable") {
+  const SharedDaemon daemon;
+  Obedient program({daemon.obedient}, kFirstUser);
+  REQUIRE(daemon.As(kFirstUser, {"attach", program.id(), "--children", "--inject"}).status == 0);
+  REQUIRE(program.Do("exec " + daemon.obedient + "\nhide") == "ready");
+  program.ReadLine();
+  CHECK(Eventually([&] { return Contains(daemon.ProfctlOk({"report", "r1"}), "only root"); }));
+  CHECK_FALSE(Contains(ReadFile("/proc/" + program.id() + "/maps"), "profd_preload"));
+}
+
 TEST_CASE("a user sees only their own recordings, and no kernel address") {
   const SharedDaemon daemon;
   const Outcome run = daemon.As(kFirstUser, {"run", "--heap", "off", "/bin/dd", "if=/dev/zero",

@@ -75,15 +75,56 @@ TEST_CASE("a later program is injected, and one that cannot be gets uprobes and 
            {R"("heap_source":"both")", "cannot serve family_static: it is statically linked"});
 }
 
+TEST_CASE("a process that is slow to inject does not lengthen the others' time") {
+  const TestDaemon daemon;
+  const TestCgroup cgroup;
+  const Child ticker({Program("family"), "tick"}, {.cgroup = cgroup.path()});
+  Child slow({Program("family"), "hide"}, {.cgroup = cgroup.path()});
+  AwaitReady(slow);
+  const JsonReport calls =
+      JsonReport::Parse(daemon.ProfctlOk({"attach", "--cgroup", cgroup.path(), "--inject",
+                                          "--duration=200ms", "--alloc-objects", "--format=json"}));
+  INFO(calls.text);
+  CHECK(calls.Warns("no thread came to a point"));
+  CHECK(calls.Self("Tick") > 0);
+  // A tick takes 5 ms or more, and the search for a thread took 3 s.
+  CHECK(calls.Self("Tick") * 5e6 < JsonNumber(calls.text, "duration_ns") + 1.5e9);
+}
+
+TEST_CASE("a vfork does not keep the parent's later children from waiting") {
+  const TestDaemon daemon;
+  Family family;
+  const Recorded recording = daemon.Attach(family.pid(), {"--children", "--inject"});
+  family.Do("vfork");
+  daemon.CatchUp();
+  for (int i = 0; i < 5; ++i) family.Do("fork");
+  const JsonReport calls = recording.Json("alloc_objects");
+  INFO(calls.text);
+  CHECK((calls.Self("Greet") == 250 || calls.Warns("a forked child")));
+}
+
+TEST_CASE("windows that began late say that their shares are skewed") {
+  const TestDaemon daemon;
+  Keeper keeper({"busy"});
+  const Recorded recording = daemon.Attach(keeper.pid(), {"--freq=0"});
+  usleep(1'100'000);
+  Go(keeper);
+  CHECK(
+      Eventually([&] { return recording.Json("alloc_objects").Warns("favour what ran before"); }));
+}
+
 TEST_CASE("a service goes on forking while its daemon is stopped") {
   const TestDaemon daemon;
   Family family;
   const Recorded recording = daemon.Attach(family.pid(), {"--children", "--inject"});
+  family.Do("serve");
   family.Do("fork");
   kill(daemon.pid(), SIGSTOP);
   for (int i = 0; i < 3; ++i) family.Do("fork");
   kill(daemon.pid(), SIGCONT);
-  CHECK(recording.Json("alloc_objects").Warns("a forked child may have run before"));
+  const JsonReport calls = recording.Json("alloc_objects");
+  CHECK(calls.Warns("a forked child may have run before"));
+  CHECK(calls.Warns("a forked child could not start"));
 }
 
 TEST_CASE("the processes of a recording share one budget, and one set of windows") {

@@ -31,6 +31,29 @@ TEST_CASE("in a running process a full cache is not the leak, once the recording
            {"growth", "mean age", "100 blocks from before the attach"});
 }
 
+TEST_CASE("the start-up of a worker that began late is not taken for a leak") {
+  const TestDaemon daemon;
+  Family family;
+  const Recorded recording =
+      daemon.Attach(family.pid(), {"--children", "--heap=exact", "--freq=0"});
+  sleep(2);
+  family.Do("exec " + Program("family"));
+  REQUIRE(Eventually([&] { return recording.Json("alloc_objects").Self("Tick") > 0; }));
+  daemon.ProfctlOk({"detach"});
+  const JsonReport leaks = recording.Json("inuse_space", {"--leaks"});
+  CHECK(JsonNumber(leaks.text, "growth") == 0);
+  CHECK(leaks.Warns("began late in the recording"));
+}
+
+TEST_CASE("--leaks goes on when only counted calls fall to windows") {
+  const TestDaemon daemon;
+  Keeper keeper({"busy"});
+  Go(keeper);
+  CheckHas(daemon.ProfctlOk({"attach", std::to_string(keeper.pid()), "--duration=600ms", "--leaks",
+                             "--inject", "--count-calls=Touch"}),
+           {"Forget"});
+}
+
 TEST_CASE("--leaks says at once when it cannot work") {
   const TestDaemon daemon;
   Keeper keeper({"busy"});

@@ -58,7 +58,7 @@ TEST_CASE("top scrolls, shows a row's callers, gives rates, and has help") {
   top.Await({"1-5 of "});
   top.Resize(16);
   top.Press({"i", "Enter"});
-  top.Await({"Self cost", "> Serve", "CALLED BY", "Obey"});
+  top.Await({"Self cost", "> Serve", "It allocates at family.c:", "CALLED BY", "Obey"});
   top.Press({"?"});
   top.Await({"Keys", "PgUp"});
   top.Press({"x", "P"});

@@ -17,7 +17,7 @@ class Unprivileged {
                           std::filesystem::copy_options::recursive);
     for (const std::string& path :
          {ProfdPath(), ProfctlPath(), Program("catalog"), Program("keeper"),
-          Program("family_static"), Program("libpart.so")}) {
+          Program("family_static"), Program("libpart.so"), Program("no_sockets")}) {
       std::filesystem::copy(path, dir_.File("bin"));
     }
   }
@@ -60,6 +60,18 @@ TEST_CASE("without root, run records a command's heap exactly, and says what it 
 TEST_CASE("without root, a library that is loaded just before the exit gets its names") {
   const Unprivileged user;
   CHECK(user.Allocations({user.Path("keeper"), user.Path("libpart.so")}).Self("Part") == 1);
+}
+
+TEST_CASE("without root, a program that cannot announce itself is unharmed, and is missed aloud") {
+  const Unprivileged user;
+  Args command;
+  SUBCASE("in a sandbox") { command = {user.Path("no_sockets"), "sleep", "1"}; }
+  SUBCASE("without our variables") { command = {"env", "-u", "PROFD_RUN", "sleep", "1"}; }
+  SUBCASE("as the same file, without the library") {
+    command = {"bash", "-c",
+               "sleep 0.2; unset LD_PRELOAD; exec bash -c 'until ((SECONDS > 1)); do :; done'"};
+  }
+  CHECK(user.Allocations(command).accuracy == "partial");
 }
 
 TEST_CASE("without root, what the library cannot see is refused or marked") {

@@ -67,4 +67,20 @@ TEST_CASE("profctl asks for the tree, and reads an older daemon's pprof all the 
   CHECK(profctl.Wait().out == client.ProfctlOk({"report", file, "--format", "json"}));
 }
 
+TEST_CASE("--children is refused if an older daemon has ignored it") {
+  const DaemonClient client;
+  const UniqueFd listener = SocketAt(client.socket(), bind);
+  REQUIRE(listen(listener.get(), 1) == 0);
+  Child profctl(client.ProfctlCommand({"attach", std::to_string(getpid()), "--children"}));
+  for (const Command command : {Command::kAttach, Command::kDetach}) {
+    const UniqueFd connection(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    CHECK(DecodeRequest(ReceiveLine(connection.get())).command == command);
+    SendAll(connection.get(), R"({"recordings":[{"id":"r1"}],"version":1})"
+                              "\n");
+  }
+  const Outcome refused = profctl.Wait();
+  CHECK(refused.status == 1);
+  CHECK(Contains(refused.err, "too old for --children"));
+}
+
 }  // namespace profd::test

@@ -54,6 +54,14 @@ TEST_CASE(
   CHECK(!ledger.Report({kSecond, 2 * kSecond}).timeline.is_live);
 }
 
+TEST_CASE("a stack that has freed all that it held has shrunk") {
+  Ledger ledger({}, nullptr, nullptr, /*follows_growth=*/true);
+  Events events{Malloc(16, 100), Free(16)};
+  events[1].time_ns = 3 * kSecond / 2;
+  ledger.Apply(events);
+  CHECK(ledger.Report({kSecond, 2 * kSecond}).retentions.at(0).growth == -100);
+}
+
 TEST_CASE("temporary blocks are told apart among thousands of threads") {
   Events events;
   for (int32_t tid = 1; tid <= 3000; ++tid) events.push_back(Malloc(16, 8, 0, tid));

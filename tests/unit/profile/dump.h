@@ -70,12 +70,14 @@ class Dump {
     const auto& [a, b, c, d, e, f, g] = v; All(a, b, c, d, e, f, g);
   }
   void Put(const Timeline& v) {
-    const auto& [a, b, c, d, e, f, g, h, i, j, k, l] = v; All(a, b, c, d, e, f, g, h, i, j, k, l);
+    const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m] = v;
+    All(a, b, c, d, e, f, g, h, i, j, k, l, m);
   }
   void Put(const Retention& v) { const auto& [a, b, c] = v; All(a, b, c); }
+  void Put(const MetricTime& v) { const auto& [a, b] = v; All(a, b); }
   void Put(const Provenance& v) {
-    const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o] = v;
-    All(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o);
+    const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = v;
+    All(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p);
   }
   // clang-format on
 

@@ -173,11 +173,13 @@ inline Profile LiveProfile() {
   Profile profile = FullProfile();
   profile.provenance.attached = true;
   profile.provenance.unobserved_ns = 1000;
+  profile.provenance.metric_times = {{"alloc_objects", 700}};
   profile.retentions = {{profile.sizes[0].sample, -80, 500'000}, {profile.sizes[2].sample, 9, 1}};
   Timeline& timeline = profile.timelines[0];
   timeline.older_frees = 12;
   timeline.is_live = true;
   timeline.late_older_frees = 5;
+  timeline.lacks_growth = true;
   return profile;
 }
 

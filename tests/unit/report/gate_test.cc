@@ -3,7 +3,9 @@
 #include "client/report/report.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "profile/diff.h"
 #include "profile/formats/pprof.h"
+#include "profile/leaks.h"
 #include "profile/windows.h"
 #include "tests/support/files.h"
 #include "tests/support/report.h"
@@ -120,6 +122,69 @@ TEST_CASE("counts from windows are never added to totals") {
   const Profile both = MergeProfiles({windows, windows});
   CHECK(Total(ChooseMetric(both, "alloc_objects")) == 600);
   CHECK(*ObservedShare(both, "alloc_objects") == doctest::Approx(0.05));
+}
+
+TEST_CASE("a gate cannot pass because the regression itself fell to windows") {
+  const Profile exact = Stretch(10, {{"main;a", 100}});
+  const Profile mixed = MergeProfiles({exact, InWindows({{"main;a", 9000}})});
+  CHECK(!ObservedShare(mixed, "alloc_objects"));
+  CHECK(LacksWindowedParts(mixed, "inuse_space"));
+  for (const bool per_second : {false, true}) {
+    CHECK(Contains(RenderDiff(MergeProfiles({exact, exact}), mixed,
+                              {.per_second = per_second, .fail_above = 5}, {})
+                       .failure,
+                   "cannot judge"));
+  }
+}
+
+TEST_CASE("--per-second divides by the time for which the metric was recorded") {
+  Profile cpu_only = ProfileOf("cpu", {{"main", 1}});
+  cpu_only.provenance.duration_ns = 90 * kSecond;
+  cpu_only.provenance.attached = true;
+  const Profile heap = Stretch(10, {{"main;a", 1000}});
+  const Profile sum = ReadPprof(WritePprof(MergeProfiles({cpu_only, heap})));
+  ViewOptions options{.metric = "alloc_objects", .per_second = true};
+  for (const Profile& profile : {sum, MergeProfiles({sum, heap, cpu_only})}) {
+    options.format = Format::kFolded;
+    CHECK(RenderReport(profile, options, {}) == "main;a 100\n");
+    CHECK(DiffProfiles(profile, heap, {}, "alloc_objects", {.per_second = true}).total.delta() ==
+          0);
+  }
+}
+
+TEST_CASE("unequal stretches get a warning for what is in use, which cannot be scaled") {
+  Profile brief = ProfileOf("inuse_space", {{"main", 1}});
+  brief.provenance.attached = true;
+  brief.provenance.duration_ns = kSecond;
+  for (const bool per_second : {false, true}) {
+    CHECK(Contains(
+        RenderDiff(brief, MergeProfiles({brief, brief}), {.per_second = per_second}, {200}).text,
+        "compare equal times"));
+  }
+}
+
+TEST_CASE("a gate's verdict does not depend on its format") {
+  const Profile before = Stretch(1, {{"main;f;strdup@/lib/libc.so.6", 1}, {"main;g", 1}});
+  const Profile after = Stretch(1, {{"main;f;strdup@/lib/libc.so.6", 9}, {"main;g", 1}});
+  for (const Format format : {Format::kTable, Format::kJson}) {
+    ViewOptions options{.format = format, .ignore_fns = {"f"}, .fail_above = 5};
+    CHECK(!RenderDiff(before, after, options, {}).failure.empty());
+    options.own_code = true;
+    CHECK(RenderDiff(before, after, options, {}).failure.empty());
+  }
+}
+
+TEST_CASE("one stored profile keeps its growth, and a sum says that it has none") {
+  Profile live = LiveProfile();
+  live.timelines[0].lacks_growth = false;
+  ProfileMerger merger;
+  merger.Add(live);
+  const Profile one = merger.Finish();
+  CHECK(HasLiveHeap(one));
+  CHECK(one.retentions.size() == live.retentions.size());
+  const Profile two = MergeProfiles({live, live});
+  CHECK(!HasLiveHeap(two));
+  CHECK(Contains(RenderReport(two, {.view = View::kLeaks}, {400}), "growth is unknown in a sum"));
 }
 
 TEST_CASE("the warning on a report's --alloc-fn is given where it applies, and once") {

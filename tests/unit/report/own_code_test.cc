@@ -41,6 +41,7 @@ TEST_CASE("library code is known by its object, then its source, then its name")
         "std::hash<Key>::operator()(Key) const@@key.h", "std::string app::name()",
         "core::Engine::start(int)", "alloc::Pool::take()", "getline@@reader.c",
         "<app::Rec as core::clone::Clone>::clone", "f@@/home/me/library/core/src/lib.rs",
+        "f@@library/books/shelf.cc", "__pyx_pf_3app_load", "__solver_MOD_step",
         "std::_Function_handler<void (), main::{lambda()#1}>::_M_invoke(std::_Any_data const&)"}) {
     CHECK_MESSAGE(!IsLibraryFrame(frame), frame);
   }
@@ -91,6 +92,23 @@ TEST_CASE("only a wrapper gets the hint to hide it") {
   CHECK(Contains(table, "--alloc-fn xmalloc"));
   CHECK(!Contains(table, "--alloc-fn parse"));
   CHECK(!Contains(table, "--alloc-fn allocate_session"));
+}
+
+TEST_CASE("a wrapper is known by the last part of its name") {
+  const auto is_hinted = [](const std::string& frames) {
+    const Profile profile =
+        ProfileOf("alloc_objects", {{"main;a;" + frames, 2}, {"main;b;" + frames, 1}});
+    return Contains(RenderReport(profile, {}, {200}), "--alloc-fn");
+  };
+  for (const char* name : {"zmalloc_usable", "sqlite3MemMalloc", "xreallocarray", "g_strdup",
+                           "ngx_palloc", "AllocSetAlloc", "Arena::allocate(int)"}) {
+    CHECK_MESSAGE(is_hinted(name), name);
+  }
+  for (const char* name : {"preallocate_rows", "StoreAllocation", "TeamAllocator::assign(int)",
+                           "allocate_seats", "allocation::plan(int)", "malloc_stats::Add(int)",
+                           "Seats::allocate(int);std::vector<int>::push_back(int)"}) {
+    CHECK_MESSAGE(!is_hinted(name), name);
+  }
 }
 
 TEST_CASE("a program's own allocator is looked through, even where it has no name") {

@@ -43,7 +43,7 @@ std::string ReceiveMessage(int socket) {
 }
 
 bool IsDaemonThere() {
-  pollfd socket{.fd = kHelperSocket};
+  pollfd socket{.fd = kHelperSocket, .events = POLLRDHUP};
   return poll(&socket, 1, 0) == 0;
 }
 
@@ -67,7 +67,8 @@ void ServeDaemon(pid_t pid, InjectionStep step) {
 
 }  // namespace
 
-void Inject(pid_t pid, InjectionStep step, const std::function<bool()>& is_current) {
+void Inject(pid_t pid, InjectionStep step, const std::function<bool()>& is_current,
+            const std::stop_token& stop) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     ThrowErrno("cannot make a socket for the injector");
@@ -76,6 +77,7 @@ void Inject(pid_t pid, InjectionStep step, const std::function<bool()>& is_curre
   const std::string argument(step == InjectionStep::kCheck ? kCheckArgument : kLoadArgument);
   const pid_t injector = SpawnHelper(
       "/proc/self/exe", {kInjectorName, argument, std::to_string(pid)}, UniqueFd(ends[1]).get());
+  const std::stop_callback hang_up(stop, [&] { shutdown(socket.get(), SHUT_WR); });
   std::string answer = ReceiveMessage(socket.get());
   if (answer == kOpened) {
     // The injector's open files are bound to one program. Check that it is the one that was

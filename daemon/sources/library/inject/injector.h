@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <stop_token>
 
 namespace profd {
 
@@ -15,8 +16,9 @@ enum class InjectionStep {
 };
 
 // `is_current` tells whether the process still runs the program that was attached to. Throws an
-// Error with the reason if it cannot be done safely.
-void Inject(pid_t pid, InjectionStep step, const std::function<bool()>& is_current);
+// Error with the reason if it cannot be done safely. After a stop, no further thread is tried.
+void Inject(pid_t pid, InjectionStep step, const std::function<bool()>& is_current,
+            const std::stop_token& stop);
 
 // Call first in main. Does not return if this process was started as the injector.
 void RunInjectorIfAsked(int argc, char** argv);

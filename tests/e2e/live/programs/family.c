@@ -2,6 +2,8 @@
 //   work         Its child and grandchild each allocate 100 blocks in Serve, and spin.
 //   flood        They allocate for 300 ms, the child in Serve and the grandchild in Greet.
 //   fork         A new child allocates 50 blocks in Greet, and ends.
+//   vfork        A child shares the parent's memory for 100 ms, and then runs true.
+//   serve        The parent itself allocates a block.
 //   exec PATH    A new child runs PATH, which must be this program, and goes on allocating in Tick.
 
 #include <signal.h>
@@ -79,11 +81,36 @@ static void OrderBoth(const char* order) {
   AwaitBoth();
 }
 
+static void SleepForGood(int number) {
+  Keep(&number);
+  puts("ready");
+  for (;;) pause();
+}
+
+// A thread on a signal stack is never made to load the library.
+static void HideFromInjection(void) {
+  static char stack[1 << 16];
+  sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, NULL);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = SleepForGood, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGUSR1);
+}
+
+// NOLINTBEGIN(*vfork,*Vfork): the lingering child is what is tested.
+WHOLE static pid_t SpawnSlowly(void) {
+  const pid_t child = vfork();
+  if (child != 0) return child;
+  usleep(100000);
+  execl("/bin/true", "true", NULL);
+  _exit(1);
+}
+// NOLINTEND(*vfork,*Vfork)
+
 int main(int argc, char** argv) {
   if (argc > 1 && strcmp(argv[1], "tick") == 0) {
     for (;;) Tick();
   }
   setvbuf(stdout, NULL, _IONBF, 0);
+  if (argc > 1 && strcmp(argv[1], "hide") == 0) HideFromInjection();
   setvbuf(stdin, NULL, _IONBF, 0);
   if (pipe(orders[0]) != 0 || pipe(orders[1]) != 0 || pipe(answers) != 0) return 1;
   if (fork() == 0) Obey(fork() == 0);
@@ -100,6 +127,8 @@ int main(int argc, char** argv) {
       }
       waitpid(child, NULL, 0);
     }
+    if (strcmp(order, "serve") == 0) Serve(1);
+    if (strcmp(order, "vfork") == 0) waitpid(SpawnSlowly(), NULL, 0);
     if (strcmp(order, "exec") == 0 && fork() == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       const char* path = strtok(NULL, "\n");

@@ -18,10 +18,12 @@ __attribute__((noipa)) static void Remember(int round) {
 
 __attribute__((noipa)) static void Forget(void) { Keep(malloc(100)); }
 
+__attribute__((noipa)) static void Touch(void* block) { Keep(block); }
+
 __attribute__((noipa)) static void Churn(void) {
   for (int i = 0; i < 100000; i++) {
     void* block = malloc(64);
-    Keep(block);
+    Touch(block);
     free(block);
   }
 }

@@ -48,7 +48,8 @@ inline constexpr const char* kFiltersVariable = "PROFD_FILTERS";
 // `status` is the text of /proc/PID/status.
 constexpr std::string_view SeccompFiltersIn(std::string_view status) {
   constexpr std::string_view kField = "\nSeccomp_filters:\t";
-  const char* value = std::ranges::search(status, kField).end();
+  const char* field = std::search(status.begin(), status.end(), kField.begin(), kField.end());
+  const char* value = field == status.end() ? field : field + kField.size();
   return {value, std::ranges::find(value, status.end(), '\n')};
 }
 

@@ -62,18 +62,25 @@ void AddGrowth(const Profile& profile, const absl::flat_hash_map<NodeId, size_t>
   }
 }
 
+// The bytes in use in the processes whose timelines are chosen.
+int64_t BytesInProcesses(const Profile& profile, bool (*chooses)(const Timeline&)) {
+  const Metric& bytes = ChooseMetric(profile, kInuseSpace);
+  std::vector<bool> is_chosen(profile.processes.size());
+  for (const Timeline& timeline : profile.timelines) {
+    if (chooses(timeline)) is_chosen[timeline.process] = true;
+  }
+  int64_t sum = 0;
+  for (SampleId id = 0; id < profile.samples.size(); ++id) {
+    if (is_chosen[profile.threads[profile.samples[id].thread].process]) sum += bytes.values[id];
+  }
+  return sum;
+}
+
 // The share of the bytes in use that is in processes which ran on, but have no growth.
 double ShareWithoutGrowth(const Profile& profile, const Metric& bytes) {
   // ClickHouse holds no timelines.
   if (profile.timelines.empty()) return profile.provenance.attached && Total(bytes) > 0 ? 1 : 0;
-  std::vector<bool> lacks_growth(profile.processes.size());
-  for (const Timeline& timeline : profile.timelines) {
-    if (timeline.lacks_growth) lacks_growth[timeline.process] = true;
-  }
-  int64_t sum = 0;
-  for (SampleId id = 0; id < profile.samples.size(); ++id) {
-    if (lacks_growth[profile.threads[profile.samples[id].thread].process]) sum += bytes.values[id];
-  }
+  const int64_t sum = BytesInProcesses(profile, [](const Timeline& it) { return it.lacks_growth; });
   return static_cast<double>(sum) / static_cast<double>(std::max<int64_t>(1, Total(bytes)));
 }
 
@@ -87,6 +94,11 @@ Warning Undecided(std::string text) {
 
 bool HasLiveHeap(const Profile& profile) {
   return std::ranges::any_of(profile.timelines, &Timeline::is_live);
+}
+
+int64_t BytesLeftAtExit(const Profile& profile) {
+  return BytesInProcesses(profile,
+                          [](const Timeline& it) { return !it.is_live && !it.lacks_growth; });
 }
 
 int64_t CountOlderFrees(const Profile& profile) {

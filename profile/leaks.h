@@ -31,6 +31,9 @@ struct Leak {
 // Whether a process was attached to and still ran at the end, so that no exit shows its leaks.
 bool HasLiveHeap(const Profile& profile);
 
+// The part of what is in use that belongs to processes which have ended.
+int64_t BytesLeftAtExit(const Profile& profile);
+
 // The frees of blocks from before the attach.
 int64_t CountOlderFrees(const Profile& profile);
 

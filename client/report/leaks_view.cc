@@ -61,7 +61,10 @@ std::string Summarize(const Profile& profile, const Leak& held) {
   }
   if (!HasLiveHeap(profile)) return "Not freed" + since + ": " + ShowBlocks(held);
   const std::string half = " the last " + ShowTime(profile.provenance.duration_ns / 2);
-  const std::string rest = ". Allocated since the attach and still held: " + ShowBlocks(held) + ".";
+  std::string rest = ". Allocated since the attach and not freed: " + ShowBlocks(held) + ".";
+  if (const int64_t gone = BytesLeftAtExit(profile); gone > 0) {
+    rest += " Processes that have exited left " + ShowBytes(gone) + ", which is held no longer.";
+  }
   if (held.growth == 0) return "No stack grew in" + half + rest + unseen;
   return "Growth over" + half + ": " + ShowGrowthRate(held.growth) + rest;
 }

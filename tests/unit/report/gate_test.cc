@@ -187,6 +187,18 @@ TEST_CASE("one stored profile keeps its growth, and a sum says that it has none"
   CHECK(Contains(RenderReport(two, {.view = View::kLeaks}, {400}), "growth is unknown in a sum"));
 }
 
+TEST_CASE("beside a live process, what an ended one left is not said to be held") {
+  Profile profile = LiveProfile();
+  profile.timelines[0].lacks_growth = false;
+  CHECK(BytesLeftAtExit(profile) == 0);
+  profile.timelines[0].is_live = false;
+  profile.timelines.push_back(
+      {.process = static_cast<ProcessId>(profile.processes.size()), .is_live = true});
+  profile.processes.push_back({99, "live"});
+  CHECK(BytesLeftAtExit(profile) > 0);
+  CHECK(Contains(RenderReport(profile, {.view = View::kLeaks}, {400}), "held no longer"));
+}
+
 TEST_CASE("the warning on a report's --alloc-fn is given where it applies, and once") {
   const auto warnings = [](const std::string& text) {
     size_t count = 0;

@@ -30,7 +30,7 @@ profctl attach $server
 redis-benchmark -s $socket -t set -r 100000 -n 20000 -P 16 -q >/dev/null
 expect profctl report <<'END'
 ^CPU: .* (100|9[0-9])\.[0-9]% complete stacks
-^Heap \(.*\): [1-9][0-9,]* malloc calls
+^Heap \(windows\): shares only, from [1-9][0-9,]* calls seen
 END
 expect profctl report --format folded --metric alloc_objects <<<';main;aeMain;'
 profctl detach

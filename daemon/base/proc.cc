@@ -169,6 +169,11 @@ std::string ReadExecutablePath(pid_t thread) {
   return WithoutDeletedMark(ReadProcLink(ProcPath(thread, "exe")));
 }
 
+std::string ReadAuxiliaryVector(pid_t thread) {
+  const std::string vector = TryReadFile(ProcPath(thread, "auxv")).value_or("");
+  return vector.starts_with('\0') ? "" : vector;
+}
+
 int64_t ReadCpuTime(pid_t pid) {
   clockid_t clock = 0;
   return clock_getcpuclockid(pid, &clock) == 0 ? Now(clock) : 0;

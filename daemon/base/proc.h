@@ -67,6 +67,9 @@ std::vector<MappedCode> ReadMappedCode(pid_t thread);
 std::string ReadProcessName(pid_t pid);
 std::string ReadCommand(pid_t thread);
 std::string ReadExecutablePath(pid_t thread);
+// It holds addresses in the program and on its first stack, and so tells one exec from another,
+// even of the same file. A forked child has its parent's. Empty in the middle of an exec.
+std::string ReadAuxiliaryVector(pid_t thread);
 int64_t ReadCpuTime(pid_t pid);
 int64_t ReadCpuTimeOfReapedChildren(pid_t pid);
 

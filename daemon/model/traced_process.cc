@@ -33,7 +33,9 @@ TracedProcess::TracedProcess(KernelMaps& maps, CodeFiles& files, const Recording
             /*follows_growth=*/!settings.launched),
       maps_(maps),
       key_(settings.KeyOf(process.pid)),
-      reader_(settings.owner.reader()) {}
+      reader_(settings.owner.reader()) {
+  if (!settings.has_bpf) auxiliary_vector_ = ReadAuxiliaryVector(LiveThread(process.pid));
+}
 
 bool TracedProcess::IsCurrent() const {
   const std::optional<target> state = maps_.targets.Find(key_);
@@ -66,6 +68,7 @@ void TracedProcess::Rescan() {
   const int64_t read_at = Now();
   const std::string path = ReadExecutablePath(thread);
   if (present.empty() || path.empty() || !IsCurrent()) return;
+  if (auxiliary_vector_ && *auxiliary_vector_ != ReadAuxiliaryVector(thread)) return;
   if (executable_.empty()) executable_ = path;
   std::vector<Mapping> scanned = space.Replace(
       present, began, unmapped_at_, take_reports_ ? take_reports_() : std::vector<MappingReport>());

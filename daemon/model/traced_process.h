@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <semaphore>
 #include <string>
 
@@ -112,6 +113,8 @@ class TracedProcess {
   KernelMaps& maps_;
   const target_key key_;
   const Credentials reader_;
+  // Only without BPF, when an exec is heard of too late for IsCurrent to tell.
+  std::optional<std::string> auxiliary_vector_;
   std::mutex reports_mutex_;
   std::function<std::vector<MappingReport>()> take_reports_;
   mutable std::mutex scan_mutex_;

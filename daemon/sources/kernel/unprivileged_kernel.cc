@@ -16,7 +16,6 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/io.h"
 #include "common/library_path.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory_map.h"
@@ -45,7 +44,7 @@ bool MapsLibrary(pid_t pid) {
                              [](const MappedCode& code) { return code.name() == kLibraryName; });
 }
 
-// Tells one exec from another, even of the same file. A forked child has its parent's.
+// A hash of the auxiliary vector, or the PID if that cannot be read.
 using ProgramKey = size_t;
 
 struct RunningProgram {
@@ -61,9 +60,8 @@ std::optional<RunningProgram> IdentifyProgram(pid_t pid) {
     if (error != std::errc::permission_denied) return std::nullopt;
     return RunningProgram{static_cast<ProgramKey>(pid), false};
   }
-  // The auxiliary vector holds addresses in the program and on its first stack.
-  const std::string vector = TryReadFile(ProcPath(thread, "auxv")).value_or("");
-  if (vector.empty() || vector.front() == 0) return std::nullopt;
+  const std::string vector = ReadAuxiliaryVector(thread);
+  if (vector.empty()) return std::nullopt;
   return RunningProgram{std::hash<std::string>()(vector), true};
 }
 

@@ -1,1 +1,1 @@
-profd_test(stack_model_test profd_daemon)
+profd_test(stack_model_test profd_daemon profd_test_support)

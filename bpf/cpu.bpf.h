@@ -34,13 +34,6 @@ static __always_inline void undo_breakpoint(struct walk* walk) {
   if (unwind_cfa(state, found.rule, read_word, NULL) % 16 == 0) state->pc--;
 }
 
-static __always_inline void keep_only_leaf(struct walk* walk, __u64 address) {
-  walk->stack.frames[0] = address;
-  walk->stack.user_depth = 1;
-  walk->stack.end = STACK_END_TRUNCATED;
-  walk->hash = mix(walk->hash, address);
-}
-
 static long hash_kernel_frame(__u32 index, struct walk** context) {
   struct walk* walk = *context;
   const __u64 at = BOUNDED(walk->stack.user_depth + index, 1023);
@@ -63,9 +56,7 @@ static __always_inline int find_sampled_target(struct current* current, __u32 re
   const int known = find_target(current, recording);
   if (!in_scope(current)) return 0;
   if (!known && !(is_exiting() ? find_exited(current) : adopt(current))) return 0;
-  const __u32 serial = current->target->serial;
-  const struct layout* layout = bpf_map_lookup_elem(&layouts, &serial);
-  return !layout || layout->list != LAYOUT_MUTED;
+  return !is_muted(current);
 }
 
 SEC("perf_event")
@@ -84,7 +75,7 @@ int on_sample(struct sample_context* context) {
   begin_stack(walk, &current, COUNT_SAMPLES);
   if (has_user_stack) {
     bpf_probe_read_kernel(&scratch->user, sizeof(scratch->user),
-                          (const void*)bpf_task_pt_regs(bpf_get_current_task_btf()));
+                          saved_registers(bpf_get_current_task_btf()));
     load_registers(&walk->stack.state, &scratch->user);
     undo_single_step(&walk->stack.state);
     if (in_system_call(&scratch->user)) {

@@ -84,10 +84,46 @@ struct linux_binprm {
   unsigned int interp_flags;
 } RELOCATED;
 
+struct super_block {
+  unsigned long s_magic;
+} RELOCATED;
+
+struct inode {
+  unsigned short i_mode;
+  struct super_block* i_sb;
+} RELOCATED;
+
+struct file {
+  struct inode* f_inode;
+} RELOCATED;
+
+struct fdtable {
+  unsigned int max_fds;
+  struct file** fd;
+} RELOCATED;
+
+struct files_struct {
+  struct fdtable* fdt;
+} RELOCATED;
+
+struct sched_info {
+  unsigned long long run_delay;
+} RELOCATED;
+
 #define PF_EXITING 4
+#define TASK_INTERRUPTIBLE 1
+#define TASK_UNINTERRUPTIBLE 2
 
 struct task_struct {
   int pid;
+  int tgid;
+  unsigned int __state;
+  __u8 on_cpu;  // Its size has changed.
+  unsigned int in_iowait : 1;
+  unsigned long nvcsw;
+  unsigned long nivcsw;
+  struct sched_info sched_info;
+  struct files_struct* files;
   unsigned int flags;
   __u64 start_time;
   char comm[16];
@@ -100,4 +136,8 @@ struct task_struct {
   struct sched_entity se;
   struct uprobe_task* utask;
   struct thread_struct thread;
+} RELOCATED;
+
+struct bpf_iter__task {
+  struct task_struct* task;
 } RELOCATED;

@@ -4,19 +4,13 @@
 
 #include "bpf/scope.bpf.h"
 #include "bpf/task_stack.bpf.h"
+#include "bpf/thread_event.bpf.h"
 
 // The tracepoint's arguments, for a callback that runs once for each recording's slot.
 struct tracepoint_args {
   __u64 second;
   __u64 third;
 };
-
-// False for a free slot. Otherwise fills in `current`, whose target may be null.
-static __always_inline int find_target_at(struct current* current, __u32 slot) {
-  const __u32 recording = recording_at(slot)->number;
-  if (recording != 0) find_target(current, recording);
-  return recording != 0;
-}
 
 static long follow_fork(__u32 slot, struct tracepoint_args* fork) {
   struct current current;
@@ -91,6 +85,17 @@ static long follow_exec(__u32 slot, struct tracepoint_args* exec) {
   return 0;
 }
 
+static long settle_thread(__u32 slot, struct tracepoint_args* unused) {
+  struct current current;
+  if (!(recording_at(slot)->flags & RECORDING_SAMPLES_THREADS)) return 0;
+  if (!find_target_at(&current, slot) || !current.target || is_muted(&current)) return 0;
+  struct thread_event event = {.state = THREAD_ENDED};
+  fill_thread_event(&event, &current, bpf_get_current_task_btf());
+  if (send(&event, sizeof(event)) != 0) lose_thread_event(&current);
+  if (typed_task()->signal->live.counter == 0) *process_watch(typed_task()->tgid) = 0;
+  return 0;
+}
+
 static long follow_exit(__u32 slot, struct tracepoint_args* unused) {
   struct current current;
   if (!find_target_at(&current, slot) || !current.target) return 0;
@@ -142,6 +147,7 @@ int on_exec(struct bpf_raw_tracepoint_args* context) {
 SEC("raw_tp/sched_process_exit")
 int on_task_exit(struct bpf_raw_tracepoint_args* context) {
   stay_on_task_stack(context, &no_tracepoints);
+  bpf_loop(recording_slots, settle_thread, NULL, 0);
   bpf_loop(recording_slots, follow_exit, NULL, 0);
   return 0;
 }

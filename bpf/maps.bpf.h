@@ -10,6 +10,13 @@ struct recording recordings[PROFD_MAX_RECORDINGS];
 __u32 recording_slots = 0;  // No recording slot from this index on is in use.
 __u32 count_generation = 0;
 __u32 last_serial = 0;
+// Targets with a watched futex, each at its ID modulo the size. Every wake-up on the machine looks
+// here, where a map would cost several times as much.
+__u32 watched_processes[PROFD_WATCHED_PROCESSES];
+
+static __always_inline __u32* process_watch(__u32 pid) {
+  return &watched_processes[BOUNDED(pid, PROFD_WATCHED_PROCESSES - 1)];
+}
 
 #define MAP(name, map_type, key_type, value_type, entries, flags) \
   struct {                                                        \
@@ -39,6 +46,7 @@ DAEMON_MAP(row_pages, struct item_key, struct row_page, 131072);
 DAEMON_MAP(probe_sites, __u64, struct probe_site, 65536);
 DAEMON_MAP(armed_sets, __u32, __u32, 4096);  // The value is the process that the set is for.
 DAEMON_MAP(inner_returns, struct inner_return, __u8, 16384);
+DAEMON_MAP(thread_samplers, __u32, struct thread_sampler, PROFD_MAX_RECORDINGS);
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);

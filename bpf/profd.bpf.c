@@ -4,7 +4,9 @@
 #include "bpf/heap.bpf.h"
 #include "bpf/kernel_names.bpf.h"
 #include "bpf/lifecycle.bpf.h"
+#include "bpf/releases.bpf.h"
 #include "bpf/rename.bpf.h"
+#include "bpf/waits.bpf.h"
 
 // The kernel lets only programs under a GPL-compatible licence read memory.
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

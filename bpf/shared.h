@@ -12,6 +12,7 @@
 #define PROFD_MAX_RECORDINGS 64
 #define PROFD_MAX_COUNTS 65536
 #define PROFD_MAX_RENAMES 8192
+#define PROFD_WATCHED_PROCESSES 16384
 #define PROFD_MAX_KERNEL_FRAMES 127
 #define PROFD_MAPPING_INDEX_BITS 12
 #define PROFD_PAGE_INDEX_BITS 17
@@ -30,6 +31,7 @@ enum recording_flags {
   RECORDING_ADOPTS_AT_EXEC = 8,  // Adds any process in its scope that calls exec.
   RECORDING_ADOPTS_ANY = 16,     // Also adds one that is sampled or forks.
   RECORDING_UNPRIVILEGED = 32,   // Its owner is `uid` and `gid`, and not root.
+  RECORDING_SAMPLES_THREADS = 64,
 };
 
 struct recording {
@@ -101,6 +103,7 @@ enum count_kind {
   COUNT_SAMPLES,      // Weighted by period.
   COUNT_ALLOCATIONS,  // Weighted by size.
   COUNT_CALLS,
+  COUNT_WAITS,  // Weighted by time. Only the daemon counts these.
   COUNT_KINDS,
 };
 
@@ -138,6 +141,7 @@ struct losses {
   __u64 heap_events;
   __u64 uncounted_calls;
   __u64 processes;
+  __u64 thread_events;
   __u64 guarded_ns;  // Another kind of loss: what probes under the overhead guard cost the targets.
 };
 
@@ -156,6 +160,35 @@ struct thread_rename {
   __u32 stamp;    // The library's events have the new name from this one on.
   char old_name[PROFD_NAME_BYTES];
   char new_name[PROFD_NAME_BYTES];
+};
+
+// ---- Sampled threads
+
+// By the ID of the daemon's thread that runs the iterator.
+struct thread_sampler {
+  __u64 recording;
+  __u64 interval_ns;  // The mean time between its passes.
+};
+
+enum thread_state {
+  THREAD_RUNNING,
+  THREAD_RUNNABLE,  // It waits for a CPU.
+  THREAD_SLEEPING,
+  THREAD_UNINTERRUPTIBLE,
+  THREAD_STOPPED,
+  THREAD_ENDED,
+};
+
+#define WAIT_ARGUMENTS 3
+
+// What a blocked thread is blocked in.
+struct wait_facts {
+  __s64 system_call;  // Negative outside one.
+  __u64 arguments[WAIT_ARGUMENTS];
+  __u32 file_mode;    // Of the descriptor that the first argument may be, as is the next.
+  __u32 file_system;  // Its magic number.
+  __u32 in_iowait;
+  __u32 lock_owner;  // If the futex is a glibc mutex: its owner, as the process sees it.
 };
 
 // ---- Probes
@@ -221,6 +254,8 @@ enum event_type {
   EVENT_REALLOC_BEGIN,
   EVENT_REALLOC_END,
   EVENT_REALLOC_FAILED,
+  EVENT_THREAD_STATE,
+  EVENT_RELEASE,
   EVENT_ADOPT,
   EVENT_FORK,
   EVENT_EXEC,
@@ -276,6 +311,32 @@ struct heap_event {
   __u64 size;
   __u64 stack;
   __u64 stack_bytes;
+};
+
+// A sampled thread has run, or changed its state, since its last such event.
+struct thread_event {
+  struct event_header header;
+  __u64
+      stack;  // STACK_LOST while it runs, or if there was no room; the next pass then tries again.
+  __u64 interval_ns;
+  __u64 start_time;
+  // The kernel's account of its life so far.
+  __u64 running_ns;
+  __u64 runnable_ns;
+  __u64 switches;
+  __u64 voluntary_switches;
+  __u32 state;
+  __u32 own_tid;  // As the process sees it.
+  struct wait_facts wait;
+  char name[PROFD_NAME_BYTES];
+};
+
+// A thread has woken the waiters of a futex on which one was sampled.
+struct release_event {
+  struct event_header header;
+  __u64 stack;
+  __u64 futex;
+  char name[PROFD_NAME_BYTES];
 };
 
 // Only an exec's has the command.

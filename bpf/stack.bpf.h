@@ -28,6 +28,9 @@ struct walk {
   __u64 window_start;
   __u64 window_bytes;
   __u64 window[WINDOW_WORDS];
+  // Only the window of another thread's stack can be read; see bpf/remote_stack.bpf.h.
+  __u64 is_remote;
+  __u64 missed;  // The first address that was wanted beyond it, or 0.
 };
 
 static __always_inline long read_word(void* unused, __u64 address, __u64* word) {
@@ -41,6 +44,10 @@ static __always_inline __u64 window_word(const struct walk* walk, __u64 address)
 // The window stays within the address's page, since its neighbours may be absent.
 __noinline int read_beyond_window(struct walk* walk, __u64 address, __u64* word) {
   if (!walk || !word) return 1;
+  if (walk->is_remote) {
+    if (walk->missed == 0) walk->missed = address;
+    return 1;
+  }
   if (address % sizeof(*word) != 0) return read_word(NULL, address, word) != 0;
   const __u64 in_page = address % PROFD_PAGE_BYTES;
   const __u64 start = address - (in_page < WINDOW_LEAD_BYTES ? in_page : WINDOW_LEAD_BYTES);
@@ -73,6 +80,13 @@ static __always_inline void begin_stack(struct walk* walk, const struct current*
   walk->stack.kernel_depth = 0;
   walk->stack.end = STACK_END_COMPLETE;
   walk->hash = mix(mix(0, serial), epoch);
+}
+
+static __always_inline void keep_only_leaf(struct walk* walk, __u64 address) {
+  walk->stack.frames[0] = address;
+  walk->stack.user_depth = 1;
+  walk->stack.end = STACK_END_TRUNCATED;
+  walk->hash = mix(walk->hash, address);
 }
 
 __noinline int step_by_rare_rule(struct walk* walk, __u64 bits) {
@@ -110,14 +124,16 @@ static long walk_frames(__u32 unused, struct walk** context) {
   return 0;
 }
 
+// False if the whole stack is left to the daemon.
+static __always_inline int begin_walk(struct walk* walk, __u32 recording_flags) {
+  const int copies = walk->list == 0 || (recording_flags & RECORDING_COPIES_STACKS);
+  walk->stack.end = copies ? STACK_END_COPIED : STACK_END_TRUNCATED;
+  return !copies;
+}
+
 // Begins at walk->stack.state. The window must not hold data from an earlier event.
 __noinline int walk_user_stack(struct walk* walk, __u32 recording_flags) {
-  if (!walk) return 0;
-  if (walk->list == 0 || (recording_flags & RECORDING_COPIES_STACKS)) {
-    walk->stack.end = STACK_END_COPIED;
-    return 0;
-  }
-  walk->stack.end = STACK_END_TRUNCATED;
+  if (!walk || !begin_walk(walk, recording_flags)) return 0;
   bpf_loop(UNWIND_MAX_FRAMES / FRAMES_PER_TURN, walk_frames, &walk, 0);
   return 0;
 }
@@ -143,22 +159,38 @@ static long copy_page(__u32 index, struct walk** context) {
   return 0;
 }
 
-__noinline int copy_rest_of_stack(struct walk* walk) {
-  if (!walk) return 0;
-  struct task_struct* task = current_task();
+// Sets where the copy begins, and gives the number of its pages.
+static __always_inline __u32 plan_copy(struct walk* walk, struct task_struct* task) {
   const __u64 from = (walk->stack.state.regs[UNWIND_SP] - UNWIND_RED_ZONE) & -PROFD_PAGE_BYTES;
   const __u64 to_main_top = BPF_CORE_READ(task, mm, start_stack) - from;
   const __u64 to_thread_top = thread_block(task) - from;
   const __u64 bytes = to_main_top < to_thread_top ? to_main_top : to_thread_top;
   const __u64 pages = bytes / PROFD_PAGE_BYTES + 1;
   walk->copy_from = from;
-  bpf_loop(pages < MAX_COPIED_PAGES ? pages : MAX_COPIED_PAGES, copy_page, &walk, 0);
+  return pages < MAX_COPIED_PAGES ? pages : MAX_COPIED_PAGES;
+}
+
+__noinline int copy_rest_of_stack(struct walk* walk) {
+  if (walk) bpf_loop(plan_copy(walk, current_task()), copy_page, &walk, 0);
   return 0;
 }
 
-// Gives the stack's ID. `slot` tells apart the copied stacks that one thread has under way.
-static __always_inline __u64 deliver_stack(struct walk* walk, const struct current* current,
-                                           __u32 slot) {
+static __always_inline int copy_own_stack(void* walk) {
+  copy_rest_of_stack(walk);
+  return 0;
+}
+
+// Sets the stack's ID and era, and gives its place among the sent ones.
+static __always_inline __u64* identify_stack(struct walk* walk) {
+  const __u64 hash = mix(walk->hash, walk->stack.end);
+  walk->stack.id = (hash | 1) & ~STACK_COPIED;
+  walk->stack.era = count_generation / GENERATIONS_PER_ERA;
+  return &sent_stacks[BOUNDED(hash >> 40, SENT_STACKS_SIZE - 1)];
+}
+
+// `copy` sends the pages of an unfinished stack. It gives 0 if they can be trusted.
+static __always_inline __u64 deliver_stack_with(struct walk* walk, const struct current* current,
+                                                __u32 slot, int (*copy)(void*), void* source) {
   struct stack_event* stack = &walk->stack;
   walk->was_sent = 0;
   // Copies are large, and must not crowd out the ledger's events.
@@ -166,10 +198,7 @@ static __always_inline __u64 deliver_stack(struct walk* walk, const struct curre
     if (stack->user_depth == 0) return STACK_LOST;
     stack->end = STACK_END_TRUNCATED;
   }
-  const __u64 hash = mix(walk->hash, stack->end);
-  __u64* sent = &sent_stacks[BOUNDED(hash >> 40, SENT_STACKS_SIZE - 1)];
-  stack->id = (hash | 1) & ~STACK_COPIED;
-  stack->era = count_generation / GENERATIONS_PER_ERA;
+  __u64* sent = identify_stack(walk);
   if (stack->end != STACK_END_COPIED && *sent == stack->id + stack->era) return stack->id;
 
   fill_header(&stack->header, EVENT_STACK, current);
@@ -178,7 +207,8 @@ static __always_inline __u64 deliver_stack(struct walk* walk, const struct curre
   if (size > sizeof(*stack)) return STACK_LOST;
   if (stack->end == STACK_END_COPIED) {
     stack->id = STACK_COPIED | (__u64)slot << 32 | current->tid;
-    copy_rest_of_stack(walk);
+    // With another time, the daemon passes the pages over.
+    if (copy(source) != 0) stack->header.time++;
     // A daemon that woke for every sample would preempt the target just after each. The target
     // would then run mostly just before samples, and be charged for far more time than it had.
     const int can_wait =
@@ -190,4 +220,10 @@ static __always_inline __u64 deliver_stack(struct walk* walk, const struct curre
   *sent = stack->id + stack->era;
   walk->was_sent = 1;
   return stack->id;
+}
+
+// Gives the stack's ID. `slot` tells apart the copied stacks that one thread has under way.
+static __always_inline __u64 deliver_stack(struct walk* walk, const struct current* current,
+                                           __u32 slot) {
+  return deliver_stack_with(walk, current, slot, copy_own_stack, walk);
 }

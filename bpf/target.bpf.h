@@ -30,6 +30,13 @@ __noinline __u32 visible_id(__u64 task_address) {
   return 0;
 }
 
+// A global function takes no typed pointer, and the verifier follows one through a cast.
+static __always_inline __u64 address_of(const void* pointer) {
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+  return address;
+}
+
 static __always_inline struct task_struct* current_task(void) {
   return (struct task_struct*)bpf_get_current_task();
 }
@@ -47,6 +54,26 @@ static __always_inline struct target_key key_of(const struct current* current) {
   return (struct target_key){current->pid, current->recording};
 }
 
+static __always_inline int look_up_target(struct current* current, __u32 recording) {
+  current->recording = recording;
+  current->flags = recording_at(recording)->flags;
+  const struct target_key key = key_of(current);
+  current->target = bpf_map_lookup_elem(&targets, &key);
+  return current->target != NULL;
+}
+
+// For a thread other than the running one.
+static __always_inline int find_task(struct current* current, struct task_struct* task,
+                                     __u32 recording) {
+  current->pid = task->tgid;
+  current->tid = task->pid;
+  if (daemon_pid_namespace != 0) {
+    current->pid = visible_id(address_of(task->group_leader));
+    current->tid = visible_id(address_of(task));
+  }
+  return look_up_target(current, recording);
+}
+
 static __always_inline int find_target(struct current* current, __u32 recording) {
   const __u64 ids = bpf_get_current_pid_tgid();
   current->pid = ids >> 32;
@@ -56,11 +83,21 @@ static __always_inline int find_target(struct current* current, __u32 recording)
     current->pid = visible_id((__u64)BPF_CORE_READ(task, group_leader));
     current->tid = visible_id((__u64)task);
   }
-  current->recording = recording;
-  current->flags = recording_at(recording)->flags;
-  const struct target_key key = key_of(current);
-  current->target = bpf_map_lookup_elem(&targets, &key);
-  return current->target != NULL;
+  return look_up_target(current, recording);
+}
+
+// For a callback that runs once for each recording's slot. False for a free slot. Otherwise fills
+// in `current`, whose target may be null.
+static __always_inline int find_target_at(struct current* current, __u32 slot) {
+  const __u32 recording = recording_at(slot)->number;
+  if (recording != 0) find_target(current, recording);
+  return recording != 0;
+}
+
+static __always_inline int is_muted(const struct current* current) {
+  const __u32 serial = current->target->serial;
+  const struct layout* layout = bpf_map_lookup_elem(&layouts, &serial);
+  return layout && layout->list == LAYOUT_MUTED;
 }
 
 // False while the thread exits, or is between two programs.
@@ -101,10 +138,9 @@ static __always_inline long send(void* event, __u64 size) {
 }
 
 // Starts a new epoch if the process has less code than when we last looked.
-static __always_inline void check_for_unmapping(const struct current* current) {
+static __always_inline void note_code_pages(const struct current* current, __u64 now) {
   struct target* target = current->target;
   const __u64 before = target->code_pages;
-  const __u64 now = typed_task()->mm->exec_vm;
   if (now == before) return;
   target->code_pages = now;
   if (now > before) return;
@@ -112,4 +148,8 @@ static __always_inline void check_for_unmapping(const struct current* current) {
   struct event_header event;
   fill_header(&event, EVENT_UNMAP, current);
   send_urgently(&event, sizeof(event));
+}
+
+static __always_inline void check_for_unmapping(const struct current* current) {
+  note_code_pages(current, typed_task()->mm->exec_vm);
 }

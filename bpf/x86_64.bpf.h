@@ -20,6 +20,8 @@ struct sample_context {
 #define USER32_CODE_SEGMENT 0x23
 #define SYSTEM_CALL_BYTES 2
 #define SYSTEM_CALL_EXECVE 59
+#define SYSTEM_CALL_FUTEX 202
+#define SYSTEM_CALL_RESTART 219
 #define SYSTEM_CALL_EXECVEAT 322
 
 static __always_inline int in_user_mode(const struct cpu_registers* cpu) { return cpu->cs & 3; }
@@ -33,6 +35,16 @@ static __always_inline int runs_32_bit_code(const struct cpu_registers* cpu) {
 static __always_inline int in_system_call(const struct cpu_registers* cpu) {
   return (__s64)cpu->system_call >= 0 && cpu->system_call != SYSTEM_CALL_EXECVE &&
          cpu->system_call != SYSTEM_CALL_EXECVEAT;
+}
+
+static __always_inline __u64 call_argument(const struct cpu_registers* cpu, int index) {
+  const __u64 arguments[] = {cpu->di, cpu->si, cpu->dx, cpu->r10, cpu->r8, cpu->r9};
+  return arguments[index];
+}
+
+// What the kernel saved when the thread last left user space.
+static __always_inline const struct cpu_registers* saved_registers(struct task_struct* task) {
+  return (const struct cpu_registers*)bpf_task_pt_regs(task);
 }
 
 // glibc and musl keep a thread's control block just above its stack.

@@ -44,6 +44,7 @@ void Fields(RecordOptions& options, auto field) {
   field("max_overhead", options.max_overhead);
   field("inject", options.inject);
   field("children", options.children);
+  field("wall", options.wall);
   field("count_calls", options.count_calls);
   field("alloc_fns", options.alloc_fns);
   field("ignore_fns", options.ignore_fns);

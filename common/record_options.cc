@@ -19,6 +19,8 @@ void Validate(const RecordOptions& options) {
   RequireOption(options.freq <= 10'000, "--freq must be from 0 to 10000");
   RequireOption(options.freq > 0 || options.heap != HeapMode::kOff || !options.count_calls.empty(),
                 "--freq 0 with --heap off records nothing; turn one of them on");
+  RequireOption(!options.wall || (options.freq > 0 && options.event != CpuEvent::kPageFaults),
+                "--wall needs samples of CPU time; drop --freq 0 or --event page-faults");
   RequireOption(options.sample_bytes >= 1 && options.sample_bytes <= uint64_t{1} << 40,
                 "--sample-bytes must be from 1 byte to 1 TiB");
   RequireOption(options.max_overhead > 0 && options.max_overhead <= 100,

@@ -49,6 +49,7 @@ struct RecordOptions {
   double max_overhead = 5.0;  // Percent.
   bool inject = false;
   bool children = false;  // The given processes' descendants too, present and future.
+  bool wall = false;
   std::vector<std::string> count_calls;  // Globs, as are the next two.
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;

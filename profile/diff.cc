@@ -41,8 +41,19 @@ Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
   return draws;
 }
 
+Metric CountThreadSamples(const Profile& profile, Metric metric) {
+  // ClickHouse does not keep the interval. This is a schedule's usual one.
+  constexpr int64_t kUsualInterval = 10'000'000;
+  const int64_t known = profile.provenance.wall_interval_ns;
+  for (int64_t& value : metric.values) {
+    if (value != 0) value = std::max<int64_t>(1, value / (known > 0 ? known : kUsualInterval));
+  }
+  return metric;
+}
+
 // Returns the number of random samples behind each value, or nothing for an exact metric.
 std::optional<Metric> CountDraws(const Profile& profile, const Metric& metric) {
+  if (IsWaitMetric(metric.name)) return CountThreadSamples(profile, metric);
   if (IsHeapMetric(metric.name)) {
     const bool has_sampled_part = profile.provenance.sample_bytes > 0;
     const bool sampled = metric.accuracy == Accuracy::kSampled ||

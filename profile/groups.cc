@@ -9,11 +9,12 @@
 #include "profile/stack_tree.h"
 #include "profile/text.h"
 #include "profile/transforms.h"
+#include "profile/waits.h"
 
 namespace profd {
 namespace {
 
-enum class FrameRole : uint8_t { kPlain, kGrouped, kAllocator, kProbe };
+enum class FrameRole : uint8_t { kPlain, kGrouped, kAllocator, kProbe, kWait };
 
 struct FrameFate {
   FrameRole role = FrameRole::kPlain;
@@ -58,6 +59,8 @@ std::vector<FrameFate> DecideFates(Profile& profile, const std::vector<Group>& g
     if (name == kTruncatedFrame || name == kRuntimeFrame) continue;
     if (name == kProbeFrame) {
       fates[id].role = FrameRole::kProbe;
+    } else if (CauseInName(name)) {
+      fates[id].role = FrameRole::kWait;
     } else if (const Group* group = FindGroup(profile, profile.functions[id], groups)) {
       fates[id] = {FrameRole::kGrouped, frame_of(group->name)};
     } else if (owners[id] != Allocator::kNone) {
@@ -94,9 +97,15 @@ void CutAtAllocators(Profile& profile, const std::vector<FrameFate>& fates,
     entries[id] = entries[parent];
     if (entries[id] != kRootNode) continue;
     if (fates[at].role == FrameRole::kAllocator) entries[id] = id;
-    if (fates[at].role == FrameRole::kProbe || at >= first_group)
+    if (fates[at].role == FrameRole::kProbe || fates[at].role == FrameRole::kWait ||
+        at >= first_group)
       leaves.Add(PairKey(parent, at), id);
   }
+  const auto add_leaf = [&](NodeId parent, LocationId at) {
+    const NodeId leaf = leaves.Add(PairKey(parent, at), nodes.size());
+    if (leaf == nodes.size()) nodes.push_back({parent, at});
+    return leaf;
+  };
   for (Sample& sample : profile.samples) {
     if (entries[sample.node] == kRootNode) continue;
     const auto [caller, entry] = nodes[entries[sample.node]];
@@ -105,12 +114,9 @@ void CutAtAllocators(Profile& profile, const std::vector<FrameFate>& fates,
     const bool in_probe = fates[leaf].role == FrameRole::kProbe;
     const LocationId last = in_probe ? leaf : fates[entry].replacement;
     // The caller of an allocator may be in a group of the same name.
-    if (!in_probe && caller != kRootNode && nodes[caller].location == last) {
-      sample.node = caller;
-      continue;
-    }
-    sample.node = leaves.Add(PairKey(caller, last), nodes.size());
-    if (sample.node == nodes.size()) nodes.push_back({caller, last});
+    const bool repeats = !in_probe && caller != kRootNode && nodes[caller].location == last;
+    sample.node = repeats ? caller : add_leaf(caller, last);
+    if (fates[leaf].role == FrameRole::kWait) sample.node = add_leaf(sample.node, leaf);
   }
 }
 

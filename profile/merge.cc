@@ -53,6 +53,7 @@ void AddProvenance(const Provenance& part, bool first, Provenance& sum) {
   if (part.start_unix_ns != 0) sum.start_unix_ns = std::min(sum.start_unix_ns, part.start_unix_ns);
   if (sum.requested_freq != part.requested_freq) sum.requested_freq = 0;
   sum.sample_bytes = std::max(sum.sample_bytes, part.sample_bytes);
+  sum.wall_interval_ns = std::max(sum.wall_interval_ns, part.wall_interval_ns);
 }
 
 void MetricCoverage::Add(size_t profiles, int64_t their_duration_ns) {
@@ -111,12 +112,17 @@ class ProfileMerger::Sum {
       held.sample = samples[held.sample];
       if (parts_ == 0) sum.retentions.push_back(held);
     }
+    for (const LockWait& wait : part.lock_waits) {
+      AddTime(lock_waits_[{samples[wait.waiter], samples[wait.holder]}], wait.time_ns);
+    }
     for (Warning& warning : part.warnings) sum.warnings.push_back(std::move(warning));
     ++parts_;
   }
 
   Profile Finish() {
     Profile sum = builder_.Finish();
+    for (const auto& [pair, time] : lock_waits_)
+      sum.lock_waits.push_back({pair.first, pair.second, time});
     KeepTotalsOverShares(sum);
     for (Metric& metric : sum.metrics) {
       NoteMerged(metric, tallies_[metric.name].coverage, parts_, sum);
@@ -248,6 +254,7 @@ class ProfileMerger::Sum {
   std::map<std::tuple<int32_t, std::string, std::string>, ProcessId> processes_;
   std::set<ProcessId> has_peak_;
   std::map<std::string, Tally> tallies_;
+  std::map<std::pair<SampleId, SampleId>, int64_t> lock_waits_;
 };
 
 ProfileMerger::ProfileMerger() : sum_(std::make_unique<Sum>()) {}

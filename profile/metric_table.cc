@@ -27,6 +27,7 @@ bool FollowsBytes(const RecordOptions& options) {
   return FollowsEveryBlock(options) || options.heap == HeapMode::kSampled;
 }
 bool CountsCalls(const RecordOptions& options) { return !options.count_calls.empty(); }
+bool SamplesThreads(const RecordOptions& options) { return options.wall; }
 
 constexpr auto kMetricTable = std::to_array<MetricSpec>({
     {.name = kCpu,
@@ -139,6 +140,35 @@ constexpr auto kMetricTable = std::to_array<MetricSpec>({
      .top_title = "CALLS",
      .top_key = 'n',
      .fleet_schema = 1},
+    {.name = kWall,
+     .unit = kNanosecondsUnit,
+     .family = MetricFamily::kWaits,
+     .is_recorded = SamplesThreads,
+     .how_to_record = "--wall",
+     .title = "Wall time",
+     .companion = kCpu,
+     .top_title = "WALL",
+     .top_key = 'w',
+     .fleet_schema = 2,
+     .pyroscope_type = "wall"},
+    {.name = kWait,
+     .unit = kNanosecondsUnit,
+     .family = MetricFamily::kWaits,
+     .is_recorded = SamplesThreads,
+     .how_to_record = "--wall",
+     .title = "Waiting time",
+     .fleet_schema = 2,
+     .pyroscope_type = "wall"},
+    {.name = kBlocking,
+     .unit = kNanosecondsUnit,
+     .family = MetricFamily::kWaits,
+     .is_recorded = SamplesThreads,
+     .how_to_record = "--wall",
+     .title = "Blocking others",
+     .top_title = "BLOCKING",
+     .top_key = 'l',
+     .fleet_schema = 2,
+     .pyroscope_type = "wall"},
 });
 
 }  // namespace

@@ -18,6 +18,7 @@ enum class MetricFamily : uint8_t {
   kAllocations,  // Calls to an allocator. The stack begins at the allocator's caller.
   kLedger,       // Blocks followed from allocation to free. Stacks are as for kAllocations.
   kCallCounts,   // Calls counted by --count-calls. The stack begins at the callee.
+  kWaits,        // Samples of every thread. A waiting thread's stack ends in the wait's cause.
 };
 
 // What it means to add up a metric from several profiles.

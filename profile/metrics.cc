@@ -59,6 +59,8 @@ bool IsHeapMetric(std::string_view metric) {
 
 bool IsCpuMetric(std::string_view metric) { return IsOfFamily(metric, MetricFamily::kSampling); }
 
+bool IsWaitMetric(std::string_view metric) { return IsOfFamily(metric, MetricFamily::kWaits); }
+
 const Metric* FindMetric(const Profile& profile, std::string_view name) {
   const auto found = std::ranges::find(profile.metrics, name, &Metric::name);
   return found == profile.metrics.end() ? nullptr : &*found;

@@ -21,6 +21,9 @@ inline constexpr std::string_view kInuseSpace = "inuse_space";
 inline constexpr std::string_view kPeakSpace = "peak_space";
 inline constexpr std::string_view kTempObjects = "temp_objects";
 inline constexpr std::string_view kCalls = "calls";
+inline constexpr std::string_view kWall = "wall";
+inline constexpr std::string_view kWait = "wait";
+inline constexpr std::string_view kBlocking = "blocking";
 
 inline constexpr std::string_view kNanosecondsUnit = "nanoseconds";
 inline constexpr std::string_view kCountUnit = "count";
@@ -34,6 +37,9 @@ bool IsHeapMetric(std::string_view metric);
 
 // Whether the metric comes from the sampling event.
 bool IsCpuMetric(std::string_view metric);
+
+// Whether the metric comes from sampling every thread, running or not.
+bool IsWaitMetric(std::string_view metric);
 
 // Returns null if the profile lacks the metric.
 const Metric* FindMetric(const Profile& profile, std::string_view name);

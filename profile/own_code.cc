@@ -11,6 +11,7 @@
 #include "profile/stack_tree.h"
 #include "profile/text.h"
 #include "profile/transforms.h"
+#include "profile/waits.h"
 
 namespace profd {
 namespace {
@@ -109,12 +110,42 @@ void ChargeOwnCode(Profile& profile, const AllocationFilter& filter) {
     if (!allocates[id] || is_runtimes[id]) continue;
     const std::optional<OwnCallerFinder::Caller> caller = finder.Find(profile.samples[id].node);
     if (!caller) continue;
-    SplitOffOtherMetrics(profile, id);
+    SplitOffOtherMetrics(profile, id, IsHeapMetric);
     profile.samples[id].node = caller->node;
     profile.presentation.through[id] = caller->word;
     ignored[id] = caller->is_ignored;
   }
   if (!filter.ignore_fns.empty()) ClearSamples(profile, ignored);
+}
+
+void ChargeWaitsToOwnCode(Profile& profile) {
+  if (FindMetric(profile, kWait) == nullptr) return;
+  ExpandInlinedFrames(profile);
+  const std::vector<std::optional<WaitCause>> causes = FindCauses(profile);
+  const Metric* blocking = FindMetric(profile, kBlocking);
+  const AllocationFilter no_filter;
+  OwnCallerFinder finder(profile, no_filter);
+  IdMap leaves;
+  for (NodeId id = 1; id < profile.nodes.size(); ++id) {
+    const auto [parent, location] = profile.nodes[id];
+    if (CauseInName(InnermostFunction(profile, location).name))
+      leaves.Add(PairKey(parent, location), id);
+  }
+  for (SampleId id = 0; id < causes.size(); ++id) {
+    if (!causes[id] && (blocking == nullptr || blocking->values[id] == 0)) continue;
+    const NodeId leaf = profile.samples[id].node;
+    const auto [parent, location] = profile.nodes[leaf];
+    const std::optional<OwnCallerFinder::Caller> caller = finder.Find(causes[id] ? parent : leaf);
+    if (!caller) continue;
+    if (!causes[id]) {
+      SplitOffOtherMetrics(profile, id, [](std::string_view name) { return name == kBlocking; });
+      profile.samples[id].node = caller->node;
+      continue;
+    }
+    const NodeId moved = leaves.Add(PairKey(caller->node, location), profile.nodes.size());
+    if (moved == profile.nodes.size()) profile.nodes.push_back({caller->node, location});
+    profile.samples[id].node = moved;
+  }
 }
 
 std::string_view WentThrough(const Profile& profile, SampleId sample) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// --own-code: charging allocations to the user's code, and saying where in it they are made.
+// --own-code: charging allocations and waits to the user's code, and saying where in it they are.
 
 #include <cstdint>
 #include <map>
@@ -17,6 +17,10 @@ namespace profd {
 // wrappers, and leaves it out if the filter ignores that caller. One that has no such caller stays,
 // as do the runtimes' own blocks. It keeps every SampleId, and expands inlined frames.
 void ChargeOwnCode(Profile& profile, const AllocationFilter& filter);
+
+// Cuts the library code from between each wait's cause and the nearest caller that is the user's,
+// and moves each release of a lock to that caller. It keeps every SampleId.
+void ChargeWaitsToOwnCode(Profile& profile);
 
 // What the sample's allocations went through, such as std::string. Empty if they were direct.
 std::string_view WentThrough(const Profile& profile, SampleId sample);

@@ -148,6 +148,13 @@ struct Retention {
   int64_t mean_age_ns = 0;
 };
 
+// The part of one stack's wait for a lock that ended when another stack released it.
+struct LockWait {
+  SampleId waiter = 0;
+  SampleId holder = 0;
+  int64_t time_ns = 0;
+};
+
 enum class SnapshotKind : uint8_t { kEmpty, kDetailed, kPeak };
 
 struct Holding {
@@ -213,6 +220,7 @@ struct Provenance {
   // The part of the duration for which uprobes were out of the processes; 0 if none or unknown.
   int64_t unobserved_ns = 0;
   std::vector<MetricTime> metric_times;
+  int64_t wall_interval_ns = 0;  // The mean time between samples of every thread; 0 if unknown.
 };
 
 // What a view's transforms have to tell its renderer. It is never saved.
@@ -222,6 +230,9 @@ struct Presentation {
   std::vector<std::string> words{""};
   int64_t tracing_ns = 0;  // The CPU time of profd's own probes, if that was taken out.
   bool focus_is_unmatched = false;
+  // The time of idle threads, if that was taken out, and how many they were.
+  int64_t idle_ns = 0;
+  int64_t idle_threads = 0;
 };
 
 struct Profile {
@@ -239,6 +250,7 @@ struct Profile {
   std::vector<Timeline> timelines;
   std::vector<Warning> warnings;
   std::vector<Retention> retentions;
+  std::vector<LockWait> lock_waits;
   Presentation presentation;
 
   // For a few stacks. To visit them all, use stack_tree.h or stack_walk.h.

@@ -101,8 +101,8 @@ class AllocationCutter {
 
 }  // namespace
 
-void SplitOffOtherMetrics(Profile& profile, SampleId id) {
-  const auto moves = [&](const Metric& m) { return m.values[id] != 0 && !IsHeapMetric(m.name); };
+void SplitOffOtherMetrics(Profile& profile, SampleId id, bool (*stays)(std::string_view metric)) {
+  const auto moves = [&](const Metric& m) { return m.values[id] != 0 && !stays(m.name); };
   if (std::ranges::none_of(profile.metrics, moves)) return;
   profile.samples.push_back(profile.samples[id]);
   for (Metric& metric : profile.metrics) {
@@ -169,6 +169,8 @@ void ClearSamples(Profile& profile, const std::vector<bool>& marks) {
   }
   std::erase_if(profile.sizes, [&](const SizeCount& size) { return marks[size.sample]; });
   std::erase_if(profile.retentions, [&](const Retention& held) { return marks[held.sample]; });
+  std::erase_if(profile.lock_waits,
+                [&](const LockWait& wait) { return marks[wait.waiter] || marks[wait.holder]; });
   for (Timeline& timeline : profile.timelines) {
     for (Snapshot& snapshot : timeline.snapshots) {
       std::erase_if(snapshot.holdings,
@@ -202,7 +204,7 @@ void RefilterAllocations(Profile& profile, const AllocationFilter& filter,
     const NodeId node = charged[profile.samples[id].node];
     ignored[id] = cutter.Ignores(node);
     if (node == profile.samples[id].node && !ignored[id]) continue;
-    SplitOffOtherMetrics(profile, id);
+    SplitOffOtherMetrics(profile, id, IsHeapMetric);
     profile.samples[id].node = node;
   }
   ClearSamples(profile, ignored);

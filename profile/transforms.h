@@ -3,6 +3,7 @@
 // Changes to a profile's stacks. Each keeps every SampleId.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "profile/allocation_filter.h"
@@ -25,8 +26,9 @@ void MarkMatchingSamples(const Profile& profile, const Pattern& pattern, std::ve
 // Leaves the marked samples without stacks, values, sizes and holdings.
 void ClearSamples(Profile& profile, const std::vector<bool>& marks);
 
-// One sample may carry both CPU time and allocations. This moves all but the latter to a new one.
-void SplitOffOtherMetrics(Profile& profile, SampleId id);
+// One sample may carry both CPU time and allocations. This moves the metrics that do not stay to a
+// new one.
+void SplitOffOtherMetrics(Profile& profile, SampleId id, bool (*stays)(std::string_view metric));
 
 // Clears the samples of profd's own probes, and keeps their CPU time in the profile's presentation.
 void SetAsideTracing(Profile& profile);

@@ -35,6 +35,9 @@ inline constexpr WarningCode kEventsPending{"events_pending"};
 inline constexpr WarningCode kChildrenNotRecorded{"children_not_recorded"};
 inline constexpr WarningCode kUnprivileged{"unprivileged"};
 
+// Waits.
+inline constexpr WarningCode kThreadSamplesLost{"thread_samples_lost"};
+
 // The heap and counted calls.
 inline constexpr WarningCode kManagedHeap{"managed_heap"};
 inline constexpr WarningCode kNoAllocator{"no_allocator"};
@@ -71,6 +74,7 @@ inline constexpr WarningCode kDurationsDiffer{"durations_differ"};
 inline constexpr WarningCode kWindowsLeftOut{"windows_left_out"};
 inline constexpr WarningCode kLeaksUndecided{"leaks_undecided"};
 inline constexpr WarningCode kFocusUnmatched{"focus_unmatched"};
+inline constexpr WarningCode kIdleLeftOut{"idle_left_out"};
 inline constexpr WarningCode kOtherMetricGrew{"other_metric_grew"};
 
 // A saved warning that has no code and whose text is not recognized.

@@ -32,6 +32,8 @@ void AddOptions(CLI::App& app, const CommandSpec& command, Invocation& invocatio
   std::map<std::string, std::vector<CLI::Option*>> groups;
   for (const OptionGroup& group : command.groups) {
     for (const OptionSpec& spec : group.options) {
+      // Where --wall says what to record, it is not also the flag of its metric.
+      if (spec.help.empty() && app.get_option_no_throw(spec.names) != nullptr) continue;
       CLI::Option* option = AddOption(app, spec, invocation);
       if (spec.exclusive_group.empty()) continue;
       for (CLI::Option* other : groups[spec.exclusive_group]) option->excludes(other);

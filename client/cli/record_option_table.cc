@@ -96,6 +96,9 @@ OptionGroup RecordGroup() {
             [](auto& to, auto& text) { to.record.sample_bytes = ParseByteCount(text); }},
            {"--max-overhead", "PCT", "What probes may add to the CPU time under --heap auto (5)",
             [](auto& to, auto& text) { to.record.max_overhead = ParsePercent(text); }},
+           {"--wall", "",
+            "Sample every thread, running or not: what it waits for, and who holds its locks",
+            [](auto& to, auto&) { to.record.wall = true; }},
            {"--count-calls", "GLOB", "Count calls to these functions exactly; repeatable",
             [](auto& to, auto& text) { to.record.count_calls.push_back(text); }}}};
 }

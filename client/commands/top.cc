@@ -67,6 +67,7 @@ class TopSession {
     if (readings_.size() > kRefreshesInWindow + 1) readings_.pop_front();
     ended_ = fetched->state != RecordingState::kRecording;
     settings_.query.since_start |= ended_;
+    if (settings_.query.metric.empty()) settings_.query.metric = now.provenance.default_metric;
     contents_.title = feed_.recording().id + (has_restarted_ ? " (since profd restarted)" : "") +
                       (ended_ ? " (ended)  " : "  ") + now.provenance.command;
     contents_.warnings.clear();
@@ -77,9 +78,12 @@ class TopSession {
   // The selection stays with its row when the order changes.
   void Tabulate() {
     contents_.table = MakeTopTable(readings_.front(), readings_.back(), settings_.query);
-    contents_.tracing_ns =
-        readings_.back().presentation.tracing_ns -
-        (settings_.query.since_start ? 0 : readings_.front().presentation.tracing_ns);
+    const auto in_span = [this](int64_t Presentation::*time) {
+      return readings_.back().presentation.*time -
+             (settings_.query.since_start ? 0 : readings_.front().presentation.*time);
+    };
+    contents_.tracing_ns = in_span(&Presentation::tracing_ns);
+    contents_.idle_ns = in_span(&Presentation::idle_ns);
     contents_.callers.reset();
     const std::vector<TopRow>& rows = contents_.table.rows;
     const auto kept = std::ranges::find(rows, selected_, &TopRow::name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profile/function_name.h"
+#include "profile/waits.h"
 
 namespace profd {
 namespace {
@@ -80,6 +81,13 @@ std::string CutEnd(std::string_view text, size_t width) {
 
 std::string ShortenName(std::string_view name, size_t width) {
   if (TextWidth(name) <= width) return std::string(name);
+  if (const std::optional<WaitCause> cause = CauseInName(name)) {
+    const std::string suffix = " " + WaitFrame(*cause);
+    if (name.ends_with(suffix) && width > 2 * suffix.size()) {
+      return ShortenName(name.substr(0, name.size() - suffix.size()), width - suffix.size()) +
+             suffix;
+    }
+  }
   if (name.starts_with('/') || name.starts_with('.')) return CutMiddle(name, width, 0);
   const FunctionName parts = SplitFunctionName(name);
   // Free text with spaces, such as a thread's name, has no return type to drop.

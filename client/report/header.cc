@@ -6,6 +6,7 @@
 #include "client/report/fit.h"
 #include "client/report/quantities.h"
 #include "client/report/views.h"
+#include "client/report/wait_facts.h"
 #include "profile/heap.h"
 #include "profile/metrics.h"
 #include "profile/peaks.h"
@@ -135,7 +136,7 @@ std::vector<std::string> DescribeHeap(const Scene& scene) {
 std::vector<std::string> DescribeMetric(const Scene& scene, const Metric& metric) {
   const Profile& profile = scene.profile;
   const bool described = metric.name == kCpu || metric.name == kAllocObjects;
-  if (described) return {};
+  if (described || (metric.name == kWall && FindMetric(profile, kWait) != nullptr)) return {};
   if (HasOnlyShares(profile, metric.name)) {
     if (IsHeapMetric(metric.name)) return {};
     return {metric.name + ": " + DescribeWindows(profile, metric)};
@@ -143,7 +144,7 @@ std::vector<std::string> DescribeMetric(const Scene& scene, const Metric& metric
   const int64_t total = Total(metric);
   std::string text = fmt::format("{}: {}", metric.name, ShowCount(total));
   if (metric.unit != kCountUnit) text += " " + metric.unit;
-  if (const Scale scale = scene.ScaleOf(metric); scale.seconds > 0)
+  if (const Scale scale = scene.ScaleOf(metric); scale.seconds > 0 || IsWaitMetric(metric.name))
     text = metric.name + ": " + scale.Show(total);
   std::vector<std::string> facts{Printable(text) +
                                  fmt::format(" ({})", AccuracyName(metric.accuracy))};
@@ -153,6 +154,18 @@ std::vector<std::string> DescribeMetric(const Scene& scene, const Metric& metric
   }
   AddCompleteShare(profile, metric, facts);
   return facts;
+}
+
+std::vector<std::string> DescribeWall(const Scene& scene) {
+  std::vector<std::string> facts = DescribeWaits(scene);
+  if (scene.metric.name == kWall && !facts.empty())
+    AddCompleteShare(scene.profile, scene.metric, facts);
+  return facts;
+}
+
+std::vector<std::string> DescribeIdle(const Scene& scene) {
+  if (scene.profile.presentation.idle_ns == 0) return {};
+  return {DescribeIdleThreads(scene.profile, scene.ScaleOf(ChooseMetric(scene.profile, kWait)))};
 }
 
 // Describes the counted calls, because the default table has a column for them.
@@ -196,8 +209,9 @@ std::string RenderWarning(const std::string& text, const Terminal& terminal) {
 
 std::string RenderHeader(const Scene& scene) {
   std::string text = RenderTitle(scene.profile, scene.terminal);
-  for (const auto& facts : {DescribeFilters(scene.options), DescribeCpu(scene), DescribeHeap(scene),
-                            DescribeCalls(scene), DescribeMetric(scene, scene.metric)}) {
+  for (const auto& facts : {DescribeFilters(scene.options), DescribeCpu(scene), DescribeWall(scene),
+                            DescribeIdle(scene), DescribeHeap(scene), DescribeCalls(scene),
+                            DescribeMetric(scene, scene.metric)}) {
     if (!facts.empty()) text += WrapList(facts, scene.terminal.width);
   }
   return text + RenderWarnings(scene) + "\n";

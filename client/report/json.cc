@@ -7,12 +7,14 @@
 #include "client/report/call_views.h"
 #include "client/report/source_view.h"
 #include "client/report/views.h"
+#include "common/spelling.h"
 #include "profile/heap.h"
 #include "profile/leaks.h"
 #include "profile/metrics.h"
 #include "profile/own_code.h"
 #include "profile/peaks.h"
 #include "profile/processes.h"
+#include "profile/waits.h"
 #include "profile/windows.h"
 
 namespace profd {
@@ -107,6 +109,15 @@ ReportJson JsonFacts(const Scene& scene) {
     if (const double seconds = scene.ScaleOf(other).seconds; seconds > 0)
       total = total.get<double>() / seconds;
   }
+  if (const Metric* wait = FindMetric(scene.profile, kWait)) {
+    const WaitSums sums = SumByCause(scene.profile);
+    for (size_t i = 0; i < sums.size(); ++i) {
+      ReportJson& sum = facts["waits"][Spelling(static_cast<WaitCause>(i))] = sums.at(i);
+      if (const double seconds = scene.ScaleOf(*wait).seconds; seconds > 0)
+        sum = sum.get<double>() / seconds;
+    }
+    facts["wall_interval_ns"] = made.wall_interval_ns;
+  }
   const bool is_counted = metric.name == kCalls;
   if (is_counted || FindMetric(scene.profile, kAllocObjects) != nullptr) {
     const std::optional<double> share =
@@ -141,9 +152,13 @@ std::vector<ReportJson> JsonCostRows(const Scene& scene, ReportJson& facts) {
       scene.index.depends_on_stack()) {
     sites = SumAllocationSites(scene.index, scene.metric);
   }
+  std::map<RowId, std::vector<RowShare>> holders;
+  if (scene.metric.name == kWall || scene.metric.name == kWait)
+    holders = SumLockHolders(scene.index);
   std::vector<ReportJson> rows;
   for (const RowId id : SortRows(scene.index, costs, scene.options.cum)) {
     rows.push_back(JsonRow(scene, id, costs[id]));
+    if (holders.contains(id)) rows.back()["held_by"] = JsonShares(scene, holders[id]);
     for (const AllocationSite& site :
          sites.contains(id) ? sites[id] : std::vector<AllocationSite>()) {
       rows.back()["sites"].push_back({{"file", scene.profile.files[site.file]},

@@ -17,6 +17,7 @@
 #include "profile/metrics.h"
 #include "profile/own_code.h"
 #include "profile/transforms.h"
+#include "profile/waits.h"
 #include "profile/warning_codes.h"
 #include "profile/windows.h"
 
@@ -71,14 +72,29 @@ void Refilter(Profile& profile, const ViewOptions& options) {
       shows_timeline ? std::vector<std::string>() : std::vector{std::string(kPeakSpace)});
 }
 
+bool AsksFor(const ViewOptions& options, std::string_view frame) {
+  const auto asks = [&](const std::string& text) {
+    return !text.empty() && Pattern("--focus", text).Matches(frame);
+  };
+  return asks(options.focus) || asks(options.pattern);
+}
+
 // What tracing costs is not the program's, so it goes into no diff, and into no table's rows unless
 // they are asked for.
 bool SetsAsideTracing(const ViewOptions& options) {
-  const auto asks = [](const std::string& text) {
-    return !text.empty() && Pattern("--focus", text).Matches(kProbeFrame);
-  };
-  return options.is_diff ||
-         (options.format == Format::kTable && !asks(options.focus) && !asks(options.pattern));
+  return options.is_diff || (options.format == Format::kTable && !AsksFor(options, kProbeFrame));
+}
+
+// A pool of idle threads would bury the answer. In a diff it grows as the work shrinks.
+bool SetsAsideIdleThreads(const ViewOptions& options) {
+  return !options.idle && (options.is_diff || IsForPeople(options)) &&
+         !AsksFor(options, WaitFrame(WaitCause::kIdle));
+}
+
+// Other views show a cause below its caller anyway.
+bool NamesWaitsAfterCallers(const ViewOptions& options) {
+  return options.view == View::kRows &&
+         (IsForPeople(options) || (options.format == Format::kJson && ShowsOwnCode(options)));
 }
 
 // A folded file has whole numbers. Each remainder is carried on, so that the total stays right.
@@ -181,6 +197,7 @@ void ApplyOwnCode(Profile& profile, const ViewOptions& options) {
   // This would change the total, and a gate's verdict must not depend on its format.
   if (options.fail_above && !options.own_code) filter.ignore_fns.clear();
   ChargeOwnCode(profile, filter);
+  ChargeWaitsToOwnCode(profile);
 }
 
 Profile ApplyView(Profile profile, const ViewOptions& options) {
@@ -220,6 +237,14 @@ Profile ApplyView(Profile profile, const ViewOptions& options) {
   const double rate = RealSamplingRate(profile);
   ClearSamples(profile, dropped);
   if (SetsAsideTracing(options)) SetAsideTracing(profile);
+  if (SetsAsideIdleThreads(options)) SetAsideIdleThreads(profile);
+  // A report's table has a line for this.
+  if (profile.presentation.idle_ns > 0 && (options.is_diff || options.format == Format::kHtml)) {
+    profile.warnings.push_back({warning_code::kIdleLeftOut,
+                                "idle threads' waits are left out; --idle puts them in",
+                                {std::string(kWall), std::string(kWait)}});
+  }
+  if (NamesWaitsAfterCallers(options)) NameWaitsAfterCallers(profile);
   if (options.view == View::kLeaks) {
     if (auto doubt = DoubtAboutLeaks(profile))
       profile.warnings.insert(profile.warnings.begin(), std::move(*doubt));

@@ -5,10 +5,12 @@
 #include "client/report/allocation_sites.h"
 #include "client/report/quantities.h"
 #include "client/report/views.h"
+#include "client/report/wait_facts.h"
 #include "profile/heap.h"
 #include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/peaks.h"
+#include "profile/waits.h"
 
 namespace profd {
 namespace {
@@ -46,6 +48,7 @@ std::vector<std::string_view> CompanionsOf(const Scene& scene) {
   // The overview of a recording without CPU samples leads with allocations, and keeps its columns.
   const bool has_companion =
       spec != nullptr && !spec->companion.empty() && !(is_overview && spec->name == kAllocObjects);
+  if (scene.metric.name == kWall && !scene.profile.lock_waits.empty()) return {kCpu, kBlocking};
   if (has_companion) return {spec->companion};
   if (!is_overview) return {};
   return {kAllocObjects, kAllocSpace, kCalls};
@@ -73,7 +76,8 @@ class RowsView {
   std::string Render(size_t lines) {
     const std::vector<RowId> all = AllRows();
     if (all.empty()) return "Nothing was measured.\n";
-    lines -= std::min(lines, DescribeSites(lines) + 2);  // The titles and the last line take two.
+    // The titles and the last line take two.
+    lines -= std::min(lines, DescribeSites(lines) + DescribeLocks() + 2);
     const size_t count = scene_->Shown(all.size(), std::max(lines, kFewestRows));
     const std::set<RowId> chosen = Choose(all, count);
     std::vector<TableRow> table{Titles()};
@@ -138,6 +142,24 @@ class RowsView {
       if (Fraction(column->costs[row].self, column->total) < kSiteShare || IsRuntime(row)) continue;
       notes_[row] = DescribeAllocationSite(*scene_, *column->metric, row, sites_[row]);
       lines += notes_[row].size();
+    }
+    return lines;
+  }
+
+  // Returns the number of lines that it adds.
+  size_t DescribeLocks() {
+    if (scene_->metric.name != kWall && scene_->metric.name != kWait) return 0;
+    const std::map<RowId, std::vector<RowShare>> holders = SumLockHolders(scene_->index);
+    const WaitSums causes = SumByCause(scene_->profile);
+    size_t lines = 0;
+    for (const RowId row : columns_.front().ranked) {
+      const auto found = holders.find(row);
+      if (found == holders.end() || lines == kSitesAlwaysDescribed) continue;
+      int64_t waited = 0;
+      for (const RowShare& holder : found->second) waited += holder.value;
+      if (Fraction(waited, causes.at(static_cast<size_t>(WaitCause::kLock))) < kSiteShare) continue;
+      notes_[row].push_back(DescribeLockHolders(*scene_, found->second, waited));
+      ++lines;
     }
     return lines;
   }

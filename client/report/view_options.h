@@ -28,6 +28,7 @@ struct ViewOptions {
   std::optional<size_t> limit;
   bool cum = false;
   bool per_second = false;
+  bool idle = false;
   std::optional<bool> own_code;  // If unset, the format decides.
 
   std::vector<std::string> groups;  // NAME=REGEX.
@@ -45,10 +46,13 @@ struct ViewOptions {
   bool is_diff = false;
 };
 
-// Tables and the page are for people. JSON and the other files keep to the direct caller.
+inline bool IsForPeople(const ViewOptions& options) {
+  return options.format == Format::kTable || options.format == Format::kHtml;
+}
+
+// JSON and the other files keep to the direct caller.
 inline bool ShowsOwnCode(const ViewOptions& options) {
-  return options.own_code.value_or(options.format == Format::kTable ||
-                                   options.format == Format::kHtml);
+  return options.own_code.value_or(IsForPeople(options));
 }
 
 }  // namespace profd

@@ -26,6 +26,7 @@ class KernelMaps {
   BpfMap<uint64_t, probe_site> probe_sites;
   BpfMap<uint32_t, uint32_t> armed_sets;
   BpfMap<inner_return, uint8_t> inner_returns;
+  BpfMap<uint32_t, thread_sampler> thread_samplers;
 
  private:
   std::atomic<uint32_t> last_id_ = 0;

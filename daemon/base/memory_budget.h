@@ -22,15 +22,16 @@ inline constexpr std::string_view kMemoryRemedy =
 
 // What a recording spends memory on. Each is limited apart, so that no metric starves another.
 enum class MemoryAccount : uint8_t {
-  kSamples,  // Stacks and counts, as are the next two.
+  kSamples,  // Stacks and counts, as are the next three.
   kAllocations,
   kCalls,
+  kWaits,
   kSnapshots,  // Of the heap. A report copies the accounts up to this one.
   kLiveBlocks,
   kQueuedEvents,
   kUnwindTables,
 };
-inline constexpr size_t kMemoryAccounts = 7;
+inline constexpr size_t kMemoryAccounts = 8;
 
 class RecordingBudget;
 

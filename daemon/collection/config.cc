@@ -118,6 +118,7 @@ Schedule ReadSchedule(const toml::node& table, const LabelMap& labels) {
                    {"freq", [&](auto& node) { options.freq = ReadFreq(node); }},
                    {"heap", [&](auto& node) { heap = ReadHeapMode(node); }},
                    {"inject", [&](auto& node) { options.inject = ReadFlag(node); }},
+                   {"wall", [&](auto& node) { options.wall = ReadFlag(node); }},
                    {"labels", [&](auto& node) { ReadLabels(node, schedule.labels); }}});
   if (schedule.scope.kind == Scope::Kind::kPids) {
     throw ConfigError(table.source(), "[[schedule]] needs unit, process, cgroup or all = true");
@@ -131,6 +132,9 @@ Schedule ReadSchedule(const toml::node& table, const LabelMap& labels) {
     throw ConfigError(table.source(),
                       "inject = true with all = true would change every process on the machine; "
                       "choose some with unit, process or cgroup");
+  }
+  if (options.wall && options.freq == 0) {
+    throw ConfigError(table.source(), "wall = true needs samples of CPU time; drop freq = 0");
   }
   if (options.freq == 0 && options.heap == HeapMode::kOff) {
     throw ConfigError(table.source(), "freq = 0 with heap = \"off\" records nothing; turn one on");

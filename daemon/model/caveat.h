@@ -15,7 +15,8 @@ struct Caveat {
     kLedger = 4,       // In use, peak, temporaries, sizes and the timeline.
     kHeap = kAllocations | kLedger,
     kCallCounts = 8,
-    kEverything = kCpuSamples | kHeap | kCallCounts,
+    kWaits = 16,
+    kEverything = kCpuSamples | kHeap | kCallCounts | kWaits,
   };
   enum class Effect : uint8_t { kNone, kSampled, kPartial, kWithheld };
 

@@ -13,11 +13,6 @@ constexpr size_t kMaxNamedThreads = 16384;
 
 }  // namespace
 
-Caveat::Scope ScopeOf(count_kind kind) {
-  constexpr std::array kScopes = {Caveat::kCpuSamples, Caveat::kHeap, Caveat::kCallCounts};
-  return kScopes.at(kind);
-}
-
 Tally::Tally(const TimelineOptions& timeline, std::shared_ptr<StackStore> store,
              const std::shared_ptr<RecordingBudget>& budget, bool follows_growth)
     : store_(std::move(store)),
@@ -28,8 +23,8 @@ Tally::Tally(const TimelineOptions& timeline, std::shared_ptr<StackStore> store,
 }
 
 Tally::~Tally() {
-  for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
-    if (spent_[kind] != 0) store_->allowance(kind).Refund(spent_[kind]);
+  for (const CountKindSpec& spec : kCountKinds) {
+    if (spent_[spec.kind] != 0) store_->allowance(spec.kind).Refund(spent_[spec.kind]);
   }
 }
 
@@ -60,6 +55,11 @@ std::optional<StackId> Tally::FindStack(StackNode node) const {
   return found == stack_ids_.end() ? std::nullopt : std::optional(found->second);
 }
 
+StackNode Tally::NodeOf(StackId stack) const {
+  const std::lock_guard lock(mutex_);
+  return contents_.counts[stack].node;
+}
+
 ThreadKey Tally::InternThread(int32_t tid, std::string_view name) {
   NamedThread thread{tid, std::string(name)};
   const std::lock_guard lock(mutex_);
@@ -80,19 +80,47 @@ void Tally::Count(count_kind kind, ThreadKey thread, StackId stack, amount gain)
   totals_[kind] += gain.count;
 }
 
-amount& Tally::SumOf(count_kind kind, ThreadKey thread, StackId stack) {
-  if (amount* known = contents_.counts.Find(kind, thread, stack)) return *known;
-  // This never reverts, since a later correction of an estimate must reach the same sum.
-  if (thread != 0 && !lacks_room_for_threads_[kind] &&
+// This never reverts, since a later correction of an estimate must reach the same sum.
+bool Tally::HasRoomForThreads(count_kind kind) {
+  if (!lacks_room_for_threads_[kind] &&
       store_->allowance(kind).AffordableDetail() >= StackDetail::kLeaf) {
     lacks_room_for_threads_[kind] = true;
     NoteLocked({warning_code::kThreadsMerged, ScopeOf(kind), Caveat::Effect::kNone,
                 "for want of memory, some threads' figures are merged, as thread 0; " +
                     std::string(kMemoryRemedy)});
   }
-  if (thread != 0 && lacks_room_for_threads_[kind]) return SumOf(kind, 0, stack);
+  return !lacks_room_for_threads_[kind];
+}
+
+amount& Tally::SumOf(count_kind kind, ThreadKey thread, StackId stack) {
+  if (amount* known = contents_.counts.Find(kind, thread, stack)) return *known;
+  if (thread != 0 && !HasRoomForThreads(kind)) return SumOf(kind, 0, stack);
   Spend(kind, StackCounts::kBytesPerFurtherCount);
   return contents_.counts.Insert(kind, thread, stack);
+}
+
+void Tally::AddWait(const WaitKey& key, amount gain) {
+  const std::lock_guard lock(mutex_);
+  AddWaitLocked(key, gain);
+}
+
+void Tally::AddWaitLocked(WaitKey key, amount gain) {
+  auto& waits = contents_.waiting.waits;
+  // The pairs of waiter and holder could be the square of the stacks.
+  if (!waits.contains(key) && !HasRoomForThreads(COUNT_WAITS))
+    key = {{0, key.waiter.stack}, key.cause};
+  const auto [entry, is_new] = waits.try_emplace(key);
+  if (is_new) Spend(COUNT_WAITS, WaitAccounts::kBytesPerEntry);
+  entry->second.count += gain.count;
+  entry->second.weight += gain.weight;
+  totals_[COUNT_WAITS] += gain.count;
+}
+
+void Tally::AddThreadTimes(int32_t tid, const ThreadTimes& gain) {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = contents_.waiting.threads.try_emplace(AdmitThread(tid));
+  if (is_new) Spend(COUNT_WAITS, WaitAccounts::kBytesPerEntry);
+  entry->second += gain;
 }
 
 void Tally::AddCountsOf(const Tally& other) {
@@ -104,6 +132,15 @@ void Tally::AddCountsOf(const Tally& other) {
     sum.weight += gain.weight;
     totals_[kind] += gain.count;
   });
+  const auto adopt = [&](StackId id) {
+    return ThreadStack{0, id == kLostStack ? id : AddStackLocked(COUNT_WAITS, from[id])};
+  };
+  for (const auto& [key, gain] : other.contents_.waiting.waits) {
+    AddWaitLocked({adopt(key.waiter.stack), key.cause, adopt(key.holder.stack)}, gain);
+  }
+  for (const auto& [tid, times] : other.contents_.waiting.threads) {
+    contents_.waiting.threads[0] += times;
+  }
 }
 
 void Tally::NameThread(int32_t tid, std::string_view name) {

@@ -14,9 +14,11 @@
 
 #include "bpf/shared.h"
 #include "daemon/model/caveat.h"
+#include "daemon/model/count_kinds.h"
 #include "daemon/model/heap/ledger.h"
 #include "daemon/model/stacks/stack_counts.h"
 #include "daemon/model/stacks/stack_store.h"
+#include "daemon/model/wait_accounts.h"
 #include "profile/heap_provenance.h"
 
 namespace profd {
@@ -29,9 +31,6 @@ struct NamedThread {
   auto operator<=>(const NamedThread&) const = default;
 };
 
-// The figures that depend on the stacks of this kind.
-Caveat::Scope ScopeOf(count_kind kind);
-
 // Everything that the sources have recorded about one process. Its stacks are nodes of the
 // recording's tree. Thread-safe, and it never waits for a worker or a file.
 class Tally {
@@ -41,6 +40,7 @@ class Tally {
 
   struct Contents {
     StackCounts counts;
+    WaitAccounts waiting;
     std::map<ThreadKey, NamedThread> threads;  // Those whose names are known.
     std::vector<Caveat> caveats;
     std::optional<UsedHeapSource> heap_source;  // Empty if no allocator is watched.
@@ -55,9 +55,12 @@ class Tally {
   StackId AddStack(count_kind kind, const NumberedStack& stack);
   std::optional<StackId> FindStack(StackNode node) const;
   size_t stack_count() const { return stack_count_; }
+  StackNode NodeOf(StackId stack) const;
 
   ThreadKey InternThread(int32_t tid, std::string_view name);
   void Count(count_kind kind, ThreadKey thread, StackId stack, amount gain);
+  void AddWait(const WaitKey& key, amount gain);
+  void AddThreadTimes(int32_t tid, const ThreadTimes& gain);
   // Adds the counts of another process of the same recording, as those of thread 0.
   void AddCountsOf(const Tally& other);
   // These name the counts that were given by the thread's ID. Once the name that it had before its
@@ -85,6 +88,8 @@ class Tally {
  private:
   StackId AddStackLocked(count_kind kind, const NumberedStack& stack);
   amount& SumOf(count_kind kind, ThreadKey thread, StackId stack);
+  void AddWaitLocked(WaitKey key, amount gain);
+  bool HasRoomForThreads(count_kind kind);
   void Spend(count_kind kind, size_t bytes);
   ThreadKey AdmitThread(ThreadKey thread);
   ThreadKey MergeThread();

@@ -16,6 +16,8 @@ size_t LimitFor(const event_header& event) {
       return EventBacklog::kMaxBytesForPages;
     case EVENT_STACK:
     case EVENT_COUNT:
+    case EVENT_THREAD_STATE:
+    case EVENT_RELEASE:
     case EVENT_FORK:
     case EVENT_THREAD_EXIT:
     case EVENT_UNMAP:
@@ -89,6 +91,8 @@ void EventBacklog::Drop(EventBatch& batch, const event_header& event) {
     // A copied stack's ID means something only at its place among the events.
     if ((key.stack & STACK_COPIED) != 0) key.stack = STACK_LOST;
     AddCount(batch, key, EventAs<count_event>(event).value.amount);
+  } else if (event.type == EVENT_THREAD_STATE || event.type == EVENT_RELEASE) {
+    ++dropped_.thread_events;
   } else if (event.type < EVENT_ADOPT) {
     ++dropped_.heap_events;
   }

@@ -25,6 +25,7 @@ struct DroppedEvents {
   std::atomic<uint64_t> stack_pages = 0;
   std::atomic<uint64_t> stacks = 0;
   std::atomic<uint64_t> heap_events = 0;
+  std::atomic<uint64_t> thread_events = 0;
 };
 
 // A run of one process's events, copied out of the kernel's ring.

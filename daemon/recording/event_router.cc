@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "daemon/sources/waits/wait_causes.h"
 
 namespace profd {
 namespace {
@@ -38,6 +39,12 @@ void EventRouter::Route(const event_header& event, size_t bytes) {
   // Stacks go on being copied until their tables are loaded.
   if (event.type == EVENT_STACK && EventAs<stack_event>(event).end == STACK_END_COPIED) {
     urgent_.insert(queue->second);
+  }
+  // Releases may not be watched until the handler has found the first wait for a lock.
+  if (event.type == EVENT_THREAD_STATE && !context_.has_seen_lock) {
+    const auto& thread = EventAs<thread_event>(event);
+    if (NeedsFunctions(static_cast<thread_state>(thread.state), thread.wait))
+      urgent_.insert(queue->second);
   }
 }
 
@@ -83,6 +90,7 @@ std::shared_ptr<ProcessQueue> EventRouter::BeginProgram(pid_t pid, uint32_t seri
   process.seemed_gone = false;
   ++process.programs;
   ++live_processes_;
+  context_.live.Add(pid);
   by_serial_[serial] = process.queue.get();
   return process.queue;
 }
@@ -90,6 +98,7 @@ std::shared_ptr<ProcessQueue> EventRouter::BeginProgram(pid_t pid, uint32_t seri
 void EventRouter::EndProgram(pid_t pid, Process& process) {
   ending_.push_back({Now(), pid, std::exchange(process.serial, 0)});
   --live_processes_;
+  context_.live.Remove(pid);
 }
 
 void EventRouter::StartUrgentWork() {

@@ -97,9 +97,20 @@ void ProcessHandler::Feed(const event_header& event) {
     feed.AddPage(EventAs<stack_page_event>(event));
   } else if (event.type == EVENT_COUNT) {
     feed.AddCount(EventAs<count_event>(event).key, EventAs<count_event>(event).value);
+  } else if (event.type == EVENT_THREAD_STATE) {
+    feed.AddThreadState(EventAs<thread_event>(event));
+    if (feed.waits().has_seen_lock()) context_.has_seen_lock = true;
+  } else if (event.type == EVENT_RELEASE) {
+    feed.AddRelease(EventAs<release_event>(event));
   } else {
     feed.AddHeapEvent(EventAs<heap_event>(event));
   }
+}
+
+KernelFeed* ProcessHandler::CurrentFeed() {
+  if (!target_ || !target_->traced()) return nullptr;
+  const auto found = feeds_.find(target_->traced()->id);
+  return found == feeds_.end() ? nullptr : &found->second;
 }
 
 void ProcessHandler::TakeMappings() {
@@ -172,6 +183,7 @@ void ProcessHandler::OnExec(const process_event& event) {
       event.new_serial, {pid_, NameIn(event), JoinArguments({event.command, event.command_bytes})},
       context_.cgroup_labels.Of(event.cgroup));
   traced->NoteExec(TimeOf(event));
+  if (KernelFeed* feed = CurrentFeed()) feed->waits().End(TimeOf(event));
   const std::shared_ptr<TracedProcess> previous = target_ ? target_->traced() : nullptr;
   if (previous) {
     previous->SetMappingReports({});
@@ -211,6 +223,7 @@ void ProcessHandler::OnExit(const process_event& event) {
 void ProcessHandler::End(int64_t time, int64_t total_cpu_ns) {
   if (!target_) return;
   const std::shared_ptr<TracedProcess> traced = target_->traced();
+  if (KernelFeed* feed = CurrentFeed()) feed->waits().End(time);
   Attempt([this] { target_->Refresh(); });
   if (total_cpu_ns != 0) ReportCpuTime(target_->CpuTime(total_cpu_ns));
   traced->SetMappingReports({});
@@ -235,8 +248,9 @@ void ProcessHandler::ReportCpuTime(int64_t cpu_ns) {
   context_.cpu_time_ns += cpu_ns - std::exchange(reported_cpu_ns_, cpu_ns);
 }
 
-void ProcessHandler::Flush() {
+void ProcessHandler::Flush(int64_t time) {
   if (!target_) return;
+  if (KernelFeed* feed = CurrentFeed()) feed->waits().Settle(time);
   // A process that has just exited reads as 0.
   ReportCpuTime(std::max(reported_cpu_ns_, target_->CpuTime()));
   changed_ = true;
@@ -244,8 +258,9 @@ void ProcessHandler::Flush() {
   target_->Drain();
 }
 
-void ProcessHandler::Stop() {
+void ProcessHandler::Stop(int64_t time) {
   if (!target_) return;
+  if (KernelFeed* feed = CurrentFeed()) feed->waits().Settle(time);
   ReportCpuTime(std::max(reported_cpu_ns_, target_->CpuTime()));
   Attempt([this] { Refresh(); });
   target_->Stop();

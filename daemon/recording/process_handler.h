@@ -39,10 +39,10 @@ class ProcessHandler {
   void NoteChange() { changed_ = true; }
   // Brings the kernel's view of the process's code, and its probes, up to date with any change.
   void Refresh();
-  // Puts all that has happened so far where a snapshot finds it.
-  void Flush();
-  // Stops all counting. Events that were already sent may follow.
-  void Stop();
+  // Puts all that has happened up to `time` where a snapshot finds it.
+  void Flush(int64_t time);
+  // Stops all counting, as of `time`. Events that were already sent may follow.
+  void Stop(int64_t time);
 
   // Runs the step, and turns a failure into a caveat.
   void Attempt(const std::function<void()>& step);
@@ -58,6 +58,8 @@ class ProcessHandler {
   void List(const std::shared_ptr<TracedProcess>& traced, int64_t time);
   void End(int64_t time, int64_t total_cpu_ns);
   void TakeMappings();
+  // The live program's, or null.
+  KernelFeed* CurrentFeed();
   void ReportCpuTime(int64_t cpu_ns);
 
   RecordingContext& context_;

@@ -9,9 +9,8 @@ namespace profd {
 namespace {
 
 bool IsBlank(const Tally& tally) {
-  return tally.Total(COUNT_SAMPLES) + tally.Total(COUNT_ALLOCATIONS) + tally.Total(COUNT_CALLS) ==
-             0 &&
-         tally.Caveats().empty();
+  const auto lacks = [&](const CountKindSpec& spec) { return tally.Total(spec.kind) == 0; };
+  return std::ranges::all_of(kCountKinds, lacks) && tally.Caveats().empty();
 }
 
 }  // namespace

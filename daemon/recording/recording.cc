@@ -11,6 +11,7 @@
 #include "common/error.h"
 #include "daemon/report/assess.h"
 #include "daemon/sources/kernel/sampler.h"
+#include "profile/metrics.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -45,6 +46,7 @@ Recording::Recording(Services& services, EventLoop& loop, Dispatcher& dispatcher
   provenance_.attached = !request.launched;
   provenance_.alloc_fns = options.alloc_fns;
   provenance_.ignore_fns = options.ignore_fns;
+  if (options.wall) provenance_.default_metric = kWall;
 }
 
 Recording::~Recording() {
@@ -76,10 +78,12 @@ void Recording::Start(std::span<const HeldProcess> processes,
   }
   // An injection cannot be undone, so whatever could refuse the attach is tried first.
   if (options.inject && !settings.launched) start_sampling();
+  if (options.wall) PrepareThreadSampler();
   if (membership.is_open()) WatchScope();
   uint32_t flags = membership.KernelFlags();
   if (settings.launched || options.children) flags |= RECORDING_FOLLOWS_CHILDREN;
   if (options.unwind == UnwindMode::kCopy) flags |= RECORDING_COPIES_STACKS;
+  if (options.wall) flags |= RECORDING_SAMPLES_THREADS;
   const Peer& owner = membership.owner();
   loop_.Call([&] { kernel.Configure({settings.number, flags, owner.uid, owner.gid}); });
 
@@ -92,8 +96,21 @@ void Recording::Start(std::span<const HeldProcess> processes,
   samplers_ = start_sampling();
   provenance_.start_unix_ns = Now(CLOCK_REALTIME);
   started_ = Now();
+  if (thread_sampler_) thread_sampler_->Start();
   if (!settings.launched && !settings.is_service) descendants_.Begin(PidsOf(processes));
   if (!settings.launched) context_.governor.AwaitFirstVerdict();
+}
+
+void Recording::PrepareThreadSampler() {
+  const auto note_failure = [this](const std::string& reason) {
+    context_.Note({warning_code::kThreadSamplesLost, Caveat::kWaits, Caveat::Effect::kPartial,
+                   "threads stayed as they were last seen, from this failure on: " + reason});
+  };
+  thread_sampler_.emplace(
+      context_.services.kernel, context_.settings.number, context_.settings.options.freq,
+      ThreadSampler::Hooks{.live_processes = [this] { return context_.live.All(); },
+                           .has_seen_lock = [this] { return context_.has_seen_lock.load(); },
+                           .note_failure = note_failure});
 }
 
 void Recording::WatchScope() {
@@ -159,6 +176,7 @@ void Recording::AttachToNewCgroup() {
 void Recording::Stop() {
   const int64_t now = Now();
   samplers_.clear();
+  if (thread_sampler_) thread_sampler_->Stop();
   descendants_.Measure();
   const EventRouter::Queues queues = loop_.Call([&] {
     dispatcher_.ReadEvents();
@@ -166,7 +184,8 @@ void Recording::Stop() {
     router_.Close();
     return router_.StartAllWork();
   });
-  for (const auto& queue : queues) queue->Post(&ProcessHandler::Stop);
+  for (const auto& queue : queues)
+    queue->Post([now](ProcessHandler& handler) { handler.Stop(now); });
   context_.governor.Stop();
   CountStuck(queues, kPatienceForStop);
   std::vector<std::shared_ptr<ProcessProbes>> all_probes;
@@ -227,12 +246,14 @@ bool Recording::CatchUpBriefly() {
 }
 
 size_t Recording::CatchUp() {
+  const int64_t now = Now();
   const auto [queues, is_last] = loop_.Call([this] {
     if (!router_.closed()) dispatcher_.ReadEventsAndCounts();
     return std::pair(router_.StartAllWork(), router_.closed());
   });
   if (is_last) return CountStuck(queues, kPatienceForLastReport);
-  for (const auto& queue : queues) queue->Post(&ProcessHandler::Flush);
+  for (const auto& queue : queues)
+    queue->Post([now](ProcessHandler& handler) { handler.Flush(now); });
   return CountStuck(queues, kPatienceForReport);
 }
 
@@ -241,6 +262,7 @@ Recorded Recording::Snapshot() {
   Recorded recorded{context_.settings.options, provenance_};
   recorded.provenance.duration_ns = Duration();
   recorded.provenance.cpu_time_ns = context_.cpu_time_ns;
+  if (thread_sampler_) recorded.provenance.wall_interval_ns = thread_sampler_->mean_interval_ns();
   recorded.preparation_ns = started_ - context_.settings.began;
   recorded.caveats = context_.Caveats();
   recorded.provenance.unobserved_ns =
@@ -285,6 +307,8 @@ void Recording::NoteLosses(Recorded& recorded) const {
   note(dropped.stacks, Caveat::kEverything, "stacks were dropped, and count as [unknown]");
   note(dropped.heap_events, Caveat::kLedger,
        "heap events were dropped; calls and bytes are right, but peaks and leaks are not");
+  note(dropped.thread_events + recorded.lost.thread_events, Caveat::kWaits,
+       "samples of threads were dropped, so their time went to earlier stacks");
   if (context_.mapping_watch.has_lost_reports()) {
     recorded.caveats.push_back({.code = warning_code::kMappingsLost,
                                 .text = "some reports of mapped code were lost to a full ring, so "

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "daemon/recording/descendant_work.h"
 #include "daemon/recording/dispatcher.h"
 #include "daemon/report/recorded.h"
+#include "daemon/sources/waits/thread_sampler.h"
 
 namespace profd {
 
@@ -51,6 +53,7 @@ class Recording {
   const std::shared_ptr<RecordingBudget>& budget() const { return context_.settings.memory; }
 
  private:
+  void PrepareThreadSampler();
   void WatchScope();
   void AttachToNewCgroup();
   // Gives the number of processes whose handlers are stuck.
@@ -80,6 +83,7 @@ class Recording {
   int64_t names_prefetched_ = 0;
   int64_t descendants_measured_ = 0;
   std::vector<UniqueFd> samplers_;
+  std::optional<ThreadSampler> thread_sampler_;
 };
 
 }  // namespace profd

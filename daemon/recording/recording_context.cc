@@ -30,10 +30,10 @@ RecordingContext::RecordingContext(Services& shared, const Request& request, con
 void RecordingContext::DoWithoutBpf() {
   RecordOptions& options = settings.options;
   if (options.heap == HeapMode::kOff || options.heap_source == HeapSource::kUprobes ||
-      !options.count_calls.empty()) {
+      !options.count_calls.empty() || options.wall) {
     throw Error(
         "without root, only the heap can be recorded, through the in-process library; for CPU "
-        "samples, --count-calls and uprobes, use sudo or start the profd service");
+        "samples, --wall, --count-calls and uprobes, use sudo or start the profd service");
   }
   const bool wanted_samples = std::exchange(options.freq, 0) > 0;
   Note({warning_code::kUnprivileged,

@@ -7,6 +7,7 @@
 #include "common/protocol.h"
 #include "daemon/base/cgroups.h"
 #include "daemon/recording/event_backlog.h"
+#include "daemon/recording/live_processes.h"
 #include "daemon/recording/membership.h"
 #include "daemon/recording/process_list.h"
 #include "daemon/sources/kernel/mapping_watch.h"
@@ -35,7 +36,9 @@ class RecordingContext {
   OverheadGovernor governor{services.kernel, settings};
   CgroupLabels cgroup_labels;
   ProcessList processes{services, settings};
+  LiveProcesses live;
   DroppedEvents dropped;
+  std::atomic<bool> has_seen_lock = false;  // Some sampled thread has waited for one.
   std::atomic<int64_t> cpu_time_ns = 0;
   std::atomic<uint64_t> process_count = 0;  // All that were ever recorded.
 

@@ -20,8 +20,7 @@ using Effect = Caveat::Effect;
 
 // The caveat for `count` of a kind's events whose stacks have only this much detail.
 Caveat DetailCaveat(count_kind kind, StackDetail detail, uint64_t count) {
-  constexpr std::array kNouns = {"samples", "allocations", "calls"};
-  const std::string events = fmt::format("{} {}", count, kNouns.at(kind));
+  const std::string events = fmt::format("{} {}", count, kCountKinds.at(kind).noun);
   const auto over_budget = [&](Effect effect, std::string_view loss) {
     return Caveat{warning_code::kStacksOverBudget, ScopeOf(kind), effect,
                   fmt::format("for want of memory, {} {}; {}", events, loss, kMemoryRemedy)};
@@ -42,14 +41,16 @@ Caveat DetailCaveat(count_kind kind, StackDetail detail, uint64_t count) {
 void NoteLostDetail(const Recorded& recorded, Trust& trust) {
   std::map<std::pair<count_kind, StackDetail>, uint64_t> events;
   for (const Tally::Contents& tally : recorded.tallies) {
-    tally.counts.ForEach([&](count_kind kind, ThreadKey /*thread*/, StackId id, const amount& sum) {
+    const auto add = [&](count_kind kind, ThreadKey /*thread*/, StackId id, const amount& sum) {
       const StackDetail detail = tally.counts[id].detail;
       if (detail == StackDetail::kFull) return;
       events[{kind, detail == StackDetail::kLeaf ? StackDetail::kCut : detail}] += sum.count;
-    });
+    };
+    tally.counts.ForEach(add);
+    for (const auto& [key, sum] : tally.waiting.waits) add(COUNT_WAITS, 0, key.waiter.stack, sum);
   }
-  for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
-    events[{kind, StackDetail::kNone}] += recorded.lost.counts[kind].count;
+  for (const CountKindSpec& spec : kCountKinds) {
+    events[{spec.kind, StackDetail::kNone}] += recorded.lost.counts[spec.kind].count;
   }
   for (const auto& [key, count] : events) {
     if (count != 0) trust.Note(DetailCaveat(key.first, key.second, count));

@@ -7,6 +7,7 @@
 #include "daemon/report/assess.h"
 #include "daemon/report/process_writer.h"
 #include "daemon/report/recorded.h"
+#include "daemon/report/wait_writer.h"
 #include "profile/metrics.h"
 
 namespace profd {
@@ -67,8 +68,8 @@ void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
 
 // Frees each process's counts once they are written, and takes its ledger.
 std::vector<HeapHistory> WriteSamples(ProfileBuilder& builder, Recorded& recorded,
-                                      const FrameNames& names, const Trust& trust) {
-  const Columns columns = AddColumns(builder, recorded.options, trust);
+                                      const FrameNames& names, const Columns& columns,
+                                      WaitWriter& waits) {
   ReserveRoom(builder.profile(), recorded);
   StackShaper shaper(builder, recorded.stacks->tree, names,
                      {recorded.options.alloc_fns, recorded.options.ignore_fns});
@@ -77,15 +78,18 @@ std::vector<HeapHistory> WriteSamples(ProfileBuilder& builder, Recorded& recorde
     Tally::Contents& tally = recorded.tallies[i];
     ProcessWriter writer(builder, shaper, columns, recorded.processes[i], tally);
     tally.counts.ForEach(std::bind_front(&ProcessWriter::WriteCount, &writer));
-    for (const count_kind kind : {COUNT_SAMPLES, COUNT_ALLOCATIONS, COUNT_CALLS}) {
-      const amount& lost = recorded.lost.counts[kind];
-      if (i == 0 && lost.count > 0) writer.WriteCount(kind, 0, Tally::kLostStack, lost);
+    for (const CountKindSpec& spec : kCountKinds) {
+      const amount& lost = recorded.lost.counts[spec.kind];
+      if (i == 0 && lost.count > 0) writer.WriteCount(spec.kind, 0, Tally::kLostStack, lost);
     }
+    waits.Write(writer, tally);
     if (!columns.ledger.empty() && tally.ledger && !recorded.processes[i].omits_heap) {
       histories.push_back(writer.WriteLedger(std::move(*tally.ledger)));
     }
     tally.counts = {};
+    tally.waiting = {};
   }
+  waits.WriteHolders();
   return histories;
 }
 
@@ -100,7 +104,9 @@ Profile BuildProfile(Recorded recorded, CodeFiles& files) {
   LeaveOutWindowsBesideTotals(recorded);
   Trust trust = Assess(recorded);
   for (const Caveat& caveat : names.caveats()) trust.Note(caveat);
-  std::vector<HeapHistory> histories = WriteSamples(builder, recorded, names, trust);
+  const Columns columns = AddColumns(builder, recorded.options, trust);
+  WaitWriter waits(builder, columns, recorded.provenance.wall_interval_ns);
+  std::vector<HeapHistory> histories = WriteSamples(builder, recorded, names, columns, waits);
   recorded.stacks.reset();
 
   Profile profile = builder.Finish();
@@ -113,6 +119,7 @@ Profile BuildProfile(Recorded recorded, CodeFiles& files) {
     profile.provenance.sample_bytes = recorded.options.sample_bytes;
   }
   DeriveCpuTime(profile);
+  waits.AddRunningTime(profile);
   StartClocksWithRecording(profile, recorded.preparation_ns);
   return profile;
 }

@@ -33,6 +33,9 @@ Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const 
   add_from_ledger(kInuseSpace, [](const StackHeap& heap) { return heap.inuse_space; });
   add_from_ledger(kPeakSpace, [](const StackHeap& heap) { return heap.peak_space; });
   columns.counts[COUNT_CALLS] = add(kCalls);
+  columns.wall = add(kWall);
+  columns.wait = add(kWait);
+  columns.blocking = add(kBlocking);
   // Sizes are true only if every block was followed.
   columns.has_sizes = FindMetric(builder.profile(), kInuseObjects) != nullptr;
   return columns;

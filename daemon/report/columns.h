@@ -25,6 +25,9 @@ struct Columns {
   std::array<OptionalMetric, COUNT_KINDS> counts;
   std::array<OptionalMetric, COUNT_KINDS> weights;
   std::vector<LedgerColumn> ledger;
+  OptionalMetric wall;
+  OptionalMetric wait;
+  OptionalMetric blocking;
   bool has_sizes = false;
 };
 

@@ -94,10 +94,14 @@ ThreadId ProcessWriter::ThreadOf(ThreadKey key) {
   return entry->second = builder_.AddThread({process_, named.tid, named.name, labels_});
 }
 
+NodeId ProcessWriter::WholeStack(StackId stack) {
+  return stack == Tally::kLostStack ? shaper_.ForLostStack()
+                                    : shaper_.ForSample(tally_.counts[stack].node);
+}
+
 std::optional<NodeId> ProcessWriter::NodeOf(count_kind kind, StackId stack) {
-  if (stack == Tally::kLostStack) return shaper_.ForLostStack();
+  if (stack == Tally::kLostStack || kind == COUNT_SAMPLES) return WholeStack(stack);
   const StackNode leaf = tally_.counts[stack].node;
-  if (kind == COUNT_SAMPLES) return shaper_.ForSample(leaf);
   if (kind == COUNT_CALLS) return shaper_.ForCall(leaf);
   NodeId& node = allocation_nodes_[stack];
   if (node == kNotYetKnown) node = shaper_.ForAllocation(leaf).value_or(kLeftOut);

@@ -32,10 +32,14 @@ class ProcessWriter {
   // Call it at most once.
   HeapHistory WriteLedger(LedgerReport ledger);
 
- private:
+  // For the writers of other figures.
+  ProcessId process() const { return process_; }
   SampleId AddSample(ThreadKey thread, NodeId node);
   void Add(OptionalMetric metric, SampleId sample, uint64_t value);
   ThreadId ThreadOf(ThreadKey key);
+  NodeId WholeStack(StackId stack);
+
+ private:
   // These give nothing for an allocation that --ignore-fn leaves out.
   std::optional<NodeId> NodeOf(count_kind kind, StackId stack);
   std::optional<SampleId> HeapSample(StackId stack);

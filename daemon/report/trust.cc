@@ -12,6 +12,8 @@ Caveat::Scope ScopeOf(MetricFamily family) {
       return Caveat::kAllocations;
     case MetricFamily::kLedger:
       return Caveat::kLedger;
+    case MetricFamily::kWaits:
+      return Caveat::kWaits;
     case MetricFamily::kCallCounts:
       break;
   }
@@ -33,7 +35,8 @@ Caveat::Effect Trust::EffectOn(Caveat::Scope scope) const {
 Accuracy Trust::AccuracyOf(Caveat::Scope scope) const {
   const Caveat::Effect effect = EffectOn(scope);
   if (effect >= Caveat::Effect::kPartial) return Accuracy::kPartial;
-  const bool sampled = effect == Caveat::Effect::kSampled || scope == Caveat::kCpuSamples;
+  const bool sampled =
+      effect == Caveat::Effect::kSampled || scope == Caveat::kCpuSamples || scope == Caveat::kWaits;
   return sampled ? Accuracy::kSampled : Accuracy::kExact;
 }
 

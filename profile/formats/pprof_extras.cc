@@ -17,12 +17,13 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
 // The schema, for both directions. Fields are numbered from 1 in the order given, so a new one
 // goes at the end of its list.
 void ListFields(auto& visit, MaybeConst<Profile> auto& v) {
-  visit(v.provenance, v.processes, v.threads, v.sizes, v.timelines, v.warnings, v.retentions);
+  visit(v.provenance, v.processes, v.threads, v.sizes, v.timelines, v.warnings, v.retentions,
+        v.lock_waits);
 }
 void ListFields(auto& visit, MaybeConst<Provenance> auto& v) {
   visit(v.command, v.start_unix_ns, v.duration_ns, v.event, v.requested_freq, v.cpu_time_ns,
         v.heap_modes, v.heap_sources, v.alloc_fns, v.ignore_fns, v.sample_bytes, v.default_metric,
-        v.unlisted_processes, v.attached, v.unobserved_ns, v.metric_times);
+        v.unlisted_processes, v.attached, v.unobserved_ns, v.metric_times, v.wall_interval_ns);
 }
 void ListFields(auto& visit, MaybeConst<MetricTime> auto& v) { visit(v.metric, v.duration_ns); }
 void ListFields(auto& visit, MaybeConst<Process> auto& v) { visit(v.pid, v.name, v.command); }
@@ -41,6 +42,7 @@ void ListFields(auto& visit, MaybeConst<Timeline> auto& v) {
 void ListFields(auto& visit, MaybeConst<Retention> auto& v) {
   visit(v.sample, v.growth, v.mean_age_ns);
 }
+void ListFields(auto& visit, MaybeConst<LockWait> auto& v) { visit(v.waiter, v.holder, v.time_ns); }
 void ListFields(auto& visit, MaybeConst<TimelineOptions> auto& v) {
   visit(v.time_unit, v.detailed_freq, v.max_snapshots, v.peak_inaccuracy, v.heap_admin, v.alignment,
         v.stacks);
@@ -187,6 +189,13 @@ void DecodeExtras(std::string_view message, size_t sample_count, ReadingBudget& 
   for (const Retention& held : profile.retentions) {
     RequireInRange(held.sample < sample_count && held.mean_age_ns >= 0, "a stack's growth");
     AddMagnitude(held.growth, growth);
+  }
+  RequireInRange(profile.provenance.wall_interval_ns >= 0, "the time between samples");
+  int64_t waited = 0;
+  for (const LockWait& wait : profile.lock_waits) {
+    RequireInRange(std::max(wait.waiter, wait.holder) < sample_count && wait.time_ns >= 0,
+                   "a wait for a lock");
+    AddMagnitude(wait.time_ns, waited);
   }
   int64_t frees = 0;
   for (const Timeline& timeline : profile.timelines) {

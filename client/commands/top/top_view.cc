@@ -46,6 +46,9 @@ std::string TopTotals(const TopContents& contents, const Terminal& terminal) {
     if (column.spec->name == kCpu && contents.tracing_ns > 0) {
       facts.push_back("tracing " + column.scale.Show(contents.tracing_ns));
     }
+    if (column.spec->name == kWall && contents.idle_ns > 0) {
+      facts.push_back("idle " + column.scale.Show(contents.idle_ns));
+    }
   }
   return WrapList(facts, terminal.width);
 }

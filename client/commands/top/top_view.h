@@ -15,6 +15,7 @@ struct TopContents {
   std::string title;
   std::vector<std::string> warnings;
   int64_t tracing_ns = 0;  // What profd's probes took in the table's span.
+  int64_t idle_ns = 0;     // What idle threads waited in it.
   TopTable table;
   std::optional<TopTable> callers;  // Of the selected row.
   std::string places;               // Where that row has allocated, if its callers are shown.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "daemon/base/log.h"
+#include "daemon/model/count_kinds.h"
 #include "daemon/model/stacks/file_names.h"
 
 namespace profd {
@@ -17,10 +18,8 @@ constexpr FrameId kFramesPerPrefetch = 16384;
 }  // namespace
 
 StackStore::StackStore(const std::shared_ptr<RecordingBudget>& budget) {
-  static_assert(COUNT_SAMPLES == 0 && COUNT_ALLOCATIONS == 1 && COUNT_KINDS == 3);
-  for (const MemoryAccount account :
-       {MemoryAccount::kSamples, MemoryAccount::kAllocations, MemoryAccount::kCalls}) {
-    allowances_.emplace_back(MemoryCharge(budget, account));
+  for (const CountKindSpec& spec : kCountKinds) {
+    allowances_.emplace_back(MemoryCharge(budget, spec.account));
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <sstream>
 
 #include "common/error.h"
@@ -62,6 +63,62 @@ void CheckLoadStep(int result) {
   }
 }
 
+using Skeleton = std::unique_ptr<profd_bpf, void (*)(profd_bpf*)>;
+
+// Programs that few recordings need. They are verified when first wanted, in a second copy of the
+// object that shares all the maps of the first. Thread-safe.
+class LatePrograms {
+ public:
+  LatePrograms(const Skeleton& main, std::vector<const char*> names)
+      : main_(main), names_(std::move(names)) {}
+
+  const bpf_program* Find(const char* name) {
+    const std::lock_guard lock(mutex_);
+    return FindLocked(name);
+  }
+
+  // Attaches it to its tracepoint, unless it still is.
+  std::shared_ptr<void> Attach(const char* name) {
+    const std::lock_guard lock(mutex_);
+    if (std::shared_ptr<void> link = link_.lock()) return link;
+    bpf_link* attached = bpf_program__attach(FindLocked(name));
+    if (attached == nullptr) ThrowErrno("cannot attach to a tracepoint");
+    std::shared_ptr<bpf_link> link(attached, bpf_link__destroy);
+    link_ = link;
+    return link;
+  }
+
+ private:
+  const bpf_program* FindLocked(const char* name) {
+    if (!copy_) copy_ = Load();
+    return bpf_object__find_program_by_name(copy_->obj, name);
+  }
+
+  Skeleton Load() const {
+    Skeleton copy(profd_bpf__open(), profd_bpf__destroy);
+    if (!copy) CheckLoadStep(-errno);
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, copy->obj) {
+      const std::string_view name = bpf_program__name(program);
+      bpf_program__set_autoload(program, std::ranges::count(names_, name) != 0);
+    }
+    const bpf_map* shared = nullptr;
+    bpf_map* map = nullptr;
+    bpf_object__for_each_map(map, copy->obj) {
+      shared = bpf_object__next_map(main_->obj, shared);
+      CheckLoadStep(bpf_map__reuse_fd(map, bpf_map__fd(shared)));
+    }
+    CheckLoadStep(profd_bpf__load(copy.get()));
+    return copy;
+  }
+
+  const Skeleton& main_;
+  const std::vector<const char*> names_;
+  std::mutex mutex_;
+  Skeleton copy_{nullptr, profd_bpf__destroy};
+  std::weak_ptr<void> link_;
+};
+
 class BpfKernel final : public Kernel {
  public:
   BpfKernel();
@@ -75,6 +132,8 @@ class BpfKernel final : public Kernel {
                                       uint32_t frequency) override {
     return OpenSamplers(bpf_program__fd(skeleton_->progs.on_sample), number, event, frequency);
   }
+  UniqueFd LinkThreadIterator(pid_t pid) override;
+  std::shared_ptr<void> WatchReleases() override { return wait_programs_.Attach("on_waking"); }
   std::unique_ptr<MappingSource> NewMappingSource() override { return NewPerfMappingSource(); }
 
   int urgent_events() const override { return ring_->urgent_events(); }
@@ -95,7 +154,8 @@ class BpfKernel final : public Kernel {
  private:
   int ProbeProgram() const;
 
-  std::unique_ptr<profd_bpf, void (*)(profd_bpf*)> skeleton_;
+  Skeleton skeleton_;
+  LatePrograms wait_programs_{skeleton_, {"on_thread", "on_waking"}};
   std::optional<EventRing> ring_;
   bool has_multi_uprobes_ = false;
   std::optional<bool> has_private_stack_;
@@ -137,6 +197,7 @@ BpfKernel::BpfKernel()
   bind(probe_sites, skeleton_->maps.probe_sites);
   bind(armed_sets, skeleton_->maps.armed_sets);
   bind(inner_returns, skeleton_->maps.inner_returns);
+  bind(thread_samplers, skeleton_->maps.thread_samplers);
   renames.Bind(bpf_map__fd(skeleton_->maps.rename_watches), bpf_map__fd(skeleton_->maps.renames));
   ring_.emplace(bpf_map__fd(skeleton_->maps.ring));
 }
@@ -158,6 +219,17 @@ UniqueFd BpfKernel::LinkUprobes(const FileProbes& probes) {
   };
   UniqueFd link(static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request))));
   if (!link) ThrowErrno("cannot place uprobes");
+  return link;
+}
+
+UniqueFd BpfKernel::LinkThreadIterator(pid_t pid) {
+  bpf_iter_link_info scope{};
+  scope.task.pid = pid;
+  const bpf_link_create_opts options{
+      .sz = sizeof(options), .iter_info = &scope, .iter_info_len = sizeof(scope)};
+  UniqueFd link(bpf_link_create(bpf_program__fd(wait_programs_.Find("on_thread")), 0,
+                                BPF_TRACE_ITER, &options));
+  if (!link) ThrowErrno("cannot sample threads");
   return link;
 }
 
@@ -189,7 +261,10 @@ void BpfKernel::CloseRecording(uint32_t number) {
   recording& slot = shared.recordings[number % PROFD_MAX_RECORDINGS];
   if (slot.number != number) return;
   std::atomic_ref(slot.number).store(0);
-  std::atomic_ref(slot.flags).store(0);
+  if ((std::atomic_ref(slot.flags).exchange(0) & RECORDING_SAMPLES_THREADS) != 0) {
+    // Another recording's next pass puts its own back.
+    std::ranges::fill(shared.watched_processes, 0);
+  }
   cgroups.Erase(number % PROFD_MAX_RECORDINGS);
   while (shared.recording_slots > 0 && shared.recordings[shared.recording_slots - 1].number == 0) {
     shared.recording_slots--;

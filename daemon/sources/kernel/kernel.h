@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bpf/shared.h"
+#include "common/error.h"
 #include "common/record_options.h"
 #include "common/unique_fd.h"
 #include "daemon/base/kernel_maps.h"
@@ -49,6 +50,10 @@ class Kernel : public KernelMaps {
   // Samples a recording's targets on every CPU, for as long as the descriptors are open.
   virtual std::vector<UniqueFd> StartSampling(uint32_t number, CpuEvent event,
                                               uint32_t frequency) = 0;
+  // An iterator that samples the process's threads for the recording in `thread_samplers`.
+  virtual UniqueFd LinkThreadIterator(pid_t /*pid*/) { throw Error(kNeedsBpf); }
+  // The releases of sampled locks are reported for as long as anybody holds the result.
+  virtual std::shared_ptr<void> WatchReleases() { throw Error(kNeedsBpf); }
   // A source that watches nothing yet.
   virtual std::unique_ptr<MappingSource> NewMappingSource() = 0;
 
@@ -75,6 +80,10 @@ class Kernel : public KernelMaps {
   bool probes_are_unsafe() const { return has_private_stack().value_or(false); }
 
   ThreadRenames renames;
+
+ private:
+  static constexpr const char* kNeedsBpf =
+      "this needs the daemon: use sudo, or start the profd service";
 };
 
 }  // namespace profd

@@ -7,10 +7,11 @@
 #include "daemon/model/stacks/stack_interner.h"
 #include "daemon/sources/kernel/kernel_stack_ids.h"
 #include "daemon/sources/kernel/stack_copy.h"
+#include "daemon/sources/waits/wait_feed.h"
 
 namespace profd {
 
-// Turns the BPF programs' stacks, counts and heap events for one process into its Tally.
+// Turns the BPF programs' stacks, counts and events for one process into its Tally.
 class KernelFeed {
  public:
   KernelFeed(std::shared_ptr<TracedProcess> traced, int64_t recording_began)
@@ -20,6 +21,11 @@ class KernelFeed {
   void AddStack(const stack_event& event);
   void AddCount(const count_key& key, const count_value& value);
   void AddHeapEvent(const heap_event& event);
+  void AddThreadState(const thread_event& event) { waits_.Add(event, stacks_.Find(event.stack)); }
+  void AddRelease(const release_event& event) {
+    waits_.AddRelease(event, stacks_.Find(event.stack));
+  }
+  WaitFeed& waits() { return waits_; }
   // Call this when a copied stack was lost. Copies reuse one ID, which would otherwise still refer
   // to an earlier copy.
   void ForgetCopies();
@@ -29,6 +35,7 @@ class KernelFeed {
   int64_t recording_began_;
   StackInterner interner_;
   KernelStackIds stacks_;
+  WaitFeed waits_{*traced_};
   absl::flat_hash_map<uint64_t, StackCopy> copies_;
 };
 

@@ -38,6 +38,8 @@ class Sink {
   // Returns once the server has the profiles. After any Error other than Rejected, the caller
   // should retry.
   virtual void Send(std::span<const Shipment> batch) = 0;
+  // Says what Send has had to leave out, and the remedy, for as long as the cause remains.
+  virtual std::string Shortfall() const { return ""; }
 };
 
 }  // namespace profd

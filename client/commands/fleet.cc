@@ -2,11 +2,19 @@
 
 #include "client/commands/commands.h"
 #include "client/io/terminal.h"
+#include "fleet/clickhouse/migration.h"
 #include "fleet/clickhouse/schema.h"
 #include "profile/text.h"
 
 namespace profd {
 namespace {
+
+void PrintVersions(std::vector<ClickHouse>& servers) {
+  for (ClickHouse& server : servers) {
+    Print(STDOUT_FILENO, Printable(server.url()) + " has version " +
+                             std::to_string(CheckSchema(server).version) + " of the schema\n");
+  }
+}
 
 int DoFleet(const Invocation& invocation) {
   const std::vector<std::string>& words = invocation.operands;
@@ -17,21 +25,21 @@ int DoFleet(const Invocation& invocation) {
     endpoint.url = url;
     servers.emplace_back(HttpClient(endpoint));
   }
-  // A new server of a cluster must have the same columns as the others.
-  uint32_t version = NewestSchemaVersion();
-  for (ClickHouse& server : servers) version = FindSchemaVersion(server).value_or(version);
-  for (ClickHouse& server : servers) {
-    CreateSchema(server, invocation.cluster, version);
-    Print(STDOUT_FILENO,
-          Printable(server.url()) + " has version " + std::to_string(version) + " of the schema\n");
-  }
+  for (ClickHouse& server : servers) CheckCanMigrate(server, invocation.cluster);
+  for (ClickHouse& server : servers) AddMissingTables(server, invocation.cluster);
   try {
     CheckShards(servers.front());
+    for (ClickHouse& server : servers) CheckShardsAreMigrated(server);
   } catch (const Error& error) {
+    if (invocation.cluster.empty()) throw;
+    PrintVersions(servers);
     Print(STDERR_FILENO, std::string("warning: the cluster is not ready until this has run on each "
                                      "of its servers: ") +
                              error.what() + "\n");
+    return 0;
   }
+  for (ClickHouse& server : servers) PublishVersion(server);
+  PrintVersions(servers);
   return 0;
 }
 
@@ -45,7 +53,7 @@ CommandSpec FleetSpec() {
        CredentialsOption(),
        CaFileOption()}};
   return {.name = "fleet",
-          .summary = "Create the tables for a fleet's profiles in ClickHouse",
+          .summary = "Create or upgrade the tables for a fleet's profiles in ClickHouse",
           .operands = "init URL...",
           .min_operands = 2,
           .max_operands = kAnyNumber,

@@ -101,9 +101,15 @@ void Shipper::ShipBatch(Sink& sink, std::span<const StoreEntry>& entries) {
     return;
   }
   for (const std::string& name : names) store_.MarkShipped(name_, name);
+  const std::string shortfall = sink.Shortfall();
   const std::lock_guard lock(mutex_);
   status_.shipped += names.size();
-  if (!std::exchange(status_.error, "").empty()) LogInfo("shipping to " + name_ + " works again");
+  if (std::exchange(status_.error, shortfall) == shortfall) return;
+  if (shortfall.empty()) {
+    LogInfo("shipping to " + name_ + " works again");
+  } else {
+    LogWarning("shipping to " + name_ + ": " + shortfall);
+  }
 }
 
 void Shipper::Skip(const std::string& name, const std::string& why) {

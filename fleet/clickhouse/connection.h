@@ -21,7 +21,7 @@ class ClickHouse {
   RowReader Select(const std::string& query);
   // The query may use a temporary table called `ids`, which holds the given IDs.
   RowReader SelectWithIds(const std::string& query, std::span<const uint64_t> ids);
-  // Returns once the shards have the rows.
+  // Returns once the shards have the rows. `table` may end in a list of columns, as in "t (a, b)".
   void Insert(const std::string& table, std::string_view rows);
 
   const std::string& url() const { return http_.url(); }

@@ -11,6 +11,7 @@
 #include "profile/formats/uncoded_warnings.h"
 #include "profile/limits.h"
 #include "profile/merge.h"
+#include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/warning_codes.h"
 #include "profile/windows.h"
@@ -30,12 +31,10 @@ std::string SqlTime(int64_t unix_ns) {
   return fmt::format("toDateTime({})", std::min<int64_t>(unix_ns / kSecond, INT32_MAX));
 }
 
-// FINAL drops the copies of a repeated upload that have not been merged away yet.
-std::string SelectedRows(const Selection& selection) {
-  std::string text = fmt::format(
-      "FROM profd.samples FINAL WHERE time >= {} AND time <= {} AND start_ns >= {} AND start_ns < "
-      "{}",
-      SqlTime(selection.since), SqlTime(selection.until), selection.since, selection.until);
+std::string Conditions(const Selection& selection) {
+  std::string text = fmt::format("time >= {} AND time <= {} AND start_ns >= {} AND start_ns < {}",
+                                 SqlTime(selection.since), SqlTime(selection.until),
+                                 selection.since, selection.until);
   for (const auto& [key, values] : selection.where) {
     std::vector<std::string> literals;
     literals.reserve(values.size());
@@ -45,20 +44,42 @@ std::string SelectedRows(const Selection& selection) {
   return text;
 }
 
+// FINAL drops the copies of a repeated upload that have not been merged away yet.
+std::string SelectedRows(const Selection& selection) {
+  return "FROM profd.samples FINAL WHERE " + Conditions(selection);
+}
+
+// A profile that is not in profd.samples is half uploaded or has expired, so it is left out.
+std::string SelectedExtraRows(const Selection& selection, const ServerSchema& schema) {
+  return fmt::format(
+      "FROM profd.extra_samples FINAL WHERE {0} AND profile IN (SELECT profile FROM profd.{1} "
+      "WHERE {0})",
+      Conditions(selection), schema.Local("samples"));
+}
+
+// The selected rows of one table, and the metrics that it has columns for.
+struct MetricSource {
+  bool Holds(std::string_view metric) const { return std::ranges::count(metrics, metric) > 0; }
+
+  std::string from;
+  std::vector<std::string_view> metrics;
+};
+
 class FleetQuery {
  public:
   FleetQuery(ClickHouse& server, const Selection& selection, const FleetDetail& detail,
-             uint32_t schema_version)
+             const ServerSchema& schema)
       : server_(server),
         selection_(selection),
         detail_(detail),
-        columns_(FleetMetrics(schema_version)),
-        from_(SelectedRows(selection)) {}
+        samples_{SelectedRows(selection), SampleMetrics()},
+        extras_{SelectedExtraRows(selection, schema), ExtraMetrics(schema.version)} {}
 
   Profile Run() {
     ReadCensus();
     if (census_.profiles > 0) {
       ReadKinds();
+      ReadExtraKinds();
       ReadWarnings();
       ReadSums();
     }
@@ -68,12 +89,7 @@ class FleetQuery {
       NoteMerged(metric, having_[metric.name], counted_, sum);
     }
     DescribeSum(selection_, census_, sum);
-    for (const std::string& metric : without_column_) {
-      sum.warnings.push_back(
-          {warning_code::kFleetLacksColumn,
-           "the server's schema has no column for " + metric + "; ask the hosts, without --fleet",
-           {metric}});
-    }
+    WarnOfMetricsLeftOut(sum);
     if (missing_ == 0) return sum;
     MarkIncomplete(fmt::format("the server lacks {} stacks or frames, shown as {}; keep those "
                                "tables' rows as long as the samples",
@@ -84,8 +100,9 @@ class FleetQuery {
 
  private:
   void ReadCensus() {
-    RowReader row = server_.Select(
-        "SELECT uniqExact(profile), uniqExact(host), min(start_ns), max(start_ns) " + from_);
+    RowReader row =
+        server_.Select("SELECT uniqExact(profile), uniqExact(host), min(start_ns), max(start_ns) " +
+                       samples_.from);
     if (row.More())
       row.Into(census_.profiles, census_.hosts, census_.first_start, census_.last_start);
   }
@@ -95,7 +112,7 @@ class FleetQuery {
     RowReader rows = server_.Select(fmt::format(
         "SELECT {0}, count(), sum(duration_ns), sum(cpu_time_ns) FROM (SELECT DISTINCT profile, "
         "{0}, duration_ns, cpu_time_ns {1}) GROUP BY {0} ORDER BY event, heap_mode",
-        "event, freq, heap_mode, heap_source, sample_bytes, metrics, accuracies", from_));
+        "event, freq, heap_mode, heap_source, sample_bytes, metrics, accuracies", samples_.from));
     std::map<std::string, MetricCoverage> in_windows;
     while (rows.More()) {
       Provenance made;
@@ -112,8 +129,8 @@ class FleetQuery {
       AddProvenance(made, counted_ == 0, builder_.profile().provenance);
       counted_ += profiles;
       for (size_t i = 0; i < metrics.size(); ++i) {
-        if (std::ranges::count(columns_, metrics[i]) == 0) {
-          without_column_.insert(metrics[i]);
+        if (!samples_.Holds(metrics[i])) {
+          recorded_extras_[metrics[i]] += profiles;
           continue;
         }
         builder_.AddMetric(metrics[i], std::min(Accuracy{accuracies[i]}, Accuracy::kPartial));
@@ -128,12 +145,54 @@ class FleetQuery {
     }
   }
 
+  // A profile has no row here if it was uploaded before the schema was upgraded.
+  void ReadExtraKinds() {
+    const auto is_held = [&](const auto& entry) { return extras_.Holds(entry.first); };
+    if (std::ranges::none_of(recorded_extras_, is_held)) return;
+    RowReader rows = server_.Select(fmt::format(
+        "SELECT {0}, count(), sum(duration_ns) FROM (SELECT DISTINCT profile, {0}, duration_ns "
+        "{1}) GROUP BY {0} ORDER BY {0}",
+        "metrics, accuracies", extras_.from));
+    while (rows.More()) {
+      std::vector<std::string> metrics;
+      std::vector<uint8_t> accuracies;
+      uint64_t profiles = 0;
+      int64_t duration_ns = 0;
+      rows.Into(metrics, accuracies, profiles, duration_ns);
+      RowReader::Require(metrics.size() == accuracies.size());
+      for (size_t i = 0; i < metrics.size(); ++i) {
+        if (!extras_.Holds(metrics[i])) continue;
+        builder_.AddMetric(metrics[i], std::min(Accuracy{accuracies[i]}, Accuracy::kPartial));
+        having_[metrics[i]].Add(profiles, duration_ns);
+      }
+    }
+  }
+
+  void WarnOfMetricsLeftOut(Profile& sum) {
+    for (const auto& [metric, recorded] : recorded_extras_) {
+      const uint64_t uploaded = having_[metric].parts;
+      if (uploaded >= recorded) continue;
+      std::string text;
+      if (extras_.Holds(metric)) {
+        text = fmt::format("{} of the profiles came before the server had a column for {}; ",
+                           recorded - uploaded, metric);
+      } else if (FindMetricSpec(metric) != nullptr) {
+        text = "the server's schema has no column for " + metric +
+               "; upgrade it with 'profctl fleet init', or ";
+      } else {
+        text = "this profctl knows no column for " + metric + "; use a later one, or ";
+      }
+      sum.warnings.push_back(
+          {warning_code::kFleetLacksColumn, text + "ask the hosts, without --fleet", {metric}});
+    }
+  }
+
   void ReadWarnings() {
     RowReader rows = server_.Select(
         fmt::format("SELECT text, about FROM (SELECT profile, warnings, warning_metrics {}) "
                     "ARRAY JOIN warnings AS text, warning_metrics AS about GROUP BY text, about "
                     "ORDER BY uniqExact(profile) DESC, text LIMIT {}",
-                    from_, kMaxFleetWarnings));
+                    samples_.from, kMaxFleetWarnings));
     while (rows.More()) {
       const auto text = rows.Read<std::string>();
       Warning& warning = builder_.profile().warnings.emplace_back(CodeOfStoredText(text), text);
@@ -142,7 +201,7 @@ class FleetQuery {
   }
 
   // Sums the arrays `values` by owner and by the arrays `keys`, of which the first holds stacks.
-  RowReader SumArrays(const std::vector<std::string>& keys,
+  RowReader SumArrays(const std::string& from, const std::vector<std::string>& keys,
                       const std::vector<std::string>& values) {
     std::vector<std::string> inner, joined, groups, sums;
     const auto add = [&](const std::string& expression) {
@@ -164,7 +223,7 @@ class FleetQuery {
     }
     return server_.Select(fmt::format(
         "SELECT {0}{1} FROM (SELECT {2} {3}) ARRAY JOIN {4} GROUP BY {0} ORDER BY {0} LIMIT {5}",
-        fmt::join(groups, ", "), fmt::join(sums, ""), fmt::join(inner, ", "), from_,
+        fmt::join(groups, ", "), fmt::join(sums, ""), fmt::join(inner, ", "), from,
         fmt::join(joined, ", "), kMaxFleetRows + 1));
   }
 
@@ -190,10 +249,10 @@ class FleetQuery {
     std::vector<int64_t> values;
   };
 
-  std::vector<Sums> Fetch(const std::vector<std::string>& keys,
+  std::vector<Sums> Fetch(const std::string& from, const std::vector<std::string>& keys,
                           const std::vector<std::string>& values) {
     std::vector<Sums> all;
-    for (RowReader rows = SumArrays(keys, values); rows.More();) {
+    for (RowReader rows = SumArrays(from, keys, values); rows.More();) {
       if (all.size() == kMaxFleetRows) {
         throw Error("the answer has over 2 million stacks; narrow it with --since or --where");
       }
@@ -216,29 +275,49 @@ class FleetQuery {
     }
   }
 
-  void ReadSums() {
-    std::vector<std::string> metrics;
-    for (const Metric& metric : builder_.profile().metrics) {
-      const bool skips_windows = std::ranges::count(metrics_without_windows_, metric.name) > 0;
-      metrics.push_back(skips_windows
+  struct MetricSums {
+    std::vector<MetricId> metrics;
+    std::vector<Sums> rows;  // Each has a value for each of those metrics.
+  };
+
+  MetricSums FetchMetrics(const MetricSource& source) {
+    MetricSums sums;
+    std::vector<std::string> columns;
+    for (MetricId id = 0; id < builder_.profile().metrics.size(); ++id) {
+      const std::string& name = builder_.profile().metrics[id].name;
+      if (!source.Holds(name)) continue;
+      sums.metrics.push_back(id);
+      const bool skips_windows = std::ranges::count(metrics_without_windows_, name) > 0;
+      columns.push_back(skips_windows
                             ? fmt::format("arrayResize({1}, heap_mode = {0} ? 0 : length({1}))",
-                                          SqlString(Spelling(UsedHeapMode::kWindows)), metric.name)
-                            : metric.name);
+                                          SqlString(Spelling(UsedHeapMode::kWindows)), name)
+                            : name);
     }
-    const std::vector<Sums> samples = Fetch({"stack"}, metrics);
-    std::vector<Sums> sizes;
-    if (detail_.sizes && detail_.stacks && having_.contains(std::string(kAllocObjects))) {
-      sizes = Fetch({"size_stack", "size_max"}, {"size_objects", "size_bytes"});
-    }
-    NameStacks();
-    std::vector<int64_t> magnitudes(metrics.size());
-    for (const Sums& row : samples) {
+    if (!columns.empty()) sums.rows = Fetch(source.from, {"stack"}, columns);
+    return sums;
+  }
+
+  void AddMetrics(const MetricSums& sums) {
+    std::vector<int64_t> magnitudes(sums.metrics.size());
+    for (const Sums& row : sums.rows) {
       const SampleId sample = builder_.AddSample(row.thread, stacks_[row.stack]);
-      for (MetricId metric = 0; metric < metrics.size(); ++metric) {
-        AddMagnitude(row.values[metric], magnitudes[metric]);
-        builder_.AddValue(metric, sample, row.values[metric]);
+      for (size_t i = 0; i < sums.metrics.size(); ++i) {
+        AddMagnitude(row.values[i], magnitudes[i]);
+        builder_.AddValue(sums.metrics[i], sample, row.values[i]);
       }
     }
+  }
+
+  void ReadSums() {
+    const MetricSums samples = FetchMetrics(samples_);
+    const MetricSums extras = FetchMetrics(extras_);
+    std::vector<Sums> sizes;
+    if (detail_.sizes && detail_.stacks && having_.contains(std::string(kAllocObjects))) {
+      sizes = Fetch(samples_.from, {"size_stack", "size_max"}, {"size_objects", "size_bytes"});
+    }
+    NameStacks();
+    AddMetrics(samples);
+    AddMetrics(extras);
     for (const Sums& row : sizes) {
       builder_.profile().sizes.push_back({builder_.AddSample(row.thread, stacks_[row.stack]),
                                           uint64_t(row.values[0]), uint64_t(row.values[1]),
@@ -249,14 +328,15 @@ class FleetQuery {
   ClickHouse& server_;
   const Selection& selection_;
   const FleetDetail& detail_;
-  const std::vector<std::string_view> columns_;  // The metrics that the server can hold.
-  const std::string from_;
+  const MetricSource samples_;
+  const MetricSource extras_;
   ProfileBuilder builder_;
   Census census_;
   uint64_t counted_ = 0;  // Profiles read. It can exceed the census if uploads arrived since then.
   std::map<std::string, MetricCoverage> having_;  // Of those, the ones that have each metric.
   std::map<std::pair<int32_t, std::string>, ProcessId> processes_;
-  std::set<std::string> without_column_;  // Metrics that were recorded, but not uploaded.
+  // How many profiles recorded each metric that profd.samples has no column for.
+  std::map<std::string, uint64_t> recorded_extras_;
   std::vector<std::string> metrics_without_windows_;
   FleetStacks stacks_;
   size_t missing_ = 0;
@@ -265,9 +345,9 @@ class FleetQuery {
 }  // namespace
 
 Profile QueryFleet(ClickHouse& server, const Selection& selection, const FleetDetail& detail) {
-  const uint32_t version = CheckSchema(server);
+  const ServerSchema schema = CheckSchema(server);
   CheckShards(server);
-  return FleetQuery(server, selection, detail, version).Run();
+  return FleetQuery(server, selection, detail, schema).Run();
 }
 
 }  // namespace profd

@@ -1,6 +1,10 @@
 #pragma once
 
 // The fleet's tables, which docs/fleet.md describes.
+//
+// The tables of version 1 never change. Daemons of that version insert into profd.samples without
+// naming its columns, and stop if profd.schema has any other version. So each later metric is a
+// column of profd.extra_samples, and later versions are recorded in profd.migrations.
 
 #include <array>
 #include <cstdint>
@@ -14,15 +18,30 @@
 
 namespace profd {
 
-// The versions of the schema differ only in which metrics have a column in profd.samples. A server
-// keeps the version that it was created with, and this program works with any up to the newest.
+// A version only adds tables and columns, so this program works with later versions too.
 uint32_t NewestSchemaVersion();
 
-// The metrics that have a column in that version, in the order of their columns.
-std::vector<std::string_view> FleetMetrics(uint32_t version);
+// The metrics that have a column in profd.samples, in the order of their columns.
+std::vector<std::string_view> SampleMetrics();
+// The metrics that have a column in profd.extra_samples in that version.
+std::vector<std::string_view> ExtraMetrics(uint32_t version);
 
-// The columns of profd.samples, as SQL, in the order in which upload.cc writes them.
-std::string SampleColumns(uint32_t version);
+// The columns of each table, as SQL, in the order in which upload.cc writes them.
+std::string SampleColumns();
+std::string ExtraColumns(uint32_t version);
+// Turns "a UInt8, b String" into "a, b".
+std::string ColumnNames(std::string_view columns);
+
+struct FleetTable {
+  std::string name;
+  std::string columns;
+  std::string engine;
+  // A repeated row must reach the shard of its first copy, in order to replace it.
+  std::string shard_by;
+};
+
+// The tables of the newest version that a cluster spreads over its shards: all but profd.schema.
+std::vector<FleetTable> FleetTables();
 
 // A stack's ID is its hash, except that the low two bits are the index of its root in this list, or
 // 0. Totals and the share of complete stacks can then be computed without looking stacks up.
@@ -30,17 +49,23 @@ inline constexpr std::array<std::string_view, 3> kStackRoots = {"[all]", kTrunca
                                                                 kRuntimeFrame};
 inline constexpr uint64_t kStackRootMask = 3;
 
-// The version of the schema that the server has, if it has one.
-std::optional<uint32_t> FindSchemaVersion(ClickHouse& server);
+struct ServerSchema {
+  // The table that holds this server's own share of the rows of `table`.
+  std::string Local(const std::string& table) const {
+    return cluster.empty() ? table : table + "_local";
+  }
 
-// Creates the tables that one server lacks. With a cluster, those are its shard and the distributed
-// tables.
-void CreateSchema(ClickHouse& server, const std::string& cluster, uint32_t version);
+  uint32_t version = 0;  // Every shard has the tables and columns of this version.
+  std::string cluster;   // Empty for a single server.
+};
+
+// Nothing if the server has no schema. Throws an Error if it has one that this program cannot use.
+std::optional<ServerSchema> FindSchema(ClickHouse& server);
+
+// Like FindSchema, but throws an Error if there is none.
+ServerSchema CheckSchema(ClickHouse& server);
 
 // Throws an Error unless every shard has the tables, and is a server of its own.
 void CheckShards(ClickHouse& server);
-
-// Returns the version of the server's tables. Throws an Error if it has none, or a later version.
-uint32_t CheckSchema(ClickHouse& server);
 
 }  // namespace profd

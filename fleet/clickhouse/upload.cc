@@ -1,13 +1,16 @@
 #include "fleet/clickhouse/upload.h"
 
-#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "common/clock.h"
+#include "fleet/clickhouse/sample_rows.h"
 #include "fleet/clickhouse/schema.h"
 #include "fleet/hash.h"
-#include "fleet/labels.h"
+#include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/stack_tree.h"
 #include "profile/windows.h"
@@ -68,79 +71,6 @@ std::vector<uint64_t> DefineStacks(const Profile& profile, Definitions& frames,
   return stack_ids;
 }
 
-// Encodes the fields that all of a profile's rows start with.
-std::string ProfileFields(const Shipment& shipment) {
-  std::vector<std::string> metrics, warnings, warning_metrics;
-  std::vector<uint8_t> accuracies;
-  for (const Metric& metric : shipment.profile.metrics) {
-    metrics.push_back(metric.name);
-    accuracies.push_back(uint8_t(metric.accuracy));
-  }
-  for (const Warning& warning : shipment.profile.warnings) {
-    warnings.push_back(warning.text);
-    warning_metrics.push_back(absl::StrJoin(warning.metrics, ","));
-  }
-  const Provenance& made = shipment.profile.provenance;
-  std::string row;
-  AppendFields(row, uint32_t(made.start_unix_ns / kSecond), made.start_unix_ns, shipment.id,
-               made.duration_ns, made.cpu_time_ns, made.event, made.requested_freq,
-               made.heap_modes.ToText(), made.heap_sources.ToText(), made.sample_bytes, metrics,
-               accuracies, warnings, warning_metrics);
-  return row;
-}
-
-void AppendThread(std::string& row, const Profile& profile, ThreadId id) {
-  const Thread& thread = profile.threads[id];
-  const Process& process = profile.processes[thread.process];
-  std::vector<std::string_view> keys, values;
-  for (const Label& label : thread.labels) {
-    keys.emplace_back(label.key);
-    values.emplace_back(label.value);
-  }
-  AppendFields(row, id, LabelValue(thread, kHostLabel), process.pid, process.name, thread.tid,
-               thread.name, keys, values);
-}
-
-template <typename T>
-std::vector<T> OfSamples(const std::vector<T>& all, const std::vector<SampleId>& samples) {
-  std::vector<T> some;
-  some.reserve(samples.size());
-  for (const SampleId id : samples) some.push_back(all[id]);
-  return some;
-}
-
-// A row for each thread.
-void AppendSamples(std::string& rows, const Shipment& shipment, const std::vector<uint64_t>& ids,
-                   const std::vector<std::string_view>& columns) {
-  struct Part {
-    std::vector<SampleId> samples;
-    std::vector<uint64_t> size_stack, size_max, size_objects, size_bytes;
-  };
-  const Profile& profile = shipment.profile;
-  std::vector<Part> parts(profile.threads.size());
-  for (SampleId id = 0; id < ids.size(); ++id)
-    parts[profile.samples[id].thread].samples.push_back(id);
-  for (const SizeCount& size : profile.sizes) {
-    Part& part = parts[profile.samples[size.sample].thread];
-    part.size_stack.push_back(ids[size.sample]);
-    part.size_max.push_back(size.max_size);
-    part.size_objects.push_back(size.objects);
-    part.size_bytes.push_back(size.bytes);
-  }
-  const std::string start = ProfileFields(shipment);
-  for (ThreadId thread = 0; thread < parts.size(); ++thread) {
-    const Part& part = parts[thread];
-    if (part.samples.empty()) continue;
-    AppendThread(rows += start, profile, thread);
-    AppendField(rows, OfSamples(ids, part.samples));
-    for (const std::string_view name : columns) {
-      const Metric* metric = FindMetric(profile, name);
-      AppendField(rows, metric ? OfSamples(metric->values, part.samples) : std::vector<int64_t>());
-    }
-    AppendFields(rows, part.size_stack, part.size_max, part.size_objects, part.size_bytes);
-  }
-}
-
 // Uploads the definitions that no host has uploaded today. That keeps `seen` current, so an
 // operator can delete the definitions that only old samples need.
 void UploadDefinitions(ClickHouse& server, const std::string& table, Definitions& definitions) {
@@ -164,18 +94,42 @@ void UploadDefinitions(ClickHouse& server, const std::string& table, Definitions
 }  // namespace
 
 void ClickHouseSink::Send(std::span<const Shipment> batch) {
-  const std::vector<std::string_view> columns = FleetMetrics(CheckSchema(server_));
+  // This is asked each time, so that an upgrade takes effect without a restart.
+  const uint32_t version = CheckSchema(server_).version;
   Definitions frames, stacks;
-  std::string rows;
+  std::string rows, extra_rows;
   for (Shipment shipment : batch) {
     // Whoever queries the tables would add these up as totals.
     LeaveOutWindows(shipment.profile);
-    AppendSamples(rows, shipment, DefineStacks(shipment.profile, frames, stacks), columns);
+    const std::vector<uint64_t> stack_ids = DefineStacks(shipment.profile, frames, stacks);
+    rows += SampleRows(shipment, stack_ids);
+    extra_rows += ExtraRows(shipment, stack_ids, version);
   }
-  // Upload frames and stacks before samples, so that a report never finds a sample without names.
+  // Reports see a profile once it is in profd.samples, so all that it needs goes before.
   UploadDefinitions(server_, "frames", frames);
   UploadDefinitions(server_, "stacks", stacks);
+  server_.Insert("extra_samples (" + ColumnNames(ExtraColumns(version)) + ")", extra_rows);
   server_.Insert("samples", rows);
+  NoteLeftOut(batch, version);
+}
+
+void ClickHouseSink::NoteLeftOut(std::span<const Shipment> batch, uint32_t version) {
+  for (const MetricSpec& metric : MetricTable()) {
+    const auto has_it = [&](const Shipment& it) { return FindMetric(it.profile, metric.name); };
+    if (metric.fleet_schema <= version) {
+      left_out_.erase(metric.name);
+    } else if (std::ranges::any_of(batch, has_it)) {
+      left_out_.insert(metric.name);
+    }
+  }
+}
+
+std::string ClickHouseSink::Shortfall() const {
+  if (left_out_.empty()) return "";
+  return fmt::format(
+      "profiles are uploaded without {}, since {} has an older schema; upgrade it with 'profctl "
+      "fleet init'",
+      fmt::join(left_out_, ", "), server_.url());
 }
 
 }  // namespace profd

@@ -2,6 +2,8 @@
 
     servers.py proxy PORT CERTIFICATE   https in front of ClickHouse; loses every third reply to
                                         an insert of samples
+    servers.py interrupt PORT           http in front of ClickHouse; loses the reply to each
+                                        statement that changes it, the first time
     servers.py pyroscope FOLDER         enforces the push contract, throttles the first request,
                                         and saves each profile as NAME-SERVICE-ID.pb.gz
 """
@@ -44,14 +46,28 @@ class Handler(BaseHTTPRequestHandler):
 class Proxy(Handler):
     inserts = itertools.count()
 
+    def loses_reply(self, body: bytes) -> bool:
+        return "profd.samples" in self.path and next(self.inserts) % 3 == 0
+
     def do_POST(self) -> None:
+        body = self.body()
         server = http.client.HTTPConnection("127.0.0.1", int(sys.argv[2]))
-        server.request("POST", self.path, self.body(), dict(self.headers))
+        server.request("POST", self.path, body, dict(self.headers))
         reply = server.getresponse()
-        if reply.status == 200 and "profd.samples" in self.path and next(self.inserts) % 3 == 0:
+        if reply.status == 200 and self.loses_reply(body):
             say("lost a reply")
         else:
             self.answer(reply.status, reply.read())
+
+
+class Interrupter(Proxy):
+    seen: set[tuple[str, bytes]] = set()
+
+    def loses_reply(self, body: bytes) -> bool:
+        if body.startswith((b"SELECT", b"EXISTS")) or (self.path, body) in self.seen:
+            return False
+        self.seen.add((self.path, body))
+        return True
 
 
 def varint(data: Iterator[int], byte: int) -> int:
@@ -120,9 +136,10 @@ class Pyroscope(Handler):
 
 
 def main() -> None:
-    is_proxy = sys.argv[1] == "proxy"
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Proxy if is_proxy else Pyroscope)
-    if is_proxy:
+    handlers: dict[str, type[Handler]] = {
+        "proxy": Proxy, "interrupt": Interrupter, "pyroscope": Pyroscope}
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handlers[sys.argv[1]])
+    if sys.argv[1] == "proxy":
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(sys.argv[3])
         server.socket = context.wrap_socket(server.socket, server_side=True)

@@ -67,7 +67,10 @@ TEST_CASE("each metric is a flag, and reaches the help, every format, top and th
                    fmt::format(R"("title":"{}")", metric.title)));
     const TopContents top{.table = MakeTopTable({}, profile, {})};
     CHECK(Contains(TopView().Render(top, {}, {}, 24), "work") == !metric.top_title.empty());
-    CHECK(Contains(SampleColumns(NewestSchemaVersion()), " " + name + " Array(Int64)"));
+    const std::string columns =
+        metric.fleet_schema == 1 ? SampleColumns() : ExtraColumns(metric.fleet_schema);
+    CHECK(Contains(columns, " " + name + " Array(Int64)"));
+    CHECK(std::ranges::count(Split(" " + ColumnNames(columns), ','), " " + name) == 1);
     const std::string remedy = "record with " + std::string(metric.how_to_record);
     CHECK_THROWS_WITH_AS(ChooseMetric(Profile{}, name), doctest::Contains(remedy.c_str()), Error);
   }
@@ -111,7 +114,7 @@ TEST_CASE("the docs and the manual page list the metrics of the table, and no ot
 }
 
 TEST_CASE("version 1 of the fleet's schema has the columns that were released") {
-  CHECK(SampleColumns(1) ==
+  CHECK(SampleColumns() ==
         "time DateTime, start_ns Int64, profile UInt64, duration_ns Int64, cpu_time_ns Int64, "
         "event String, freq UInt32, heap_mode String, heap_source String, sample_bytes UInt64, "
         "metrics Array(String), accuracies Array(UInt8), warnings Array(String), "

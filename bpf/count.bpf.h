@@ -12,6 +12,11 @@ static __always_inline void count_as_lost(const struct current* current, __u32 k
   if (lost && kind < COUNT_KINDS) add_amount(&lost->counts[kind], weight);
 }
 
+static __always_inline void lose_heap_event(const struct current* current) {
+  struct losses* lost = losses_of(current);
+  if (lost) __sync_fetch_and_add(&lost->heap_events, 1);
+}
+
 // For a call that has lost its stack, or found no room with it.
 static __always_inline void count_callee(const struct current* current, struct count_event* event) {
   event->key.stack = STACK_LOST;

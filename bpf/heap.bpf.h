@@ -53,11 +53,6 @@ struct hit {
   struct probe_scratch* scratch;
 };
 
-static __always_inline void lose_heap_event(const struct current* current) {
-  struct losses* lost = losses_of(current);
-  if (lost) __sync_fetch_and_add(&lost->heap_events, 1);
-}
-
 static __always_inline void tell_ledger(const struct current* current, enum event_type type,
                                         __u64 address, const struct pending_call* call) {
   struct heap_event event = {.address = address};

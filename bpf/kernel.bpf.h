@@ -39,6 +39,7 @@ struct pid {
 struct mm_struct {
   unsigned long exec_vm;
   unsigned long start_stack;
+  unsigned long start_brk;
   unsigned long arg_start;
   unsigned long arg_end;
 } RELOCATED;
@@ -53,6 +54,7 @@ struct signal_struct {
   atomic_t live;
   unsigned int flags;
   unsigned long long sum_sched_runtime;
+  unsigned long maxrss;
 } RELOCATED;
 
 struct sched_entity {

@@ -4,6 +4,7 @@
 #include "bpf/heap.bpf.h"
 #include "bpf/kernel_names.bpf.h"
 #include "bpf/lifecycle.bpf.h"
+#include "bpf/mappings.bpf.h"
 #include "bpf/releases.bpf.h"
 #include "bpf/rename.bpf.h"
 #include "bpf/waits.bpf.h"

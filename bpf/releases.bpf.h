@@ -4,22 +4,13 @@
 // on which a thread has been sampled is watched, and only until its next wake-up, so there is at
 // most one walk for each sample.
 
-#include "bpf/stack.bpf.h"
+#include "bpf/call_stack.bpf.h"
 
-#define RELEASE_SLOT 253
 #define WATCHED_FUTEXES 65536
 
 static __u8 watched_futexes[WATCHED_FUTEXES];  // By hash.
 
-struct release_scratch {
-  struct walk walk;
-  struct cpu_registers user;
-};
-
-// One for each CPU is enough, since the tracepoint runs with interrupts off.
-MAP(release_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct release_scratch, 1, 0);
-
-// These take the process's ID in the initial namespace.
+// Takes the process's ID in the initial namespace.
 static __always_inline __u8* futex_watch(__u32 pid, __u64 address) {
   return &watched_futexes[BOUNDED(mix(pid, address) >> 40, WATCHED_FUTEXES - 1)];
 }
@@ -33,21 +24,10 @@ static long report_release(__u32 slot, void* unused) {
   struct current current;
   if (!(recording_at(slot)->flags & RECORDING_SAMPLES_THREADS)) return 0;
   if (!find_target_at(&current, slot) || !current.target || is_muted(&current)) return 0;
-  const __u32 first = 0;
-  struct release_scratch* scratch = bpf_map_lookup_elem(&release_scratch, &first);
-  if (!scratch || !runs_a_program()) return 0;
-  bpf_probe_read_kernel(&scratch->user, sizeof(scratch->user),
-                        saved_registers(bpf_get_current_task_btf()));
-
-  struct walk* walk = &scratch->walk;
-  check_for_unmapping(&current);
-  walk->window_bytes = 0;
-  begin_stack(walk, &current, COUNT_WAITS);
-  load_registers(&walk->stack.state, &scratch->user);
-  walk->stack.state.pc -= SYSTEM_CALL_BYTES;
-  walk_user_stack(walk, current.flags);
-  struct release_event event = {.futex = call_argument(&scratch->user, 0)};
-  event.stack = deliver_stack(walk, &current, RELEASE_SLOT);
+  if (!runs_a_program()) return 0;
+  struct release_event event = {.futex =
+                                    call_argument(saved_registers(bpf_get_current_task_btf()), 0)};
+  event.stack = capture_call_stack(&current, SCRATCH_OF_RELEASES, COUNT_WAITS);
   fill_header(&event.header, EVENT_RELEASE, &current);
   bpf_get_current_comm(event.name, PROFD_NAME_BYTES);
   send(&event, sizeof(event));

@@ -18,6 +18,7 @@ static __always_inline void begin_process_event(struct process_event* event, enu
   event->cpu_ns = BPF_CORE_READ(task, signal, sum_sched_runtime) +
                   BPF_CORE_READ(task, se.sum_exec_runtime) +
                   (leader == task ? 0 : BPF_CORE_READ(leader, se.sum_exec_runtime));
+  event->peak_pages = BPF_CORE_READ(task, signal, maxrss);
   event->cgroup = bpf_get_current_cgroup_id();
   event->new_serial = 0;
   event->child = 0;

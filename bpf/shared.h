@@ -32,6 +32,7 @@ enum recording_flags {
   RECORDING_ADOPTS_ANY = 16,     // Also adds one that is sampled or forks.
   RECORDING_UNPRIVILEGED = 32,   // Its owner is `uid` and `gid`, and not root.
   RECORDING_SAMPLES_THREADS = 64,
+  RECORDING_FOLLOWS_MAPPINGS = 128,
 };
 
 struct recording {
@@ -256,6 +257,7 @@ enum event_type {
   EVENT_REALLOC_FAILED,
   EVENT_THREAD_STATE,
   EVENT_RELEASE,
+  EVENT_MAPPING,
   EVENT_ADOPT,
   EVENT_FORK,
   EVENT_EXEC,
@@ -339,10 +341,25 @@ struct release_event {
   char name[PROFD_NAME_BYTES];
 };
 
+enum mapping_call { MAPPING_MAP, MAPPING_UNMAP, MAPPING_REMAP, MAPPING_BREAK };
+
+// A system call that has changed the process's mappings.
+struct mapping_event {
+  struct event_header header;
+  __u64 stack;
+  __u64 address;  // What was mapped. For a break, the whole heap as it is now.
+  __u64 bytes;
+  __u64 old_address;  // What was unmapped, or moved.
+  __u64 old_bytes;
+  __u32 call;
+  __u32 flags;  // The call's own.
+};
+
 // Only an exec's has the command.
 struct process_event {
   struct event_header header;
-  __u64 cpu_ns;  // The process's CPU time, at an exec or exit.
+  __u64 cpu_ns;      // The process's CPU time, at an exec or exit.
+  __u64 peak_pages;  // Likewise: the highest RSS of all its programs that have ended.
   __u64 cgroup;
   __u32 new_serial;  // 0 for a child that is not followed.
   union {

@@ -32,6 +32,8 @@ void Fields(TimelineOptions& timeline, auto field) {
   field("heap_admin", timeline.heap_admin);
   field("alignment", timeline.alignment);
   field("stacks", timeline.stacks);
+  field("heap", timeline.heap);
+  field("pages_as_heap", timeline.pages_as_heap);
 }
 
 void Fields(RecordOptions& options, auto field) {
@@ -45,6 +47,8 @@ void Fields(RecordOptions& options, auto field) {
   field("inject", options.inject);
   field("children", options.children);
   field("wall", options.wall);
+  field("resident", options.resident);
+  field("leaks", options.leaks);
   field("count_calls", options.count_calls);
   field("alloc_fns", options.alloc_fns);
   field("ignore_fns", options.ignore_fns);

@@ -15,10 +15,26 @@ void RequireOption(bool holds, const char* rule) {
 
 }  // namespace
 
+void ApplyMassifModes(RecordOptions& options) {
+  TimelineOptions& timeline = options.timeline;
+  if (timeline.pages_as_heap) {
+    options.heap = HeapMode::kOff;
+    timeline.heap = true;
+    timeline.heap_admin = 0;
+  } else if (!timeline.heap) {
+    // A stack's depth is taken at heap events.
+    options.heap = timeline.stacks ? HeapMode::kExact : HeapMode::kOff;
+  }
+}
+
 void Validate(const RecordOptions& options) {
+  RequireOption(
+      !options.timeline.pages_as_heap || (!options.timeline.stacks && !options.inject),
+      "--pages-as-heap=yes counts mappings, stacks among them; drop --stacks=yes and --inject");
   RequireOption(options.freq <= 10'000, "--freq must be from 0 to 10000");
-  RequireOption(options.freq > 0 || options.heap != HeapMode::kOff || !options.count_calls.empty(),
-                "--freq 0 with --heap off records nothing; turn one of them on");
+  RequireOption(
+      options.freq > 0 || RecordsHeap(options) || options.resident || !options.count_calls.empty(),
+      "--freq 0 with --heap off records nothing; turn one of them on");
   RequireOption(!options.wall || (options.freq > 0 && options.event != CpuEvent::kPageFaults),
                 "--wall needs samples of CPU time; drop --freq 0 or --event page-faults");
   RequireOption(options.sample_bytes >= 1 && options.sample_bytes <= uint64_t{1} << 40,

@@ -35,6 +35,8 @@ struct TimelineOptions {
   uint32_t heap_admin = 8;
   uint32_t alignment = 16;
   bool stacks = false;
+  bool heap = true;  // If not, the timeline has only the stacks.
+  bool pages_as_heap = false;
 
   bool operator==(const TimelineOptions&) const = default;
 };
@@ -50,6 +52,9 @@ struct RecordOptions {
   bool inject = false;
   bool children = false;  // The given processes' descendants too, present and future.
   bool wall = false;
+  bool resident = false;
+  bool leaks =
+      false;  // Records `resident` for its mappings' growth, but not as the default metric.
   std::vector<std::string> count_calls;  // Globs, as are the next two.
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;
@@ -57,6 +62,14 @@ struct RecordOptions {
 
   bool operator==(const RecordOptions&) const = default;
 };
+
+// Whether the heap's metrics are recorded, from allocators or from mappings.
+inline bool RecordsHeap(const RecordOptions& options) {
+  return options.heap != HeapMode::kOff || options.timeline.pages_as_heap;
+}
+
+// Settles what massif's --heap=no and --pages-as-heap=yes mean for the other options.
+void ApplyMassifModes(RecordOptions& options);
 
 // Throws a UsageError that names the first option out of range.
 void Validate(const RecordOptions& options);

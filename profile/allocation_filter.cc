@@ -42,6 +42,11 @@ bool IsDeallocatorEntry(std::string_view name) {
   return RE2::FullMatch({name.data(), name.size()}, entries);
 }
 
+bool IsNameless(std::string_view name) {
+  static const RE2 nameless(R"re(\[unknown\]|.*\+0x[0-9a-f]+)re");
+  return RE2::FullMatch({name.data(), name.size()}, nameless);
+}
+
 bool MatchesFunctionGlob(const std::string& glob, std::string_view name) {
   const auto matches = [&](std::string_view text) {
     return text == glob || fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;

@@ -15,6 +15,10 @@ bool IsAllocatorEntry(std::string_view name);
 // The same for the functions that free a block.
 bool IsDeallocatorEntry(std::string_view name);
 
+// Whether the function is known only by its address. Like massif, --ignore-fn then judges its
+// caller.
+bool IsNameless(std::string_view name);
+
 // Whether the glob matches a function's whole name, or its name without the parameters. A name
 // always matches itself, whatever brackets and stars it holds.
 bool MatchesFunctionGlob(const std::string& glob, std::string_view name);

@@ -16,14 +16,14 @@ namespace profd {
 
 // kUnknown stands for a name that a later version wrote.
 enum class UsedHeapMode : uint8_t { kExact, kCount, kSampled, kWindows, kUnknown };
-enum class UsedHeapSource : uint8_t { kUprobes, kLibrary, kBoth, kUnknown };
+enum class UsedHeapSource : uint8_t { kUprobes, kLibrary, kBoth, kPages, kUnknown };
 
 constexpr auto Spellings(UsedHeapMode) {
   return std::array{Spelling(HeapMode::kExact), Spelling(HeapMode::kCount),
                     Spelling(HeapMode::kSampled), "windows", "unknown"};
 }
 constexpr auto Spellings(UsedHeapSource) {
-  return std::array{Spelling(HeapSource::kUprobes), "library", "both", "unknown"};
+  return std::array{Spelling(HeapSource::kUprobes), "library", "both", "pages", "unknown"};
 }
 
 // Distinct values, in the order in which they were added. A recording has at most one, and a merge

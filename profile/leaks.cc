@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <string>
 #include <tuple>
 
@@ -59,6 +60,29 @@ void AddGrowth(const Profile& profile, const absl::flat_hash_map<NodeId, size_t>
     leaks[place].mean_age_ns = static_cast<int64_t>(std::min(sum.age_ns / sum.objects, 1e18));
     leaks[place].may_replace_older =
         leaks[place].growth > 0 && sum.replaceable_objects >= kDoubtfulShare * sum.added_objects;
+  }
+}
+
+// A program may map its memory once and use it for ever, so only growth makes a mapping a leak.
+void AddGrowingMappings(const Profile& profile, std::vector<Leak>& leaks) {
+  std::map<NodeId, Leak> by_stack;
+  for (const MappedMemory& mapped : profile.mappings) {
+    const NodeId stack = profile.samples[mapped.sample].node;
+    Leak& leak =
+        by_stack.try_emplace(stack, Leak{.stack = stack, .through = "mmap", .is_mapped = true})
+            .first->second;
+    leak.bytes += static_cast<int64_t>(mapped.resident_bytes);
+    leak.objects += static_cast<int64_t>(mapped.ranges);
+    leak.growth += mapped.growth;
+    const double share = static_cast<double>(mapped.ranges) /
+                         static_cast<double>(std::max<int64_t>(1, leak.objects));
+    const int64_t age = leak.mean_age_ns.value_or(0);
+    leak.mean_age_ns =
+        age + std::llround(
+                  std::clamp(share * static_cast<double>(mapped.mean_age_ns - age), -1e18, 1e18));
+  }
+  for (const auto& [stack, leak] : by_stack) {
+    if (leak.growth > 0) leaks.push_back(leak);
   }
 }
 
@@ -123,6 +147,7 @@ std::vector<Leak> FindLeaks(const Profile& profile) {
     leak.objects += objects.values[id];
   }
   AddGrowth(profile, places, leaks);
+  AddGrowingMappings(profile, leaks);
   std::ranges::stable_sort(leaks, {}, [](const Leak& leak) {
     return std::tuple(leak.runtime, -leak.growth, -leak.bytes);
   });

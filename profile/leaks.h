@@ -19,6 +19,7 @@ struct Leak {
   // Set if the runtime keeps these blocks until exit, so they are not a leak.
   bool runtime = false;
   std::string_view through;  // See WentThrough.
+  bool is_mapped = false;    // They are mappings that grow, and `bytes` are their resident bytes.
 
   // The rest count only the blocks of live processes; see Retention.
   int64_t growth = 0;

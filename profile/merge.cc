@@ -112,6 +112,14 @@ class ProfileMerger::Sum {
       held.sample = samples[held.sample];
       if (parts_ == 0) sum.retentions.push_back(held);
     }
+    for (MappedMemory mapped : part.mappings) {
+      mapped.sample = samples[mapped.sample];
+      sum.mappings.push_back(mapped);
+    }
+    for (RssHistory& history : part.rss) {
+      history.process = peak_owners[history.process];
+      sum.rss.push_back(std::move(history));
+    }
     for (const LockWait& wait : part.lock_waits) {
       AddTime(lock_waits_[{samples[wait.waiter], samples[wait.holder]}], wait.time_ns);
     }
@@ -140,6 +148,8 @@ class ProfileMerger::Sum {
   // Rates of growth from different times cannot be added up.
   static void DropGrowth(Profile& sum) {
     sum.retentions.clear();
+    sum.mappings.clear();
+    for (RssHistory& history : sum.rss) history.is_live = false;
     for (Timeline& timeline : sum.timelines) {
       if (std::exchange(timeline.is_live, false)) timeline.lacks_growth = true;
     }

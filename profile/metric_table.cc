@@ -18,9 +18,9 @@ bool SamplesTime(const RecordOptions& options) {
 bool MaySampleCycles(const RecordOptions& options) {
   return SamplesTime(options) && options.event != CpuEvent::kCpuClock;
 }
-bool CountsAllocations(const RecordOptions& options) { return options.heap != HeapMode::kOff; }
 bool FollowsEveryBlock(const RecordOptions& options) {
-  return options.heap == HeapMode::kAuto || options.heap == HeapMode::kExact;
+  return options.heap == HeapMode::kAuto || options.heap == HeapMode::kExact ||
+         options.timeline.pages_as_heap;
 }
 // A sampled block stands for all the bytes since the last sample, so only its size has a meaning.
 bool FollowsBytes(const RecordOptions& options) {
@@ -28,6 +28,7 @@ bool FollowsBytes(const RecordOptions& options) {
 }
 bool CountsCalls(const RecordOptions& options) { return !options.count_calls.empty(); }
 bool SamplesThreads(const RecordOptions& options) { return options.wall; }
+bool ReadsResidentPages(const RecordOptions& options) { return options.resident; }
 
 constexpr auto kMetricTable = std::to_array<MetricSpec>({
     {.name = kCpu,
@@ -68,7 +69,7 @@ constexpr auto kMetricTable = std::to_array<MetricSpec>({
     {.name = kAllocObjects,
      .unit = kCountUnit,
      .family = MetricFamily::kAllocations,
-     .is_recorded = CountsAllocations,
+     .is_recorded = RecordsHeap,
      .how_to_record = "--heap count or exact",
      .title = "Allocations",
      .column = "mallocs",
@@ -80,7 +81,7 @@ constexpr auto kMetricTable = std::to_array<MetricSpec>({
     {.name = kAllocSpace,
      .unit = kBytesUnit,
      .family = MetricFamily::kAllocations,
-     .is_recorded = CountsAllocations,
+     .is_recorded = RecordsHeap,
      .how_to_record = "--heap count or exact",
      .title = "Bytes allocated",
      .column = "bytes",
@@ -169,6 +170,17 @@ constexpr auto kMetricTable = std::to_array<MetricSpec>({
      .top_key = 'l',
      .fleet_schema = 2,
      .pyroscope_type = "wall"},
+    {.name = kResident,
+     .unit = kBytesUnit,
+     .family = MetricFamily::kResidency,
+     .merge = MetricMerge::kLevel,
+     .is_recorded = ReadsResidentPages,
+     .how_to_record = "--resident",
+     .title = "Resident memory",
+     .top_title = "RESIDENT",
+     .top_key = 'r',
+     .fleet_schema = 2,
+     .pyroscope_type = "memory"},
 });
 
 }  // namespace

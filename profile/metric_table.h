@@ -19,6 +19,7 @@ enum class MetricFamily : uint8_t {
   kLedger,       // Blocks followed from allocation to free. Stacks are as for kAllocations.
   kCallCounts,   // Calls counted by --count-calls. The stack begins at the callee.
   kWaits,        // Samples of every thread. A waiting thread's stack ends in the wait's cause.
+  kResidency,    // A reading of the resident pages. A stack is a block's or a mapping's.
 };
 
 // What it means to add up a metric from several profiles.

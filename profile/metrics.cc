@@ -54,7 +54,7 @@ std::string_view UnitOf(std::string_view metric) {
 
 bool IsHeapMetric(std::string_view metric) {
   return IsOfFamily(metric, MetricFamily::kAllocations) ||
-         IsOfFamily(metric, MetricFamily::kLedger);
+         IsOfFamily(metric, MetricFamily::kLedger) || IsOfFamily(metric, MetricFamily::kResidency);
 }
 
 bool IsCpuMetric(std::string_view metric) { return IsOfFamily(metric, MetricFamily::kSampling); }
@@ -85,7 +85,7 @@ int64_t Total(const Metric& metric) {
 
 bool MarksIncompleteStacks(const Profile& profile) {
   return !profile.provenance.event.empty() || !profile.provenance.heap_modes.empty() ||
-         FindMetric(profile, kCalls) != nullptr;
+         FindMetric(profile, kCalls) != nullptr || FindMetric(profile, kResident) != nullptr;
 }
 
 double CompleteShare(const Profile& profile, const Metric& metric) {

@@ -24,6 +24,7 @@ inline constexpr std::string_view kCalls = "calls";
 inline constexpr std::string_view kWall = "wall";
 inline constexpr std::string_view kWait = "wait";
 inline constexpr std::string_view kBlocking = "blocking";
+inline constexpr std::string_view kResident = "resident";
 
 inline constexpr std::string_view kNanosecondsUnit = "nanoseconds";
 inline constexpr std::string_view kCountUnit = "count";

@@ -96,6 +96,7 @@ void ChargeOwnCode(Profile& profile, const AllocationFilter& filter) {
   // These may hold nothing at the end or at the peak.
   for (const SizeCount& size : profile.sizes) allocates[size.sample] = true;
   for (const Retention& held : profile.retentions) allocates[held.sample] = true;
+  for (const MappedMemory& mapped : profile.mappings) allocates[mapped.sample] = true;
   for (const Timeline& timeline : profile.timelines) {
     for (const Snapshot& snapshot : timeline.snapshots) {
       for (const Holding& holding : snapshot.holdings) allocates[holding.sample] = true;

@@ -148,6 +148,31 @@ struct Retention {
   int64_t mean_age_ns = 0;
 };
 
+// The private memory that one stack has mapped, in a process that was attached to and still runs.
+struct MappedMemory {
+  SampleId sample = 0;
+  uint64_t ranges = 0;
+  uint64_t resident_bytes = 0;
+  int64_t growth = 0;  // These two are as in Retention, for the resident bytes.
+  int64_t mean_age_ns = 0;
+};
+
+struct RssReading {
+  uint64_t time_ms = 0;  // Since the recording began.
+  uint64_t bytes = 0;
+};
+
+// One process's RSS. It is read now and then, so a brief peak may be missed.
+struct RssHistory {
+  ProcessId process = 0;
+  RssReading first;
+  RssReading highest;
+  RssReading last;
+  uint64_t peak_bytes = 0;           // The kernel's own, where that is known.
+  bool is_live = false;              // It was still running when the recording ended.
+  std::vector<RssReading> readings;  // Only beside a heap timeline.
+};
+
 // The part of one stack's wait for a lock that ended when another stack released it.
 struct LockWait {
   SampleId waiter = 0;
@@ -251,6 +276,8 @@ struct Profile {
   std::vector<Warning> warnings;
   std::vector<Retention> retentions;
   std::vector<LockWait> lock_waits;
+  std::vector<RssHistory> rss;
+  std::vector<MappedMemory> mappings;
   Presentation presentation;
 
   // For a few stacks. To visit them all, use stack_tree.h or stack_walk.h.

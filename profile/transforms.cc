@@ -51,6 +51,11 @@ class AllocationCutter {
       : profile_(&profile),
         dropped_(TestEach(profile.functions, [&](auto& f) { return filter.Drops(f.name); })),
         ignored_(TestEach(profile.functions, [&](auto& f) { return filter.Ignores(f.name); })),
+        passed_over_(TestEach(profile.functions,
+                              [&](auto& f) {
+                                return !filter.ignore_fns.empty() &&
+                                       (IsNameless(f.name) || filter.Drops(f.name));
+                              })),
         libraries_(FindLibraries(profile, libraries)),
         runtimes_(TestEach(profile.objects, [](const Object& object) {
           return NamesObject("libc", object.path) || NamesObject("libstdc++", object.path);
@@ -84,7 +89,11 @@ class AllocationCutter {
   }
 
   bool Ignores(NodeId charged) const {
-    return charged != kRootNode && ignored_[FunctionAt(charged)];
+    for (; charged != kRootNode; charged = profile_->nodes[charged].parent) {
+      if (ignored_[FunctionAt(charged)]) return true;
+      if (!passed_over_[FunctionAt(charged)]) break;
+    }
+    return false;
   }
 
  private:
@@ -93,9 +102,10 @@ class AllocationCutter {
   }
 
   const Profile* profile_;
-  std::vector<bool> dropped_;  // By FunctionId, as is the next.
+  std::vector<bool> dropped_;  // By FunctionId, as are the next two.
   std::vector<bool> ignored_;
-  std::vector<bool> libraries_;  // By ObjectId, as is the next.
+  std::vector<bool> passed_over_;  // In the search for the function that --ignore-fn judges.
+  std::vector<bool> libraries_;    // By ObjectId, as is the next.
   std::vector<bool> runtimes_;
 };
 
@@ -169,6 +179,7 @@ void ClearSamples(Profile& profile, const std::vector<bool>& marks) {
   }
   std::erase_if(profile.sizes, [&](const SizeCount& size) { return marks[size.sample]; });
   std::erase_if(profile.retentions, [&](const Retention& held) { return marks[held.sample]; });
+  std::erase_if(profile.mappings, [&](const MappedMemory& mapped) { return marks[mapped.sample]; });
   std::erase_if(profile.lock_waits,
                 [&](const LockWait& wait) { return marks[wait.waiter] || marks[wait.holder]; });
   for (Timeline& timeline : profile.timelines) {
@@ -184,9 +195,14 @@ void SetAsideTracing(Profile& profile) {
   const auto is_probe = TestEach(profile.locations, [&](const Location& location) {
     return profile.functions[location.lines.front().function].name == kProbeFrame;
   });
-  const std::vector<bool> traced = TestEach(profile.samples, [&](const Sample& sample) {
+  std::vector<bool> traced = TestEach(profile.samples, [&](const Sample& sample) {
     return sample.node != kRootNode && is_probe[profile.nodes[sample.node].location];
   });
+  // The in-process library's memory is part of RSS.
+  const Metric* resident = FindMetric(profile, kResident);
+  for (SampleId id = 0; resident != nullptr && id < traced.size(); ++id) {
+    if (resident->values[id] != 0) traced[id] = false;
+  }
   const Metric* cpu = FindMetric(profile, kCpu);
   for (SampleId id = 0; cpu != nullptr && id < traced.size(); ++id) {
     if (traced[id]) profile.presentation.tracing_ns += cpu->values[id];

@@ -35,8 +35,9 @@ inline constexpr WarningCode kEventsPending{"events_pending"};
 inline constexpr WarningCode kChildrenNotRecorded{"children_not_recorded"};
 inline constexpr WarningCode kUnprivileged{"unprivileged"};
 
-// Waits.
+// Waits and resident memory.
 inline constexpr WarningCode kThreadSamplesLost{"thread_samples_lost"};
+inline constexpr WarningCode kResidentLacksBlocks{"resident_lacks_blocks"};
 
 // The heap and counted calls.
 inline constexpr WarningCode kManagedHeap{"managed_heap"};

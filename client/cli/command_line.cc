@@ -94,6 +94,7 @@ void ParseCommand(const CommandSpec& command, std::vector<std::string> arguments
     invocation.help = CommandHelp(command);
     return;
   }
+  ApplyMassifModes(invocation.record);
   const auto count = std::ssize(invocation.operands);
   if (count < command.min_operands || count > command.max_operands) {
     throw UsageError(command.name + " takes " +

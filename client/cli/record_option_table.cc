@@ -42,9 +42,11 @@ OptionSpec Choice(std::string name, std::string help, Enum& (*place)(RecordOptio
 }
 
 // Notes that --heap was given. Its default depends on the scope, which may come later on the line.
+// It also takes massif's two values.
 OptionSpec NotingHeap(OptionSpec option) {
   option.apply = [apply = option.apply](Invocation& to, const std::string& text) {
-    apply(to, text);
+    to.record.timeline.heap = strcasecmp(text.c_str(), "no") != 0;
+    if (to.record.timeline.heap) apply(to, strcasecmp(text.c_str(), "yes") == 0 ? "exact" : text);
     to.heap_given = true;
   };
   return option;
@@ -99,6 +101,8 @@ OptionGroup RecordGroup() {
            {"--wall", "",
             "Sample every thread, running or not: what it waits for, and who holds its locks",
             [](auto& to, auto&) { to.record.wall = true; }},
+           {"--resident", "", "Split RSS: at the report, or under run at its highest reading",
+            [](auto& to, auto&) { to.record.resident = true; }},
            {"--count-calls", "GLOB", "Count calls to these functions exactly; repeatable",
             [](auto& to, auto& text) { to.record.count_calls.push_back(text); }}}};
 }
@@ -130,7 +134,11 @@ OptionGroup TimelineGroup() {
                      &TimelineOptions::alignment),
        WordChoice<bool>(
            "--stacks", {{"yes", true}, {"no", false}}, "Add stack depth at heap events (no)",
-           [](RecordOptions & record) -> auto& { return record.timeline.stacks; })}};
+           [](RecordOptions & record) -> auto& { return record.timeline.stacks; }),
+       WordChoice<bool>(
+           "--pages-as-heap", {{"yes", true}, {"no", false}},
+           "Count mapped pages in place of malloc's blocks (no)",
+           [](RecordOptions & record) -> auto& { return record.timeline.pages_as_heap; })}};
 }
 
 }  // namespace profd

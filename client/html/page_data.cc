@@ -1,14 +1,19 @@
 #include "client/html/page_data.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "client/html/stack_table.h"
+#include "client/report/rss_facts.h"
 #include "profile/diff.h"
 #include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/peaks.h"
+#include "profile/rss.h"
 #include "profile/text.h"
 #include "profile/windows.h"
 
@@ -120,8 +125,14 @@ PageJson PageTimeline(const Profile& profile, const Timeline& timeline, const St
                          {"peak", snapshot.kind == SnapshotKind::kPeak},
                          {"holders", PageHolders(snapshot, table)}});
   }
+  PageJson readings = PageJson::array();
+  if (const RssHistory* rss = RssOf(profile, timeline)) {
+    for (const RssReading& reading : rss->readings)
+      readings.push_back({{"time", reading.time_ms}, {"bytes", reading.bytes}});
+  }
   const Process& process = profile.processes[timeline.process];
-  return {{"process", Printable(process.name) + " (" + std::to_string(process.pid) + ")"},
+  return {{"rss", std::move(readings)},
+          {"process", Printable(process.name) + " (" + std::to_string(process.pid) + ")"},
           {"inBytes", timeline.options.time_unit == TimeUnit::kBytes},
           {"snapshots", std::move(snapshots)}};
 }
@@ -152,9 +163,13 @@ PageJson PageProvenance(const Profile& profile) {
     }
     warnings.push_back({{"text", Printable(warning.text)}, {"metrics", std::move(metrics)}});
   }
-  return {{"command", Printable(from.command)}, {"startNs", from.start_unix_ns},
-          {"durationNs", from.duration_ns},     {"event", Printable(from.event)},
-          {"freq", from.requested_freq},        {"heap", from.heap_modes.ToText()},
+  return {{"rss", fmt::format("{}", fmt::join(DescribeRss(profile, /*is_whole=*/true), ", "))},
+          {"command", Printable(from.command)},
+          {"startNs", from.start_unix_ns},
+          {"durationNs", from.duration_ns},
+          {"event", Printable(from.event)},
+          {"freq", from.requested_freq},
+          {"heap", from.heap_modes.ToText()},
           {"warnings", std::move(warnings)}};
 }
 

@@ -5,6 +5,7 @@
 
 #include "client/report/fit.h"
 #include "client/report/quantities.h"
+#include "client/report/rss_facts.h"
 #include "client/report/views.h"
 #include "client/report/wait_facts.h"
 #include "profile/heap.h"
@@ -97,13 +98,15 @@ std::vector<std::string> DescribeHeap(const Scene& scene) {
     return facts;
   }
   const std::string mode = profile.provenance.heap_modes.ToText();
+  const bool is_pages = profile.provenance.heap_sources.contains(UsedHeapSource::kPages);
+  const std::string noun = is_pages ? "mapping" : "malloc call";
   const std::string how = mode.empty() || calls->accuracy == Accuracy::kPartial
                               ? std::string(AccuracyName(calls->accuracy))
                               : mode;
-  std::vector<std::string> facts{"Heap (" + how + "): " +
+  std::vector<std::string> facts{(is_pages ? "Mapped pages (" : "Heap (") + how + "): " +
                                  (scene.options.per_second
-                                      ? "malloc calls " + scene.ScaleOf(*calls).Show(Total(*calls))
-                                      : ShowCounted(Total(*calls), "malloc call"))};
+                                      ? noun + "s " + scene.ScaleOf(*calls).Show(Total(*calls))
+                                      : ShowCounted(Total(*calls), noun))};
   const auto add = [&](std::string_view name, const std::string& label,
                        std::optional<int64_t> value = {}, const char* after = "") {
     const Metric* metric = FindMetric(profile, name);
@@ -122,7 +125,7 @@ std::vector<std::string> DescribeHeap(const Scene& scene) {
     add(kPeakSpace, "peak ", peaks.largest, peaks.is_sum() ? " in the largest process" : "");
   if (peaks.is_sum()) add(kPeakSpace, NameSumOfPeaks(peaks) + " ");
   add(kInuseSpace, "in use ", {}, IsSumOverProcesses(profile, kInuseSpace) ? " summed" : "");
-  if (profile.provenance.attached && FindMetric(profile, kInuseSpace) != nullptr) {
+  if (profile.provenance.attached && !is_pages && FindMetric(profile, kInuseSpace) != nullptr) {
     facts.back() += " of blocks since the attach";
   }
   AddCompleteShare(profile, *calls, facts);
@@ -130,6 +133,21 @@ std::vector<std::string> DescribeHeap(const Scene& scene) {
   if (!of_bytes.empty() && of_bytes != ShowCompleteShare(profile, calls)) {
     facts.back() += " (" + of_bytes + " by bytes)";
   }
+  return facts;
+}
+
+std::vector<std::string> DescribeResident(const Scene& scene, const Metric& resident) {
+  const Profile& profile = scene.profile;
+  std::vector<std::string> facts{fmt::format("Resident ({}): {}", AccuracyName(resident.accuracy),
+                                             ShowBytes(Total(resident)))};
+  const bool is_sum = IsSumOverProcesses(profile, kResident);
+  if (!profile.provenance.attached && !profile.rss.empty()) {
+    facts.back() +=
+        is_sum ? " summed over each process's highest reading" : " at the highest reading";
+  } else if (is_sum) {
+    facts.back() += " summed";
+  }
+  if (is_sum) facts.emplace_back("with shared pages once for each");
   return facts;
 }
 
@@ -141,6 +159,7 @@ std::vector<std::string> DescribeMetric(const Scene& scene, const Metric& metric
     if (IsHeapMetric(metric.name)) return {};
     return {metric.name + ": " + DescribeWindows(profile, metric)};
   }
+  if (metric.name == kResident) return DescribeResident(scene, metric);
   const int64_t total = Total(metric);
   std::string text = fmt::format("{}: {}", metric.name, ShowCount(total));
   if (metric.unit != kCountUnit) text += " " + metric.unit;
@@ -208,10 +227,13 @@ std::string RenderWarning(const std::string& text, const Terminal& terminal) {
 }
 
 std::string RenderHeader(const Scene& scene) {
+  const bool is_whole =
+      scene.options.focus.empty() && scene.options.ignore.empty() && scene.metric.name != kResident;
   std::string text = RenderTitle(scene.profile, scene.terminal);
-  for (const auto& facts : {DescribeFilters(scene.options), DescribeCpu(scene), DescribeWall(scene),
-                            DescribeIdle(scene), DescribeHeap(scene), DescribeCalls(scene),
-                            DescribeMetric(scene, scene.metric)}) {
+  for (const auto& facts :
+       {DescribeFilters(scene.options), DescribeCpu(scene), DescribeWall(scene),
+        DescribeIdle(scene), DescribeHeap(scene), DescribeRss(scene.profile, is_whole),
+        DescribeCalls(scene), DescribeMetric(scene, scene.metric)}) {
     if (!facts.empty()) text += WrapList(facts, scene.terminal.width);
   }
   return text + RenderWarnings(scene) + "\n";

@@ -14,6 +14,7 @@
 #include "profile/own_code.h"
 #include "profile/peaks.h"
 #include "profile/processes.h"
+#include "profile/rss.h"
 #include "profile/waits.h"
 #include "profile/windows.h"
 
@@ -129,6 +130,11 @@ ReportJson JsonFacts(const Scene& scene) {
       FindMetric(scene.profile, kInuseObjects) != nullptr) {
     facts["older_frees"] = CountOlderFrees(scene.profile);
   }
+  if (const std::optional<RssSummary> rss = SummarizeRss(scene.profile)) {
+    facts["rss"] = {{"peak", rss->peak},
+                    {"beyond_heap", rss->beyond_heap != RssSummary::Doubt::kNone}};
+    if (rss->is_live) facts["rss"].update({{"bytes", rss->bytes}, {"growth", rss->growth}});
+  }
   facts["processes"] = CountProcesses(scene.profile);
   if (FindMetric(scene.profile, kPeakSpace) == nullptr) return facts;
   const Peaks peaks = FindPeaks(scene.profile);
@@ -234,6 +240,7 @@ std::vector<ReportJson> JsonLeakRows(const Scene& scene) {
                         {"bytes", leak.bytes},
                         {"runtime", leak.runtime ? value : 0},
                         {"stack", stack}});
+    if (leak.is_mapped) rows.back()["mapped"] = true;
     if (!leak.mean_age_ns) continue;
     rows.back().update({{"growth", leak.growth},
                         {"mean_age_ns", *leak.mean_age_ns},
@@ -255,6 +262,11 @@ ReportJson JsonTimeline(const Profile& profile, const Timeline& timeline) {
                   {"cullings", timeline.cullings}};
   if (profile.provenance.attached && FindMetric(profile, kInuseObjects) != nullptr)
     json["older_frees"] = timeline.older_frees;
+  if (const RssHistory* rss = RssOf(profile, timeline)) {
+    for (const RssReading& reading : rss->readings) {
+      json["rss"].push_back({{"time_ms", reading.time_ms}, {"bytes", reading.bytes}});
+    }
+  }
   for (const Snapshot& snapshot : timeline.snapshots) {
     json["snapshots"].push_back({{"time", snapshot.time},
                                  {"useful_bytes", snapshot.useful_bytes},

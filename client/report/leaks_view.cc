@@ -4,6 +4,7 @@
 #include "client/report/quantities.h"
 #include "client/report/views.h"
 #include "profile/leaks.h"
+#include "profile/metrics.h"
 #include "profile/own_code.h"
 #include "profile/text.h"
 
@@ -51,16 +52,30 @@ std::string ShowBlocks(const Leak& sum) {
   return ShowCounted(sum.bytes, "byte") + " in " + ShowCounted(sum.objects, "block");
 }
 
-// Claims only what was seen: malloc's blocks, from the start of the recording.
-std::string Summarize(const Profile& profile, const Leak& held) {
-  const std::string unseen = " Memory from mmap or the program's own pools is not seen.";
+std::string DescribeUnseen(const Profile& profile) {
+  if (profile.provenance.heap_sources.contains(UsedHeapSource::kPages)) return "";
+  if (FindMetric(profile, kResident) != nullptr && HasLiveHeap(profile)) {
+    return " No mapping made since the attach keeps growing.";
+  }
+  return " Memory from mmap or the program's own pools is not seen; --resident shows it.";
+}
+
+// Claims only what was seen, from the start of the recording.
+std::string Summarize(const Profile& profile, const Leak& held, const Leak& mapped) {
+  const std::string half = " the last " + ShowTime(profile.provenance.duration_ns / 2);
+  const std::string unseen = DescribeUnseen(profile);
+  if (mapped.growth > 0) {
+    return "Growth over" + half + ": " + ShowGrowthRate(held.growth + mapped.growth) +
+           ". Mapped since the attach and growing: " + ShowBytes(mapped.bytes) + " resident in " +
+           ShowCounted(mapped.objects, "range") +
+           (held.objects == 0 ? "." : ". Allocated and not freed: " + ShowBlocks(held) + ".");
+  }
   const std::string since = profile.provenance.attached ? " since the attach" : "";
   if (held.objects == 0) {
     return "No leaks among the blocks allocated" + (since.empty() ? " in the recording" : since) +
            ": all were freed." + unseen;
   }
   if (!HasLiveHeap(profile)) return "Not freed" + since + ": " + ShowBlocks(held);
-  const std::string half = " the last " + ShowTime(profile.provenance.duration_ns / 2);
   std::string rest = ". Allocated since the attach and not freed: " + ShowBlocks(held) + ".";
   if (const int64_t gone = BytesLeftAtExit(profile); gone > 0) {
     rest += " Processes that have exited left " + ShowBytes(gone) + ", which is held no longer.";
@@ -83,8 +98,10 @@ std::string RenderLeaks(const Scene& scene) {
   std::vector<Leak> leaks = FindLeaks(scene.profile);
   Leak held;
   Leak runtime;
+  Leak mapped;
   for (const Leak& leak : leaks) {
-    Leak& sum = leak.runtime ? runtime : held;
+    Leak& of_blocks = leak.runtime ? runtime : held;
+    Leak& sum = leak.is_mapped ? mapped : of_blocks;
     sum.bytes += leak.bytes;
     sum.objects += leak.objects;
     sum.growth += std::max<int64_t>(0, leak.growth);
@@ -92,7 +109,7 @@ std::string RenderLeaks(const Scene& scene) {
   std::erase_if(leaks, [](const Leak& leak) { return leak.runtime; });
   const size_t count = scene.Shown(leaks.size(), kUsualLeaks);
   const std::span shown = std::span(leaks).first(count);
-  std::string text = WrapText(Summarize(scene.profile, held), scene.terminal.width);
+  std::string text = WrapText(Summarize(scene.profile, held, mapped), scene.terminal.width);
   const std::string older =
       DescribeOlderFrees(scene.profile, std::ranges::any_of(shown, &Leak::may_replace_older));
   if (!older.empty()) text += WrapText(older, scene.terminal.width);

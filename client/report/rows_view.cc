@@ -50,6 +50,7 @@ std::vector<std::string_view> CompanionsOf(const Scene& scene) {
       spec != nullptr && !spec->companion.empty() && !(is_overview && spec->name == kAllocObjects);
   if (scene.metric.name == kWall && !scene.profile.lock_waits.empty()) return {kCpu, kBlocking};
   if (has_companion) return {spec->companion};
+  if (scene.metric.name == kResident) return {};
   if (!is_overview) return {};
   return {kAllocObjects, kAllocSpace, kCalls};
 }

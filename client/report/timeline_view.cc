@@ -6,12 +6,14 @@
 #include "client/report/quantities.h"
 #include "client/report/views.h"
 #include "profile/heap.h"
+#include "profile/rss.h"
 #include "profile/text.h"
 
 namespace profd {
 namespace {
 
 constexpr size_t kChartHeight = 10;
+constexpr size_t kRssChartHeight = 4;
 constexpr size_t kAxisWidth = 10;
 constexpr size_t kUsualTimelines = 3;
 constexpr size_t kHoldersShown = 5;
@@ -47,21 +49,21 @@ std::vector<const Snapshot*> SpreadOverColumns(const Timeline& timeline, size_t 
   return columns;
 }
 
-std::string DrawChart(const Timeline& timeline, const Snapshot& peak, size_t terminal_width) {
+std::string DrawChart(const Timeline& timeline, const Snapshot& peak, size_t levels,
+                      size_t terminal_width) {
   const size_t width = std::max(terminal_width, 4 * kAxisWidth) - kAxisWidth - 1;
   const std::vector<const Snapshot*> columns = SpreadOverColumns(timeline, width);
   const auto top = static_cast<int64_t>(TotalBytes(peak));
   std::string text;
-  for (size_t level = kChartHeight; level > 0; --level) {
-    const bool labelled = level == kChartHeight || level == kChartHeight / 2;
-    std::string line =
-        fmt::format("{:>{}} |", labelled ? ShowBytes(level == kChartHeight ? top : top / 2) : "",
-                    kAxisWidth - 2);
+  for (size_t level = levels; level > 0; --level) {
+    const bool labelled = level == levels || level == levels / 2;
+    std::string line = fmt::format(
+        "{:>{}} |", labelled ? ShowBytes(level == levels ? top : top / 2) : "", kAxisWidth - 2);
     for (const Snapshot* snapshot : columns) {
-      const double height =
-          snapshot == nullptr
-              ? 0
-              : kChartHeight * Fraction(static_cast<int64_t>(TotalBytes(*snapshot)), top);
+      const double height = snapshot == nullptr
+                                ? 0
+                                : static_cast<double>(levels) *
+                                      Fraction(static_cast<int64_t>(TotalBytes(*snapshot)), top);
       const double filled = height - static_cast<double>(level - 1);
       const char full = snapshot == &peak ? '#' : ':';
       const char part = filled > 0 ? '.' : ' ';
@@ -72,6 +74,36 @@ std::string DrawChart(const Timeline& timeline, const Snapshot& peak, size_t ter
   text += fmt::format("{:>{}} +{}\n", 0, kAxisWidth - 2, std::string(width, '-'));
   return text + fmt::format("{:>{}}{:>{}}\n", 0, kAxisWidth + 1,
                             ShowMoment(timeline, timeline.snapshots.back().time), width - 1);
+}
+
+// It has a scale of its own, since beside it a small heap would be flat.
+std::string DrawRss(const RssHistory& rss, uint64_t end_ms, size_t terminal_width) {
+  Timeline curve;
+  for (const RssReading& reading : rss.readings)
+    curve.snapshots.push_back({reading.time_ms, reading.bytes});
+  curve.snapshots.push_back({end_ms, rss.is_live ? rss.last.bytes : 0});
+  const Snapshot top{0, rss.highest.bytes};
+  return "RSS, read now and then:\n" + DrawChart(curve, top, kRssChartHeight, terminal_width);
+}
+
+// Both charts end at one time, if the heap's is in milliseconds.
+std::string DrawCharts(const Scene& scene, const Timeline& timeline) {
+  const RssHistory* rss = RssOf(scene.profile, timeline);
+  const size_t width = scene.terminal.width;
+  if (rss == nullptr) return DrawChart(timeline, LargestSnapshot(timeline), kChartHeight, width);
+  uint64_t end_ms = rss->last.time_ms;
+  Timeline heap{.options = timeline.options, .snapshots = {}};
+  for (const Snapshot& at : timeline.snapshots)
+    heap.snapshots.push_back({at.time, at.useful_bytes, at.extra_bytes, at.stack_bytes, at.kind});
+  if (timeline.options.time_unit == TimeUnit::kMilliseconds) {
+    end_ms = std::max(end_ms, heap.snapshots.back().time);
+    Snapshot last = heap.snapshots.back();
+    last.time = end_ms;
+    last.kind = SnapshotKind::kEmpty;
+    heap.snapshots.push_back(last);
+  }
+  return DrawRss(*rss, end_ms, width) + "Heap:\n" +
+         DrawChart(heap, LargestSnapshot(heap), kChartHeight, width);
 }
 
 std::string RenderCounters(const Timeline& timeline, size_t width) {
@@ -130,8 +162,8 @@ std::string RenderTimeline(const Scene& scene) {
               "\n";
     }
     const Snapshot& peak = LargestSnapshot(*timeline);
-    text += DrawChart(*timeline, peak, scene.terminal.width) +
-            RenderCounters(*timeline, scene.terminal.width) + RenderPeak(scene, *timeline, peak);
+    text += DrawCharts(scene, *timeline) + RenderCounters(*timeline, scene.terminal.width) +
+            RenderPeak(scene, *timeline, peak);
   }
   return text + RenderHiddenRows(timelines.size() - count, scene.terminal);
 }

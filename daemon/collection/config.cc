@@ -119,6 +119,7 @@ Schedule ReadSchedule(const toml::node& table, const LabelMap& labels) {
                    {"heap", [&](auto& node) { heap = ReadHeapMode(node); }},
                    {"inject", [&](auto& node) { options.inject = ReadFlag(node); }},
                    {"wall", [&](auto& node) { options.wall = ReadFlag(node); }},
+                   {"resident", [&](auto& node) { options.resident = ReadFlag(node); }},
                    {"labels", [&](auto& node) { ReadLabels(node, schedule.labels); }}});
   if (schedule.scope.kind == Scope::Kind::kPids) {
     throw ConfigError(table.source(), "[[schedule]] needs unit, process, cgroup or all = true");
@@ -136,7 +137,7 @@ Schedule ReadSchedule(const toml::node& table, const LabelMap& labels) {
   if (options.wall && options.freq == 0) {
     throw ConfigError(table.source(), "wall = true needs samples of CPU time; drop freq = 0");
   }
-  if (options.freq == 0 && options.heap == HeapMode::kOff) {
+  if (options.freq == 0 && options.heap == HeapMode::kOff && !options.resident) {
     throw ConfigError(table.source(), "freq = 0 with heap = \"off\" records nothing; turn one on");
   }
   schedule.labels[kScheduleLabel] = schedule.name;

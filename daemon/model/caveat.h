@@ -16,7 +16,8 @@ struct Caveat {
     kHeap = kAllocations | kLedger,
     kCallCounts = 8,
     kWaits = 16,
-    kEverything = kCpuSamples | kHeap | kCallCounts | kWaits,
+    kResidency = 32,
+    kEverything = kCpuSamples | kHeap | kCallCounts | kWaits | kResidency,
   };
   enum class Effect : uint8_t { kNone, kSampled, kPartial, kWithheld };
 

@@ -213,6 +213,47 @@ void Tally::CloseLedger() {
   ledger_.Close();
 }
 
+bool Tally::VisitBlocks(const std::function<void(std::span<const BlockPlace>)>& visit) const {
+  // The library's reader needs the lock, and a process stalls if that falls behind.
+  constexpr size_t kBlocksAtOnce = 4096;
+  std::unique_lock lock(mutex_);
+  const std::optional<size_t> count = ledger_.BlockCount();
+  if (!count || !contents_.heap_source) return false;
+  lock.unlock();
+  const uint64_t slices = *count / kBlocksAtOnce + 1;
+  std::vector<BlockPlace> blocks;
+  for (uint64_t slice = 0; slice < slices; ++slice) {
+    blocks.clear();
+    lock.lock();
+    ledger_.ListBlocks(slice, slices, blocks);
+    lock.unlock();
+    visit(blocks);
+  }
+  return true;
+}
+
+uint64_t Tally::InUse() const {
+  const std::lock_guard lock(mutex_);
+  return ledger_.InUse();
+}
+
+void Tally::AddRss(const RssReading& reading) {
+  const std::lock_guard lock(mutex_);
+  rss_.Add(reading);
+}
+
+void Tally::EndRss(uint64_t peak_bytes) {
+  const std::lock_guard lock(mutex_);
+  rss_.NotePeak(peak_bytes);
+  rss_.End();
+}
+
+void Tally::SetResident(std::optional<ResidentSplit> split) {
+  const std::lock_guard lock(mutex_);
+  resident_total_ = split ? split->Total() : 0;
+  contents_.resident = std::move(split);
+}
+
 uint64_t Tally::Total(count_kind kind) const {
   const std::lock_guard lock(mutex_);
   return totals_[kind];
@@ -232,6 +273,7 @@ Tally::Contents Tally::Read(ReportTimes times) const {
   const std::lock_guard lock(mutex_);
   Contents copy = contents_;
   if (copy.heap_source) copy.ledger = ledger_.Report(times);
+  copy.rss = rss_.Read();
   return copy;
 }
 

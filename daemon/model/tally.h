@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -16,6 +17,8 @@
 #include "daemon/model/caveat.h"
 #include "daemon/model/count_kinds.h"
 #include "daemon/model/heap/ledger.h"
+#include "daemon/model/resident/resident_split.h"
+#include "daemon/model/resident/rss_series.h"
 #include "daemon/model/stacks/stack_counts.h"
 #include "daemon/model/stacks/stack_store.h"
 #include "daemon/model/wait_accounts.h"
@@ -45,6 +48,8 @@ class Tally {
     std::vector<Caveat> caveats;
     std::optional<UsedHeapSource> heap_source;  // Empty if no allocator is watched.
     std::optional<LedgerReport> ledger;
+    std::optional<RssHistory> rss;
+    std::optional<ResidentSplit> resident;
   };
 
   Tally(const TimelineOptions& timeline, std::shared_ptr<StackStore> store,
@@ -79,6 +84,17 @@ class Tally {
   // Later events are dropped.
   void CloseLedger();
 
+  // Passes the live blocks to `visit` in parts, holding no lock meanwhile. False if they are not
+  // followed.
+  bool VisitBlocks(const std::function<void(std::span<const BlockPlace>)>& visit) const;
+  uint64_t InUse() const;
+
+  void AddRss(const RssReading& reading);
+  // `peak_bytes` is 0 if it is not known.
+  void EndRss(uint64_t peak_bytes);
+  void SetResident(std::optional<ResidentSplit> split);
+  uint64_t ResidentTotal() const { return resident_total_; }
+
   uint64_t Total(count_kind kind) const;
   // The most bytes that were in use at once.
   uint64_t Peak() const;
@@ -110,6 +126,8 @@ class Tally {
   std::string heap_explanation_;
   std::array<uint64_t, COUNT_KINDS> totals_{};
   Ledger ledger_;
+  RssSeries rss_;
+  std::atomic<uint64_t> resident_total_ = 0;
 };
 
 }  // namespace profd

@@ -106,6 +106,8 @@ class TracedProcess {
   const std::shared_ptr<StackStore> stacks;  // The recording's.
   AddressSpace space;
   Tally tally;
+  // Where the in-process library has its shared memory; 0 if it has had no session.
+  std::atomic<uint64_t> library_region = 0;
 
  private:
   void CheckForUnnoticedSwap();

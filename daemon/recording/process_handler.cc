@@ -38,6 +38,7 @@ void ProcessHandler::SetTarget(std::shared_ptr<Target> target) {
   target_ = std::move(target);
   reported_cpu_ns_ = 0;
   counted_ = false;
+  earlier_peak_pages_.reset();
 }
 
 void ProcessHandler::Attempt(const std::function<void()>& step) {
@@ -102,6 +103,8 @@ void ProcessHandler::Feed(const event_header& event) {
     if (feed.waits().has_seen_lock()) context_.has_seen_lock = true;
   } else if (event.type == EVENT_RELEASE) {
     feed.AddRelease(EventAs<release_event>(event));
+  } else if (event.type == EVENT_MAPPING) {
+    feed.AddMapping(EventAs<mapping_event>(event));
   } else {
     feed.AddHeapEvent(EventAs<heap_event>(event));
   }
@@ -122,22 +125,27 @@ void ProcessHandler::TakeMappings() {
 void ProcessHandler::OnAttached(std::shared_ptr<Target> target) {
   End(Now(), 0);
   SetTarget(std::move(target));
-  List(target_->traced(), context_.settings.began);
+  if (context_.settings.launched) earlier_peak_pages_ = 0;
+  List(target_->traced(), context_.settings.began, /*was_running=*/!context_.settings.launched);
   changed_ = true;
 }
 
-void ProcessHandler::List(const std::shared_ptr<TracedProcess>& traced, int64_t time) {
+void ProcessHandler::List(const std::shared_ptr<TracedProcess>& traced, int64_t time,
+                          bool was_running) {
   context_.processes.Add(traced, time);
-  feeds_.try_emplace(traced->id, traced, context_.settings.began);
+  feeds_.try_emplace(traced->id, traced, context_.settings);
+  context_.rss_poller.Add(traced);
+  if (context_.settings.options.resident)
+    resident_.emplace(*traced, context_.settings, was_running);
   if (!std::exchange(counted_, true)) ++context_.process_count;
 }
 
 void ProcessHandler::Begin(const std::shared_ptr<TracedProcess>& traced, HeapSources::Birth birth,
-                           int64_t time) {
+                           int64_t time, bool was_running) {
   const bool admitted = context_.membership.Admits(traced->executable());
   if (admitted) {
     context_.FollowMappings(*traced);
-    List(traced, time);
+    List(traced, time, was_running);
   }
   target_->Begin(traced, birth, time, /*muted=*/!admitted);
   TakeMappings();
@@ -156,7 +164,7 @@ void ProcessHandler::OnAdopt(const process_event& event) {
   traced->Rescan();
   SetTarget(NewTarget());
   target_->CountCpuTimeFrom(cpu_ns);
-  Begin(traced, HeapSources::Birth::kExec, TimeOf(event));
+  Begin(traced, HeapSources::Birth::kExec, TimeOf(event), /*was_running=*/true);
 }
 
 std::function<void(ProcessHandler&)> ProcessHandler::OnFork(const process_event& event,
@@ -174,7 +182,8 @@ std::function<void(ProcessHandler&)> ProcessHandler::OnFork(const process_event&
   return [traced, target, time = TimeOf(event)](ProcessHandler& handler) {
     handler.End(time, 0);
     handler.SetTarget(target);
-    handler.Begin(traced, HeapSources::Birth::kFork, time);
+    handler.earlier_peak_pages_ = 0;
+    handler.Begin(traced, HeapSources::Birth::kFork, time, /*was_running=*/true);
   };
 }
 
@@ -183,7 +192,7 @@ void ProcessHandler::OnExec(const process_event& event) {
       event.new_serial, {pid_, NameIn(event), JoinArguments({event.command, event.command_bytes})},
       context_.cgroup_labels.Of(event.cgroup));
   traced->NoteExec(TimeOf(event));
-  if (KernelFeed* feed = CurrentFeed()) feed->waits().End(TimeOf(event));
+  EndProgram(TimeOf(event), event.peak_pages);
   const std::shared_ptr<TracedProcess> previous = target_ ? target_->traced() : nullptr;
   if (previous) {
     previous->SetMappingReports({});
@@ -206,13 +215,14 @@ void ProcessHandler::OnExec(const process_event& event) {
     target_->CountCpuTimeFrom(static_cast<int64_t>(event.cpu_ns));
   }
   if (event.replaced_leader != 0) target_->probes()->OnLeaderReplaced();
-  Begin(traced, HeapSources::Birth::kExec, TimeOf(event));
+  earlier_peak_pages_ = event.peak_pages;
+  Begin(traced, HeapSources::Birth::kExec, TimeOf(event), /*was_running=*/false);
   if (previous) previous->NoteEnd(TimeOf(event));
 }
 
 void ProcessHandler::OnExit(const process_event& event) {
   const std::shared_ptr<TracedProcess> traced = target_->traced();
-  End(TimeOf(event), static_cast<int64_t>(event.cpu_ns));
+  End(TimeOf(event), static_cast<int64_t>(event.cpu_ns), event.peak_pages);
   if (event.revoked == 0) return;
   traced->tally.Note({warning_code::kPrivilegedProgram, Caveat::kEverything,
                       Caveat::Effect::kPartial,
@@ -220,10 +230,23 @@ void ProcessHandler::OnExit(const process_event& event) {
                                              "which only root may profile"});
 }
 
-void ProcessHandler::End(int64_t time, int64_t total_cpu_ns) {
+void ProcessHandler::EndProgram(int64_t time, uint64_t peak_pages) {
+  resident_.reset();
+  KernelFeed* feed = CurrentFeed();
+  if (feed == nullptr) return;
+  feed->waits().End(time);
+  TracedProcess& traced = *target_->traced();
+  context_.rss_poller.Remove(traced);
+  const bool has_own_peak = earlier_peak_pages_ && peak_pages > *earlier_peak_pages_;
+  traced.tally.EndRss(has_own_peak ? peak_pages * PROFD_PAGE_BYTES : 0);
+  // A process that was named keeps its last reading, which may tell why it was killed.
+  if (context_.settings.is_service) traced.tally.SetResident(std::nullopt);
+}
+
+void ProcessHandler::End(int64_t time, int64_t total_cpu_ns, uint64_t peak_pages) {
   if (!target_) return;
   const std::shared_ptr<TracedProcess> traced = target_->traced();
-  if (KernelFeed* feed = CurrentFeed()) feed->waits().End(time);
+  EndProgram(time, peak_pages);
   Attempt([this] { target_->Refresh(); });
   if (total_cpu_ns != 0) ReportCpuTime(target_->CpuTime(total_cpu_ns));
   traced->SetMappingReports({});
@@ -248,9 +271,28 @@ void ProcessHandler::ReportCpuTime(int64_t cpu_ns) {
   context_.cpu_time_ns += cpu_ns - std::exchange(reported_cpu_ns_, cpu_ns);
 }
 
+void ProcessHandler::Settle(int64_t time) {
+  KernelFeed* feed = CurrentFeed();
+  if (feed == nullptr) return;
+  feed->waits().Settle(time);
+  context_.rss_poller.Read(*target_->traced());
+}
+
+void ProcessHandler::ScanPages() {
+  if (!resident_) return;
+  target_->Drain();
+  resident_->Scan();
+}
+
+void ProcessHandler::SplitResident() {
+  if (!resident_) return;
+  target_->Drain();
+  resident_->Split(CurrentFeed()->mappings());
+}
+
 void ProcessHandler::Flush(int64_t time) {
   if (!target_) return;
-  if (KernelFeed* feed = CurrentFeed()) feed->waits().Settle(time);
+  Settle(time);
   // A process that has just exited reads as 0.
   ReportCpuTime(std::max(reported_cpu_ns_, target_->CpuTime()));
   changed_ = true;
@@ -260,7 +302,8 @@ void ProcessHandler::Flush(int64_t time) {
 
 void ProcessHandler::Stop(int64_t time) {
   if (!target_) return;
-  if (KernelFeed* feed = CurrentFeed()) feed->waits().Settle(time);
+  Settle(time);
+  resident_.reset();
   ReportCpuTime(std::max(reported_cpu_ns_, target_->CpuTime()));
   Attempt([this] { Refresh(); });
   target_->Stop();

@@ -4,10 +4,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "daemon/recording/recording_context.h"
 #include "daemon/recording/target.h"
 #include "daemon/sources/kernel/kernel_feed.h"
+#include "daemon/sources/resident/resident_watch.h"
 
 namespace profd {
 
@@ -19,6 +21,7 @@ class ProcessHandler {
   ProcessHandler(RecordingContext& context, pid_t pid, std::function<void()> request_refresh)
       : context_(context), pid_(pid), request_refresh_(std::move(request_refresh)) {}
 
+  pid_t pid() const { return pid_; }
   // Thread-safe, as is the next. The target is for whoever prepares this process's arrival.
   std::shared_ptr<Target> NewTarget() const;
   // The live process's, or null. They can be removed while the handler is stuck.
@@ -39,6 +42,9 @@ class ProcessHandler {
   void NoteChange() { changed_ = true; }
   // Brings the kernel's view of the process's code, and its probes, up to date with any change.
   void Refresh();
+  // The two steps of a reading for --resident.
+  void ScanPages();
+  void SplitResident();
   // Puts all that has happened up to `time` where a snapshot finds it.
   void Flush(int64_t time);
   // Stops all counting, as of `time`. Events that were already sent may follow.
@@ -54,9 +60,13 @@ class ProcessHandler {
   void OnExec(const process_event& event);
   void OnExit(const process_event& event);
   void SetTarget(std::shared_ptr<Target> target);
-  void Begin(const std::shared_ptr<TracedProcess>& traced, HeapSources::Birth birth, int64_t time);
-  void List(const std::shared_ptr<TracedProcess>& traced, int64_t time);
-  void End(int64_t time, int64_t total_cpu_ns);
+  // `was_running` says that it has memory of which the recording saw nothing.
+  void Begin(const std::shared_ptr<TracedProcess>& traced, HeapSources::Birth birth, int64_t time,
+             bool was_running);
+  void List(const std::shared_ptr<TracedProcess>& traced, int64_t time, bool was_running);
+  void End(int64_t time, int64_t total_cpu_ns, uint64_t peak_pages = 0);
+  void EndProgram(int64_t time, uint64_t peak_pages);
+  void Settle(int64_t time);
   void TakeMappings();
   // The live program's, or null.
   KernelFeed* CurrentFeed();
@@ -70,6 +80,9 @@ class ProcessHandler {
   int64_t reported_cpu_ns_ = 0;     // The target's part of the recording's total.
   bool counted_ = false;            // A process counts once, however many programs it runs.
   bool changed_ = false;
+  std::optional<ResidentWatch> resident_;  // The live program's.
+  // The highest RSS of the process's earlier programs; nothing if it ran before the recording.
+  std::optional<uint64_t> earlier_peak_pages_;
 
   mutable std::mutex probes_mutex_;
   std::shared_ptr<ProcessProbes> probes_;

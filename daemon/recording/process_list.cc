@@ -10,7 +10,8 @@ namespace {
 
 bool IsBlank(const Tally& tally) {
   const auto lacks = [&](const CountKindSpec& spec) { return tally.Total(spec.kind) == 0; };
-  return std::ranges::all_of(kCountKinds, lacks) && tally.Caveats().empty();
+  return std::ranges::all_of(kCountKinds, lacks) && tally.ResidentTotal() == 0 &&
+         tally.Caveats().empty();
 }
 
 }  // namespace
@@ -61,6 +62,10 @@ void ProcessList::Merge(const TracedProcess& traced) {
   tally.AddCountsOf(traced.tally);
   const Tally::Contents contents = traced.tally.Read();
   for (const Caveat& caveat : contents.caveats) tally.Note(caveat);
+  if (contents.resident) {
+    tally.Note({warning_code::kMergedProcessesLackPeaks, Caveat::kResidency,
+                Caveat::Effect::kPartial, "merged processes do not keep their resident memory"});
+  }
   if (!contents.heap_source) return;
   tally.SetHeapSource(*contents.heap_source);
   tally.Note({warning_code::kMergedProcessesLackPeaks, Caveat::kLedger, Caveat::Effect::kPartial,

@@ -46,10 +46,12 @@ Recording::Recording(Services& services, EventLoop& loop, Dispatcher& dispatcher
   provenance_.attached = !request.launched;
   provenance_.alloc_fns = options.alloc_fns;
   provenance_.ignore_fns = options.ignore_fns;
+  if (request.options.resident) provenance_.default_metric = kResident;
   if (options.wall) provenance_.default_metric = kWall;
 }
 
 Recording::~Recording() {
+  context_.rss_poller.Stop();
   jobs_.AwaitIdle();
   context_.services.kernel.recording_losses.Erase(context_.settings.number);
 }
@@ -79,11 +81,14 @@ void Recording::Start(std::span<const HeldProcess> processes,
   // An injection cannot be undone, so whatever could refuse the attach is tried first.
   if (options.inject && !settings.launched) start_sampling();
   if (options.wall) PrepareThreadSampler();
+  if ((options.resident && settings.has_bpf) || options.timeline.pages_as_heap)
+    mapping_calls_ = kernel.WatchMappings();
   if (membership.is_open()) WatchScope();
   uint32_t flags = membership.KernelFlags();
   if (settings.launched || options.children) flags |= RECORDING_FOLLOWS_CHILDREN;
   if (options.unwind == UnwindMode::kCopy) flags |= RECORDING_COPIES_STACKS;
   if (options.wall) flags |= RECORDING_SAMPLES_THREADS;
+  if (mapping_calls_) flags |= RECORDING_FOLLOWS_MAPPINGS;
   const Peer& owner = membership.owner();
   loop_.Call([&] { kernel.Configure({settings.number, flags, owner.uid, owner.gid}); });
 
@@ -97,6 +102,8 @@ void Recording::Start(std::span<const HeldProcess> processes,
   provenance_.start_unix_ns = Now(CLOCK_REALTIME);
   started_ = Now();
   if (thread_sampler_) thread_sampler_->Start();
+  context_.rss_poller.Start(
+      [this](const std::set<pid_t>& pids) { SplitResident(&pids, kPatienceForList); });
   if (!settings.launched && !settings.is_service) descendants_.Begin(PidsOf(processes));
   if (!settings.launched) context_.governor.AwaitFirstVerdict();
 }
@@ -111,6 +118,25 @@ void Recording::PrepareThreadSampler() {
       ThreadSampler::Hooks{.live_processes = [this] { return context_.live.All(); },
                            .has_seen_lock = [this] { return context_.has_seen_lock.load(); },
                            .note_failure = note_failure});
+}
+
+void Recording::SplitResident(const std::set<pid_t>* pids, int64_t patience_ns) {
+  if (!context_.settings.options.resident) return;
+  for (const auto step : {&ProcessHandler::ScanPages, &ProcessHandler::SplitResident}) {
+    EventRouter::Queues queues = loop_.Call([this] {
+      if (router_.closed()) return EventRouter::Queues();
+      dispatcher_.ReadEvents();
+      return router_.StartAllWork();
+    });
+    // The poller's scans must not pile up behind a handler that is stuck.
+    std::erase_if(queues, [&](const auto& queue) {
+      if (pids == nullptr) return false;
+      return !pids->contains(queue->handler().pid()) ||
+             (step == &ProcessHandler::ScanPages && !queue->AwaitHandled(patience_ns));
+    });
+    for (const auto& queue : queues) queue->Post(step);
+    CountStuck(queues, patience_ns);
+  }
 }
 
 void Recording::WatchScope() {
@@ -177,6 +203,9 @@ void Recording::Stop() {
   const int64_t now = Now();
   samplers_.clear();
   if (thread_sampler_) thread_sampler_->Stop();
+  context_.rss_poller.Stop();
+  SplitResident(nullptr, kPatienceForStop);
+  mapping_calls_.reset();
   descendants_.Measure();
   const EventRouter::Queues queues = loop_.Call([&] {
     dispatcher_.ReadEvents();
@@ -246,6 +275,7 @@ bool Recording::CatchUpBriefly() {
 }
 
 size_t Recording::CatchUp() {
+  SplitResident(nullptr, kPatienceForReport);
   const int64_t now = Now();
   const auto [queues, is_last] = loop_.Call([this] {
     if (!router_.closed()) dispatcher_.ReadEventsAndCounts();

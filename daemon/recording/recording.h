@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -54,6 +55,8 @@ class Recording {
 
  private:
   void PrepareThreadSampler();
+  // Takes a reading for --resident of these processes, or of all.
+  void SplitResident(const std::set<pid_t>* pids, int64_t patience_ns);
   void WatchScope();
   void AttachToNewCgroup();
   // Gives the number of processes whose handlers are stuck.
@@ -84,6 +87,7 @@ class Recording {
   int64_t descendants_measured_ = 0;
   std::vector<UniqueFd> samplers_;
   std::optional<ThreadSampler> thread_sampler_;
+  std::shared_ptr<void> mapping_calls_;  // Keeps them watched.
 };
 
 }  // namespace profd

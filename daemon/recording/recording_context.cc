@@ -22,6 +22,8 @@ RecordingContext::RecordingContext(Services& shared, const Request& request, con
           .has_bpf = shared.kernel.has_bpf(),
           .memory = shared.memory.OpenRecording(owner.uid)} {
   RecordOptions& options = settings.options;
+  ApplyMassifModes(options);
+  options.resident |= options.leaks;
   Validate(request.scope, options);
   if (!settings.has_bpf) DoWithoutBpf();
   if (options.freq > 0) options.event = ChooseEvent(services.kernel, options.event);
@@ -33,7 +35,12 @@ void RecordingContext::DoWithoutBpf() {
       !options.count_calls.empty() || options.wall) {
     throw Error(
         "without root, only the heap can be recorded, through the in-process library; for CPU "
-        "samples, --wall, --count-calls and uprobes, use sudo or start the profd service");
+        "samples, --wall, --pages-as-heap, --count-calls and uprobes, use sudo or start the profd "
+        "service");
+  }
+  if (options.resident) {
+    Note({warning_code::kUnprivileged, Caveat::kResidency, Caveat::Effect::kPartial,
+          "without the daemon mmap is not seen, so its memory is [unexplained]; use sudo"});
   }
   const bool wanted_samples = std::exchange(options.freq, 0) > 0;
   Note({warning_code::kUnprivileged,

@@ -10,6 +10,7 @@
 #include "daemon/recording/live_processes.h"
 #include "daemon/recording/membership.h"
 #include "daemon/recording/process_list.h"
+#include "daemon/recording/rss_poller.h"
 #include "daemon/sources/kernel/mapping_watch.h"
 #include "daemon/sources/overhead_governor.h"
 
@@ -37,6 +38,7 @@ class RecordingContext {
   CgroupLabels cgroup_labels;
   ProcessList processes{services, settings};
   LiveProcesses live;
+  RssPoller rss_poller{settings};
   DroppedEvents dropped;
   std::atomic<bool> has_seen_lock = false;  // Some sampled thread has waited for one.
   std::atomic<int64_t> cpu_time_ns = 0;

@@ -125,6 +125,28 @@ void NoteManagedHeaps(const Recorded& recorded, Trust& trust) {
   }
 }
 
+// A block that the ledger lacks would pass for slack.
+void NoteDoubtsAboutResidency(const Recorded& recorded, Trust& trust) {
+  for (Caveat caveat : std::vector(trust.caveats())) {
+    if ((caveat.scope & Caveat::kLedger) == 0 || caveat.effect != Effect::kPartial) continue;
+    caveat.scope = Caveat::kResidency;
+    trust.Note(caveat);
+  }
+  const auto lacks_blocks = [](const Tally::Contents& tally) {
+    return tally.resident && !tally.resident->follows_blocks;
+  };
+  if (std::ranges::any_of(recorded.tallies, lacks_blocks)) {
+    trust.Note({warning_code::kResidentLacksBlocks, Caveat::kResidency, Effect::kNone,
+                "malloc's blocks were not all followed, so [allocator memory] holds both blocks "
+                "and slack; "
+                "to split it, record with --heap exact, and on a busy process --inject"});
+  }
+  if (!recorded.options.ignore_fns.empty()) {
+    trust.Note({warning_code::kResidentLacksBlocks, Caveat::kResidency, Effect::kPartial,
+                "the blocks that --ignore-fn leaves out count as [allocator slack]"});
+  }
+}
+
 }  // namespace
 
 void LeaveOutWindowsBesideTotals(Recorded& recorded) {
@@ -194,9 +216,11 @@ Trust Assess(const Recorded& recorded) {
   }
   NoteLostDetail(recorded, trust);
   NoteLostEvents(recorded, trust);
-  if (recorded.options.heap == HeapMode::kOff) return trust;
-  NoteManagedHeaps(recorded, trust);
-  NoteMissingAllocators(recorded, trust);
+  if (recorded.options.heap != HeapMode::kOff) {
+    NoteManagedHeaps(recorded, trust);
+    NoteMissingAllocators(recorded, trust);
+  }
+  if (recorded.options.resident) NoteDoubtsAboutResidency(recorded, trust);
   return trust;
 }
 

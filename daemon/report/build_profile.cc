@@ -7,6 +7,7 @@
 #include "daemon/report/assess.h"
 #include "daemon/report/process_writer.h"
 #include "daemon/report/recorded.h"
+#include "daemon/report/resident_writer.h"
 #include "daemon/report/wait_writer.h"
 #include "profile/metrics.h"
 
@@ -46,6 +47,13 @@ void StartClocksWithRecording(Profile& profile, int64_t preparation_ns) {
     if (timeline.options.time_unit != TimeUnit::kMilliseconds) continue;
     for (Snapshot& snapshot : timeline.snapshots) snapshot.time -= std::min(snapshot.time, lead);
   }
+  const auto move = [lead](RssReading& reading) {
+    reading.time_ms -= std::min(reading.time_ms, lead);
+  };
+  for (RssHistory& history : profile.rss) {
+    for (RssReading* reading : {&history.first, &history.highest, &history.last}) move(*reading);
+    std::ranges::for_each(history.readings, move);
+  }
 }
 
 void DescribeHeap(Provenance& provenance, HeapMode mode, const Trust& trust,
@@ -73,6 +81,7 @@ std::vector<HeapHistory> WriteSamples(ProfileBuilder& builder, Recorded& recorde
   ReserveRoom(builder.profile(), recorded);
   StackShaper shaper(builder, recorded.stacks->tree, names,
                      {recorded.options.alloc_fns, recorded.options.ignore_fns});
+  ResidentWriter residency(builder, shaper, columns);
   std::vector<HeapHistory> histories;
   for (size_t i = 0; i < recorded.tallies.size(); i++) {
     Tally::Contents& tally = recorded.tallies[i];
@@ -83,6 +92,7 @@ std::vector<HeapHistory> WriteSamples(ProfileBuilder& builder, Recorded& recorde
       if (i == 0 && lost.count > 0) writer.WriteCount(spec.kind, 0, Tally::kLostStack, lost);
     }
     waits.Write(writer, tally);
+    residency.Write(writer, tally, recorded.provenance.attached);
     if (!columns.ledger.empty() && tally.ledger && !recorded.processes[i].omits_heap) {
       histories.push_back(writer.WriteLedger(std::move(*tally.ledger)));
     }

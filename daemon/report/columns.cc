@@ -36,6 +36,7 @@ Columns AddColumns(ProfileBuilder& builder, const RecordOptions& options, const 
   columns.wall = add(kWall);
   columns.wait = add(kWait);
   columns.blocking = add(kBlocking);
+  columns.resident = add(kResident);
   // Sizes are true only if every block was followed.
   columns.has_sizes = FindMetric(builder.profile(), kInuseObjects) != nullptr;
   return columns;

@@ -28,6 +28,7 @@ struct Columns {
   OptionalMetric wall;
   OptionalMetric wait;
   OptionalMetric blocking;
+  OptionalMetric resident;
   bool has_sizes = false;
 };
 

@@ -7,6 +7,8 @@
 #include <map>
 
 #include "common/error.h"
+#include "common/resident_part.h"
+#include "common/spelling.h"
 #include "daemon/model/code/own_frames.h"
 #include "daemon/model/stacks/file_names.h"
 #include "profile/warning_codes.h"
@@ -183,6 +185,9 @@ void FrameNames::ResolveSynthetic(Frames frames) {
         break;
       case Marker::kRecursion:
         location = builder_.AddNamedFrame("[recursion]");
+        break;
+      case Marker::kBeforeAttach:
+        location = builder_.AddNamedFrame(Spelling(ResidentPart::kBeforeAttach));
         break;
       case Marker::kOmitted:
         location = builder_.AddNamedFrame("[omitted]");

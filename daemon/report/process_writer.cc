@@ -34,7 +34,8 @@ ProcessWriter::ProcessWriter(ProfileBuilder& builder, StackShaper& shaper, const
       process_(builder.AddProcess(traced.process)),
       tally_(tally),
       omits_heap_(traced.omits_heap),
-      allocation_nodes_(tally.counts.size(), kNotYetKnown) {
+      allocation_nodes_(tally.counts.size(), kNotYetKnown),
+      heap_samples_(tally.counts.size(), kNotYetKnown) {
   for (const auto& [key, value] : traced.labels) labels_.push_back({key, value});
 }
 
@@ -49,7 +50,6 @@ void ProcessWriter::WriteCount(count_kind kind, ThreadKey thread, StackId stack,
 }
 
 HeapHistory ProcessWriter::WriteLedger(LedgerReport ledger) {
-  heap_samples_.assign(tally_.counts.size(), kNotYetKnown);
   for (StackId stack = 0; stack < ledger.stacks.size(); stack++) {
     const StackHeap& heap = ledger.stacks[stack];
     if (heap.inuse_objects == 0 && heap.peak_space == 0 && heap.temp_objects == 0) continue;

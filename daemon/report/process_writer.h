@@ -29,7 +29,7 @@ class ProcessWriter {
                 const ProcessSnapshot& traced, const Tally::Contents& tally);
 
   void WriteCount(count_kind kind, ThreadKey thread, StackId stack, const amount& sum);
-  // Call it at most once.
+  // Call it last, and at most once.
   HeapHistory WriteLedger(LedgerReport ledger);
 
   // For the writers of other figures.
@@ -38,11 +38,11 @@ class ProcessWriter {
   void Add(OptionalMetric metric, SampleId sample, uint64_t value);
   ThreadId ThreadOf(ThreadKey key);
   NodeId WholeStack(StackId stack);
+  // Nothing for an allocation that --ignore-fn leaves out, as with NodeOf.
+  std::optional<SampleId> HeapSample(StackId stack);
 
  private:
-  // These give nothing for an allocation that --ignore-fn leaves out.
   std::optional<NodeId> NodeOf(count_kind kind, StackId stack);
-  std::optional<SampleId> HeapSample(StackId stack);
 
   ProfileBuilder& builder_;
   StackShaper& shaper_;

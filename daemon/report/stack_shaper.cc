@@ -1,5 +1,7 @@
 #include "daemon/report/stack_shaper.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
 
@@ -70,7 +72,8 @@ NodeId StackShaper::Translate(StackNode node) {
 bool StackShaper::IsCode(StackNode node) const {
   if (node == kEmptyStack) return false;
   const Frame& frame = FrameAt(node);
-  return frame.kind != FrameKind::kSynthetic || frame == Frame::Of(Marker::kUnmapped);
+  return frame.kind != FrameKind::kSynthetic || frame == Frame::Of(Marker::kUnmapped) ||
+         frame == Frame::Of(Marker::kBeforeAttach);
 }
 
 NodeId StackShaper::TranslateWhole(StackNode leaf) {
@@ -111,7 +114,12 @@ NodeId StackShaper::ForCall(StackNode leaf) {
 std::optional<NodeId> StackShaper::ForAllocation(StackNode leaf) {
   StackNode site = leaf;
   while (IsCode(site) && !RoleOf(site).site) site = tree_.ParentOf(site);
-  if (IsCode(site) && RoleOf(site).is_ignored) return std::nullopt;
+  for (StackNode node = site; !filter_.ignore_fns.empty() && IsCode(node);
+       node = tree_.ParentOf(node)) {
+    const Role& role = RoleOf(node);
+    if (role.is_ignored) return std::nullopt;
+    if (role.site && !role.is_nameless) break;
+  }
   const NodeId node = IsCode(site)
                           ? builder_.AddNode(Translate(tree_.ParentOf(site)), *RoleOf(site).site)
                           : TranslateWhole(leaf);
@@ -119,6 +127,27 @@ std::optional<NodeId> StackShaper::ForAllocation(StackNode leaf) {
   StackNode root = leaf;
   while (tree_.ParentOf(root) != kEmptyStack) root = tree_.ParentOf(root);
   return FrameAt(root) == Frame::Of(Marker::kTruncated) ? node : UnderRuntimeRoot(node);
+}
+
+NodeId StackShaper::ForMapping(StackNode leaf) {
+  static const RE2 wrappers("_*(GI_+)?(mmap(64)?|mremap|syscall)");
+  const Profile& profile = builder_.profile();
+  const auto is_wrapper = [&](StackNode node) {
+    const Line& outermost = profile.locations[NameOf(node).location].lines.back();
+    return RE2::FullMatch(profile.functions[outermost.function].name, wrappers);
+  };
+  while (IsCode(leaf) && IsCode(tree_.ParentOf(leaf)) && is_wrapper(leaf))
+    leaf = tree_.ParentOf(leaf);
+  return ForAllocation(leaf).value_or(TranslateWhole(leaf));
+}
+
+StackShaper::Origin StackShaper::OriginOf(StackNode leaf) {
+  if (leaf == kEmptyStack) return Origin::kProgram;
+  if (NameOf(leaf).is_ours) return Origin::kOwnLibrary;
+  for (StackNode node = leaf; node != kEmptyStack; node = tree_.ParentOf(node)) {
+    if (NameOf(node).is_ours) return Origin::kBelowHook;
+  }
+  return RoleOf(leaf).is_dynamic_linker ? Origin::kDynamicLinker : Origin::kProgram;
 }
 
 NodeId StackShaper::UnderRuntimeRoot(NodeId node) {
@@ -147,6 +176,7 @@ const StackShaper::Role& StackShaper::RoleOf(StackNode node) {
       location.lines, [&](const Line& line) { return !filter_.Drops(name_of(line)); });
   if (kept == location.lines.end()) return role;
   role.is_ignored = filter_.Ignores(name_of(*kept));
+  role.is_nameless = IsNameless(name_of(*kept));
   location.lines.erase(location.lines.begin(), kept);
   role.site = builder_.AddLocation(location);
   return role;

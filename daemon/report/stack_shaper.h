@@ -21,7 +21,13 @@ class StackShaper {
   NodeId ForCall(StackNode leaf);
   // Ends at the allocator's caller. Nothing if --ignore-fn applies.
   std::optional<NodeId> ForAllocation(StackNode leaf);
+  // Ends at the caller of mmap, or of its like.
+  NodeId ForMapping(StackNode leaf);
   NodeId ForLostStack();
+
+  // Who made a system call.
+  enum class Origin : uint8_t { kProgram, kDynamicLinker, kOwnLibrary, kBelowHook };
+  Origin OriginOf(StackNode leaf);
 
  private:
   // What a frame means to an allocation's stack.
@@ -29,6 +35,7 @@ class StackShaper {
     std::optional<LocationId> site;  // Less the allocator functions; nothing if it is all such.
     bool is_known = false;
     bool is_ignored = false;
+    bool is_nameless = false;
     bool is_dynamic_linker = false;
     bool is_language_runtime = false;
     bool keeps_blocks = false;

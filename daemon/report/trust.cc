@@ -14,6 +14,8 @@ Caveat::Scope ScopeOf(MetricFamily family) {
       return Caveat::kLedger;
     case MetricFamily::kWaits:
       return Caveat::kWaits;
+    case MetricFamily::kResidency:
+      return Caveat::kResidency;
     case MetricFamily::kCallCounts:
       break;
   }

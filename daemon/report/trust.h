@@ -21,6 +21,7 @@ class Trust {
   Caveat::Effect EffectOn(Caveat::Scope scope) const;
   Accuracy AccuracyOf(Caveat::Scope scope) const;
   std::vector<Warning> Warnings() const;
+  const std::vector<Caveat>& caveats() const { return caveats_; }
 
  private:
   std::vector<Caveat> caveats_;

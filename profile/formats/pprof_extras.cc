@@ -1,5 +1,6 @@
 #include "profile/formats/pprof_extras.h"
 
+#include <algorithm>
 #include <concepts>
 #include <protozero/pbf_writer.hpp>
 #include <type_traits>
@@ -18,7 +19,7 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
 // goes at the end of its list.
 void ListFields(auto& visit, MaybeConst<Profile> auto& v) {
   visit(v.provenance, v.processes, v.threads, v.sizes, v.timelines, v.warnings, v.retentions,
-        v.lock_waits);
+        v.lock_waits, v.rss, v.mappings);
 }
 void ListFields(auto& visit, MaybeConst<Provenance> auto& v) {
   visit(v.command, v.start_unix_ns, v.duration_ns, v.event, v.requested_freq, v.cpu_time_ns,
@@ -43,9 +44,16 @@ void ListFields(auto& visit, MaybeConst<Retention> auto& v) {
   visit(v.sample, v.growth, v.mean_age_ns);
 }
 void ListFields(auto& visit, MaybeConst<LockWait> auto& v) { visit(v.waiter, v.holder, v.time_ns); }
+void ListFields(auto& visit, MaybeConst<RssHistory> auto& v) {
+  visit(v.process, v.first, v.highest, v.last, v.peak_bytes, v.is_live, v.readings);
+}
+void ListFields(auto& visit, MaybeConst<RssReading> auto& v) { visit(v.time_ms, v.bytes); }
+void ListFields(auto& visit, MaybeConst<MappedMemory> auto& v) {
+  visit(v.sample, v.ranges, v.resident_bytes, v.growth, v.mean_age_ns);
+}
 void ListFields(auto& visit, MaybeConst<TimelineOptions> auto& v) {
   visit(v.time_unit, v.detailed_freq, v.max_snapshots, v.peak_inaccuracy, v.heap_admin, v.alignment,
-        v.stacks);
+        v.stacks, v.heap, v.pages_as_heap);
 }
 void ListFields(auto& visit, MaybeConst<Snapshot> auto& v) {
   visit(v.time, v.useful_bytes, v.extra_bytes, v.stack_bytes, v.kind, v.holdings);
@@ -156,6 +164,25 @@ void CheckSnapshot(const Snapshot& snapshot, size_t sample_count) {
   }
 }
 
+void CheckResidency(const Profile& profile, size_t sample_count) {
+  int64_t sum = 0;
+  const auto check = [&sum](const RssReading& reading) {
+    for (const uint64_t value : {reading.time_ms, reading.bytes}) AddUnsigned(value, sum);
+  };
+  for (const RssHistory& history : profile.rss) {
+    RequireInRange(history.process < profile.processes.size(), "the process of an RSS");
+    for (const RssReading& reading : {history.first, history.highest, history.last}) check(reading);
+    std::ranges::for_each(history.readings, check);
+    AddUnsigned(history.peak_bytes, sum);
+  }
+  for (const MappedMemory& mapped : profile.mappings) {
+    RequireInRange(mapped.sample < sample_count && mapped.mean_age_ns >= 0, "a stack's mappings");
+    AddUnsigned(mapped.ranges, sum);
+    AddUnsigned(mapped.resident_bytes, sum);
+    AddMagnitude(mapped.growth, sum);
+  }
+}
+
 }  // namespace
 
 std::string EncodeExtras(const Profile& profile) {
@@ -197,6 +224,7 @@ void DecodeExtras(std::string_view message, size_t sample_count, ReadingBudget& 
                    "a wait for a lock");
     AddMagnitude(wait.time_ns, waited);
   }
+  CheckResidency(profile, sample_count);
   int64_t frees = 0;
   for (const Timeline& timeline : profile.timelines) {
     for (const uint64_t count : {timeline.older_frees, timeline.late_older_frees})

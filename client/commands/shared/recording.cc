@@ -40,11 +40,15 @@ RecordOptions RecordedOptions(const Invocation& invocation) {
 }
 
 // Refuses a view that would otherwise fail only after a long recording.
-void CheckHeapSuffices(const ViewOptions& view, HeapMode heap) {
-  const bool follows_blocks = heap == HeapMode::kExact || heap == HeapMode::kAuto;
+void CheckHeapSuffices(const ViewOptions& view, const RecordOptions& options) {
+  const HeapMode heap = options.heap;
+  const bool follows_blocks =
+      heap == HeapMode::kExact || heap == HeapMode::kAuto || options.timeline.pages_as_heap;
   const bool has_timeline = follows_blocks || heap == HeapMode::kSampled;
   if ((view.view == View::kTimeline || view.format == Format::kMassif) && !has_timeline) {
-    throw UsageError("--timeline and massif files need --heap exact or --heap sampled");
+    throw UsageError(options.timeline.heap
+                         ? "--timeline and massif files need --heap exact or --heap sampled"
+                         : "--heap=no leaves nothing on the timeline; add --stacks=yes");
   }
   if (view.view == View::kLeaks && !follows_blocks)
     throw UsageError("--leaks needs --heap exact; on a busy process, add --inject");
@@ -79,7 +83,7 @@ void CheckRecordingPlan(const Invocation& invocation) {
   const RecordOptions options = RecordedOptions(invocation);
   Validate(options);
   Validate(PrintedView(invocation));
-  CheckHeapSuffices(SavedView(invocation), options.heap);
+  CheckHeapSuffices(SavedView(invocation), options);
   if (invocation.output.empty()) {
     if (invocation.format == Format::kPprof) throw UsageError("--format pprof needs -o FILE");
     return;
@@ -97,6 +101,8 @@ Request AttachRequest(const Invocation& invocation) {
                   .scope = invocation.scope,
                   .options = RecordedOptions(invocation),
                   .cancel_on_hangup = true};
+  request.options.leaks =
+      invocation.view.view == View::kLeaks && !request.options.timeline.pages_as_heap;
   if (invocation.scope.kind == Scope::Kind::kName) {
     const Pattern checked("--name", invocation.scope.value);
   }

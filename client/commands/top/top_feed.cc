@@ -20,7 +20,9 @@ std::vector<RecordingInfo> ListRecordings(const std::string& socket) {
 // A recording of these processes that is under way.
 std::optional<RecordingInfo> FindRecordingOf(const std::string& socket, const Request& attach) {
   // One that is found may lack these, and does not say so.
-  if (attach.pids.empty() || attach.options.children || attach.options.wall) return std::nullopt;
+  if (attach.pids.empty() || attach.options.children || attach.options.wall ||
+      attach.options.resident)
+    return std::nullopt;
   for (const RecordingInfo& recording : ListRecordings(socket)) {
     const auto has = [&](int32_t pid) { return std::ranges::count(recording.pids, pid) > 0; };
     if (recording.state == RecordingState::kRecording && std::ranges::all_of(attach.pids, has))

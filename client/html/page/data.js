@@ -25,6 +25,7 @@
  * @property {string} event
  * @property {number} freq
  * @property {string} heap
+ * @property {string} rss The header's line about it.
  * @property {{text: string, metrics: string[]}[]} warnings
  *
  * @typedef {object} Snapshot
@@ -35,7 +36,8 @@
  * @property {boolean} peak
  * @property {[number, number][]} holders The functions that hold most, with their bytes.
  *
- * @typedef {{process: string, inBytes: boolean, snapshots: Snapshot[]}} Timeline
+ * @typedef {{time: number, bytes: number}} RssReading Its time is in milliseconds.
+ * @typedef {{process: string, inBytes: boolean, snapshots: Snapshot[], rss: RssReading[]}} Timeline
  *
  * @typedef {object} PageData
  * @property {Source} source

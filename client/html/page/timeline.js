@@ -34,7 +34,9 @@ function peakOf(snapshots) {
 /** @param {Snapshot[]} snapshots */
 function timelineScales(snapshots) {
   const {width, height} = byId('timeline').getBoundingClientRect();
-  const end = Math.max(1, snapshots[snapshots.length - 1].time);
+  const {rss, inBytes} = data.timelines[state.timeline];
+  const lastRead = inBytes ? 0 : rss[rss.length - 1]?.time ?? 0;
+  const end = Math.max(1, snapshots[snapshots.length - 1].time, lastRead);
   const most = snapshots.reduce((high, snapshot) => Math.max(high, heightOf(snapshot)), 4);
   const step = 2 ** Math.ceil(Math.log2(most / 5));
   const ceiling = step * Math.ceil(most / step);
@@ -62,6 +64,20 @@ function timelineAxes({x, y, end, step, ceiling}) {
   return parts;
 }
 
+/**
+ * It has a scale of its own, since beside it a small heap would be flat.
+ * @param {ReturnType<typeof timelineScales>} scales
+ */
+function rssCurve({x, y, end, ceiling}) {
+  const {rss, inBytes} = data.timelines[state.timeline];
+  if (inBytes || rss.length === 0) return [];
+  const highest = rss.reduce((most, {bytes}) => Math.max(most, bytes), 1);
+  const points = rss.map(({time, bytes}) => `${x(time)},${y(ceiling * bytes / highest)}`).join(' ');
+  const place = {class: 'rss', x: x(end), y: y(ceiling) - 9, 'text-anchor': 'end'};
+  return [svg('polyline', {class: 'rss', points}),
+          svg('text', place, `RSS, on its own scale: up to ${formatBytes(highest)}`)];
+}
+
 function drawTimeline() {
   const {snapshots} = data.timelines[state.timeline];
   const scales = timelineScales(snapshots);
@@ -77,9 +93,11 @@ function drawTimeline() {
       ...timelineAxes(scales),
       ...layers.map(({color, top}) => {
         const outline = snapshots.map((s) => `${x(s.time)},${y(top(s))}`).join(' ');
-        const points = `${x(snapshots[0].time)},${y(0)} ${outline} ${x(end)},${y(0)}`;
+        const last = `${x(end)},${y(top(snapshots[snapshots.length - 1]))}`;
+        const points = `${x(snapshots[0].time)},${y(0)} ${outline} ${last} ${x(end)},${y(0)}`;
         return svg('polygon', {points, fill: color});
       }),
+      ...rssCurve(scales),
       svg('line', {class: 'chosen', x1: x(shown.time), x2: x(shown.time), y1: 0, y2: y(0)}),
       ...snapshots.filter(({holders}) => holders.length)
           .map((s) => svg('circle', {class: 'mark', r: 3, ...dot(s)})),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -59,6 +60,15 @@ class AddressTable {
     return value;
   }
 
+  // Calls `visit(address, value)` for the entries whose hashes are from `first` to `last`. An
+  // address keeps its hash, so the table may change between one span and the next.
+  void ForEach(uint64_t first, uint64_t last, const auto& visit) const {
+    if (first <= last_moved_hash_)
+      ForEachIn(slots_, first, std::min(last, last_moved_hash_), visit);
+    if (last > last_moved_hash_)
+      ForEachIn(old_, std::max(first, last_moved_hash_ + 1), last, visit);
+  }
+
  private:
   struct Slot {
     uint64_t address;
@@ -81,6 +91,14 @@ class AddressTable {
   }
 
   const Slots& SlotsFor(uint64_t hash) const { return hash <= last_moved_hash_ ? slots_ : old_; }
+
+  void ForEachIn(const Slots& slots, uint64_t first, uint64_t last, const auto& visit) const {
+    const Slot* last_home = slots.Home(last);
+    for (const Slot* slot = slots.Home(first); slot <= last_home || slot->address != 0; ++slot) {
+      if (slot->address != 0 && Hash(slot->address) - first <= last - first)
+        visit(slot->address, slot->value);
+    }
+  }
 
   // The slot with this address, or else the free one where it belongs.
   static Slot* Probe(Slot* slot, uint64_t address) {

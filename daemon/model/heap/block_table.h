@@ -48,6 +48,12 @@ class BlockTable {
   }
   std::optional<LiveBlock> Take(uint64_t address) { return Unpack(address, table_.Take(address)); }
 
+  // Calls `visit(block)` for one span of hashes; see AddressTable.
+  void ForEach(uint64_t first, uint64_t last, const auto& visit) const {
+    table_.ForEach(first, last,
+                   [&](uint64_t address, uint64_t value) { visit(Peek(address, value)); });
+  }
+
  private:
   // From the top, a slot has this flag, 17 bits of size, 12 of birth, 10 of thread and 24 of stack.
   static constexpr uint64_t kListed = uint64_t{1} << 63;
@@ -74,19 +80,24 @@ class BlockTable {
     return kListed | index;
   }
 
+  LiveBlock Peek(uint64_t address, uint64_t value) const {
+    if ((value & kListed) != 0) [[unlikely]]
+      return list_[value & ~kListed];
+    const uint64_t size = value >> kSizeShift;
+    return {address,
+            size,
+            static_cast<uint32_t>(value >> kThreadShift) & kThreadMask,
+            static_cast<uint32_t>(value) & LiveBlock::kIgnored,
+            UsualPadding(size),
+            static_cast<uint16_t>(value >> kBornShift & kBornMask)};
+  }
+
   std::optional<LiveBlock> Unpack(uint64_t address, std::optional<uint64_t> value) {
     if (!value) return std::nullopt;
-    if ((*value & kListed) == 0) [[likely]] {
-      const uint64_t size = *value >> kSizeShift;
-      return LiveBlock{address,
-                       size,
-                       static_cast<uint32_t>(*value >> kThreadShift) & kThreadMask,
-                       static_cast<uint32_t>(*value) & LiveBlock::kIgnored,
-                       UsualPadding(size),
-                       static_cast<uint16_t>(*value >> kBornShift & kBornMask)};
-    }
+    const LiveBlock block = Peek(address, *value);
+    if ((*value & kListed) == 0) [[likely]]
+      return block;
     const uint64_t index = *value & ~kListed;
-    const LiveBlock block = list_[index];
     list_[index].address = first_free_;
     first_free_ = index;
     return block;

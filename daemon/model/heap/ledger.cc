@@ -49,6 +49,9 @@ class Ledger::State {
 
   uint64_t Peak() const { return accounts_.peak(); }
 
+  uint64_t InUse() const { return accounts_.total(); }
+  const std::optional<BlockTable>& blocks() const { return blocks_; }
+
   LedgerReport Report(ReportTimes times) const {
     LedgerReport report{.timeline = counts_, .untracked_blocks = untracked_blocks_};
     accounts_.Describe(report);
@@ -272,6 +275,25 @@ Ledger::~Ledger() = default;
 [[gnu::flatten]] void Ledger::Apply(std::span<const HeapEvent> events) { state_->Apply(events); }
 void Ledger::Close() { state_->Close(); }
 uint64_t Ledger::Peak() const { return state_->Peak(); }
+uint64_t Ledger::InUse() const { return state_->InUse(); }
+
+std::optional<size_t> Ledger::BlockCount() const {
+  const std::optional<BlockTable>& table = state_->blocks();
+  return table ? std::optional(table->size()) : std::nullopt;
+}
+
+void Ledger::ListBlocks(uint64_t slice, uint64_t slices, std::vector<BlockPlace>& blocks) const {
+  const std::optional<BlockTable>& table = state_->blocks();
+  if (!table) return;
+  const auto first_hash = [slices](uint64_t index) {
+    return static_cast<uint64_t>((__uint128_t{index} << 64) / slices);
+  };
+  table->ForEach(first_hash(slice), first_hash(slice + 1) - 1, [&](const LiveBlock& block) {
+    if (block.stack != LiveBlock::kIgnored)
+      blocks.push_back({block.address, block.size, block.stack});
+  });
+}
+
 LedgerReport Ledger::Report(ReportTimes times) const { return state_->Report(times); }
 
 }  // namespace profd

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "common/record_options.h"
 #include "daemon/base/memory_budget.h"
@@ -31,6 +33,12 @@ struct HeapEvent {
   Kind kind = Kind::kAllocate;
 };
 
+struct BlockPlace {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  StackId stack = 0;
+};
+
 // One process's live blocks, peak and timeline, from its heap events in order. Calls and bytes
 // are summed by the source of the events instead. Any sequence of events is safe: they come from
 // an untrusted process. Not thread-safe.
@@ -54,6 +62,12 @@ class Ledger {
   void Close();
   // The most bytes that were in use at once.
   uint64_t Peak() const;
+  uint64_t InUse() const;
+  // Nothing once it is closed.
+  std::optional<size_t> BlockCount() const;
+  // Appends one of `slices` parts of the blocks. One that lives through the calls for all parts is
+  // in exactly one, whatever events come between them.
+  void ListBlocks(uint64_t slice, uint64_t slices, std::vector<BlockPlace>& blocks) const;
   LedgerReport Report(ReportTimes times = {}) const;
 
  private:

@@ -12,6 +12,7 @@ SnapshotSeries::SnapshotSeries(const TimelineOptions& options, StackAccounts& ac
 }
 
 Snapshot SnapshotSeries::Present(SnapshotKind kind) const {
+  if (!options_.heap) return {clock_ / Tick(), 0, 0, stack_bytes_, kind};
   return {clock_ / Tick(), accounts_.total(), extra_bytes_, stack_bytes_, kind};
 }
 
@@ -21,8 +22,8 @@ void SnapshotSeries::TakeRegular() {
 }
 
 void SnapshotSeries::TakePeak() {
-  const double margin = static_cast<double>(total()) * options_.peak_inaccuracy / 100;
-  peak_to_pass_ = total() + static_cast<uint64_t>(std::min(margin, double{kMaxByteSum}));
+  const double margin = static_cast<double>(Shown()) * options_.peak_inaccuracy / 100;
+  peak_to_pass_ = Shown() + static_cast<uint64_t>(std::min(margin, double{kMaxByteSum}));
   for (Entry& entry : entries_) {
     if (entry.snapshot.kind == SnapshotKind::kPeak) entry.snapshot.kind = SnapshotKind::kDetailed;
   }
@@ -35,6 +36,8 @@ void SnapshotSeries::Take(SnapshotKind kind) {
     ++since_detailed_;
   } else {
     since_detailed_ = 0;
+  }
+  if (kind != SnapshotKind::kEmpty && options_.heap) {
     entry.changes = accounts_.Changes();
     entry.holdings = accounts_.ForgetChanges();
     entry.distinct = entry.changes.size();
@@ -141,7 +144,8 @@ void SnapshotSeries::Describe(LedgerReport& report) const {
   }
   // A burst of events may have ended before the next snapshot was due. By the clock, the timeline
   // ends with the heap as it is; by bytes it stays comparable with massif's, row for row.
-  if (in_bytes_ || entries_.back().snapshot.useful_bytes == accounts_.total()) return;
+  if (in_bytes_ || !options_.heap || entries_.back().snapshot.useful_bytes == accounts_.total())
+    return;
   timeline.snapshots.push_back(Present(SnapshotKind::kDetailed));
   report.changes.push_back(accounts_.Changes());
   ++timeline.snapshots_taken;

@@ -23,18 +23,23 @@ class SnapshotSeries {
     clock_ = std::max(clock_, static_cast<uint64_t>(time_ns));
   }
 
-  void ChangeStackBytes(int64_t change) { stack_bytes_ += change; }
+  void ChangeStackBytes(int64_t change) {
+    if (!options_.heap && change < 0) ConsiderPeak();
+    stack_bytes_ += change;
+    if (!options_.heap && in_bytes_) clock_ = std::min(clock_ + std::abs(change), kMaxByteSum);
+  }
 
   // Comes just before the heap shrinks.
   void ConsiderPeak() {
-    if (total() > peak_to_pass_) [[unlikely]]
+    if (Shown() > peak_to_pass_) [[unlikely]]
       TakePeak();
   }
 
   // Comes after each change to the accounts.
   void Advance(int64_t useful_change, int64_t extra_change) {
     extra_bytes_ += extra_change;
-    if (in_bytes_) clock_ = std::min(clock_ + std::abs(useful_change + extra_change), kMaxByteSum);
+    if (in_bytes_ && options_.heap)
+      clock_ = std::min(clock_ + std::abs(useful_change + extra_change), kMaxByteSum);
     if (clock_ >= next_due_) [[unlikely]]
       TakeRegular();
   }
@@ -51,6 +56,7 @@ class SnapshotSeries {
   };
 
   uint64_t Tick() const { return in_bytes_ ? 1 : kMillisecond; }
+  uint64_t Shown() const { return options_.heap ? total() : stack_bytes_; }
   Snapshot Present(SnapshotKind kind) const;
   [[gnu::noinline]] void TakeRegular();
   [[gnu::noinline]] void TakePeak();

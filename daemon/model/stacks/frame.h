@@ -14,10 +14,11 @@ enum class FrameKind : uint8_t {
 };
 
 enum class Marker : uint8_t {
-  kTruncated,  // The root of a stack whose walk did not reach the end.
-  kUnmapped,   // An address in no known mapping.
-  kRecursion,  // In place of frames that all appear nearer the root.
-  kOmitted,    // In place of frames that the memory budget had no room for.
+  kTruncated,     // The root of a stack whose walk did not reach the end.
+  kUnmapped,      // An address in no known mapping.
+  kRecursion,     // In place of frames that all appear nearer the root.
+  kBeforeAttach,  // The whole stack of what was mapped before the recording.
+  kOmitted,       // In place of frames that the memory budget had no room for.
 };
 
 using CodeId = uint32_t;   // Numbers a recording's files and generated code.

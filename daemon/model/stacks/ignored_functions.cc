@@ -24,7 +24,8 @@ IgnoredFunctions::Verdict IgnoredFunctions::Judge(const Frame& frame) const {
   if (file != nullptr && IsOwnLibrary(*file)) return Verdict::kAskCaller;
   for (const std::string_view function : FunctionsAt(store_, frame)) {
     if (filter_.Drops(function)) continue;
-    return filter_.Ignores(function) ? Verdict::kIgnored : Verdict::kCounted;
+    if (filter_.Ignores(function)) return Verdict::kIgnored;
+    if (!IsNameless(function)) return Verdict::kCounted;
   }
   return Verdict::kAskCaller;
 }

@@ -35,6 +35,12 @@ StackId StackInterner::InternCallee(const callee& function) {
   return Tally::kLostStack;
 }
 
+StackId StackInterner::InternMarker(count_kind kind, Marker marker) {
+  shortened_ = {Frame::Of(marker)};
+  shortened_path_.clear();
+  return Add(kind, shortened_, shortened_path_, StackDetail::kFull);
+}
+
 void StackInterner::Locate(const RawStack& stack) {
   const std::span<const uint64_t> user = stack.user;
   if (!locator_.BeginStack(stack.time, stack.kind) || stack.complete != complete_) {

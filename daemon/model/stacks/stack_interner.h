@@ -23,6 +23,8 @@ class StackInterner {
   // The stack of a counted call of which only the callee is known. Without a callee it is
   // Tally::kLostStack.
   StackId InternCallee(const callee& function);
+  // A stack that has only this frame.
+  StackId InternMarker(count_kind kind, Marker marker);
 
  private:
   void Locate(const RawStack& stack);

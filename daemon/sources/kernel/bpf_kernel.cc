@@ -134,6 +134,9 @@ class BpfKernel final : public Kernel {
   }
   UniqueFd LinkThreadIterator(pid_t pid) override;
   std::shared_ptr<void> WatchReleases() override { return wait_programs_.Attach("on_waking"); }
+  std::shared_ptr<void> WatchMappings() override {
+    return mapping_programs_.Attach("on_call_exit");
+  }
   std::unique_ptr<MappingSource> NewMappingSource() override { return NewPerfMappingSource(); }
 
   int urgent_events() const override { return ring_->urgent_events(); }
@@ -156,6 +159,7 @@ class BpfKernel final : public Kernel {
 
   Skeleton skeleton_;
   LatePrograms wait_programs_{skeleton_, {"on_thread", "on_waking"}};
+  LatePrograms mapping_programs_{skeleton_, {"on_call_exit"}};
   std::optional<EventRing> ring_;
   bool has_multi_uprobes_ = false;
   std::optional<bool> has_private_stack_;

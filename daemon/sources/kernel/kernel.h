@@ -54,6 +54,8 @@ class Kernel : public KernelMaps {
   virtual UniqueFd LinkThreadIterator(pid_t /*pid*/) { throw Error(kNeedsBpf); }
   // The releases of sampled locks are reported for as long as anybody holds the result.
   virtual std::shared_ptr<void> WatchReleases() { throw Error(kNeedsBpf); }
+  // Likewise the calls that map and unmap memory.
+  virtual std::shared_ptr<void> WatchMappings() { throw Error(kNeedsBpf); }
   // A source that watches nothing yet.
   virtual std::unique_ptr<MappingSource> NewMappingSource() = 0;
 

@@ -7,6 +7,7 @@
 #include "daemon/model/stacks/stack_interner.h"
 #include "daemon/sources/kernel/kernel_stack_ids.h"
 #include "daemon/sources/kernel/stack_copy.h"
+#include "daemon/sources/resident/mapping_feed.h"
 #include "daemon/sources/waits/wait_feed.h"
 
 namespace profd {
@@ -14,8 +15,11 @@ namespace profd {
 // Turns the BPF programs' stacks, counts and events for one process into its Tally.
 class KernelFeed {
  public:
-  KernelFeed(std::shared_ptr<TracedProcess> traced, int64_t recording_began)
-      : traced_(std::move(traced)), recording_began_(recording_began), interner_(*traced_) {}
+  KernelFeed(std::shared_ptr<TracedProcess> traced, const RecordingSettings& settings)
+      : traced_(std::move(traced)),
+        recording_began_(settings.began),
+        interner_(*traced_),
+        mappings_(*traced_, settings, interner_) {}
 
   void AddPage(const stack_page_event& page);
   void AddStack(const stack_event& event);
@@ -25,7 +29,9 @@ class KernelFeed {
   void AddRelease(const release_event& event) {
     waits_.AddRelease(event, stacks_.Find(event.stack));
   }
+  void AddMapping(const mapping_event& event) { mappings_.Add(event, stacks_.Find(event.stack)); }
   WaitFeed& waits() { return waits_; }
+  const MappingLedger& mappings() const { return mappings_.ledger(); }
   // Call this when a copied stack was lost. Copies reuse one ID, which would otherwise still refer
   // to an earlier copy.
   void ForgetCopies();
@@ -36,6 +42,7 @@ class KernelFeed {
   StackInterner interner_;
   KernelStackIds stacks_;
   WaitFeed waits_{*traced_};
+  MappingFeed mappings_;
   absl::flat_hash_map<uint64_t, StackCopy> copies_;
 };
 

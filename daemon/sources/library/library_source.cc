@@ -244,7 +244,8 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
       plan_.arrival == Arrival::kUnwanted || !reason.empty() || stop.stop_requested();
   if (!declines) {
     traced_->tally.SetHeapSource(UsedHeapSource::kLibrary);
-    sink_.WatchRenames(channel::Layout::AddressIn(state.region));
+    traced_->library_region = channel::Layout::AddressIn(state.region);
+    sink_.WatchRenames(traced_->library_region);
     const std::lock_guard lock(mutex_);
     offered_state_ = state;
     offered_at_ = Now();

@@ -35,6 +35,10 @@ class Excerpter {
     part.warnings = whole_.warnings;
     part.sizes = OfCopiedSamples(whole_.sizes);
     part.retentions = OfCopiedSamples(whole_.retentions);
+    for (const LockWait& wait : whole_.lock_waits) {
+      if (!samples_.contains(wait.waiter) || !samples_.contains(wait.holder)) continue;
+      part.lock_waits.push_back({samples_[wait.waiter], samples_[wait.holder], wait.time_ns});
+    }
     for (Timeline timeline : whole_.timelines) {
       if (!processes_.contains(timeline.process)) continue;
       timeline.process = processes_[timeline.process];

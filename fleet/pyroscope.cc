@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <protozero/pbf_writer.hpp>
 
 #include "common/clock.h"
 #include "fleet/excerpt.h"
 #include "fleet/labels.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
+#include "profile/formats/pprof_schema.h"
+#include "profile/formats/proto_fields.h"
 #include "profile/metric_table.h"
 #include "profile/metrics.h"
 #include "profile/stack_tree.h"
@@ -73,23 +76,45 @@ Profile BareProfile(Profile profile, const std::vector<std::string_view>& metric
   profile.sizes.clear();
   profile.timelines.clear();
   profile.retentions.clear();
+  profile.lock_waits.clear();
   ClipStacks(profile);
   return profile;
 }
 
-void AddPieces(const Profile& bare, std::span<const SampleId> samples,
+// The period's type is part of a profile type's ID in Pyroscope. The writer gives one only beside
+// cpu or alloc_space, so this adds any that is missing, or a metric's ID would depend on what else
+// was recorded.
+std::string WithPeriodType(std::string message, const std::string& type, const std::string& unit) {
+  uint64_t strings = 0;
+  for (ProtoFields fields(message); fields.Next();) {
+    if (fields.tag() == pprof::top::kPeriodType) return message;
+    if (fields.tag() == pprof::top::kString) ++strings;
+  }
+  {
+    protozero::pbf_writer out(message);
+    out.add_string(pprof::top::kString, unit == kBytesUnit ? "space" : type);
+    out.add_string(pprof::top::kString, unit);
+    protozero::pbf_writer period(out, pprof::top::kPeriodType);
+    period.add_uint64(pprof::value_type::kType, strings);
+    period.add_uint64(pprof::value_type::kUnit, strings + 1);
+  }
+  return message;
+}
+
+void AddPieces(const Profile& bare, const std::string& type, std::span<const SampleId> samples,
                std::vector<std::string>& pieces) {
   if (samples.size() <= kMaxPushSamples) {
     Profile part = Excerpt(bare, samples);
     // Pyroscope treats profiles of one series with the same millisecond as replicas, and keeps only
     // one.
     part.provenance.start_unix_ns += static_cast<int64_t>(pieces.size()) * kMillisecond;
-    std::string piece = WritePprof(part);
-    if (Gunzip(piece).size() <= kMaxPushBytes) return pieces.push_back(std::move(piece));
+    const std::string piece =
+        WithPeriodType(Gunzip(WritePprof(part)), type, part.metrics.front().unit);
+    if (piece.size() <= kMaxPushBytes) return pieces.push_back(Gzip(piece));
   }
   if (samples.size() == 1) throw Rejected("one stack's names are over Pyroscope's 4 MiB");
-  AddPieces(bare, samples.first(samples.size() / 2), pieces);
-  AddPieces(bare, samples.subspan(samples.size() / 2), pieces);
+  AddPieces(bare, type, samples.first(samples.size() / 2), pieces);
+  AddPieces(bare, type, samples.subspan(samples.size() / 2), pieces);
 }
 
 class PushRequests {
@@ -109,7 +134,7 @@ class PushRequests {
     }
     for (const auto& [labels, samples] : series) {
       std::vector<std::string> pieces;
-      if (!samples.empty()) AddPieces(bare, samples, pieces);
+      if (!samples.empty()) AddPieces(bare, type, samples, pieces);
       for (const std::string& piece : pieces) AddSeries(labels, piece);
     }
   }

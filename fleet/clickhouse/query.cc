@@ -6,10 +6,8 @@
 
 #include "common/clock.h"
 #include "fleet/clickhouse/schema.h"
-#include "fleet/clickhouse/stack_lookup.h"
-#include "fleet/labels.h"
+#include "fleet/clickhouse/stack_sums.h"
 #include "profile/formats/uncoded_warnings.h"
-#include "profile/limits.h"
 #include "profile/merge.h"
 #include "profile/metric_table.h"
 #include "profile/metrics.h"
@@ -19,13 +17,8 @@
 namespace profd {
 namespace {
 
-constexpr size_t kMaxFleetRows = 2'000'000;
 // Many more than are shown, since a rare one may keep a gate from judging.
 constexpr size_t kMaxFleetWarnings = 1000;
-
-std::string LabelColumn(const std::string& key) {
-  return key == kHostLabel ? "host" : "label_values[indexOf(label_keys, " + SqlString(key) + ")]";
-}
 
 std::string SqlTime(int64_t unix_ns) {
   return fmt::format("toDateTime({})", std::min<int64_t>(unix_ns / kSecond, INT32_MAX));
@@ -150,15 +143,18 @@ class FleetQuery {
     const auto is_held = [&](const auto& entry) { return extras_.Holds(entry.first); };
     if (std::ranges::none_of(recorded_extras_, is_held)) return;
     RowReader rows = server_.Select(fmt::format(
-        "SELECT {0}, count(), sum(duration_ns) FROM (SELECT DISTINCT profile, {0}, duration_ns "
-        "{1}) GROUP BY {0} ORDER BY {0}",
+        "SELECT {0}, count(), sum(duration_ns), max(wall_interval_ns) FROM (SELECT DISTINCT "
+        "profile, {0}, duration_ns, wall_interval_ns {1}) GROUP BY {0} ORDER BY {0}",
         "metrics, accuracies", extras_.from));
+    Provenance& made = builder_.profile().provenance;
     while (rows.More()) {
       std::vector<std::string> metrics;
       std::vector<uint8_t> accuracies;
       uint64_t profiles = 0;
       int64_t duration_ns = 0;
-      rows.Into(metrics, accuracies, profiles, duration_ns);
+      int64_t wall_interval_ns = 0;
+      rows.Into(metrics, accuracies, profiles, duration_ns, wall_interval_ns);
+      made.wall_interval_ns = std::max(made.wall_interval_ns, wall_interval_ns);
       RowReader::Require(metrics.size() == accuracies.size());
       for (size_t i = 0; i < metrics.size(); ++i) {
         if (!extras_.Holds(metrics[i])) continue;
@@ -166,6 +162,8 @@ class FleetQuery {
         having_[metrics[i]].Add(profiles, duration_ns);
       }
     }
+    // This is the default of each such recording.
+    if (having_[std::string(kWall)].parts >= counted_) made.default_metric = kWall;
   }
 
   void WarnOfMetricsLeftOut(Profile& sum) {
@@ -200,129 +198,29 @@ class FleetQuery {
     }
   }
 
-  // Sums the arrays `values` by owner and by the arrays `keys`, of which the first holds stacks.
-  RowReader SumArrays(const std::string& from, const std::vector<std::string>& keys,
-                      const std::vector<std::string>& values) {
-    std::vector<std::string> inner, joined, groups, sums;
-    const auto add = [&](const std::string& expression) {
-      std::string name = fmt::format("c{}", inner.size());
-      inner.push_back(expression + " AS " + name);
-      return name;
-    };
-    const RowKind kind = detail_.rows.kind;
-    if (kind == RowKind::kLabel) groups = {add(LabelColumn(detail_.rows.label))};
-    if (kind == RowKind::kProcess) groups = {add("pid"), add("process")};
-    if (kind == RowKind::kThread) groups = {add("pid"), add("process"), add("tid"), add("thread")};
-    for (const std::string& key : keys) {
-      const std::string& name = joined.emplace_back(add(key));
-      groups.push_back(detail_.stacks ? name : fmt::format("bitAnd({}, {})", name, kStackRootMask));
-    }
-    for (const std::string& value : values) {
-      joined.push_back(add(fmt::format("arrayResize({}, length({}))", value, keys.front())));
-      sums.push_back(", sum(" + joined.back() + ")");
-    }
-    return server_.Select(fmt::format(
-        "SELECT {0}{1} FROM (SELECT {2} {3}) ARRAY JOIN {4} GROUP BY {0} ORDER BY {0} LIMIT {5}",
-        fmt::join(groups, ", "), fmt::join(sums, ""), fmt::join(inner, ", "), from,
-        fmt::join(joined, ", "), kMaxFleetRows + 1));
-  }
-
-  ThreadId ReadOwner(RowReader& row) {
-    const RowKind kind = detail_.rows.kind;
-    Process process;
-    Thread thread;
-    if (kind == RowKind::kProcess || kind == RowKind::kThread) row.Into(process.pid, process.name);
-    if (kind == RowKind::kThread) row.Into(thread.tid, thread.name);
-    if (kind == RowKind::kLabel) {
-      const auto value = row.Read<std::string>();
-      if (!value.empty()) thread.labels.push_back({detail_.rows.label, value});
-    }
-    const auto [entry, added] = processes_.try_emplace({process.pid, process.name});
-    if (added) entry->second = builder_.AddProcess(process);
-    thread.process = entry->second;
-    return builder_.AddThread(thread);
-  }
-
-  struct Sums {
-    ThreadId thread = 0;
-    uint64_t stack = 0;
-    std::vector<int64_t> values;
-  };
-
-  std::vector<Sums> Fetch(const std::string& from, const std::vector<std::string>& keys,
-                          const std::vector<std::string>& values) {
-    std::vector<Sums> all;
-    for (RowReader rows = SumArrays(from, keys, values); rows.More();) {
-      if (all.size() == kMaxFleetRows) {
-        throw Error("the answer has over 2 million stacks; narrow it with --since or --where");
-      }
-      Sums& sums = all.emplace_back(Sums{ReadOwner(rows), rows.Read<uint64_t>()});
-      sums.values.resize(keys.size() - 1 + values.size());
-      for (int64_t& value : sums.values) rows.Into(value);
-      stacks_.try_emplace(sums.stack);
-    }
-    return all;
-  }
-
-  void NameStacks() {
-    if (detail_.stacks) {
-      missing_ = LookUpStacks(server_, stacks_, builder_);
-      return;
-    }
-    for (auto& [root, stack] : stacks_) {
-      RowReader::Require(root < kStackRoots.size());
-      stack = {builder_.AddNamedFrame(kStackRoots[root])};
-    }
-  }
-
-  struct MetricSums {
-    std::vector<MetricId> metrics;
-    std::vector<Sums> rows;  // Each has a value for each of those metrics.
-  };
-
-  MetricSums FetchMetrics(const MetricSource& source) {
-    MetricSums sums;
-    std::vector<std::string> columns;
+  std::vector<StackSums::Column> ColumnsOf(const MetricSource& source) {
+    std::vector<StackSums::Column> columns;
     for (MetricId id = 0; id < builder_.profile().metrics.size(); ++id) {
       const std::string& name = builder_.profile().metrics[id].name;
       if (!source.Holds(name)) continue;
-      sums.metrics.push_back(id);
       const bool skips_windows = std::ranges::count(metrics_without_windows_, name) > 0;
-      columns.push_back(skips_windows
-                            ? fmt::format("arrayResize({1}, heap_mode = {0} ? 0 : length({1}))",
-                                          SqlString(Spelling(UsedHeapMode::kWindows)), name)
-                            : name);
+      columns.push_back(
+          {id, skips_windows ? fmt::format("arrayResize({1}, heap_mode = {0} ? 0 : length({1}))",
+                                           SqlString(Spelling(UsedHeapMode::kWindows)), name)
+                             : name});
     }
-    if (!columns.empty()) sums.rows = Fetch(source.from, {"stack"}, columns);
-    return sums;
+    return columns;
   }
 
-  void AddMetrics(const MetricSums& sums) {
-    std::vector<int64_t> magnitudes(sums.metrics.size());
-    for (const Sums& row : sums.rows) {
-      const SampleId sample = builder_.AddSample(row.thread, stacks_[row.stack]);
-      for (size_t i = 0; i < sums.metrics.size(); ++i) {
-        AddMagnitude(row.values[i], magnitudes[i]);
-        builder_.AddValue(sums.metrics[i], sample, row.values[i]);
-      }
-    }
-  }
+  bool Has(std::string_view metric) { return FindMetric(builder_.profile(), metric) != nullptr; }
 
   void ReadSums() {
-    const MetricSums samples = FetchMetrics(samples_);
-    const MetricSums extras = FetchMetrics(extras_);
-    std::vector<Sums> sizes;
-    if (detail_.sizes && detail_.stacks && having_.contains(std::string(kAllocObjects))) {
-      sizes = Fetch(samples_.from, {"size_stack", "size_max"}, {"size_objects", "size_bytes"});
-    }
-    NameStacks();
-    AddMetrics(samples);
-    AddMetrics(extras);
-    for (const Sums& row : sizes) {
-      builder_.profile().sizes.push_back({builder_.AddSample(row.thread, stacks_[row.stack]),
-                                          uint64_t(row.values[0]), uint64_t(row.values[1]),
-                                          uint64_t(row.values[2])});
-    }
+    StackSums sums(server_, detail_, builder_);
+    sums.FetchMetrics(samples_.from, ColumnsOf(samples_));
+    sums.FetchExtraMetrics(extras_.from, ColumnsOf(extras_));
+    if (detail_.sizes && detail_.stacks && Has(kAllocObjects)) sums.FetchSizes(samples_.from);
+    if (Has(kBlocking)) sums.FetchLockWaits(extras_.from);
+    missing_ = sums.Finish();
   }
 
   ClickHouse& server_;
@@ -334,11 +232,9 @@ class FleetQuery {
   Census census_;
   uint64_t counted_ = 0;  // Profiles read. It can exceed the census if uploads arrived since then.
   std::map<std::string, MetricCoverage> having_;  // Of those, the ones that have each metric.
-  std::map<std::pair<int32_t, std::string>, ProcessId> processes_;
   // How many profiles recorded each metric that profd.samples has no column for.
   std::map<std::string, uint64_t> recorded_extras_;
   std::vector<std::string> metrics_without_windows_;
-  FleetStacks stacks_;
   size_t missing_ = 0;
 };
 

@@ -9,7 +9,8 @@ namespace profd {
 // The dimensions that a report needs. The server sums over all the others.
 struct FleetDetail {
   RowKey rows;
-  bool stacks = true;  // If false, each stack is reduced to one of kStackRoots.
+  // If false, each stack is reduced to one of kStackRoots, and to a leaf such as [wait: lock].
+  bool stacks = true;
   bool sizes = true;
 };
 

@@ -8,6 +8,7 @@
 #include "fleet/clickhouse/schema.h"
 #include "fleet/labels.h"
 #include "profile/metrics.h"
+#include "profile/transforms.h"
 
 namespace profd {
 namespace {
@@ -85,16 +86,53 @@ std::vector<T> OfSamples(const std::vector<T>& all, const std::vector<SampleId>&
   return some;
 }
 
-// Appends the stacks that have a value in one of the metrics, and then an array for each metric.
-void AppendValues(std::string& row, std::vector<SampleId> samples,
-                  const std::vector<uint64_t>& stack_ids, const MetricsOfTable& metrics) {
+// Each table leaves out the stacks that only the other has values for.
+std::vector<SampleId> WithValues(std::vector<SampleId> samples, const MetricsOfTable& metrics) {
   std::erase_if(samples, [&](SampleId id) {
     return std::ranges::none_of(metrics, [&](const Metric* it) { return it && it->values[id]; });
   });
+  return samples;
+}
+
+void AppendValues(std::string& row, const std::vector<SampleId>& samples,
+                  const std::vector<uint64_t>& stack_ids, const MetricsOfTable& metrics) {
   AppendField(row, OfSamples(stack_ids, samples));
   for (const Metric* metric : metrics) {
     AppendField(row, metric ? OfSamples(metric->values, samples) : std::vector<int64_t>());
   }
+}
+
+// The name of the innermost frame if that is not code, such as [wait: lock], or else "".
+std::string_view SyntheticLeaf(const Profile& profile, SampleId id) {
+  const NodeId node = profile.samples[id].node;
+  if (node == kRootNode) return "";
+  const Function& leaf = InnermostFunction(profile, profile.nodes[node].location);
+  const bool is_synthetic = profile.objects[leaf.object].path.empty() &&
+                            (leaf.name.starts_with('[') || leaf.name == kProbeFrame);
+  return is_synthetic ? leaf.name : std::string_view();
+}
+
+// The lock_ columns of one waiting thread.
+struct LockColumns {
+  std::vector<uint64_t> waiter, holder;
+  std::vector<int32_t> holder_tid;
+  std::vector<std::string_view> holder_thread;
+  std::vector<int64_t> time_ns;
+};
+
+std::vector<LockColumns> LockWaitsByThread(const Profile& profile,
+                                           const std::vector<uint64_t>& stack_ids) {
+  std::vector<LockColumns> all(profile.threads.size());
+  for (const LockWait& wait : profile.lock_waits) {
+    const Thread& holder = profile.threads[profile.samples[wait.holder].thread];
+    LockColumns& own = all[profile.samples[wait.waiter].thread];
+    own.waiter.push_back(stack_ids[wait.waiter]);
+    own.holder.push_back(stack_ids[wait.holder]);
+    own.holder_tid.push_back(holder.tid);
+    own.holder_thread.emplace_back(holder.name);
+    own.time_ns.push_back(wait.time_ns);
+  }
+  return all;
 }
 
 }  // namespace
@@ -119,7 +157,7 @@ std::string SampleRows(const Shipment& shipment, const std::vector<uint64_t>& st
   for (ThreadId thread = 0; thread < samples.size(); ++thread) {
     if (samples[thread].empty()) continue;
     AppendThread(rows += start, profile, thread);
-    AppendValues(rows, samples[thread], stack_ids, metrics);
+    AppendValues(rows, WithValues(samples[thread], metrics), stack_ids, metrics);
     const Sizes& own = sizes[thread];
     AppendFields(rows, own.stack, own.max, own.objects, own.bytes);
   }
@@ -132,14 +170,23 @@ std::string ExtraRows(const Shipment& shipment, const std::vector<uint64_t>& sta
   const MetricsOfTable metrics = FindMetrics(profile, ExtraMetrics(version));
   if (std::ranges::all_of(metrics, [](const Metric* it) { return it == nullptr; })) return "";
   const std::vector<std::vector<SampleId>> samples = SamplesByThread(profile);
+  const std::vector<LockColumns> locks = LockWaitsByThread(profile, stack_ids);
   std::string start = IdentityFields(shipment);
+  AppendField(start, profile.provenance.wall_interval_ns);
   AppendMetricNames(start, profile,
                     [&](const Metric& it) { return std::ranges::count(metrics, &it) > 0; });
   std::string rows;
   for (ThreadId thread = 0; thread < samples.size(); ++thread) {
     if (samples[thread].empty()) continue;
     AppendThread(rows += start, profile, thread);
-    AppendValues(rows, samples[thread], stack_ids, metrics);
+    const std::vector<SampleId> kept = WithValues(samples[thread], metrics);
+    AppendValues(rows, kept, stack_ids, metrics);
+    std::vector<std::string_view> leaves;
+    leaves.reserve(kept.size());
+    for (const SampleId id : kept) leaves.push_back(SyntheticLeaf(profile, id));
+    const LockColumns& own = locks[thread];
+    AppendFields(rows, leaves, own.waiter, own.holder, own.holder_tid, own.holder_thread,
+                 own.time_ns);
   }
   return rows;
 }

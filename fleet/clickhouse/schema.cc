@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "fleet/labels.h"
 #include "profile/metric_table.h"
 
 namespace profd {
@@ -58,8 +59,10 @@ std::string SampleColumns() {
 
 std::string ExtraColumns(uint32_t version) {
   return fmt::format(
-      "time DateTime, start_ns Int64, profile UInt64, duration_ns Int64, "
-      "metrics Array(String), accuracies Array(UInt8), {}{}",
+      "time DateTime, start_ns Int64, profile UInt64, duration_ns Int64, wall_interval_ns Int64, "
+      "metrics Array(String), accuracies Array(UInt8), {}{}, leaf Array(String), "
+      "lock_waiter Array(UInt64), lock_holder Array(UInt64), lock_holder_tid Array(Int32), "
+      "lock_holder_thread Array(String), lock_ns Array(Int64)",
       kThreadColumns, MetricColumns(ExtraMetrics(version)));
 }
 
@@ -67,6 +70,10 @@ std::string ColumnNames(std::string_view columns) {
   std::vector<std::string> names = absl::StrSplit(std::string(columns), ", ");
   for (std::string& name : names) name.resize(name.find(' '));
   return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string LabelColumn(const std::string& key) {
+  return key == kHostLabel ? "host" : "label_values[indexOf(label_keys, " + SqlString(key) + ")]";
 }
 
 std::vector<FleetTable> FleetTables() {

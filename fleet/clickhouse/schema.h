@@ -32,6 +32,9 @@ std::string ExtraColumns(uint32_t version);
 // Turns "a UInt8, b String" into "a, b".
 std::string ColumnNames(std::string_view columns);
 
+// The SQL for the value of a row's label.
+std::string LabelColumn(const std::string& key);
+
 struct FleetTable {
   std::string name;
   std::string columns;

@@ -127,8 +127,8 @@ void ClickHouseSink::NoteLeftOut(std::span<const Shipment> batch, uint32_t versi
 std::string ClickHouseSink::Shortfall() const {
   if (left_out_.empty()) return "";
   return fmt::format(
-      "profiles are uploaded without {}, since {} has an older schema; upgrade it with 'profctl "
-      "fleet init'",
+      "profiles are uploaded without {}, since {} has an older schema; to upgrade it, run profctl "
+      "fleet init",
       fmt::join(left_out_, ", "), server_.url());
 }
 

@@ -121,8 +121,8 @@ void TestHost::AwaitMoreProfiles(int64_t count) const {
   AwaitGently([&] { return std::ssize(StoredFiles()) >= wanted; });
 }
 
-void TestHost::AwaitShipped() const {
-  AwaitGently([&] { return Status("/shipping/0/backlog") == 0; });
+void TestHost::AwaitShipped(int sink) const {
+  AwaitGently([&] { return Status(fmt::format("/shipping/{}/backlog", sink)) == 0; });
 }
 
 std::string TestHost::Plant(const Profile& profile) const {

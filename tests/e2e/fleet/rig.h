@@ -42,7 +42,7 @@ class TestHost : public DaemonClient {
   // A field of the status's "collection", such as "/schedules/0/stored".
   int64_t Status(const std::string& pointer) const;
   void AwaitMoreProfiles(int64_t count) const;
-  void AwaitShipped() const;
+  void AwaitShipped(int sink = 0) const;
 
   // Writes the profile into the store, as a schedule would.
   std::string Plant(const Profile& profile) const;

@@ -94,6 +94,20 @@ def check_profile(packed: bytes) -> None:
         assert sum(byte < 128 for byte in b"".join(fields(sample, 1))) <= 1000, "too deep"
 
 
+def profile_types(name: str, packed: bytes) -> list[str]:
+    """The IDs under which Pyroscope files a profile, one for each sample type."""
+    profile = gzip.decompress(packed)
+    strings = fields(profile, 6)
+
+    def spell(value_type: bytes) -> str:
+        indexes = (int.from_bytes(fields(value_type, field)[0], "big") for field in (1, 2))
+        return ":".join(strings[index].decode() for index in indexes)
+
+    periods = fields(profile, 11)
+    assert len(periods) == 1, "no period type"
+    return [f"{name}:{spell(sample)}:{spell(periods[0])}" for sample in fields(profile, 1)]
+
+
 class Pyroscope(Handler):
     not_before: float | None = None
     moments: set[tuple[str, int]] = set()
@@ -106,11 +120,13 @@ class Pyroscope(Handler):
             labels = {label["name"]: label["value"] for label in series["labels"]}
             assert len(labels) == len(series["labels"]) <= 30, "too many labels"
             assert all(re.fullmatch(r"[a-zA-Z_]\w*", name) for name in labels), "bad label"
-            assert labels["__name__"] in ("process_cpu", "memory"), "unknown type"
+            assert labels["__name__"] in ("process_cpu", "memory", "wall"), "unknown type"
             assert labels["__name__"] != "memory" or labels["__delta__"] == "false", "no __delta__"
             for sample in series["samples"]:
                 packed = base64.b64decode(sample["rawProfile"], validate=True)
                 check_profile(packed)
+                for profile_type in profile_types(labels["__name__"], packed):
+                    say(f"type {profile_type}")
                 # The real server would silently keep only one of the two.
                 start_ns = int.from_bytes(fields(gzip.decompress(packed), 9)[0], "big")
                 moment = (repr(sorted(labels.items())), start_ns // 1_000_000)

@@ -78,12 +78,24 @@ TEST_CASE("fleet init upgrades a server in place, and programs of other versions
   ClickHouse server(HttpClient({url}));
   ReplayVersion1(cluster, "init_single");
   ReplayVersion1(cluster, "upload_first");
+  Upload(url, WithEveryMetric(1));
 
   for (int i = 0; i < 2; ++i) CHECK(client.ProfctlOk({"fleet", "init", url}) == HasVersion(url));
+  CHECK(cluster.Count("count() FROM profd.migrations") == 1);
+  CHECK_THROWS_WITH(ChooseMetric(SumOfHost(url, "new"), "wall"),
+                    doctest::Contains("1 of the profiles came before the server had a column"));
   Upload(url, WithEveryMetric(1));
   ReplayVersion1(cluster, "upload_second");
   ReplayVersion1(cluster, "report_first");
   CheckVersion1Profiles(client, url);
+  CheckEveryMetric(url, 1);
+
+  // A table that lacks a column gets it, and its old rows stay readable.
+  server.Execute("ALTER TABLE profd.extra_samples DROP COLUMN blocking");
+  CHECK(client.ProfctlOk({"fleet", "init", url}) == HasVersion(url));
+  CHECK(CostsOf(SumOfHost(url, "new"), "blocking").empty());
+  CHECK(CostsOf(SumOfHost(url, "new"), "wall") == CostsOf(WithEveryMetric(1).profile, "wall"));
+  Upload(url, WithEveryMetric(1));
   CheckEveryMetric(url, 1);
 
   // This is what a later version does to add a metric.
@@ -114,20 +126,27 @@ TEST_CASE("a cluster's upgrade may stop after any step, and uploads and reports 
       REQUIRE_MESSAGE((init.status == 0 || Contains(init.err, "no answer")), init.err);
       interruptions += init.status;
       ReplayVersion1(cluster, "upload_second");
-      // Each server gets a profile that belongs on the other's shard.
-      Upload(cluster.Url(0), WithEveryMetric(1));
-      Upload(cluster.Url(1), WithEveryMetric(2));
-      CHECK(CostsOf(SumOfHost(cluster.Url(shard), "new"), "cpu").at("shared") == 2);
+      // A profile goes to the shard of its ID modulo 2, so this one goes to the other server.
+      Upload(cluster.Url(shard), WithEveryMetric(1 + shard));
     } while (init.status != 0 && interruptions < 20);
     CHECK(init.out == HasVersion(url, shard == 0 ? 1 : NewestSchemaVersion()));
     CHECK(Contains(init.err, "not ready") == (shard == 0));
+    CHECK(CostsOf(SumOfHost(cluster.Url(shard), "new"), "cpu").at("shared") == 1 + shard);
   }
   // Each server gets two tables and their distributed tables. Then the version is recorded.
   CHECK(interruptions == 2 * 4 + 1);
 
+  Upload(cluster.Url(0), WithEveryMetric(1));
   ReplayVersion1(cluster, "report_first");
   CheckVersion1Profiles(client, cluster.Url());
+  CHECK(cluster.Count("count() FROM profd.extra_samples") >
+        cluster.Count("count() FROM profd.extra_samples FINAL"));
   for (const size_t shard : {0, 1}) CheckEveryMetric(cluster.Url(shard), 2);
+
+  // A retention job that was written for version 1 leaves the rows of the new table behind.
+  ClickHouse(HttpClient({cluster.Url(1)}))
+      .Execute("ALTER TABLE profd.samples_local DROP PARTITION '2023-11-14'");
+  for (const size_t shard : {0, 1}) CheckEveryMetric(cluster.Url(shard), 1);
 }
 
 }  // namespace

@@ -35,6 +35,12 @@ class Excerpter {
     part.warnings = whole_.warnings;
     part.sizes = OfCopiedSamples(whole_.sizes);
     part.retentions = OfCopiedSamples(whole_.retentions);
+    part.mappings = OfCopiedSamples(whole_.mappings);
+    for (RssHistory history : whole_.rss) {
+      if (!processes_.contains(history.process)) continue;
+      history.process = processes_[history.process];
+      part.rss.push_back(std::move(history));
+    }
     for (const LockWait& wait : whole_.lock_waits) {
       if (!samples_.contains(wait.waiter) || !samples_.contains(wait.holder)) continue;
       part.lock_waits.push_back({samples_[wait.waiter], samples_[wait.holder], wait.time_ns});

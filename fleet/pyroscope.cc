@@ -77,6 +77,8 @@ Profile BareProfile(Profile profile, const std::vector<std::string_view>& metric
   profile.timelines.clear();
   profile.retentions.clear();
   profile.lock_waits.clear();
+  profile.rss.clear();
+  profile.mappings.clear();
   ClipStacks(profile);
   return profile;
 }

@@ -162,8 +162,10 @@ class FleetQuery {
         having_[metrics[i]].Add(profiles, duration_ns);
       }
     }
-    // This is the default of each such recording.
-    if (having_[std::string(kWall)].parts >= counted_) made.default_metric = kWall;
+    // A recording leads with these if it has them, and prefers the last.
+    for (const std::string_view metric : {kResident, kWall}) {
+      if (having_[std::string(metric)].parts >= counted_) made.default_metric = metric;
+    }
   }
 
   void WarnOfMetricsLeftOut(Profile& sum) {

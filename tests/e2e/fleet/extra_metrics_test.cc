@@ -41,7 +41,7 @@ TEST_CASE("a schedule's later metrics reach the fleet whole, once its schema is 
   TestHost host;
   host.WriteConfig(sinks(0) +
                    "[[schedule]]\nname = 'waits'\nevery = '700ms'\nduration = '500ms'\n"
-                   "freq = 499\nwall = true\ncgroup = '" +
+                   "freq = 499\nwall = true\nresident = true\ncgroup = '" +
                    cgroup.path() + "'\n");
   host.Start();
   const Args fleet = {"--fleet", cluster.Url()};
@@ -49,7 +49,8 @@ TEST_CASE("a schedule's later metrics reach the fleet whole, once its schema is 
     return host.ProfctlOk(Concat(Concat({"report", "--format", "json"}, view), source));
   };
 
-  const std::string left_out = "uploaded without blocking, wait, wall, since " + cluster.Url() +
+  const std::string left_out = "uploaded without blocking, resident, wait, wall, since " +
+                               cluster.Url() +
                                " has an older schema; to upgrade it, run profctl fleet init";
   REQUIRE(Eventually([&] { return Contains(host.process().Err(), left_out); }));
   CHECK(Contains(host.ProfctlOk({"status", "--format", "json"}), left_out));
@@ -71,23 +72,25 @@ TEST_CASE("a schedule's later metrics reach the fleet whole, once its schema is 
   host.AwaitShipped(0);
   host.AwaitShipped(1);
   const Args store = {"--where", "schedule=waits"};
-  for (const Args& view : {Args{}, Args{"--cpu"}, Args{"--blocking", "--by-line"},
-                           Args{"--wait", "--by-thread"}, Args{"--by-label", "host"}}) {
+  for (const Args& view :
+       {Args{}, Args{"--cpu"}, Args{"--blocking", "--by-line"}, Args{"--wait", "--by-thread"},
+        Args{"--by-label", "host"}, Args{"--resident"}}) {
     CHECK(FiguresAndWaits(report(view, fleet)) == FiguresAndWaits(report(view, store)));
   }
   const std::string table = host.ProfctlOk(Concat({"report"}, fleet));
   CHECK_MESSAGE(Contains(table, "Lookup [wait: lock]"), table);
   CHECK_MESSAGE(Contains(table, "held by Refresh"), table);
+  CHECK(JsonReport::Parse(report({"--resident"}, fleet)).Self("[files]") > 0);
 
   CHECK_MESSAGE(!Contains(pyroscope.Out(), "breach"), pyroscope.Out());
   Args pushed;
   for (const auto& file : std::filesystem::directory_iterator(received.path())) {
     pushed.push_back(file.path());
   }
-  for (const auto& [metric, type] :
-       {std::pair{"--wall", "wall:wall:nanoseconds:wall:nanoseconds"},
-        {"--wait", "wall:wait:nanoseconds:wall:nanoseconds"},
-        {"--blocking", "wall:blocking:nanoseconds:wall:nanoseconds"}}) {
+  for (const auto& [metric, type] : {std::pair{"--wall", "wall:wall:nanoseconds:wall:nanoseconds"},
+                                     {"--wait", "wall:wait:nanoseconds:wall:nanoseconds"},
+                                     {"--blocking", "wall:blocking:nanoseconds:wall:nanoseconds"},
+                                     {"--resident", "memory:resident:bytes:space:bytes"}}) {
     CHECK(Contains(pyroscope.Out(), type));
     CHECK(JsonReport::Parse(report({metric}, pushed)).total ==
           JsonReport::Parse(report({metric}, store)).total);

@@ -90,6 +90,13 @@ TEST_CASE("fleet init upgrades a server in place, and programs of other versions
   CheckVersion1Profiles(client, url);
   CheckEveryMetric(url, 1);
 
+  // This one has no metric of version 1.
+  Profile resident = ProfileOf("resident", {{"[files]", 4096}});
+  AddLabels(resident, {{"host", "resident"}});
+  resident.provenance.start_unix_ns = 1'700'000'000 * kSecond;
+  Upload(url, {3, resident});
+  CHECK(CostsOf(SumOfHost(url, "resident"), "") == Values{{"[files]", 4096}});
+
   // A table that lacks a column gets it, and its old rows stay readable.
   server.Execute("ALTER TABLE profd.extra_samples DROP COLUMN blocking");
   CHECK(client.ProfctlOk({"fleet", "init", url}) == HasVersion(url));

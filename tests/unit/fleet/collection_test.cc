@@ -4,8 +4,10 @@
 #include <random>
 
 #include "daemon/collection/collector.h"
+#include "fleet/selection.h"
 #include "tests/support/child.h"
 #include "tests/support/files.h"
+#include "tests/unit/profile/sketch.h"
 
 namespace profd::test {
 namespace {
@@ -81,6 +83,30 @@ TEST_CASE("a large store is read in pages, each file once") {
     CHECK(collector.ReadStored(range, reply).size() == expected * (3 << 19));
     if (!reply.stored.empty()) range.after = reply.stored.back().path;
   }
+}
+
+TEST_CASE("selecting a process by label keeps its lock waits, RSS and mappings") {
+  Sketch sketch;
+  Profile& whole = sketch.profile();
+  for (const int32_t pid : {1, 2}) {
+    const ProcessId process = sketch.builder().AddProcess({pid, "app"});
+    sketch.OnThread({process, pid, "app", {{"copy", std::to_string(pid)}}});
+    const SampleId waiter = sketch.Add("lookup;[wait: lock]", {{"wait", pid}});
+    const SampleId holder = sketch.Add("refresh", {{"blocking", pid}});
+    whole.lock_waits.push_back({waiter, holder, pid});
+    whole.rss.push_back({.process = process, .peak_bytes = uint64_t(pid)});
+    whole.mappings.push_back({.sample = holder, .ranges = uint64_t(pid)});
+  }
+  const Profile part = SelectSamples(sketch.Finish(), {.where = {{"copy", {"2"}}}}).value();
+  REQUIRE(part.lock_waits.size() == 1);
+  CHECK(ChooseMetric(part, "wait").values.at(part.lock_waits[0].waiter) == 2);
+  CHECK(ChooseMetric(part, "blocking").values.at(part.lock_waits[0].holder) == 2);
+  CHECK(part.lock_waits[0].time_ns == 2);
+  REQUIRE(part.rss.size() == 1);
+  CHECK(part.processes.at(part.rss[0].process).pid == 2);
+  CHECK(part.rss[0].peak_bytes == 2);
+  REQUIRE(part.mappings.size() == 1);
+  CHECK(part.mappings[0].sample == part.lock_waits[0].holder);
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ Metric CountHeapSamples(const Profile& profile, const Metric& metric) {
 }
 
 Metric CountThreadSamples(const Profile& profile, Metric metric) {
-  // ClickHouse does not keep the interval. This is a schedule's usual one.
+  // For another profiler's metric of the same name.
   constexpr int64_t kUsualInterval = 10'000'000;
   const int64_t known = profile.provenance.wall_interval_ns;
   for (int64_t& value : metric.values) {

@@ -18,7 +18,7 @@ bool HasMatch(std::string_view text, const RE2& pattern) {
 bool IsRuntimeObject(std::string_view path) {
   static const RE2 names(
       R"re(^(lib(c|m|dl|rt|pthread|resolv|nss_\w+|stdc\+\+|c\+\+|c\+\+abi|gcc_s|unwind))re"
-      R"re((-[\d.]+)?\.so|ld-(linux|musl|2\.)|libc\.musl-|libstd-[0-9a-f]+\.so))re");
+      R"re((-[\d.]+)?\.so|ld-(linux|musl|2\.)|libc\.musl-|\[vdso\]|libstd-[0-9a-f]+\.so))re");
   return HasMatch(BaseName(path), names);
 }
 

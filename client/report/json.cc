@@ -131,9 +131,9 @@ ReportJson JsonFacts(const Scene& scene) {
     facts["older_frees"] = CountOlderFrees(scene.profile);
   }
   if (const std::optional<RssSummary> rss = SummarizeRss(scene.profile)) {
-    facts["rss"] = {{"peak", rss->peak},
-                    {"beyond_heap", rss->beyond_heap != RssSummary::Doubt::kNone}};
-    if (rss->is_live) facts["rss"].update({{"bytes", rss->bytes}, {"growth", rss->growth}});
+    facts["rss_peak"] = rss->peak;
+    facts["rss_beyond_heap"] = rss->beyond_heap != RssSummary::Doubt::kNone;
+    if (rss->is_live) facts.update({{"rss_bytes", rss->bytes}, {"rss_growth", rss->growth}});
   }
   facts["processes"] = CountProcesses(scene.profile);
   if (FindMetric(scene.profile, kPeakSpace) == nullptr) return facts;

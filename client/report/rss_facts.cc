@@ -24,9 +24,9 @@ std::vector<std::string> DescribeRss(const Profile& profile, bool is_whole) {
   if (rss->beyond_heap == RssSummary::Doubt::kNone || !is_whole || has_split) return facts;
   const bool has_heap = FindMetric(profile, kInuseSpace) != nullptr;
   const bool is_growth = rss->beyond_heap == RssSummary::Doubt::kGrowth;
-  facts.push_back(!has_heap ? "which --resident explains"
-                            : std::string(is_growth ? "growth that" : "most of which") +
-                                  " the heap does not explain: --resident does");
+  const std::string part = is_growth ? "that growth" : "RSS";
+  facts.push_back(has_heap ? "the heap explains little of " + part + ": --resident splits it"
+                           : "--resident explains it");
   return facts;
 }
 

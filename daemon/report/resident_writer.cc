@@ -48,7 +48,7 @@ std::optional<ResidentPart> ResidentWriter::OwnerOfMapping(StackNode leaf) {
   const StackShaper::Origin origin = shaper_.OriginOf(leaf);
   if (origin == StackShaper::Origin::kOwnLibrary) return ResidentPart::kOwn;
   if (origin == StackShaper::Origin::kBelowHook) return ResidentPart::kSlack;
-  const NodeId node = shaper_.ForSample(leaf);
+  const NodeId node = shaper_.ForSample(shaper_.FindMapper(leaf));
   const Profile& profile = builder_.profile();
   if (allocators_.empty()) allocators_ = FindAllocatorFunctions(profile);
   for (const LocationId location : profile.Stack(node)) {

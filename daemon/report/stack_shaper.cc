@@ -129,16 +129,23 @@ std::optional<NodeId> StackShaper::ForAllocation(StackNode leaf) {
   return FrameAt(root) == Frame::Of(Marker::kTruncated) ? node : UnderRuntimeRoot(node);
 }
 
-NodeId StackShaper::ForMapping(StackNode leaf) {
+StackNode StackShaper::FindMapper(StackNode leaf) const {
+  constexpr size_t kSearchedFrames = 4;
   static const RE2 wrappers("_*(GI_+)?(mmap(64)?|mremap|syscall)");
   const Profile& profile = builder_.profile();
-  const auto is_wrapper = [&](StackNode node) {
-    const Line& outermost = profile.locations[NameOf(node).location].lines.back();
-    return RE2::FullMatch(profile.functions[outermost.function].name, wrappers);
-  };
-  while (IsCode(leaf) && IsCode(tree_.ParentOf(leaf)) && is_wrapper(leaf))
+  StackNode mapper = leaf;
+  for (size_t depth = 0; depth < kSearchedFrames && IsCode(leaf); ++depth) {
+    const Line& outermost = profile.locations[NameOf(leaf).location].lines.back();
     leaf = tree_.ParentOf(leaf);
-  return ForAllocation(leaf).value_or(TranslateWhole(leaf));
+    if (IsCode(leaf) && RE2::FullMatch(profile.functions[outermost.function].name, wrappers))
+      mapper = leaf;
+  }
+  return mapper;
+}
+
+NodeId StackShaper::ForMapping(StackNode leaf) {
+  const StackNode mapper = FindMapper(leaf);
+  return ForAllocation(mapper).value_or(TranslateWhole(mapper));
 }
 
 StackShaper::Origin StackShaper::OriginOf(StackNode leaf) {

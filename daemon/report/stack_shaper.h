@@ -21,7 +21,8 @@ class StackShaper {
   NodeId ForCall(StackNode leaf);
   // Ends at the allocator's caller. Nothing if --ignore-fn applies.
   std::optional<NodeId> ForAllocation(StackNode leaf);
-  // Ends at the caller of mmap, or of its like.
+  // The caller of mmap or its like, of which a library such as tcmalloc may have its own.
+  StackNode FindMapper(StackNode leaf) const;
   NodeId ForMapping(StackNode leaf);
   NodeId ForLostStack();
 

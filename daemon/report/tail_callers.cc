@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -27,37 +28,67 @@ NodeId FindOwnFrame(const Profile& profile, NodeId node) {
   return node;
 }
 
+// The user's functions that some call sites were seen to call.
+class SeenCallees {
+ public:
+  SeenCallees(const Profile& profile, const std::set<LocationId>& sites) : profile_(profile) {
+    // By NodeId: the innermost frame of its stack that one of the sites has called.
+    std::vector<NodeId> called(profile.nodes.size(), kRootNode);
+    for (NodeId id = 1; id < called.size(); ++id) {
+      const NodeId parent = profile.nodes[id].parent;
+      const bool is_called = parent != kRootNode && sites.contains(profile.nodes[parent].location);
+      called[id] = is_called ? id : called[parent];
+    }
+    std::set<std::pair<ThreadId, NodeId>> seen;
+    for (const Sample& sample : profile.samples) {
+      NodeId node = called[sample.node];
+      for (; node != kRootNode && seen.emplace(sample.thread, node).second;
+           node = called[profile.nodes[node].parent]) {
+        const FunctionId function =
+            profile.locations[profile.nodes[node].location].lines.back().function;
+        if (!IsOwnFunction(profile, function)) continue;
+        const LocationId site = profile.nodes[profile.nodes[node].parent].location;
+        by_thread_[{site, profile.threads[sample.thread].tid}].insert(function);
+        by_site_[site].insert(function);
+      }
+    }
+  }
+
+  // A call through a pointer may have another callee in each thread.
+  std::optional<FunctionId> OnlyOne(LocationId site, ThreadId thread) {
+    const std::set<FunctionId>& own = by_thread_[{site, profile_.threads[thread].tid}];
+    const std::set<FunctionId>& callees = own.empty() ? by_site_[site] : own;
+    return callees.size() == 1 ? std::optional(*callees.begin()) : std::nullopt;
+  }
+
+ private:
+  const Profile& profile_;
+  std::map<std::pair<LocationId, int32_t>, std::set<FunctionId>> by_thread_;
+  std::map<LocationId, std::set<FunctionId>> by_site_;
+};
+
 }  // namespace
 
-void RestoreTailCallers(ProfileBuilder& builder, std::span<NodeId> stacks) {
+void RestoreTailCallers(ProfileBuilder& builder, std::span<Sample> releases) {
   const Profile& profile = builder.profile();
-  std::map<NodeId, NodeId> sites;
-  std::map<LocationId, std::set<FunctionId>> callees;
-  for (const NodeId leaf : stacks) {
-    if (sites.contains(leaf)) continue;
-    const NodeId site = sites[leaf] = FindOwnFrame(profile, leaf);
-    if (site != kRootNode && site != leaf) callees[profile.nodes[site].location];
+  std::map<NodeId, NodeId> own_frames;
+  std::set<LocationId> sites;
+  for (const Sample& release : releases) {
+    const auto [entry, is_new] = own_frames.try_emplace(release.node);
+    if (is_new) entry->second = FindOwnFrame(profile, release.node);
+    if (entry->second != kRootNode) sites.insert(profile.nodes[entry->second].location);
   }
-  for (const Node& node : std::span(profile.nodes).subspan(1)) {
-    if (node.parent == kRootNode) continue;
-    const auto site = callees.find(profile.nodes[node.parent].location);
-    if (site != callees.end())
-      site->second.insert(profile.locations[node.location].lines.back().function);
-  }
-  for (auto& [site, functions] : callees) {
-    std::erase_if(functions, [&](FunctionId id) { return !IsOwnFunction(profile, id); });
-  }
-  for (NodeId& leaf : stacks) {
-    const NodeId site = sites.at(leaf);
+  SeenCallees callees(profile, sites);
+  for (auto& [leaf, thread] : releases) {
+    const NodeId site = own_frames.at(leaf);
     if (site == kRootNode || site == leaf) continue;
-    const std::set<FunctionId>& functions = callees.at(profile.nodes[site].location);
-    if (functions.size() != 1) continue;
+    const std::optional<FunctionId> callee = callees.OnlyOne(profile.nodes[site].location, thread);
+    if (!callee) continue;
     std::vector<LocationId> below;
     for (; leaf != site; leaf = profile.nodes[leaf].parent)
       below.push_back(profile.nodes[leaf].location);
-    const Function& missing = profile.functions[*functions.begin()];
-    below.push_back(
-        builder.AddLocation({.lines = {{*functions.begin(), missing.file, missing.start_line}}}));
+    const Function& missing = profile.functions[*callee];
+    below.push_back(builder.AddLocation({.lines = {{*callee, missing.file, missing.start_line}}}));
     for (; !below.empty(); below.pop_back()) leaf = builder.AddNode(leaf, below.back());
   }
 }

@@ -7,8 +7,8 @@
 namespace profd {
 
 // A function that ends by unlocking usually jumps to the library's function, and so is missing from
-// the stack of its own release. This puts it back into each of `stacks`, if the profile's other
+// the stack of its own release. This puts it back into each of `releases`, if the profile's other
 // stacks show that the call site calls that function and no other.
-void RestoreTailCallers(ProfileBuilder& builder, std::span<NodeId> stacks);
+void RestoreTailCallers(ProfileBuilder& builder, std::span<Sample> releases);
 
 }  // namespace profd

@@ -89,8 +89,8 @@ void WaitWriter::Write(ProcessWriter& writer, const Tally::Contents& tally) {
     const SampleId sample =
         AddWait(writer, key.waiter.thread, writer.WholeStack(key.waiter.stack), key.cause, time);
     if (key.cause != WaitCause::kLock) continue;
-    holders_.push_back(
-        {sample, writer.ThreadOf(key.holder.thread), writer.WholeStack(key.holder.stack), time});
+    builder_.profile().lock_waits.push_back({.waiter = sample, .time_ns = time});
+    releases_.push_back({writer.WholeStack(key.holder.stack), writer.ThreadOf(key.holder.thread)});
   }
 }
 
@@ -104,17 +104,14 @@ SampleId WaitWriter::AddWait(ProcessWriter& writer, ThreadKey thread, NodeId nod
 }
 
 void WaitWriter::WriteHolders() {
-  if (holders_.empty() || !columns_.blocking) return;
-  std::vector<NodeId> nodes;
-  nodes.reserve(holders_.size());
-  for (const Holder& holder : holders_) nodes.push_back(holder.node);
-  RestoreTailCallers(builder_, nodes);
+  if (releases_.empty() || !columns_.blocking) return;
+  RestoreTailCallers(builder_, releases_);
   Profile& profile = builder_.profile();
-  for (size_t i = 0; i < holders_.size(); ++i) {
-    const auto sample = static_cast<SampleId>(profile.samples.size());
-    profile.samples.push_back({nodes[i], holders_[i].thread});
-    builder_.AddValue(*columns_.blocking, sample, holders_[i].time_ns);
-    profile.lock_waits.push_back({holders_[i].waiter, sample, holders_[i].time_ns});
+  for (size_t i = 0; i < releases_.size(); ++i) {
+    LockWait& wait = profile.lock_waits[i];
+    wait.holder = static_cast<SampleId>(profile.samples.size());
+    profile.samples.push_back(releases_[i]);
+    builder_.AddValue(*columns_.blocking, wait.holder, wait.time_ns);
   }
 }
 

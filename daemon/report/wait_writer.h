@@ -22,13 +22,6 @@ class WaitWriter {
   void AddRunningTime(Profile& profile) const;
 
  private:
-  struct Holder {
-    SampleId waiter;
-    ThreadId thread;
-    NodeId node;
-    int64_t time_ns;
-  };
-
   bool IsWellSampled(int64_t time_ns) const;
   SampleId AddWait(ProcessWriter& writer, ThreadKey thread, NodeId node, WaitCause cause,
                    int64_t time_ns);
@@ -36,7 +29,7 @@ class WaitWriter {
   ProfileBuilder& builder_;
   const Columns& columns_;
   const int64_t interval_ns_;
-  std::vector<Holder> holders_;
+  std::vector<Sample> releases_;  // One for each of the profile's lock waits.
   // A process whose threads were merged has only thread 0.
   std::map<std::pair<ProcessId, int32_t>, int64_t> running_ns_;
 };

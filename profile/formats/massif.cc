@@ -74,7 +74,10 @@ struct HeapTreeWriter {
       root.bytes += root.shares.back().bytes;
     }
     const int64_t hidden = static_cast<int64_t>(snapshot.useful_bytes) - root.bytes;
-    Write(root, 0, "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.", hidden);
+    const char* label = counts_pages
+                            ? "(page allocation syscalls) mmap/mremap/brk, --alloc-fns, etc."
+                            : "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.";
+    Write(root, 0, label, hidden);
   }
 
   // `hidden` bytes are in the node's total but under none of its stacks.
@@ -111,11 +114,14 @@ struct HeapTreeWriter {
   uint64_t total;
   double threshold;
   std::string& text;
+  bool counts_pages;
 };
 
 std::string DescribeMassifRun(const Profile& profile, const Timeline& timeline) {
   std::string text = "profd";
   if (timeline.options.time_unit == TimeUnit::kBytes) text += " --time-unit=B";
+  if (timeline.options.pages_as_heap) text += " --pages-as-heap=yes";
+  if (!timeline.options.heap) text += " --heap=no";
   for (const std::string& glob : profile.provenance.alloc_fns) text += " --alloc-fn=" + glob;
   for (const std::string& glob : profile.provenance.ignore_fns) text += " --ignore-fn=" + glob;
   if (profile.timelines.size() > 1) {
@@ -143,7 +149,9 @@ std::string WriteMassif(const Profile& profile, double threshold, size_t depth) 
         number++, snapshot.time, snapshot.useful_bytes, snapshot.extra_bytes, snapshot.stack_bytes,
         SnapshotKindName(snapshot.kind));
     if (snapshot.kind == SnapshotKind::kEmpty) continue;
-    HeapTreeWriter{profile, depth, TotalBytes(snapshot), threshold, text}.Write(snapshot);
+    HeapTreeWriter{profile,   depth, TotalBytes(snapshot),
+                   threshold, text,  timeline.options.pages_as_heap}
+        .Write(snapshot);
   }
   return text;
 }

@@ -146,7 +146,7 @@ std::optional<WaitCause> CauseInFunctions(std::span<const std::string_view> func
   static const RE2 once(R"re(pthread_once|::Once::call)re");
   static const RE2 sleeps(R"re(^_*(GI_+)?(clock_)?nanosleep)re");
   static const RE2 idles(
-      R"re(^_*(GI_+)?(pthread_(cond_\w*wait|\w*join|barrier_wait)|(new_)?sem_\w*wait|cnd_\w*wait|poll)|)re"
+      R"re(^_*(GI_+)?(pthread_(cond_\w*wait|\w*join|barrier_wait)|(new_)?sem_\w*wait|cnd_\w*wait|poll$)|)re"
       R"re(\bCond[vV]ar::[wW]ait|\bParker::park|__atomic_wait|__atomic_futex_unsigned)re");
   const auto has = [&](const RE2& pattern) {
     return std::ranges::any_of(functions, [&](std::string_view name) {

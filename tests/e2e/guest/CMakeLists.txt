@@ -7,6 +7,8 @@ profd_test_executable(guest_test profd_test_support PkgConfig::libbpf absl::stri
 target_sources(guest_test PRIVATE ${PROJECT_SOURCE_DIR}/daemon/sources/kernel/private_stack.cc)
 set(PROFD_SUITE guest_test)
 profd_program(known_answers)
+profd_program(occupant SOURCES ../../resident/programs/occupant.c)
+profd_program(waiters SOURCES ../../waits/programs/waiters.cc)
 
 function(profd_guest name kernel)
   add_test(NAME ${name}

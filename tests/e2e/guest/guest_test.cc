@@ -3,6 +3,8 @@
 #include "common/kernel.h"
 #include "tests/e2e/guest/known_answers.h"
 #include "tests/e2e/guest/service.h"
+#include "tests/e2e/resident/occupant.h"
+#include "tests/e2e/waits/waiters.h"
 
 namespace profd::test {
 
@@ -54,6 +56,22 @@ TEST_CASE_FIXTURE(Service, "a thread stays profiled after main has left by pthre
   INFO(calls.text);
   CHECK(calls.Self("Churn") == before + 500);
   CHECK((calls.Self("Churn") == allocated || calls.accuracy == "partial"));
+}
+
+TEST_CASE_FIXTURE(Service,
+                  "blocked threads have their stacks and causes, and locks their holders") {
+  const Waiters blocked({Program("waiters"), "causes"});
+  CheckCauses(RecordWaits(*this, blocked.pid(), "3s"));
+  const Waiters contending({Program("waiters"), "locks"});
+  const FoldedStacks blocking = RecordWaits(*this, contending.pid(), "2s").Folded("blocking");
+  INFO(blocking.text);
+  CHECK(blocking.Through("HoldMutex()") > blocking.total / 3);
+}
+
+TEST_CASE_FIXTURE(Service, "RSS is split into its parts") {
+  Child program({Program("occupant"), "parts"});
+  AwaitReady(program);
+  CheckLateAttach(*this, program, program.pid(), {});
 }
 
 TEST_CASE_FIXTURE(Service, "calls are counted exactly") {

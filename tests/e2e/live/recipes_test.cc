@@ -30,6 +30,8 @@ std::map<std::string, std::string> ReadRecipes() {
 TEST_CASE("each recipe answers its question") {
   const std::map<std::string, Args> answers = {
       {"Where does the CPU go?", {"CPU: ", "<!DOCTYPE html>"}},
+      {"Why is it slow while the CPU is idle?", {"Wall (sampled)", "main [wait: sleep]"}},
+      {"Why is RSS so much larger than the heap?", {"Resident (exact)", "Remember", "[files]"}},
       {"Who allocates?", {"Heap (exact)", "at keeper.c:", "Remember"}},
       {"What does a whole service do?", {"Heap (exact)", "keeper ("}},
       {"What leaks?", {"Growth over the last", "Forget"}},

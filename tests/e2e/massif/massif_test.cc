@@ -85,6 +85,56 @@ TEST_CASE("the C++ library's list and vector") {
   }
 }
 
+TEST_CASE("--ignore-fn judges the caller of a nameless function") {
+  const Args command = {Program("containers"), "list"};
+  const std::string printed =
+      CheckEqualsMassif({command, {"--ignore-fn=call_init"}, /*same_names=*/false});
+  CHECK_FALSE(Contains(printed, "72,704B"));
+  TestDaemon daemon;
+  const Recorded run = daemon.Run({"--freq=0"}, command);
+  CHECK(run.Json("alloc_space").total - run.Json("alloc_space", {"--ignore-fn=call_init"}).total ==
+        72'704);
+}
+
+TEST_CASE("--pages-as-heap=yes counts what is mapped, touched or not") {
+  TestDaemon daemon;
+  const Recorded run = daemon.Run({"--freq=0", "--pages-as-heap=yes", "--time-unit=B"},
+                                  {Program("occupant"), "peak"});
+  const JsonReport mapped = run.Json("peak_space");
+  INFO(mapped.text);
+  constexpr int64_t kMiB = 1 << 20;
+  CHECK(mapped.accuracy == "exact");
+  CHECK(mapped.Inclusive("MapOnlyRead") == 16 * kMiB);
+  CHECK(mapped.Inclusive("MapAndCut") == 6 * kMiB);
+  CHECK(mapped.Inclusive("Remap") == 5 * kMiB);
+  CHECK(mapped.Inclusive("MapAndUnmap") == 0);
+  CHECK(mapped.Inclusive("KeepBlocks") >= 8 * kMiB - kMiB / 4);
+  CHECK(mapped.Self("[before attach]") > 0);
+  const std::string printed =
+      RunOk({"ms_print", daemon.dir().Write("pages.out", run.Report({"--format=massif"}))}).out;
+  CHECK(Contains(printed, "--pages-as-heap=yes"));
+  CHECK(Contains(printed, "(16,777,216B) 0x"));
+}
+
+TEST_CASE("--heap=no leaves only the stacks on the timeline") {
+  TestDaemon daemon;
+  const std::string file = daemon.Run({"--freq=0", "--heap=no", "--stacks=yes"}, Shape("chains"))
+                               .Report({"--format=massif"});
+  size_t snapshots = 0;
+  size_t with_stacks = 0;
+  std::istringstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("mem_heap")) CHECK(line.ends_with("=0"));
+    snapshots += line.starts_with("snapshot=") ? 1 : 0;
+    with_stacks += line.starts_with("mem_stacks_B=") && !line.ends_with("=0") ? 1 : 0;
+  }
+  CHECK(with_stacks == snapshots - 1);
+  CHECK(Contains(RunOk({"ms_print", daemon.dir().Write("stacks.out", file)}).out, "(peak)"));
+  CHECK(Contains(daemon.Profctl({"run", "--heap=no", "--timeline", "--", "true"}).err,
+                 "add --stacks=yes"));
+  CHECK(Contains(daemon.Run({"--heap=no"}, {"true"}).Json("cpu").text, R"("heap_mode":"")"));
+}
+
 TEST_CASE("deep chains with --alloc-fn") {
   const std::string printed =
       CheckEqualsMassif({Shape("chains"), {"--alloc-fn=WrapInner", "--alloc-fn=WrapOuter"}});

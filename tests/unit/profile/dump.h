@@ -15,9 +15,10 @@ class Dump {
   static std::string Of(const Profile& profile) {
     Dump dump(profile);
     const auto& [provenance, objects, files, functions, locations, processes, threads, nodes,
-                 samples, metrics, sizes, timelines, warnings, retentions, unsaved] = profile;
+                 samples, metrics, sizes, timelines, warnings, retentions, lock_waits, rss,
+                 mappings, unsaved] = profile;
     dump.All(provenance, objects, locations, processes, threads, samples, metrics, sizes, timelines,
-             warnings, retentions);
+             warnings, retentions, lock_waits, rss, mappings);
     return dump.text_.str();
   }
 
@@ -67,17 +68,23 @@ class Dump {
   void Put(const Holding& v) { const auto& [a, b] = v; All(a, b); }
   void Put(const Snapshot& v) { const auto& [a, b, c, d, e, f] = v; All(a, b, c, d, e, f); }
   void Put(const TimelineOptions& v) {
-    const auto& [a, b, c, d, e, f, g] = v; All(a, b, c, d, e, f, g);
+    const auto& [a, b, c, d, e, f, g, h, i] = v; All(a, b, c, d, e, f, g, h, i);
   }
   void Put(const Timeline& v) {
     const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m] = v;
     All(a, b, c, d, e, f, g, h, i, j, k, l, m);
   }
   void Put(const Retention& v) { const auto& [a, b, c] = v; All(a, b, c); }
+  void Put(const LockWait& v) { const auto& [a, b, c] = v; All(a, b, c); }
+  void Put(const MappedMemory& v) { const auto& [a, b, c, d, e] = v; All(a, b, c, d, e); }
+  void Put(const RssReading& v) { const auto& [a, b] = v; All(a, b); }
+  void Put(const RssHistory& v) {
+    const auto& [a, b, c, d, e, f, g] = v; All(a, b, c, d, e, f, g);
+  }
   void Put(const MetricTime& v) { const auto& [a, b] = v; All(a, b); }
   void Put(const Provenance& v) {
-    const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = v;
-    All(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p);
+    const auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q] = v;
+    All(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q);
   }
   // clang-format on
 

@@ -180,6 +180,12 @@ inline Profile LiveProfile() {
   timeline.is_live = true;
   timeline.late_older_frees = 5;
   timeline.lacks_growth = true;
+  timeline.options.heap = false;
+  timeline.options.pages_as_heap = true;
+  profile.provenance.wall_interval_ns = 12'000'000;
+  profile.lock_waits = {{0, 1, 4000}};
+  profile.mappings = {{profile.sizes[1].sample, 3, 8192, 4096, 70}};
+  profile.rss = {{0, {0, 4096}, {5, 16384}, {9, 8192}, 20480, true, {{0, 4096}, {9, 8192}}}};
   return profile;
 }
 

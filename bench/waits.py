@@ -27,10 +27,20 @@ def perf_recording(folder: Path, pid: int) -> Iterator[None]:
             perf.send_signal(signal.SIGINT)
 
 
+@contextmanager
+def settled(daemon: Daemon, pid: int) -> Iterator[None]:
+    """By then a process that switches often has lost its perf events, and wake-ups are watched
+    only if a thread has waited for a lock."""
+    with recorded(daemon, pid, *WALL):
+        time.sleep(3.3)
+        yield
+
+
 def compare(folder: Path, daemon: Daemon, name: str, pid: int, rate: Callable[[], float]) -> None:
-    print_table([name, "a second", "kept under --wall", "kept under perf"],
+    print_table([name, "a second", "kept under --wall: at first", "after 3 s", "kept under perf"],
                 [["median (quartiles)", round(rate()),
-                  rate_kept(rate, lambda: recorded(daemon, pid, *WALL)),
+                  rate_kept(rate, lambda: recorded(daemon, pid, *WALL), ROUNDS),
+                  rate_kept(rate, lambda: settled(daemon, pid), 4 * ROUNDS),
                   rate_kept(rate, lambda: perf_recording(folder, pid), ROUNDS)]])
 
 

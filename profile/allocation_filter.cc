@@ -57,13 +57,6 @@ bool MatchesFunctionGlob(const std::string& glob, std::string_view name) {
   return (glob.starts_with('*') || glob.find(' ') != std::string::npos) && matches(name);
 }
 
-AllocationFilter::Verdict AllocationFilter::Judge(std::span<const std::string_view> names) const {
-  if (names.empty()) return {};
-  size_t dropped = 0;
-  while (dropped + 1 < names.size() && Drops(names[dropped])) ++dropped;
-  return {dropped, Ignores(names[dropped])};
-}
-
 bool AllocationFilter::Drops(std::string_view name) const {
   return IsAllocatorEntry(name) || MatchesAnyGlob(alloc_fns, name);
 }

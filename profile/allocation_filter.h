@@ -25,16 +25,9 @@ bool MatchesFunctionGlob(const std::string& glob, std::string_view name);
 
 // massif's --alloc-fn and --ignore-fn.
 struct AllocationFilter {
-  struct Verdict {
-    size_t dropped = 0;    // How many names to remove from the leaf end. At least one name remains.
-    bool ignored = false;  // The block is left out of every figure.
-  };
-
-  // `names` are the functions of an allocation's stack, leaf first, inlined ones too. The leading
-  // run of allocator entries and `alloc_fns` is dropped; `ignore_fns` test the first name left.
-  Verdict Judge(std::span<const std::string_view> names) const;
-
+  // The run of such functions at the leaf of an allocation's stack is cut off.
   bool Drops(std::string_view name) const;
+  // The block is left out of every figure if this holds for the first function that is left.
   bool Ignores(std::string_view name) const;
 
   std::vector<std::string> alloc_fns;  // Both lists hold globs.

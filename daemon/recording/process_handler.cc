@@ -78,7 +78,10 @@ void ProcessHandler::Handle(const event_header& event) {
   if (event.type == EVENT_THREAD_EXIT || event.type == EVENT_EXIT) {
     target_->traced()->tally.NameThread(thread, NameIn(change));
   }
-  if (event.type == EVENT_UNMAP) target_->OnUnmapping(static_cast<int64_t>(event.time));
+  if (event.type == EVENT_UNMAP) {
+    context_.watch_relief.Resume(pid_);
+    target_->OnUnmapping(static_cast<int64_t>(event.time));
+  }
   if (event.type == EVENT_THREAD_EXIT) target_->OnThreadExit(thread);
   if (event.type == EVENT_FORK) target_->probes()->OnFork();
   if (event.type == EVENT_EXIT) OnExit(change);
@@ -171,6 +174,7 @@ std::function<void(ProcessHandler&)> ProcessHandler::OnFork(const process_event&
                                                             const ProcessHandler& child) {
   if (!target_) return {};
   target_->probes()->OnFork();
+  if (context_.watch_relief.Resume(pid_)) context_.mapping_watch.Watch(child.pid_, true);
   const TracedProcess& parent = *target_->traced();
   const std::shared_ptr<TracedProcess> traced =
       context_.NewProcess(event.new_serial, {child.pid_, NameIn(event), parent.process.command},
@@ -192,6 +196,7 @@ void ProcessHandler::OnExec(const process_event& event) {
       event.new_serial, {pid_, NameIn(event), JoinArguments({event.command, event.command_bytes})},
       context_.cgroup_labels.Of(event.cgroup));
   traced->NoteExec(TimeOf(event));
+  context_.watch_relief.Resume(pid_);
   EndProgram(TimeOf(event), event.peak_pages);
   const std::shared_ptr<TracedProcess> previous = target_ ? target_->traced() : nullptr;
   if (previous) {
@@ -251,6 +256,7 @@ void ProcessHandler::End(int64_t time, int64_t total_cpu_ns, uint64_t peak_pages
   if (total_cpu_ns != 0) ReportCpuTime(target_->CpuTime(total_cpu_ns));
   traced->SetMappingReports({});
   context_.mapping_watch.Forget(pid_, time);
+  context_.watch_relief.Forget(pid_);
   target_->Stop();
   SetTarget(nullptr);
   traced->tally.CloseLedger();
@@ -263,6 +269,7 @@ void ProcessHandler::Retire(uint32_t serial) {
 
 void ProcessHandler::Refresh() {
   if (!std::exchange(changed_, false) || !target_) return;
+  if (context_.watch_relief.ResumeIfCodeChanged(pid_)) target_->traced()->Rescan();
   TakeMappings();
   target_->Refresh();
 }

@@ -176,16 +176,20 @@ void Recording::PrefetchNames() {
   });
 }
 
-// The processes may be gone by the time of the report, so their descendants are measured meanwhile,
-// ever more seldom.
 void Recording::Housekeep() {
-  constexpr int64_t kLongestInterval = 60 * kSecond;
   router_.Housekeep();
-  if (context_.settings.launched || context_.settings.is_service) return;
+  if (context_.settings.launched || context_.membership.is_open()) return;
   const int64_t age = Now() - context_.settings.began;
-  if (Now() - descendants_measured_ < std::min(age / 4, kLongestInterval)) return;
-  descendants_measured_ = Now();
-  jobs_.Post([this] { descendants_.Measure(); });
+  relief_job_.PostIfDue(jobs_, age, [this] { ReviewWatches(); });
+  // The processes may be gone by the time of the report, so their descendants are measured
+  // meanwhile.
+  if (!context_.settings.is_service) {
+    descendants_job_.PostIfDue(jobs_, age, [this] { descendants_.Measure(); });
+  }
+}
+
+void Recording::ReviewWatches() {
+  for (const auto& traced : context_.processes.All()) context_.watch_relief.Review(*traced);
 }
 
 void Recording::AttachToNewCgroup() {

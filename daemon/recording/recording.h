@@ -11,6 +11,7 @@
 #include "daemon/recording/attacher.h"
 #include "daemon/recording/descendant_work.h"
 #include "daemon/recording/dispatcher.h"
+#include "daemon/recording/occasional_job.h"
 #include "daemon/report/recorded.h"
 #include "daemon/sources/waits/thread_sampler.h"
 
@@ -58,6 +59,7 @@ class Recording {
   // Takes a reading for --resident of these processes, or of all.
   void SplitResident(const std::set<pid_t>* pids, int64_t patience_ns);
   void WatchScope();
+  void ReviewWatches();
   void AttachToNewCgroup();
   // Gives the number of processes whose handlers are stuck.
   size_t CatchUp();
@@ -84,7 +86,8 @@ class Recording {
   std::atomic<bool> is_prefetching_ = false;
   int64_t cgroup_checked_ = 0;
   int64_t names_prefetched_ = 0;
-  int64_t descendants_measured_ = 0;
+  OccasionalJob descendants_job_;
+  OccasionalJob relief_job_;
   std::vector<UniqueFd> samplers_;
   std::optional<ThreadSampler> thread_sampler_;
   std::shared_ptr<void> mapping_calls_;  // Keeps them watched.

@@ -11,6 +11,7 @@
 #include "daemon/recording/membership.h"
 #include "daemon/recording/process_list.h"
 #include "daemon/recording/rss_poller.h"
+#include "daemon/recording/watch_relief.h"
 #include "daemon/sources/kernel/mapping_watch.h"
 #include "daemon/sources/overhead_governor.h"
 
@@ -34,6 +35,7 @@ class RecordingContext {
   Membership membership;
   RecordingSettings settings;  // Constant once the recording has its number.
   MappingWatch mapping_watch{services.kernel.NewMappingSource()};
+  WatchRelief watch_relief{mapping_watch, settings};
   OverheadGovernor governor{services.kernel, settings};
   CgroupLabels cgroup_labels;
   ProcessList processes{services, settings};

@@ -31,18 +31,23 @@ struct MmapRecord {
   uint32_t protection, flags;
 };
 
-perf_event_attr WatchAttributes() {
+perf_event_attr SilentAttributes() {
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_DUMMY;
+  attributes.use_clockid = 1;
+  attributes.clockid = CLOCK_MONOTONIC;
+  return attributes;
+}
+
+perf_event_attr WatchAttributes() {
+  perf_event_attr attributes = SilentAttributes();
   attributes.mmap = 1;
   attributes.mmap2 = 1;
   attributes.comm = 1;
   attributes.comm_exec = 1;
   attributes.sample_type = PERF_SAMPLE_TIME;
   attributes.sample_id_all = 1;
-  attributes.use_clockid = 1;
-  attributes.clockid = CLOCK_MONOTONIC;
   return attributes;
 }
 
@@ -88,21 +93,22 @@ bool ParseReports(std::string_view bytes, ReportsByProcess& reports) {
 class PerfMappingSource final : public MappingSource {
  public:
   void Watch(pid_t pid, bool with_children) override;
+  void Unwatch(pid_t pid) override;
   void WatchScope(const UniqueFd& cgroup) override;
   bool Read(ReportsByProcess& reports) override;
 
  private:
   struct Ring {
-    int event = -1;
+    UniqueFd owner;  // An event that reports nothing, so that any other can be closed.
     SharedPages pages;
   };
 
-  void Keep(UniqueFd event, int cpu);
+  void Keep(pid_t pid, UniqueFd event, int cpu);
   void ReadRings();
 
   std::mutex mutex_;
-  std::vector<UniqueFd> events_;
-  std::map<int, Ring> rings_;  // By CPU.
+  std::multimap<pid_t, UniqueFd> events_;  // A scope's are under 0.
+  std::map<int, Ring> rings_;              // By CPU.
   ReportsByProcess unread_;
   bool lost_ = false;
 };
@@ -116,9 +122,15 @@ void PerfMappingSource::Watch(pid_t pid, bool with_children) {
       UniqueFd event = OpenPerfEvent(attributes, thread, cpu);
       const std::lock_guard lock(mutex_);
       if (events_.size() >= kMaxWatchEvents) return;
-      Keep(std::move(event), cpu);
+      Keep(pid, std::move(event), cpu);
     }
   }
+}
+
+void PerfMappingSource::Unwatch(pid_t pid) {
+  std::multimap<pid_t, UniqueFd> closing;
+  const std::lock_guard lock(mutex_);
+  while (auto event = events_.extract(pid)) closing.insert(std::move(event));
 }
 
 void PerfMappingSource::WatchScope(const UniqueFd& cgroup) {
@@ -128,24 +140,23 @@ void PerfMappingSource::WatchScope(const UniqueFd& cgroup) {
     opened[cpu] = cgroup ? OpenCgroupPerfEvent(WatchAttributes(), cgroup, cpu)
                          : OpenPerfEvent(WatchAttributes(), -1, cpu);
   }
-  std::vector<UniqueFd> old_events;
-  std::map<int, Ring> old_rings;
+  std::multimap<pid_t, UniqueFd> old_events;
   const std::lock_guard lock(mutex_);
-  ReadRings();
   old_events.swap(events_);
-  old_rings.swap(rings_);
-  for (int cpu = 0; cpu < std::ssize(opened); cpu++) Keep(std::move(opened[cpu]), cpu);
+  for (int cpu = 0; cpu < std::ssize(opened); cpu++) Keep(0, std::move(opened[cpu]), cpu);
 }
 
-void PerfMappingSource::Keep(UniqueFd event, int cpu) {
+void PerfMappingSource::Keep(pid_t pid, UniqueFd event, int cpu) {
   if (!event) return;
-  if (const auto ring = rings_.find(cpu); ring != rings_.end()) {
-    ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring->second.event);
-  } else {
-    rings_[cpu] = {event.get(), MapSharedPages(event.get(), 0, PROFD_PAGE_BYTES + kWatchRingBytes,
-                                               PROT_READ | PROT_WRITE)};
+  if (!rings_.contains(cpu)) {
+    UniqueFd owner = OpenPerfEvent(SilentAttributes(), -1, cpu);
+    if (!owner) return;
+    SharedPages pages =
+        MapSharedPages(owner.get(), 0, PROFD_PAGE_BYTES + kWatchRingBytes, PROT_READ | PROT_WRITE);
+    rings_[cpu] = {std::move(owner), std::move(pages)};
   }
-  events_.push_back(std::move(event));
+  ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, rings_[cpu].owner.get());
+  events_.emplace(pid, std::move(event));
 }
 
 bool PerfMappingSource::Read(ReportsByProcess& reports) {

@@ -20,6 +20,8 @@ class MappingSource {
 
   // Covers the threads there are, up to a limit, and those that they start.
   virtual void Watch(pid_t pid, bool with_children) = 0;
+  // Undoes one Watch, for the threads and children that have inherited it too.
+  virtual void Unwatch(pid_t /*pid*/) {}
   // Covers a cgroup, or without one the whole machine, in place of all that was covered.
   virtual void WatchScope(const UniqueFd& cgroup) = 0;
   // Appends the reports since the last call, in no order. False if some were lost.

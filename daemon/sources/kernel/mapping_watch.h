@@ -23,6 +23,7 @@ class MappingWatch {
 
   // See MappingSource.
   void Watch(pid_t pid, bool with_children) { source_->Watch(pid, with_children); }
+  void Unwatch(pid_t pid) { source_->Unwatch(pid); }
   void WatchScope(const UniqueFd& cgroup) { source_->WatchScope(cgroup); }
 
   void Poll();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <csignal>
 #include <filesystem>
@@ -43,6 +44,24 @@ TEST_CASE_FIXTURE(TestDaemon,
   CheckHas(recorded.Report({"--idle"}), {"AwaitWork() [wait: idle]"});
   // It aborts if a call of its is interrupted.
   CHECK(program.Wait().status == 0);
+}
+
+TEST_CASE_FIXTURE(TestDaemon,
+                  "a process that switches often has no perf events until it maps code") {
+  const auto perf_events = [this] {
+    std::error_code closed;
+    return std::ranges::count_if(
+        std::filesystem::directory_iterator("/proc/" + std::to_string(pid()) + "/fd"),
+        [&](const auto& fd) { return read_symlink(fd, closed) == "anon_inode:[perf_event]"; });
+  };
+  Waiters program({Program("switcher"), Program("first.so")});
+  const Recorded recorded = Attach(program.pid(), {"--heap=off"});
+  const int64_t at_first = perf_events();
+  REQUIRE(Eventually([&] { return perf_events() < at_first; }, std::chrono::seconds(20)));
+  program.Write("\n");
+  REQUIRE(Eventually([&] { return perf_events() == at_first; }, std::chrono::seconds(20)));
+  CHECK(Eventually([&] { return recorded.Folded("samples").Through("main;Enter;FirstWork") > 0; }));
+  CHECK_FALSE(Contains(recorded.Folded("samples").text, "[truncated]"));
 }
 
 TEST_CASE_FIXTURE(TestDaemon, "the first screen says who waits for a lock, and who holds it") {

@@ -55,16 +55,13 @@ TEST_CASE("globs match with or without parameters, but never by the return type"
   CHECK_FALSE(MatchesFunctionGlob("wrap", "wrapper(int)"));
 }
 
-TEST_CASE("the filter drops an unbroken run, and ignores by the first name left") {
+TEST_CASE("the filter drops allocators and wrappers, and ignores only what it was given") {
   const AllocationFilter filter{{"wrap*"}, {"noise"}};
-  const auto judge = [&](const std::vector<std::string_view>& names) {
-    return filter.Judge(names);
-  };
-  CHECK(judge({"malloc", "wrap1", "wrap2", "user", "wrap3", "main"}).dropped == 3);
-  CHECK(judge({"wrap1", "wrap2"}).dropped == 1);
-  CHECK(judge({"wrap1", "noise", "main"}).ignored);
-  CHECK_FALSE(judge({"user", "noise", "main"}).ignored);
-  CHECK(judge({}).dropped == 0);
+  CHECK(filter.Drops("malloc"));
+  CHECK(filter.Drops("wrap1"));
+  CHECK_FALSE(filter.Drops("noise"));
+  CHECK(filter.Ignores("noise"));
+  CHECK_FALSE(filter.Ignores("wrap1"));
 }
 
 TEST_CASE("text cannot steer a terminal") {

@@ -8,7 +8,8 @@ include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
 include(cmake/libraries.cmake)
 
-foreach(folder common profile fleet symbolizer bpf preload daemon client systemd packaging)
+foreach(folder common profile fleet interpreters symbolizer bpf preload daemon client systemd
+    packaging)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

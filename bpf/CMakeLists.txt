@@ -1,7 +1,8 @@
 find_program(BPF_CLANG clang REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 
-file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/unwind/*.h)
+file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/unwind/*.h
+  ${PROJECT_SOURCE_DIR}/interpreters/script*.h ${PROJECT_SOURCE_DIR}/interpreters/*/walk.h)
 set(object ${CMAKE_CURRENT_BINARY_DIR}/profd.bpf.o)
 set(skeleton ${CMAKE_CURRENT_BINARY_DIR}/profd.skel.h)
 add_custom_command(OUTPUT ${skeleton}

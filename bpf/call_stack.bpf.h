@@ -2,10 +2,11 @@
 
 // The stack of the running thread, from a tracepoint within its system call.
 
-#include "bpf/stack.bpf.h"
+#include "bpf/own_script.bpf.h"
 
 struct call_scratch {
   struct walk walk;
+  struct script_walk script;
   struct cpu_registers user;
 };
 
@@ -28,6 +29,6 @@ static __always_inline __u64 capture_call_stack(const struct current* current, _
   begin_stack(walk, current, kind);
   load_registers(&walk->stack.state, &scratch->user);
   walk->stack.state.pc -= SYSTEM_CALL_BYTES;
-  walk_user_stack(walk, current->flags);
-  return deliver_stack(walk, current, FIRST_CALL_SLOT + user);
+  walk_mixed_stack(walk, &scratch->script, script_layout_of(current), current);
+  return deliver_stack(walk, &scratch->script.stack, current, FIRST_CALL_SLOT + user);
 }

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "bpf/count.bpf.h"
+#include "bpf/own_script.bpf.h"
 #include "bpf/scope.bpf.h"
-#include "bpf/stack.bpf.h"
 
 #define SAMPLE_SLOT 255
 
 struct sample_scratch {
   struct walk walk;
+  struct script_walk script;
   struct cpu_registers user;
 };
 
@@ -72,6 +73,7 @@ int on_sample(struct sample_context* context) {
   const int has_user_stack = runs_a_program() && !is_exiting();
   if (has_user_stack) check_for_unmapping(&current);
   walk->window_bytes = 0;
+  scratch->script.stack.words = 0;
   begin_stack(walk, &current, COUNT_SAMPLES);
   if (has_user_stack) {
     bpf_probe_read_kernel(&scratch->user, sizeof(scratch->user),
@@ -86,11 +88,11 @@ int on_sample(struct sample_context* context) {
     if (runs_32_bit_code(&scratch->user)) {
       keep_only_leaf(walk, scratch->user.ip);
     } else {
-      walk_user_stack(walk, current.flags);
+      walk_mixed_stack(walk, &scratch->script, script_layout_of(&current), &current);
     }
   }
   if (!in_user_mode(&context->registers)) add_kernel_stack(context, walk);
-  const __u64 stack = deliver_stack(walk, &current, SAMPLE_SLOT);
+  const __u64 stack = deliver_stack(walk, &scratch->script.stack, &current, SAMPLE_SLOT);
   // Most sampled stacks never come again. An entry in the map would cost more than a ring event,
   // both here and each time that the daemon reads the map.
   if (walk->was_sent && count_through_ring(&current, COUNT_SAMPLES, stack, context->period) == 0) {

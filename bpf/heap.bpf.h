@@ -5,7 +5,7 @@
 // an exception or a longjmp merely stays pending until its slot is needed.
 
 #include "bpf/count.bpf.h"
-#include "bpf/stack.bpf.h"
+#include "bpf/own_script.bpf.h"
 #include "bpf/task_stack.bpf.h"
 
 // A signal handler or another fiber may allocate while a call is pending.
@@ -45,6 +45,8 @@ struct probe_scratch {
 };
 
 MAP(probe_scratch, BPF_MAP_TYPE_TASK_STORAGE, int, struct probe_scratch, 0, BPF_F_NO_PREALLOC);
+// Only for processes with an interpreter. One value could not hold both.
+MAP(probe_scripts, BPF_MAP_TYPE_TASK_STORAGE, int, struct script_walk, 0, BPF_F_NO_PREALLOC);
 
 struct hit {
   struct current current;
@@ -179,8 +181,17 @@ static __noinline __u64 capture_stack(const struct hit* hit, __u64 return_addres
   begin_stack(walk, &hit->current, slot == CALL_COUNT_SLOT ? COUNT_CALLS : COUNT_ALLOCATIONS);
   load_registers(&walk->stack.state, hit->cpu);
   if (return_address != 0) leave_entry(&walk->stack.state, return_address);
-  walk_user_stack(walk, hit->current.flags);
-  return deliver_stack(walk, &hit->current, slot);
+  const struct script_layout* layout = script_layout_of(&hit->current);
+  struct script_walk* script =
+      layout ? bpf_task_storage_get(&probe_scripts, bpf_get_current_task_btf(), NULL,
+                                    BPF_LOCAL_STORAGE_GET_F_CREATE)
+             : NULL;
+  if (script) {
+    walk_mixed_stack(walk, script, layout, &hit->current);
+  } else {
+    walk_user_stack(walk, hit->current.flags);
+  }
+  return deliver_stack(walk, script ? &script->stack : NULL, &hit->current, slot);
 }
 
 // The slot of an abandoned call at this depth, or else a free one, or else the next.

@@ -41,6 +41,7 @@ MAP(callee_counts, BPF_MAP_TYPE_HASH, struct count_key, struct count_value, PROF
     BPF_F_NO_PREALLOC);
 DAEMON_MAP(losses, __u32, struct losses, 1024);
 DAEMON_MAP(layouts, __u32, struct layout, 16384);
+DAEMON_MAP(script_layouts, __u32, struct script_layout, 16384);  // By serial, as is the last.
 DAEMON_MAP(code_mappings, struct item_key, struct code_mapping, 131072);
 DAEMON_MAP(row_pages, struct item_key, struct row_page, 131072);
 DAEMON_MAP(probe_sites, __u64, struct probe_site, 65536);

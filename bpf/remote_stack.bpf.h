@@ -4,7 +4,7 @@
 // and the walk's global functions can do neither. So the walk stops at the edge of its window, and
 // goes on when the window has been moved.
 
-#include "bpf/stack.bpf.h"
+#include "bpf/remote_script.bpf.h"
 #include "bpf/thread_event.bpf.h"
 
 #define REMOTE_SLOT 254
@@ -14,6 +14,7 @@
 
 struct remote_scratch {
   struct walk walk;
+  struct script_walk script;
   struct unwind_state before_step;
   struct stack_page_event page;
 };
@@ -40,6 +41,7 @@ static long walk_frame_in_window(__u32 unused, struct remote_scratch** context) 
   const __u32 depth = walk->stack.user_depth;
   if (depth >= UNWIND_MAX_FRAMES) return 1;
   scratch->before_step = walk->stack.state;
+  note_native_frame(&scratch->script, walk);
   const long ended = walk_frame(walk);
   if (walk->missed == 0) return ended;
   walk->stack.state = scratch->before_step;
@@ -128,14 +130,21 @@ static __always_inline __u64 capture_remote_stack(struct remote_thread* thread,
   load_registers(&walk->stack.state, cpu);
   if (in_system_call(cpu)) walk->stack.state.pc -= SYSTEM_CALL_BYTES;
   const __u64 leaf = walk->stack.state.pc;
+  struct script_walk* script = &thread->scratch->script;
+  const struct script_layout* layout = script_layout_of(current);
+  script->stack.words = 0;
+  if (layout) begin_script(script, layout, current, thread->task);
   if (runs_32_bit_code(cpu)) {
     keep_only_leaf(walk, leaf);
-  } else if (begin_walk(walk, current->flags)) {
-    bpf_loop(MAX_WINDOW_MOVES, walk_and_move_window, thread, 0);
+  } else {
+    if (begin_walk(walk, current->flags))
+      bpf_loop(MAX_WINDOW_MOVES, walk_and_move_window, thread, 0);
+    if (layout) walk_remote_script(script, walk, thread->task);
     if (has_run(thread) && (walk->stack.end != STACK_END_COMPLETE || !is_known_stack(walk))) {
+      script->stack.words = 0;
       walk->hash = empty_hash;
       keep_only_leaf(walk, leaf);
     }
   }
-  return deliver_stack_with(walk, current, REMOTE_SLOT, copy_remote_stack, thread);
+  return deliver_stack_with(walk, &script->stack, current, REMOTE_SLOT, copy_remote_stack, thread);
 }

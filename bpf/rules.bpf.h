@@ -3,6 +3,7 @@
 // Finds the unwind rule for an address: its mapping, its table's page, its row.
 
 #include "bpf/maps.bpf.h"
+#include "unwind/stubs.h"
 
 #define RULE_CACHE_SIZE 65536
 
@@ -76,6 +77,7 @@ __noinline __u64 search_layout(__u64 list, __u64 address) {
   const __u64 pc = address - mapping->base;
   const __u64 table = mapping->table;
   if (table == 0 || pc >> 32 != 0) return 0;
+  if (table >> 32 == 0) return (union packed_rule){unwind_stub_rule(table, pc)}.bits;
 
   __u32 page = 0;
   step = first_step(table);

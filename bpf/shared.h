@@ -4,6 +4,7 @@
 // PID namespace sees them. A traced process is one program in one process: fork and exec each begin
 // one.
 
+#include "interpreters/script_layout.h"
 #include "unwind/walk.h"
 
 // This is C. NOLINTBEGIN(readability-identifier-naming)
@@ -81,7 +82,7 @@ struct code_mapping {
   __u64 start;
   __u64 end;
   __u64 base;   // The address that the table's rows count from.
-  __u64 table;  // 0 for code without one.
+  __u64 table;  // 0 for code without one. With a length of 0, the ID is a shape of stubs.
 };
 
 // A table's last page is filled up with copies of its last row.
@@ -249,6 +250,8 @@ struct inner_return {
 enum event_type {
   EVENT_STACK,
   EVENT_STACK_PAGE,
+  EVENT_SCRIPT_STACK,
+  EVENT_SCRIPT_PART,
   EVENT_COUNT,
   EVENT_ALLOCATE,
   EVENT_FREE,
@@ -299,6 +302,27 @@ struct stack_page_event {
   __u64 stack;
   __u64 address;
   __u8 bytes[PROFD_PAGE_BYTES];
+};
+
+// Sent just before the stack_event that has the same ID and time, only as far as its items go.
+struct script_stack_event {
+  struct event_header header;
+  __u64 stack;
+  __u16 native_depth;
+  __u16 words;
+  __u32 is_broken;
+  // The native frames' stack pointers, two to an item, and then the script's words.
+  union {
+    __u32 stack_pointers[UNWIND_MAX_FRAMES];
+    __u64 items[UNWIND_MAX_FRAMES / 2 + SCRIPT_MAX_WORDS];
+  };
+};
+
+// Codes are described anew in each era.
+struct script_part_event {
+  struct event_header header;
+  __u64 era;
+  struct script_part part;
 };
 
 struct count_event {

@@ -188,9 +188,23 @@ static __always_inline __u64* identify_stack(struct walk* walk) {
   return &sent_stacks[BOUNDED(hash >> 40, SENT_STACKS_SIZE - 1)];
 }
 
-// `copy` sends the pages of an unfinished stack. It gives 0 if they can be trusted.
-static __always_inline __u64 deliver_stack_with(struct walk* walk, const struct current* current,
-                                                __u32 slot, int (*copy)(void*), void* source) {
+// Returns 0 on success, or if there is nothing to send.
+__noinline int send_script_stack(struct script_stack_event* script, const struct walk* walk) {
+  if (!script || !walk || script->words == 0) return 0;
+  script->header = walk->stack.header;
+  script->header.type = EVENT_SCRIPT_STACK;
+  script->stack = walk->stack.id;
+  const __u64 items = BOUNDED((script->native_depth + 1) / 2 + script->words, 1023);
+  const __u64 size = __builtin_offsetof(struct script_stack_event, items) + items * sizeof(__u64);
+  return size > sizeof(*script) || send(script, size) != 0;
+}
+
+// `script` may be null. `copy` sends the pages of an unfinished stack, and gives 0 if they can be
+// trusted.
+static __always_inline __u64 deliver_stack_with(struct walk* walk,
+                                                struct script_stack_event* script,
+                                                const struct current* current, __u32 slot,
+                                                int (*copy)(void*), void* source) {
   struct stack_event* stack = &walk->stack;
   walk->was_sent = 0;
   // Copies are large, and must not crowd out the ledger's events.
@@ -209,6 +223,7 @@ static __always_inline __u64 deliver_stack_with(struct walk* walk, const struct 
     stack->id = STACK_COPIED | (__u64)slot << 32 | current->tid;
     // With another time, the daemon passes the pages over.
     if (copy(source) != 0) stack->header.time++;
+    if (send_script_stack(script, walk) != 0) return STACK_LOST;
     // A daemon that woke for every sample would preempt the target just after each. The target
     // would then run mostly just before samples, and be charged for far more time than it had.
     const int can_wait =
@@ -216,14 +231,14 @@ static __always_inline __u64 deliver_stack_with(struct walk* walk, const struct 
     return (can_wait ? send(stack, size) : send_urgently(stack, size)) == 0 ? stack->id
                                                                             : STACK_LOST;
   }
-  if (send(stack, size) != 0) return STACK_LOST;
+  if (send_script_stack(script, walk) != 0 || send(stack, size) != 0) return STACK_LOST;
   *sent = stack->id + stack->era;
   walk->was_sent = 1;
   return stack->id;
 }
 
 // Gives the stack's ID. `slot` tells apart the copied stacks that one thread has under way.
-static __always_inline __u64 deliver_stack(struct walk* walk, const struct current* current,
-                                           __u32 slot) {
-  return deliver_stack_with(walk, current, slot, copy_own_stack, walk);
+static __always_inline __u64 deliver_stack(struct walk* walk, struct script_stack_event* script,
+                                           const struct current* current, __u32 slot) {
+  return deliver_stack_with(walk, script, current, slot, copy_own_stack, walk);
 }

@@ -49,6 +49,8 @@ void Fields(RecordOptions& options, auto field) {
   field("wall", options.wall);
   field("resident", options.resident);
   field("leaks", options.leaks);
+  field("python", options.python);
+  field("python_objects", options.python_objects);
   field("count_calls", options.count_calls);
   field("alloc_fns", options.alloc_fns);
   field("ignore_fns", options.ignore_fns);

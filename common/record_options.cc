@@ -46,6 +46,10 @@ void Validate(const RecordOptions& options) {
   RequireOption(options.heap_source != HeapSource::kUprobes ||
                     (!options.inject && options.heap != HeapMode::kSampled),
                 "--inject and --heap sampled use the in-process library; drop --heap-source");
+  RequireOption(!options.python_objects ||
+                    (options.heap != HeapMode::kOff && options.heap_source != HeapSource::kUprobes),
+                "--python-objects counts through the in-process library; drop --heap off or "
+                "--heap-source");
   RequireOption(options.count_calls.size() <= kMaxGlobs && options.alloc_fns.size() <= kMaxGlobs &&
                     options.ignore_fns.size() <= kMaxGlobs,
                 "--count-calls, --alloc-fn and --ignore-fn take at most 256 globs each");

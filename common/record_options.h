@@ -53,8 +53,10 @@ struct RecordOptions {
   bool children = false;  // The given processes' descendants too, present and future.
   bool wall = false;
   bool resident = false;
-  bool leaks =
-      false;  // Records `resident` for its mappings' growth, but not as the default metric.
+  // Records `resident` for its mappings' growth, but not as the default metric.
+  bool leaks = false;
+  bool python = true;
+  bool python_objects = false;
   std::vector<std::string> count_calls;  // Globs, as are the next two.
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;

@@ -14,11 +14,12 @@ enum class WaitCause : uint8_t {
   kRunQueue,  // It waits for a CPU.
   kIdle,      // It waits for work: condition variables, epoll, poll, accept, joins.
   kOther,
+  kGlobalLock,  // Python's GIL.
 };
 
 // See common/spelling.h.
 constexpr auto Spellings(WaitCause) {
-  return std::array{"lock", "disk", "network", "sleep", "cpu", "idle", "other"};
+  return std::array{"lock", "disk", "network", "sleep", "cpu", "idle", "other", "gil"};
 }
 
 }  // namespace profd

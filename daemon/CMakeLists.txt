@@ -3,7 +3,7 @@ pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 
 profd_library(profd_daemon profd_common profd_profile profd_fleet PkgConfig::tomlplusplus
   profd_symbolizer profd_bpf spdlog::spdlog PkgConfig::re2
-  absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings)
+  absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::hash absl::strings)
 target_link_libraries(profd_daemon PUBLIC PkgConfig::libsystemd)
 
 add_executable(profd main.cc)

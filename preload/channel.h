@@ -21,6 +21,7 @@
 #include <ctime>
 #include <string_view>
 
+#include "interpreters/script_layout.h"
 #include "unwind/row.h"
 
 namespace profd::channel {
@@ -97,8 +98,11 @@ struct Control {
     // child that is forked before then offers a session, and waits kChildPatienceMs for an owner.
     std::atomic<int64_t> follow_until;
     bool heeds_follow_until;
+    // The daemon fills this in before it sets a session's `script_generation`.
+    script_layout script;
   } program;
 };
+static_assert(sizeof(Control) == 2 * kPageBytes);
 
 // The daemon tells the newest format that it reads, and the library writes no newer one. Each
 // format extends the one before, so the daemon need not know which the library chose.
@@ -108,6 +112,9 @@ enum class RecordFormat : uint32_t {
 };
 
 enum class Mode : uint32_t { kOff, kExact, kCount, kSampled };
+
+// Whether an interpreter's small objects count as allocations. The library makes the last step.
+enum class ObjectCounting : uint8_t { kUnwanted, kWanted, kOn };
 
 struct Settings {
   Mode mode = Mode::kOff;
@@ -163,6 +170,9 @@ struct Header {
   // The daemon sets this in exact mode. Each thread then goes over to sampling after its next
   // event, so every call is either an event or part of a lane's totals.
   std::atomic<bool> sample_instead;
+  std::atomic<ObjectCounting> objects;
+  // While it is not 0, sites have the script's frames. When it changes, codes are described anew.
+  std::atomic<uint32_t> script_generation;
 
   // Orders events across lanes: taken before a free, and after an allocation.
   alignas(64) std::atomic<uint32_t> stamp;
@@ -203,10 +213,16 @@ enum class Record : uint8_t {
   // of outer frames that it shares with the lane's previous kSite, kCompleteStack and, for earlier
   // daemons, the count of dlclose calls. Then the frames that it does not share, innermost first.
   kSite,
+  // The script's stack for the next kSite. Then a word with the number of native frames, the number
+  // of words and kBrokenScript. Then the frames' stack pointers, two to a word, and the words.
+  kScriptStack,
+  kScriptPart,  // Value: a number of words. Then those, which begin a script_part.
 };
 
 inline constexpr int kSharedFramesShift = 16;
 inline constexpr uint64_t kCompleteStack = uint64_t{1} << 32;
+inline constexpr int kScriptWordsShift = 16;
+inline constexpr uint64_t kBrokenScript = uint64_t{1} << 32;
 inline constexpr int kUnloadsShift = 33;
 inline constexpr uint32_t kUnknownSite = 0;
 inline constexpr uint32_t kMaxSites = 1 << 17;

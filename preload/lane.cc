@@ -17,6 +17,10 @@ struct LaneSlot {
 };
 constinit std::array<LaneSlot, channel::kMaxLanes> lane_slots{};
 
+uint64_t MixedHash(uint32_t native_hash, uint64_t script_hash) {
+  return Scramble(script_hash ^ Scramble(native_hash));
+}
+
 }  // namespace
 
 Lane* Lane::Claim(const void* thread, channel::Layout layout) {
@@ -55,6 +59,7 @@ void Lane::Join(uint64_t session, channel::Header* region, channel::Layout layou
   ring_.Open(region, layout, index_);
   layout_ = layout;
   UseTables();
+  FollowScript();
   // New memory is clear already, and clearing it would touch it.
   if (session_ != 0) ForgetCode();
   session_ = session;
@@ -77,29 +82,55 @@ bool Lane::TellThread() {
   return true;
 }
 
-uint32_t Lane::SiteOf(FrameRecord start, ThreadStack& stack) {
-  if (const uint32_t site = KnownSiteOf(start, stack); site != WalkMemo::kMiss) return site;
+void Lane::FollowScript() {
+  script_.Follow(ring_.region());
+  walker_.AskAboutGeneratedCode(script_.is_on());
+}
+
+uint32_t Lane::KnownMixedSite(uint32_t native_hash, bool follows_last) {
+  const uint64_t hash = MixedHash(native_hash, script_.Walk(follows_last));
+  const KnownSite& known = known_sites_[IndexOf(hash, known_sites_.size())];
+  return known.hash == hash ? known.site : WalkMemo::kMiss;
+}
+
+uint32_t Lane::SiteOf(FrameRecord start, ThreadStack& stack, bool is_sample) {
+  if (!script_.IsUpToDate(ring_.region())) {
+    FollowScript();
+    ForgetCode();
+  }
+  uint32_t recalled = Recall(start, stack);
+  if (script_.is_on() && recalled != WalkMemo::kMiss)
+    recalled = KnownMixedSite(recalled, !is_sample);
+  if (recalled != WalkMemo::kMiss) return recalled;
   if (epoch_ != unload_epoch.load()) ForgetCode();
   if (site_count_ + 1 == channel::kMaxSites) ForgetSites();
-  if ((memo_.crowded() || walker_.crowded()) && tables_.Grow(layout_)) UseTables();
+  const bool has_many_sites = script_.is_on() && site_count_ > known_sites_.size() / 2;
+  if ((memo_.crowded() || walker_.crowded() || has_many_sites) && tables_.Grow(layout_))
+    UseTables();
   if (stack.Holds(AddressOf(start)) && stack.readable().end != memo_top_) {
     memo_.Clear();
     memo_top_ = stack.readable().end;
   }
   walker_.Walk(start, stack.readable(), own_code);
-  const uint32_t site = NameLastWalk();
+  if (walker_.frames().empty()) return channel::kUnknownSite;
+  const uint64_t hash = walker_.frames().front().hash;
+  const uint32_t short_hash = hash >> 32 | 1;
+  const uint32_t site =
+      NameLastWalk(script_.is_on() ? MixedHash(short_hash, script_.Walk(!is_sample)) : hash,
+                   stack.readable().end);
   if (walker_.repeatable() && site != channel::kUnknownSite) {
-    memo_.Remember(start, memo_top_, walker_.inputs(), site);
+    memo_.Remember(start, memo_top_, walker_.inputs(), script_.is_on() ? short_hash : site);
   }
   return site;
 }
 
-uint32_t Lane::NameLastWalk() {
+uint32_t Lane::NameLastWalk(uint64_t hash, uintptr_t stack_top) {
   const std::span frames = walker_.frames();
-  if (frames.empty()) return channel::kUnknownSite;
-  const uint64_t hash = frames.front().hash;
   KnownSite& known = known_sites_[IndexOf(hash, known_sites_.size())];
   if (known.hash == hash) return known.site;
+  if (script_.is_on() && !(Reserve(0) && script_.Send(ring_, frames, stack_top))) {
+    return channel::kUnknownSite;
+  }
 
   const bool may_share = ring_.region().newest_format >= channel::RecordFormat::kSharedFrames;
   const size_t shared = may_share ? FramesSharedWithLastSite() : 0;
@@ -142,6 +173,7 @@ void Lane::ForgetCode() {
   const uint64_t epoch = unload_epoch.load();
   epoch_ = (epoch & kUnloadsUnderWay) == 0 ? epoch : 0;
   walker_.ForgetRules();
+  script_.CheckInterpreter();
   ForgetSites();
 }
 

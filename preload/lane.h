@@ -7,6 +7,7 @@
 
 #include "preload/lane_tables.h"
 #include "preload/ring_writer.h"
+#include "preload/script_walker.h"
 #include "preload/thread_stack.h"
 #include "preload/walk_memo.h"
 
@@ -34,20 +35,32 @@ class Lane {
   // Whether an event can be written with no other record before it, and without waiting.
   bool IsReady() const { return thread_told_ && ring_.IsReady(); }
 
-  // The site of the calling thread's stack if the memo knows it, or else WalkMemo::kMiss.
-  [[gnu::always_inline]] uint32_t KnownSiteOf(FrameRecord start, const ThreadStack& stack) const {
+  // The site of the calling thread's stack if it is known, or else WalkMemo::kMiss. Every
+  // allocation of the thread must come here or to SiteOf.
+  [[gnu::always_inline]] uint32_t KnownSiteOf(FrameRecord start, const ThreadStack& stack) {
+    const uint32_t remembered = Recall(start, stack);
+    if (!script_.is_on() || remembered == WalkMemo::kMiss) [[likely]]
+      return remembered;
+    return KnownMixedSite(remembered, /*follows_last=*/true);
+  }
+  // The site of the calling thread's stack. The daemon is told of a new one. `is_sample` says that
+  // other allocations have not come here.
+  uint32_t SiteOf(FrameRecord start, ThreadStack& stack, bool is_sample);
+
+ private:
+  // The memo holds a native stack's site. With a script it holds a hash instead, since one native
+  // stack then serves many sites.
+  [[gnu::always_inline]] uint32_t Recall(FrameRecord start, const ThreadStack& stack) const {
     const bool applies = epoch_ == unload_epoch.load(std::memory_order_relaxed) &&
                          stack.readable().end == memo_top_ &&
                          stack.readable().Contains(AddressOf(start));
     return applies ? memo_.Find(start, memo_top_) : WalkMemo::kMiss;
   }
-  // The site of the calling thread's stack. The daemon is told of a new one.
-  uint32_t SiteOf(FrameRecord start, ThreadStack& stack);
-
- private:
+  uint32_t KnownMixedSite(uint32_t native_hash, bool follows_last);
   void UseTables();
+  void FollowScript();
   bool TellThread();
-  uint32_t NameLastWalk();
+  uint32_t NameLastWalk(uint64_t hash, uintptr_t stack_top);
   size_t FramesSharedWithLastSite() const;
   void ForgetSites();
   void ForgetCode();
@@ -69,6 +82,7 @@ class Lane {
   // The hashes of the frames of the stack that the daemon was last told of, outermost first.
   size_t last_site_depth_;
   std::array<uint64_t, UNWIND_MAX_FRAMES> last_site_;
+  ScriptWalker script_;
 };
 
 }  // namespace profd::preload

@@ -20,11 +20,11 @@ struct TableSizes {
   }
 };
 
-// 56 KiB, 512 KiB, 2.7 MiB and 12 MiB.
+// 56 KiB, 512 KiB, 2.9 MiB and 13 MiB.
 constexpr std::array<TableSizes, 4> kTableSizes = {{{1 << 9, 1 << 9, 1 << 9, 1 << 12},
                                                     {1 << 13, 1 << 12, 1 << 12, 1 << 15},
-                                                    {1 << 13, 1 << 12, 1 << 15, 1 << 18},
-                                                    {1 << 13, 1 << 12, 1 << 18, 1 << 20}}};
+                                                    {1 << 13, 1 << 14, 1 << 15, 1 << 18},
+                                                    {1 << 13, 1 << 16, 1 << 18, 1 << 20}}};
 
 // What all lanes together have taken beyond the size that each may have in any case.
 std::atomic<size_t> pooled_bytes;

@@ -9,6 +9,7 @@
 
 #include "preload/entry_points.h"
 #include "preload/lane.h"
+#include "preload/object_hooks.h"
 #include "preload/recorder.h"
 
 namespace profd::preload {
@@ -23,7 +24,8 @@ struct Call {
   // Calls that the allocator makes to itself serve a call that is already being observed. Those of
   // a new-handler, or of an exception on its way out, are the program's own.
   bool IsInner() const {
-    return this_thread.allocator_frame != 0 && (this_thread.in_strdup || IsAllocatorCode(frame[1]));
+    return this_thread.allocator_frame != 0 &&
+           (this_thread.in_wrapper || IsAllocatorCode(frame[1]));
   }
 
   uint64_t RunAllocator() const {
@@ -86,9 +88,9 @@ template <Shape kShape>
     RecordAllocation(channel::Record::kAllocate, 0, size >> 47 == 0 ? size : 0, call.frame);
   }
 
-  if constexpr (kShape == Shape::kStrdup) this_thread.in_strdup = true;
+  if constexpr (kShape == Shape::kStrdup) this_thread.in_wrapper = true;
   const uint64_t result = call.RunAllocator();
-  if constexpr (kShape == Shape::kStrdup) this_thread.in_strdup = false;
+  if constexpr (kShape == Shape::kStrdup) this_thread.in_wrapper = false;
   uint64_t block = result;
   if constexpr (kShape == Shape::kPosixMemalign) {
     block = static_cast<int>(result) == 0 ? *PointerTo<uint64_t>(call.a) : 0;
@@ -129,6 +131,8 @@ template <Shape kShape>
     ObserveUnseenResult<kShape>(call, mode);
     return original(a, b, c, d, 0, 0);
   } else {
+    if (mode != channel::Mode::kOff && AwaitsObjectHooks()) [[unlikely]]
+      HookObjectsIfReady(*this_thread.region);
     return ObserveAllocation<kShape>(call, mode);
   }
 }

@@ -35,8 +35,9 @@ void ClaimThreadState() {
 }
 
 void AllowSampledFastPath() {
-  // ObserveSampled does not check for callers that LeakSanitizer excuses.
-  if (excused_callers.end == 0) this_thread.sampled_gate = this_thread.gate;
+  // ObserveSampled checks neither for callers that LeakSanitizer excuses, nor whether the
+  // interpreter is ready to be hooked.
+  if (excused_callers.end == 0 && !AwaitsObjectHooks()) this_thread.sampled_gate = this_thread.gate;
 }
 
 // The thread must have a lane.
@@ -94,7 +95,7 @@ void WriteRelease(Lane& lane, Record kind, uint64_t word, FrameRecord caller) {
 }
 
 void WriteAllocation(Lane& lane, Record kind, uint64_t block, uint64_t size, FrameRecord caller) {
-  const uint32_t site = lane.SiteOf(caller, this_thread.stack);
+  const uint32_t site = lane.SiteOf(caller, this_thread.stack, /*is_sample=*/false);
   if (PrepareEvent(lane, caller)) {
     lane.ring().WriteEvent(kind, site, block, size);
   } else {
@@ -109,7 +110,7 @@ void WriteSample(Lane& lane, uint64_t block, uint64_t size, FrameRecord caller) 
   // A block whose free could not be noticed is sent without its address.
   const bool tracked = !switched && SampledBlocks().Insert(block, this_thread.layout);
   if (!tracked && !switched) lane.ring().DropEvent();
-  const uint32_t site = lane.SiteOf(caller, this_thread.stack);
+  const uint32_t site = lane.SiteOf(caller, this_thread.stack, /*is_sample=*/true);
   if (!PrepareEvent(lane, caller)) return;
   lane.ring().WriteEvent(Record::kAllocate, switched ? site | channel::kSampleFlag : site,
                          tracked ? block : 0, size);
@@ -223,6 +224,7 @@ void RecordSampleIfDue(uint64_t block, uint64_t size, FrameRecord caller) {
     if (thread.until_sample >= 0) return;
     thread.until_sample = DrawSampleDistance(thread.random, thread.sample_bytes);
     WriteSample(lane, block, size, caller);
+    AllowSampledFastPath();
   });
   if (!counted) Add(thread.region->laneless, size);
 }

@@ -44,7 +44,8 @@ struct ThreadState {
   uint64_t random = 0;
   ThreadStack stack;
   int32_t id = 0;
-  bool in_strdup = false;  // An interposed strdup may call libc's, which calls malloc.
+  // Whoever calls malloc now serves the hooked call, as libc's strdup does an interposed one.
+  bool in_wrapper = false;
   bool stack_depths = false;
   bool exiting = false;
   // An allocation during kRecording comes from a signal handler, and cannot use the lane. One
@@ -68,6 +69,12 @@ void PrepareRecorder();
 
 channel::Mode JoinSession();
 inline channel::Mode CurrentMode() { return IsInSession() ? this_thread.mode : JoinSession(); }
+
+// Needs a CurrentMode other than kOff.
+inline bool AwaitsObjectHooks() {
+  return this_thread.region->objects.load(std::memory_order_relaxed) ==
+         channel::ObjectCounting::kWanted;
+}
 
 // Call before a seccomp filter is installed. Sets up the thread now, and makes no system call
 // later.

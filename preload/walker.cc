@@ -161,7 +161,7 @@ static bool IsInLinkerEntry(uint64_t address) {
 // Returns nothing if the daemon was asked for the rule and has not answered.
 std::optional<unwind_rule> Walker::FindRule(uint64_t address) const {
   const std::optional<uintptr_t> index = FindFrameIndex(address);
-  if (!index) return unwind_rule{};
+  if (!index) return asks_about_generated_code_ ? daemon_->AskForRule(address) : unwind_rule{};
   if (daemon_ != nullptr) AnnounceObject(*index, *daemon_);
   if (const auto entry = FindFrameEntry(*index, address)) {
     return FrameMachine(*entry).RuleAt(address);

@@ -52,6 +52,8 @@ class Walker {
   // `rules` is zeroed, and its size is a power of two. `daemon`, if any, is asked about code that
   // has no .eh_frame entry.
   void Use(std::span<CachedRule> rules, RingWriter* daemon = nullptr);
+  // An interpreter's generated stubs have no table either, but the daemon knows their rules.
+  void AskAboutGeneratedCode(bool asks) { asks_about_generated_code_ = asks; }
   // Whether a larger table of rules would save work.
   bool crowded() const { return rule_misses_ > rules_.size(); }
 
@@ -102,6 +104,7 @@ class Walker {
   std::span<CachedRule> rules_;
   size_t rule_misses_;
   RingWriter* daemon_;
+  bool asks_about_generated_code_;
 };
 
 // Its high bits are the well mixed ones.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "profile/function_name.h"
+#include "profile/scripts.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -20,6 +21,12 @@ bool IsRuntimeObject(std::string_view path) {
       R"re(^(lib(c|m|dl|rt|pthread|resolv|nss_\w+|stdc\+\+|c\+\+|c\+\+abi|gcc_s|unwind))re"
       R"re((-[\d.]+)?\.so|ld-(linux|musl|2\.)|libc\.musl-|\[vdso\]|libstd-[0-9a-f]+\.so))re");
   return HasMatch(BaseName(path), names);
+}
+
+bool IsPackagedScript(std::string_view path) {
+  // A launcher in a bin folder belongs to the package that it starts.
+  static const RE2 paths(R"re(/(site|dist)-packages/|/s?bin/[^/.]+$)re");
+  return HasMatch(path, paths);
 }
 
 bool IsRuntimeSource(std::string_view path) {
@@ -87,9 +94,20 @@ std::string WithoutTemplateArguments(std::string_view name) {
 
 }  // namespace
 
+bool IsStandardScript(std::string_view path) {
+  static const RE2 paths(R"re(^<frozen |/lib(64)?/python3[\d.]*t?(/|\.zip/))re");
+  return HasMatch(path, paths) && !IsPackagedScript(path);
+}
+
+bool IsInstalledObject(std::string_view path) {
+  static const RE2 paths(R"re(/lib(64)?/|/(site|dist)-packages/)re");
+  return HasMatch(path, paths);
+}
+
 bool IsLibraryCode(const Profile& profile, const Function& function) {
-  if (IsRuntimeObject(profile.objects[function.object].path)) return true;
   const std::string& source = profile.files[function.file];
+  if (IsScript(profile, function)) return IsStandardScript(source) || IsPackagedScript(source);
+  if (IsRuntimeObject(profile.objects[function.object].path)) return true;
   return source.empty() ? IsRuntimeName(function.name) : IsRuntimeSource(source);
 }
 

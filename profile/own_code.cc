@@ -8,6 +8,7 @@
 
 #include "profile/library_code.h"
 #include "profile/metrics.h"
+#include "profile/scripts.h"
 #include "profile/stack_tree.h"
 #include "profile/text.h"
 #include "profile/transforms.h"
@@ -26,29 +27,41 @@ class OwnCallerFinder {
   };
 
   OwnCallerFinder(Profile& profile, const AllocationFilter& filter)
-      : profile_(profile), filter_(filter), judged_(profile.functions.size()) {}
+      : profile_(profile),
+        filter_(filter),
+        judged_(profile.functions.size()),
+        in_scripts_(FindNodesInScripts(profile)) {}
 
-  // Nothing if the allocation stays where it is.
+  // Nothing if the allocation stays where it is. A script that is installed has no code of the
+  // user's, and then the nearest function of a package serves, or else of the standard library.
   std::optional<Caller> Find(NodeId leaf) {
     uint32_t container = 0;
     uint32_t outermost = 0;
+    std::optional<Caller> in_package;
+    std::optional<Caller> in_script;
     for (NodeId node = leaf; node != kRootNode; node = profile_.nodes[node].parent) {
       const Judged& function = Judge(node);
-      if (function.role == Role::kGap || (function.role == Role::kOwn && node == leaf)) break;
-      if (function.role == Role::kOwn) {
-        return Caller{node, container != 0 ? container : outermost, function.is_ignored};
-      }
+      const bool is_in_script = node < in_scripts_.size() && in_scripts_[node];
+      const bool is_own = function.role == Role::kOwn && !(is_in_script && function.is_installed);
+      if (function.role == Role::kGap || (in_script && !is_in_script)) break;
+      if (is_own && node == leaf) return std::nullopt;
+      const Caller caller{node, container != 0 ? container : outermost, function.is_ignored};
+      if (is_own) return caller;
+      if (function.role == Role::kPackagedScript && !in_package) in_package = caller;
+      if (function.role == Role::kStandardScript && !in_script) in_script = caller;
+      if (!in_script) in_script = in_package;
       (function.is_container ? container : outermost) = function.word;
     }
-    return std::nullopt;
+    return in_package ? in_package : in_script;
   }
 
  private:
-  enum class Role : uint8_t { kUnknown, kOwn, kPassedOver, kGap };
+  enum class Role : uint8_t { kUnknown, kOwn, kPassedOver, kStandardScript, kPackagedScript, kGap };
   struct Judged {
     Role role = Role::kUnknown;
     bool is_container = false;
     bool is_ignored = false;
+    bool is_installed = false;  // It is not the user's when a script calls it.
     uint32_t word = 0;
   };
 
@@ -57,16 +70,34 @@ class OwnCallerFinder {
     Judged& judged = judged_[id];
     if (judged.role != Role::kUnknown) return judged;
     const Function& function = profile_.functions[id];
-    if (IsLibraryCode(profile_, function) || filter_.Drops(function.name)) {
-      const std::string_view container = ContainerOf(function.name);
-      judged = {Role::kPassedOver, !container.empty(), false,
-                WordFor(container.empty() ? PlainName(function.name) : std::string(container))};
-    } else if (function.name.starts_with('[') && profile_.objects[function.object].path.empty()) {
+    const std::string& object = profile_.objects[function.object].path;
+    const bool is_script = IsScript(profile_, function);
+    if (function.name.starts_with('[') && (object.empty() || is_script)) {
       judged = {Role::kGap};  // Such as [truncated]: the true caller is not known.
+    } else if (is_script && !filter_.Drops(function.name) && IsLibraryCode(profile_, function)) {
+      const bool is_standard = IsStandardScript(profile_.files[function.file]);
+      judged = {.role = is_standard ? Role::kStandardScript : Role::kPackagedScript,
+                .is_ignored = filter_.Ignores(function.name),
+                .word = WordFor(function.name)};
+    } else if (IsLibraryCode(profile_, function) || filter_.Drops(function.name)) {
+      const std::string_view container = ContainerOf(function.name);
+      judged = {
+          .role = Role::kPassedOver,
+          .is_container = !container.empty() && in_scripts_.empty(),
+          .word = WordFor(container.empty() ? PlainName(function.name) : std::string(container))};
     } else {
       judged = {Role::kOwn, false, filter_.Ignores(function.name)};
+      judged.is_installed = !in_scripts_.empty() && IsInstalledObject(object);
+      if (judged.is_installed) judged.word = WordFor(InstalledName(function.name, object));
     }
     return judged;
+  }
+
+  // Without symbols, the module says more than an address does.
+  static std::string InstalledName(const std::string& function, std::string_view object) {
+    object = BaseName(object);
+    return IsNameless(function) ? std::string(object.substr(0, object.find('.')))
+                                : PlainName(function);
   }
 
   uint32_t WordFor(std::string text) {
@@ -79,6 +110,7 @@ class OwnCallerFinder {
   Profile& profile_;
   const AllocationFilter& filter_;
   std::vector<Judged> judged_;
+  const std::vector<bool> in_scripts_;
   absl::flat_hash_map<std::string, uint32_t> word_ids_;
 };
 
@@ -149,6 +181,28 @@ void ChargeWaitsToOwnCode(Profile& profile) {
   }
 }
 
+std::vector<NodeId> FindOwnScriptCallers(const Profile& profile) {
+  // The better a function's rank, the more it is the user's.
+  std::vector<uint8_t> ranks(profile.functions.size());
+  for (FunctionId id = 0; id < ranks.size(); ++id) {
+    const Function& function = profile.functions[id];
+    if (!IsScript(profile, function)) continue;
+    ranks[id] = !IsLibraryCode(profile, function)                ? 3
+                : IsStandardScript(profile.files[function.file]) ? 1
+                                                                 : 2;
+  }
+  const auto rank_of = [&](NodeId node) {
+    if (node == kRootNode) return uint8_t{1};
+    return ranks[profile.locations[profile.nodes[node].location].lines.front().function];
+  };
+  std::vector<NodeId> callers(profile.nodes.size(), kRootNode);
+  for (NodeId id = 1; id < callers.size(); ++id) {
+    const NodeId outer = callers[profile.nodes[id].parent];
+    callers[id] = rank_of(id) >= rank_of(outer) ? id : outer;
+  }
+  return callers;
+}
+
 std::string_view WentThrough(const Profile& profile, SampleId sample) {
   const Presentation& shown = profile.presentation;
   return shown.words[sample < shown.through.size() ? shown.through[sample] : 0];
@@ -181,7 +235,9 @@ std::map<RowId, std::vector<AllocationSite>> SumAllocationSites(const RowIndex& 
 
 std::string PlaceOf(const Profile& profile, const AllocationSite& site) {
   if (site.file == 0) return "";
-  return std::string(BaseName(profile.files[site.file])) + ":" + std::to_string(site.line);
+  const std::string& path = profile.files[site.file];
+  return std::string(path.ends_with(".py") ? ShortScriptPath(path) : BaseName(path)) + ":" +
+         std::to_string(site.line);
 }
 
 }  // namespace profd

@@ -22,6 +22,10 @@ void ChargeOwnCode(Profile& profile, const AllocationFilter& filter);
 // and moves each release of a lock to that caller. It keeps every SampleId.
 void ChargeWaitsToOwnCode(Profile& profile);
 
+// By NodeId: the stack's innermost frame of the user's own script, chosen as for an allocation; or
+// kRootNode if it has no frame of a script.
+std::vector<NodeId> FindOwnScriptCallers(const Profile& profile);
+
 // What the sample's allocations went through, such as std::string. Empty if they were direct.
 std::string_view WentThrough(const Profile& profile, SampleId sample);
 

@@ -9,6 +9,7 @@
 #include "profile/function_name.h"
 #include "profile/inclusive_sums.h"
 #include "profile/path_cursor.h"
+#include "profile/scripts.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -60,7 +61,11 @@ class RowNamer {
     if (synthetic) return Add({function.name});
     if (key_->kind == RowKind::kObject) return Add({Path(object)});
     if (key_->kind == RowKind::kClass) {
-      const std::string_view scope = SplitFunctionName(function.name).scope;
+      const size_t dot = function.name.rfind('.');
+      const std::string_view scope =
+          object != kPythonObject    ? SplitFunctionName(function.name).scope
+          : dot != std::string::npos ? std::string_view(function.name).substr(0, dot)
+                                     : "";
       return Add({std::string(scope.empty() ? "[no class]" : scope)});
     }
     const std::string& file = profile_->files[line.file];
@@ -78,6 +83,15 @@ class RowNamer {
   RowId OfFunction(const Function& function, const std::string& object) {
     const std::string& file = profile_->files[function.file];
     std::string qualifier = object;
+    // Every file of a script has a <module>, and many have a main or a run.
+    if (object == kPythonObject && !file.empty()) {
+      const std::string suffix = " (" + std::string(ShortScriptPath(file)) + ")";
+      return Add({.name = key_->across_builds ? function.name + suffix : function.name,
+                  .object = object,
+                  .file = file,
+                  .line = function.start_line},
+                 file);
+    }
     // Static functions of several files may share a name.
     const bool maybe_static = function.name.find("::") == std::string::npos ||
                               function.name.starts_with("(anonymous namespace)");

@@ -20,6 +20,8 @@ inline constexpr WarningCode kDebugInfoMissing{"debug_info_missing"};
 inline constexpr WarningCode kDebuginfodFailed{"debuginfod_failed"};
 inline constexpr WarningCode kFunctionsFolded{"functions_folded"};
 inline constexpr WarningCode kJitUnnamed{"jit_unnamed"};
+inline constexpr WarningCode kPythonUnknown{"python_unknown"};
+inline constexpr WarningCode kPythonFramesMissing{"python_frames_missing"};
 
 // Processes, threads and events.
 inline constexpr WarningCode kProgram32Bit{"program_32_bit"};
@@ -41,6 +43,7 @@ inline constexpr WarningCode kResidentLacksBlocks{"resident_lacks_blocks"};
 
 // The heap and counted calls.
 inline constexpr WarningCode kManagedHeap{"managed_heap"};
+inline constexpr WarningCode kPythonObjectsUncounted{"python_objects_uncounted"};
 inline constexpr WarningCode kNoAllocator{"no_allocator"};
 inline constexpr WarningCode kAllocationsMissed{"allocations_missed"};
 inline constexpr WarningCode kCallsMissed{"calls_missed"};

@@ -13,12 +13,14 @@ ROOT = Path(__file__).resolve().parents[1]
 MAY_USE: dict[str, set[str]] = {
     "common": set(),
     "unwind": set(),
-    "bpf": {"unwind"},
-    "preload": {"common", "unwind"},
-    "symbolizer": {"common", "unwind"},
+    "interpreters": {"common", "unwind"},
+    "bpf": {"unwind", "interpreters"},
+    "preload": {"common", "unwind", "interpreters"},
+    "symbolizer": {"common", "unwind", "interpreters"},
     "profile": {"common"},
     "fleet": {"common", "profile"},
-    "daemon": {"common", "unwind", "bpf", "preload", "symbolizer", "profile", "fleet"},
+    "daemon": {"common", "unwind", "interpreters", "bpf", "preload", "symbolizer", "profile",
+               "fleet"},
     "client": {"common", "preload", "profile", "fleet"},
 }
 

@@ -12,8 +12,8 @@ namespace profd {
 
 using SymbolVisitor = std::function<void(const FunctionSymbol&)>;
 
-// `type` is STT_FUNC, which includes ifuncs, or STT_NOTYPE. A symbol is visited once for each table
-// that holds it, in no useful order.
+// `type` is STT_FUNC, which includes ifuncs, STT_OBJECT or STT_NOTYPE. A symbol is visited once for
+// each table that holds it, in no useful order.
 void VisitSymbols(const ElfFile& file, int type, const SymbolVisitor& visit);
 
 // By address, each once. It reads no name a second time.

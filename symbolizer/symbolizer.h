@@ -12,6 +12,7 @@
 #include "common/credentials.h"
 #include "common/error.h"
 #include "common/unique_fd.h"
+#include "interpreters/symbols.h"
 #include "symbolizer/probe_plan.h"
 #include "unwind/row.h"
 
@@ -35,6 +36,7 @@ struct ElfSummary {
   std::vector<Segment> data_segments;
   // The file calls its allocator directly. This is checked only for Allocator::kOther.
   bool calls_own_allocator = false;
+  std::vector<InterpreterSymbol> interpreter_symbols;
 };
 
 struct UnwindTable {

@@ -103,6 +103,8 @@ OptionGroup RecordGroup() {
             [](auto& to, auto&) { to.record.wall = true; }},
            {"--resident", "", "Split RSS: at the report, or under run at its highest reading",
             [](auto& to, auto&) { to.record.resident = true; }},
+           {"--python-objects", "", "Count Python's small objects too; needs run or --inject",
+            [](auto& to, auto&) { to.record.python_objects = true; }},
            {"--count-calls", "GLOB", "Count calls to these functions exactly; repeatable",
             [](auto& to, auto& text) { to.record.count_calls.push_back(text); }}}};
 }

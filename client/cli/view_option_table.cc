@@ -90,6 +90,8 @@ OptionGroup RowGroup() {
         [](auto& to, auto&) { to.view.own_code = false; }, "own-code"},
        {"--idle", "", "List idle threads' waits too, which tables sum in one line",
         [](auto& to, auto&) { to.view.idle = true; }},
+       {"--no-python", "", "Native frames only, in a recording or a report",
+        [](auto& to, auto&) { to.view.python = to.record.python = false; }},
        {"--group", "NAME=REGEX", "Fold matching frames into one row, <NAME>; repeatable",
         [](auto& to, auto& text) { to.view.groups.push_back(text); }},
        {"--no-group", "", "Do not fold each allocator into one row",

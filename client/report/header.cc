@@ -6,6 +6,7 @@
 #include "client/report/fit.h"
 #include "client/report/quantities.h"
 #include "client/report/rss_facts.h"
+#include "client/report/script_facts.h"
 #include "client/report/views.h"
 #include "client/report/wait_facts.h"
 #include "profile/heap.h"
@@ -230,10 +231,10 @@ std::string RenderHeader(const Scene& scene) {
   const bool is_whole =
       scene.options.focus.empty() && scene.options.ignore.empty() && scene.metric.name != kResident;
   std::string text = RenderTitle(scene.profile, scene.terminal);
-  for (const auto& facts :
-       {DescribeFilters(scene.options), DescribeCpu(scene), DescribeWall(scene),
-        DescribeIdle(scene), DescribeHeap(scene), DescribeRss(scene.profile, is_whole),
-        DescribeCalls(scene), DescribeMetric(scene, scene.metric)}) {
+  for (const auto& facts : {DescribeFilters(scene.options), DescribeCpu(scene),
+                            DescribeScripts(scene), DescribeWall(scene), DescribeIdle(scene),
+                            DescribeHeap(scene), DescribeRss(scene.profile, is_whole),
+                            DescribeCalls(scene), DescribeMetric(scene, scene.metric)}) {
     if (!facts.empty()) text += WrapList(facts, scene.terminal.width);
   }
   return text + RenderWarnings(scene) + "\n";

@@ -41,7 +41,7 @@ void AddLeakRows(const Scene& scene, const Leak& leak, bool is_live, std::vector
   if (table.size() == first) table.push_back({.name = std::string(kUnknownFrame)});
   TableRow& row = table[first];
   row.figures = {ShowBytes(leak.bytes), ShowCount(leak.objects)};
-  if (!leak.through.empty()) row.suffix = " (" + Printable(leak.through) + ")";
+  if (!leak.through.empty()) row.suffix += " (" + Printable(leak.through) + ")";
   if (!is_live) return;
   const std::string growth = ShowGrowthRate(leak.growth) + (leak.may_replace_older ? "?" : "");
   row.figures.insert(row.figures.begin(), leak.growth == 0 ? "-" : growth);

@@ -16,6 +16,7 @@
 #include "profile/leaks.h"
 #include "profile/metrics.h"
 #include "profile/own_code.h"
+#include "profile/scripts.h"
 #include "profile/transforms.h"
 #include "profile/waits.h"
 #include "profile/warning_codes.h"
@@ -204,6 +205,7 @@ Profile ApplyView(Profile profile, const ViewOptions& options) {
   if (options.per_second && profile.provenance.duration_ns <= 0) {
     throw Error("the profile does not say for how long it was recorded; drop --per-second");
   }
+  if (!options.python) RemoveScriptFrames(profile);
   Refilter(profile, options);
   if (options.view == View::kSizes) NoteMissingSizes(profile);
   std::vector<bool> focused(profile.samples.size(), options.focus.empty());
@@ -214,6 +216,7 @@ Profile ApplyView(Profile profile, const ViewOptions& options) {
       MarkMatchingSamples(profile, {"--ignore", options.ignore}, dropped);
   };
   mark();
+  if (IsForPeople(options) || options.format == Format::kJson) FoldInterpreter(profile);
   if (ShowsOwnCode(options)) {
     ApplyOwnCode(profile, options);
     focused.resize(profile.samples.size(), options.focus.empty());

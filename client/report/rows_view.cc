@@ -205,7 +205,7 @@ class RowsView {
       row.figures.push_back(columns_[i].Show(Leading(columns_[i].costs[id])));
     }
     if (IsRuntime(id) && row.name != kRuntimeFrame) {
-      row.suffix = " " + std::string(kRuntimeFrame);
+      row.suffix += " " + std::string(kRuntimeFrame);
       row.style = Style::kDim;
     }
     if (const auto notes = notes_.find(id); notes != notes_.end()) row.notes = notes->second;

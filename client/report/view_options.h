@@ -29,6 +29,7 @@ struct ViewOptions {
   bool cum = false;
   bool per_second = false;
   bool idle = false;
+  bool python = true;
   std::optional<bool> own_code;  // If unset, the format decides.
 
   std::vector<std::string> groups;  // NAME=REGEX.

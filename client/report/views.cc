@@ -3,21 +3,31 @@
 #include <algorithm>
 #include <array>
 
+#include "client/report/fit.h"
 #include "common/error.h"
 #include "profile/metrics.h"
 #include "profile/pattern.h"
+#include "profile/scripts.h"
 #include "profile/text.h"
 
 namespace profd {
+
+constexpr size_t kWidestScriptPath = 28;
 
 size_t Scene::Shown(size_t count, size_t usual) const { return ApplyLimit(options, count, usual); }
 
 TableRow Scene::NameRow(RowId row) const {
   const RowName& name = index.names()[row];
   const bool line = options.rows.kind == RowKind::kLine;
-  return {.name = name.name,
-          .detail = line ? name.function : std::string(BaseName(name.object)),
-          .origin = std::string(BaseName(name.file)) + " " + name.object};
+  // A script's names are short and common, so its file is never left out.
+  const bool is_script = name.object == kPythonObject && !name.file.empty();
+  return {
+      .name = name.name,
+      .detail = line ? name.function : std::string(BaseName(name.object)),
+      .suffix = is_script
+                    ? " (" + CutEnd(Printable(ShortScriptPath(name.file)), kWidestScriptPath) + ")"
+                    : "",
+      .origin = std::string(BaseName(name.file)) + " " + name.object};
 }
 
 Scale Scene::ScaleOf(const Metric& shown) const {

@@ -21,6 +21,7 @@ class KernelMaps {
   BpfMap<count_key, count_value> callee_counts;
   BpfMap<uint32_t, losses> recording_losses;
   BpfMap<uint32_t, layout> layouts;
+  BpfMap<uint32_t, script_layout> script_layouts;
   BpfMap<item_key, code_mapping> code_mappings;
   BpfMap<item_key, row_page> row_pages;
   BpfMap<uint64_t, probe_site> probe_sites;

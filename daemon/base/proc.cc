@@ -163,6 +163,16 @@ std::string ReadProcessName(pid_t pid) {
   return name;
 }
 
+std::string ReadEnvironment(pid_t thread) { return ReadProcFile(thread, "environ"); }
+
+std::string ReadMemory(pid_t thread, uint64_t address, size_t bytes) {
+  const UniqueFd memory(open(ProcPath(thread, "mem").c_str(), O_RDONLY | O_CLOEXEC));
+  std::string contents(bytes, 0);
+  contents.resize(std::max<ssize_t>(
+      0, pread(memory.get(), contents.data(), bytes, static_cast<off_t>(address))));
+  return contents;
+}
+
 std::string ReadCommand(pid_t thread) { return JoinArguments(ReadProcFile(thread, "cmdline")); }
 
 std::string ReadExecutablePath(pid_t thread) {

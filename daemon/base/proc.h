@@ -70,6 +70,9 @@ std::string ReadExecutablePath(pid_t thread);
 // It holds addresses in the program and on its first stack, and so tells one exec from another,
 // even of the same file. A forked child has its parent's. Empty in the middle of an exec.
 std::string ReadAuxiliaryVector(pid_t thread);
+std::string ReadEnvironment(pid_t thread);
+// Fewer bytes if the rest cannot be read.
+std::string ReadMemory(pid_t thread, uint64_t address, size_t bytes);
 int64_t ReadCpuTime(pid_t pid);
 int64_t ReadCpuTimeOfReapedChildren(pid_t pid);
 

@@ -120,6 +120,7 @@ Schedule ReadSchedule(const toml::node& table, const LabelMap& labels) {
                    {"inject", [&](auto& node) { options.inject = ReadFlag(node); }},
                    {"wall", [&](auto& node) { options.wall = ReadFlag(node); }},
                    {"resident", [&](auto& node) { options.resident = ReadFlag(node); }},
+                   {"python", [&](auto& node) { options.python = ReadFlag(node); }},
                    {"labels", [&](auto& node) { ReadLabels(node, schedule.labels); }}});
   if (schedule.scope.kind == Scope::Kind::kPids) {
     throw ConfigError(table.source(), "[[schedule]] needs unit, process, cgroup or all = true");

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "symbolizer/address_range.h"
+#include "unwind/stubs.h"
 
 namespace profd {
 namespace {
@@ -29,6 +30,7 @@ TracedProcess::TracedProcess(KernelMaps& maps, CodeFiles& files, const Recording
       filter{settings.options.alloc_fns, settings.options.ignore_fns},
       stacks(settings.stacks),
       space(files, process.pid, settings.owner.reader()),
+      interpreter(maps, space, serial, process.pid, settings.options.python),
       tally(settings.options.timeline, settings.stacks, settings.memory,
             /*follows_growth=*/!settings.launched),
       maps_(maps),
@@ -116,6 +118,15 @@ std::optional<Mapping> TracedProcess::FindMapping(uint64_t address, int64_t time
   return space.Find(address, time);
 }
 
+unwind_rule TracedProcess::RuleAt(const Mapping& mapping, uint64_t address) {
+  if (mapping.file) {
+    mapping.file->LoadTable();
+    return mapping.file->FindRule(address - mapping.bias);
+  }
+  const uint32_t shape = interpreter.StubShapeOf(mapping);
+  return shape != 0 ? unwind_stub_rule(shape, address - mapping.start) : unwind_rule{};
+}
+
 void TracedProcess::LocatePerfMap() {
   const std::lock_guard lock(scan_mutex_);
   if (perf_map_ || !space.HasGeneratedCode()) return;
@@ -131,6 +142,7 @@ std::optional<PerfMap> TracedProcess::OpenPerfMap() {
 
 void TracedProcess::NoteEnd(int64_t time) {
   space.ForgetRoot();
+  interpreter.Withdraw();
   const std::lock_guard lock(scan_mutex_);
   if (perf_map_) perf_map_ = perf_map_->Opened();
   if (perf_map_) perf_map_->NoteEnd(time);

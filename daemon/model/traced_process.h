@@ -15,6 +15,7 @@
 #include "daemon/base/memory_budget.h"
 #include "daemon/base/peer.h"
 #include "daemon/model/code/address_space.h"
+#include "daemon/model/code/interpreter_watch.h"
 #include "daemon/model/code/perf_map.h"
 #include "daemon/model/tally.h"
 #include "profile/allocation_filter.h"
@@ -83,6 +84,8 @@ class TracedProcess {
 
   // Scans again if the address is unknown, unless a scan since `stale_after` should have seen it.
   std::optional<Mapping> FindMapping(uint64_t address, int64_t time, int64_t stale_after);
+  // The rule at an address of the mapping. It may wait for a worker.
+  unwind_rule RuleAt(const Mapping& mapping, uint64_t address);
 
   // Empty if the process was gone before that could be learnt.
   std::string executable() const;
@@ -105,7 +108,10 @@ class TracedProcess {
   const AllocationFilter filter;
   const std::shared_ptr<StackStore> stacks;  // The recording's.
   AddressSpace space;
+  InterpreterWatch interpreter;
   Tally tally;
+  // Whether the library has counted its interpreter's small objects.
+  std::atomic<bool> counts_objects = false;
   // Where the in-process library has its shared memory; 0 if it has had no session.
   std::atomic<uint64_t> library_region = 0;
 

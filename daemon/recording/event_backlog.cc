@@ -15,6 +15,8 @@ size_t LimitFor(const event_header& event) {
     case EVENT_STACK_PAGE:
       return EventBacklog::kMaxBytesForPages;
     case EVENT_STACK:
+    case EVENT_SCRIPT_STACK:
+    case EVENT_SCRIPT_PART:
     case EVENT_COUNT:
     case EVENT_THREAD_STATE:
     case EVENT_RELEASE:

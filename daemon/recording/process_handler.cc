@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <thread>
 #include <utility>
 
 #include "common/clock.h"
@@ -16,6 +17,15 @@ int64_t TimeOf(const process_event& event) { return static_cast<int64_t>(event.h
 
 std::string NameIn(const process_event& event) {
   return {event.name, strnlen(event.name, PROFD_NAME_BYTES)};
+}
+
+// Reports of mapped code are polled too seldom for a short script.
+void AwaitInterpreter(TracedProcess& traced) {
+  constexpr int kTries = 20;
+  for (int tries = 0; tries < kTries && traced.interpreter.IsAwaited(); ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    traced.ReadMappingReports();
+  }
 }
 
 }  // namespace
@@ -99,6 +109,10 @@ void ProcessHandler::Feed(const event_header& event) {
     }
   } else if (event.type == EVENT_STACK_PAGE) {
     feed.AddPage(EventAs<stack_page_event>(event));
+  } else if (event.type == EVENT_SCRIPT_STACK) {
+    feed.AddScriptStack(EventAs<script_stack_event>(event));
+  } else if (event.type == EVENT_SCRIPT_PART) {
+    feed.AddScriptPart(EventAs<script_part_event>(event));
   } else if (event.type == EVENT_COUNT) {
     feed.AddCount(EventAs<count_event>(event).key, EventAs<count_event>(event).value);
   } else if (event.type == EVENT_THREAD_STATE) {
@@ -153,6 +167,7 @@ void ProcessHandler::Begin(const std::shared_ptr<TracedProcess>& traced, HeapSou
   target_->Begin(traced, birth, time, /*muted=*/!admitted);
   TakeMappings();
   NoteIf32Bit(*traced);
+  if (admitted) AwaitInterpreter(*traced);
   changed_ = true;
 }
 

@@ -132,7 +132,10 @@ std::vector<Mapping> Target::MappingsToPublish() {
 }
 
 void Target::Publish() {
-  if (needs_layout_) layout_->Publish(MappingsToPublish(), traced_->scanned_epoch());
+  traced_->interpreter.Find();
+  if (needs_layout_) {
+    layout_->Publish(MappingsToPublish(), traced_->scanned_epoch(), traced_->interpreter);
+  }
 }
 
 void Target::PlaceProbes(bool on_time) {

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "daemon/report/assess.h"
+#include "daemon/report/assess_scripts.h"
 #include "daemon/report/process_writer.h"
 #include "daemon/report/recorded.h"
 #include "daemon/report/resident_writer.h"
@@ -123,6 +124,7 @@ Profile BuildProfile(Recorded recorded, CodeFiles& files) {
   for (HeapHistory& history : histories) std::move(history).WriteTo(profile);
   profile.provenance = recorded.provenance;
   NoteUnnamedJitCode(recorded, profile, trust);
+  AssessScripts(recorded, profile, trust);
   profile.warnings = trust.Warnings();
   DescribeHeap(profile.provenance, recorded.options.heap, trust, recorded.tallies);
   if (recorded.options.heap == HeapMode::kSampled) {

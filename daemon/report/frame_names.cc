@@ -73,6 +73,9 @@ FrameNames::FrameNames(const Recorded& recorded, CodeFiles& files, ProfileBuilde
       case FrameKind::kJit:
         ResolveJit(store.code(source.second), frames);
         break;
+      case FrameKind::kScript:
+        ResolveScript(store.code(source.second), frames);
+        break;
       case FrameKind::kKernel:
         ResolveKernel(frames);
         break;
@@ -161,6 +164,17 @@ void FrameNames::ResolveJit(const Code& code, Frames frames) {
     named_[frame] = {name != names.end()
                          ? AddLocation(builder_.AddObject({kJitObject}), name->second)
                          : AddLocation(builder_.AddObject({kAnonymousObject}), kUnknownFrame)};
+  }
+}
+
+void FrameNames::ResolveScript(const Code& code, Frames frames) {
+  const ScriptFunction& script = code.function;
+  const FileId file = builder_.AddFile(code.path);
+  const FunctionId function = builder_.AddFunction(
+      {script.name, builder_.AddObject({std::string(script.object)}), file, script.first_line});
+  for (const FrameId frame : frames) {
+    const auto line = static_cast<uint32_t>(OffsetOf(frame));
+    named_[frame] = {builder_.AddLocation({0, {{function, file, line}}})};
   }
 }
 

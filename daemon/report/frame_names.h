@@ -37,6 +37,7 @@ class FrameNames {
 
   void ResolveNative(const Code& code, Frames frames);
   void ResolveJit(const Code& code, Frames frames);
+  void ResolveScript(const Code& code, Frames frames);
   void ResolveKernel(Frames frames);
   void ResolveSynthetic(Frames frames);
 

@@ -15,6 +15,10 @@ void Recorded::Add(TracedProcess& traced) {
   }
   processes.push_back(
       {traced.id, traced.process, traced.labels, traced.OpenPerfMap(), FindManagedRuntime(traced)});
+  if (options.python)
+    processes.back().unknown_interpreter = traced.interpreter.Find().unknown_version;
+  processes.back().has_uncounted_objects =
+      traced.interpreter.has_own_pools() && !traced.counts_objects;
   tallies.push_back(traced.tally.Read(
       {preparation_ns + provenance.duration_ns / 2, preparation_ns + provenance.duration_ns}));
   // A new worker's start-up would look like a leak, since nothing subtracts the one it replaced.

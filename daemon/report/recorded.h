@@ -17,6 +17,8 @@ struct ProcessSnapshot {
   std::optional<PerfMap> perf_map;
   const ManagedRuntime* runtime = nullptr;
   bool omits_heap = false;
+  std::string unknown_interpreter;  // Its version, if its frames were wanted and cannot be read.
+  bool has_uncounted_objects = false;
 };
 
 // What a recording holds, ready to be named without holding up the recording.

@@ -152,6 +152,9 @@ void HeapSources::BeginLaunched() {
 void HeapSources::BeginRunning() {
   if (!HasLibrary(*traced_) && settings_.options.heap != HeapMode::kSampled &&
       !settings_.options.inject) {
+    if (settings_.options.python_objects && !settings_.is_service) {
+      throw Error("--python-objects needs the in-process library; add --inject");
+    }
     uprobes_ = true;
     return;
   }
@@ -177,6 +180,7 @@ void HeapSources::StartLibrary(Arrival arrival) {
   }
   LibrarySource::Plan plan{.arrival = arrival,
                            .settings = ChannelSettings(settings_),
+                           .scripts = {settings_.options.python, settings_.options.python_objects},
                            .start_ns = settings_.began,
                            .is_service = settings_.is_service,
                            .takes_region_file = !settings_.has_bpf,

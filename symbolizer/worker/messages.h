@@ -62,8 +62,9 @@ inline constexpr bool kIsPlain<unwind_row> = true;
 PROFD_WIRE_FIELDS(DebugLink, build_id, name);
 PROFD_WIRE_FIELDS(SplitLink, unit_id, dwo_path);
 PROFD_WIRE_FIELDS(Segment, file_offset, address, size);
+PROFD_WIRE_FIELDS(InterpreterSymbol, name, address, size, head);
 PROFD_WIRE_FIELDS(ElfSummary, build_id, soname, needed, segments, allocator, interpreter, go,
-                  debug_link, data_segments, calls_own_allocator);
+                  debug_link, data_segments, calls_own_allocator, interpreter_symbols);
 PROFD_WIRE_FIELDS(UnwindTable, base, rows);
 PROFD_WIRE_FIELDS(SourceFrame, function, function_file, function_line, file, line, folded_with);
 PROFD_WIRE_FIELDS(ProbePoint, address, file_offset, emulated);

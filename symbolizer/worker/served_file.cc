@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "symbolizer/interpreter_symbols.h"
 #include "symbolizer/probes/direct_calls.h"
 #include "symbolizer/probes/planner.h"
 
@@ -88,6 +89,7 @@ ElfSummary ServedFile::Summarize() {
                      .is_go = elf_.IsGo(),
                      .debug_link = LinkToDebugFile().name};
   summary.calls_own_allocator = summary.allocator == Allocator::kOther && CallsOwnAllocator(elf_);
+  summary.interpreter_symbols = FindInterpreterSymbols(elf_);
   for (const GElf_Phdr& segment : image.segments()) {
     if (segment.p_type != PT_LOAD) continue;
     auto& segments = (segment.p_flags & PF_X) ? summary.code_segments : summary.data_segments;

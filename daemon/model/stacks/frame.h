@@ -10,6 +10,7 @@ enum class FrameKind : uint8_t {
   kNative,     // `offset` is in the code's file, or 0 if that could not be opened.
   kKernel,     // `offset` is the address.
   kJit,        // The code is one process's generated code, and `offset` is the address.
+  kScript,     // The code is a function of a script, and `offset` is the line.
   kSynthetic,  // It stands for no code, and `offset` is a Marker.
 };
 

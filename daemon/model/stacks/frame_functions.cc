@@ -6,6 +6,7 @@
 namespace profd {
 
 std::vector<std::string_view> FunctionsAt(const StackStore& store, const Frame& frame) {
+  if (frame.kind == FrameKind::kScript) return {store.code(frame.code).function.name};
   if (frame.kind != FrameKind::kNative || !store.code(frame.code).file) return {kUnknownFrame};
   FileNames& names = *store.code(frame.code).names;
   std::vector<std::string_view> functions;

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "bpf/shared.h"
+#include "interpreters/interleave.h"
 
 namespace profd {
 
@@ -15,6 +16,7 @@ struct RawStack {
   bool complete = false;
   int64_t time = 0;                     // When the addresses meant this code, by Now().
   count_kind kind = COUNT_ALLOCATIONS;  // The metric whose budget pays for it.
+  ScriptStack script;
 };
 
 }  // namespace profd

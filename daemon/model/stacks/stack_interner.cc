@@ -42,13 +42,18 @@ StackId StackInterner::InternMarker(count_kind kind, Marker marker) {
 }
 
 void StackInterner::Locate(const RawStack& stack) {
-  const std::span<const uint64_t> user = stack.user;
-  if (!locator_.BeginStack(stack.time, stack.kind) || stack.complete != complete_) {
+  const bool keeps_frames = locator_.BeginStack(stack.time, stack.kind);
+  const std::shared_ptr<const Interpreter> interpreter = traced_.interpreter.ForFrames();
+  const bool complete =
+      interpreter ? Interleave(*interpreter, stack.user, stack.complete, stack.script, mixed_)
+                  : stack.complete;
+  const std::span<const uint64_t> user = interpreter ? mixed_ : stack.user;
+  if (!keeps_frames || complete != complete_) {
     addresses_.clear();
     frames_.clear();
     path_.clear();
   }
-  complete_ = stack.complete;
+  complete_ = complete;
   if (frames_.empty() && !complete_) frames_.push_back(Frame::Of(Marker::kTruncated));
 
   const size_t shared =
@@ -58,7 +63,9 @@ void StackInterner::Locate(const RawStack& stack) {
   frames_.resize(shared + (complete_ ? 0 : 1));
   path_.resize(std::min(path_.size(), frames_.size()));
   for (size_t i = user.size() - shared; i-- > 0;) {
-    frames_.push_back(locator_.Locate(user[i]));
+    frames_.push_back(interpreter && IsScriptFrame(user[i])
+                          ? script_codes_.Locate(user[i], *interpreter, stack.kind)
+                          : locator_.Locate(user[i]));
     addresses_.push_back(user[i]);
   }
   for (size_t i = stack.kernel.size(); i-- > 0;) {

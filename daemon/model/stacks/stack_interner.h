@@ -6,6 +6,7 @@
 #include "daemon/model/stacks/frame_locator.h"
 #include "daemon/model/stacks/ignored_functions.h"
 #include "daemon/model/stacks/raw_stack.h"
+#include "daemon/model/stacks/script_codes.h"
 
 namespace profd {
 
@@ -16,7 +17,10 @@ namespace profd {
 class StackInterner {
  public:
   explicit StackInterner(TracedProcess& traced)
-      : traced_(traced), locator_(traced), ignored_(*traced.stacks, traced.filter) {}
+      : traced_(traced),
+        locator_(traced),
+        ignored_(*traced.stacks, traced.filter),
+        script_codes_(*traced.stacks) {}
 
   // At the budget a new stack is shortened; see StackDetail.
   StackId Intern(const RawStack& stack);
@@ -25,6 +29,7 @@ class StackInterner {
   StackId InternCallee(const callee& function);
   // A stack that has only this frame.
   StackId InternMarker(count_kind kind, Marker marker);
+  ScriptCodes& script_codes() { return script_codes_; }
 
  private:
   void Locate(const RawStack& stack);
@@ -35,9 +40,11 @@ class StackInterner {
   TracedProcess& traced_;
   FrameLocator locator_;
   IgnoredFunctions ignored_;
+  ScriptCodes script_codes_;
+  std::vector<uint64_t> mixed_;
   // The previous stack, from the root.
   bool complete_ = false;
-  std::vector<uint64_t> addresses_;  // Those in user space.
+  std::vector<uint64_t> addresses_;  // Those in user space, and a script's frame words.
   std::vector<Frame> frames_;
   FrameTree::Path path_;  // As far as the tree is known to have it.
   std::vector<Frame> shortened_;

@@ -25,14 +25,20 @@ StackStore::StackStore(const std::shared_ptr<RecordingBudget>& budget) {
 
 CodeId StackStore::AddCode(Code code, count_kind kind) {
   const std::lock_guard lock(codes_mutex_);
-  const auto [entry, is_new] =
-      code_ids_.try_emplace({code.path, code.file.get(), code.process}, codes_.size());
+  const auto [entry, is_new] = code_ids_.try_emplace(
+      {code.path, code.file.get(), code.process, code.function}, codes_.size());
   if (is_new) {
-    allowance(kind).Spend(kBytesPerCode + 2 * code.path.size());
+    allowance(kind).Spend(kBytesPerCode + 2 * (code.path.size() + code.function.name.size()));
     if (code.file) code.names = std::make_shared<FileNames>(code.file);
     codes_.Append(std::move(code));
   }
   return entry->second;
+}
+
+std::optional<CodeId> StackStore::FindCode(const Code& code) {
+  const std::lock_guard lock(codes_mutex_);
+  const auto found = code_ids_.find({code.path, code.file.get(), code.process, code.function});
+  return found == code_ids_.end() ? std::nullopt : std::optional(found->second);
 }
 
 uint32_t StackStore::frames_to_prefetch() const {

@@ -196,6 +196,7 @@ BpfKernel::BpfKernel()
   bind(callee_counts, skeleton_->maps.callee_counts);
   bind(recording_losses, skeleton_->maps.losses);
   bind(layouts, skeleton_->maps.layouts);
+  bind(script_layouts, skeleton_->maps.script_layouts);
   bind(code_mappings, skeleton_->maps.code_mappings);
   bind(row_pages, skeleton_->maps.row_pages);
   bind(probe_sites, skeleton_->maps.probe_sites);

@@ -18,9 +18,7 @@ std::optional<unwind_rule> RuleForCopy(TracedProcess& traced, const unwind_state
   const std::optional<Mapping> mapping = traced.FindMapping(address, time, stale_after);
   if (!mapping) return std::nullopt;
   if (mapping->unread_file) return unwind_rule{.kind = UNWIND_UNSUPPORTED};
-  if (!mapping->file) return unwind_rule{};
-  mapping->file->LoadTable();
-  return mapping->file->FindRule(address - mapping->bias);
+  return traced.RuleAt(*mapping, address);
 }
 
 HeapEvent::Kind HeapEventKind(uint32_t type) {
@@ -42,7 +40,28 @@ HeapEvent::Kind HeapEventKind(uint32_t type) {
 
 void KernelFeed::AddPage(const stack_page_event& page) { copies_[page.stack].Add(page); }
 
+void KernelFeed::AddScriptStack(const script_stack_event& event) {
+  constexpr size_t kMostUnderWay = 4096;
+  // The native stacks of these were lost.
+  if (scripts_.size() == kMostUnderWay) scripts_.clear();
+  const auto* words = event.items + (event.native_depth + 1) / 2;
+  scripts_[{event.stack, event.header.time}] = {
+      {event.stack_pointers, event.stack_pointers + event.native_depth},
+      {words, words + event.words},
+      event.is_broken != 0};
+}
+
+void KernelFeed::AddScriptPart(const script_part_event& event) {
+  if (static_cast<int32_t>(event.era - script_era_) > 0) {
+    script_era_ = event.era;
+    interner_.script_codes().BeginGeneration();
+  }
+  interner_.script_codes().Add(event.part);
+}
+
 void KernelFeed::AddStack(const stack_event& event) {
+  auto pending = scripts_.extract({event.id, event.header.time});
+  PendingScript script = pending ? std::move(pending.mapped()) : PendingScript{};
   const auto time = static_cast<int64_t>(event.header.time);
   const auto* first_kernel = event.frames + event.user_depth;
   std::vector<uint64_t> user(event.frames, first_kernel);
@@ -50,11 +69,18 @@ void KernelFeed::AddStack(const stack_event& event) {
   bool complete = event.end == STACK_END_COMPLETE;
   if (event.end == STACK_END_COPIED) {
     complete = copies_[event.id].Walk(
-        event, [&](const unwind_state& state) { return RuleForCopy(*traced_, state, time); }, user);
+        event, [&](const unwind_state& state) { return RuleForCopy(*traced_, state, time); }, user,
+        script.stack_pointers);
     copies_.erase(event.id);
   }
   const auto kind = static_cast<count_kind>(event.kind);
-  stacks_.Add(event.id, event.era, interner_.Intern({user, kernel, complete, time, kind}));
+  stacks_.Add(event.id, event.era,
+              interner_.Intern({user,
+                                kernel,
+                                complete,
+                                time,
+                                kind,
+                                {script.words, script.stack_pointers, script.is_broken}}));
 }
 
 void KernelFeed::AddCount(const count_key& key, const count_value& value) {

@@ -22,6 +22,8 @@ class KernelFeed {
         mappings_(*traced_, settings, interner_) {}
 
   void AddPage(const stack_page_event& page);
+  void AddScriptStack(const script_stack_event& event);
+  void AddScriptPart(const script_part_event& event);
   void AddStack(const stack_event& event);
   void AddCount(const count_key& key, const count_value& value);
   void AddHeapEvent(const heap_event& event);
@@ -37,6 +39,13 @@ class KernelFeed {
   void ForgetCopies();
 
  private:
+  // A script's stack, until its native one comes.
+  struct PendingScript {
+    std::vector<uint32_t> stack_pointers;
+    std::vector<uint64_t> words;
+    bool is_broken = false;
+  };
+
   std::shared_ptr<TracedProcess> traced_;
   int64_t recording_began_;
   StackInterner interner_;
@@ -44,6 +53,8 @@ class KernelFeed {
   WaitFeed waits_{*traced_};
   MappingFeed mappings_;
   absl::flat_hash_map<uint64_t, StackCopy> copies_;
+  absl::flat_hash_map<std::pair<uint64_t /*stack*/, uint64_t /*time*/>, PendingScript> scripts_;
+  uint32_t script_era_ = 0;
 };
 
 }  // namespace profd

@@ -7,13 +7,18 @@
 namespace profd {
 namespace {
 
-std::vector<code_mapping> LayoutEntries(std::span<const Mapping> live) {
+std::vector<code_mapping> LayoutEntries(std::span<const Mapping> live,
+                                        InterpreterWatch& interpreter) {
   std::vector<code_mapping> entries;
   for (const Mapping& mapping : live) {
     if (entries.size() == size_t{1} << PROFD_MAPPING_INDEX_BITS) break;
     const CodeFile* file = mapping.file.get();
     if (mapping.unread_file || (file != nullptr && !file->table_loaded())) continue;
     code_mapping& entry = entries.emplace_back(code_mapping{mapping.start, mapping.end});
+    if (const uint32_t shape = interpreter.StubShapeOf(mapping); shape != 0) {
+      entry.base = mapping.start;
+      entry.table = SEQUENCE(shape, 0);
+    }
     if (file == nullptr || file->page_count() == 0) continue;
     entry.base = mapping.bias + file->table_base();
     entry.table = SEQUENCE(file->id(), file->page_count());
@@ -27,8 +32,9 @@ bool SameEntry(const code_mapping& a, const code_mapping& b) {
 
 }  // namespace
 
-void PublishedLayout::Publish(std::span<const Mapping> live, uint32_t epoch) {
-  std::vector<code_mapping> entries = LayoutEntries(live);
+void PublishedLayout::Publish(std::span<const Mapping> live, uint32_t epoch,
+                              InterpreterWatch& interpreter) {
+  std::vector<code_mapping> entries = LayoutEntries(live, interpreter);
   // A new list starts with an empty rule cache, so the old list is kept if it has not changed.
   const bool changed = !std::ranges::equal(entries, entries_, SameEntry);
   const uint32_t list = changed ? kernel_.NewId() : list_;

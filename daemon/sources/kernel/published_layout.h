@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "daemon/model/code/address_space.h"
+#include "daemon/model/code/interpreter_watch.h"
 #include "daemon/sources/kernel/kernel.h"
 
 namespace profd {
@@ -19,7 +19,7 @@ class PublishedLayout {
   ~PublishedLayout() { Withdraw(); }
 
   // Leaves out the files whose tables are not loaded.
-  void Publish(std::span<const Mapping> live, uint32_t epoch);
+  void Publish(std::span<const Mapping> live, uint32_t epoch, InterpreterWatch& interpreter);
   // Tells the programs to leave the process alone.
   void Mute();
   void Withdraw();

@@ -11,7 +11,7 @@ void StackCopy::Add(const stack_page_event& page) {
 }
 
 bool StackCopy::Walk(const stack_event& event, const RuleFinder& find_rule,
-                     std::vector<uint64_t>& frames) {
+                     std::vector<uint64_t>& frames, std::vector<uint32_t>& stack_pointers) {
   if (time_ != event.header.time) pages_.clear();
   unwind_state state = event.state;
   while (frames.size() < UNWIND_MAX_FRAMES) {
@@ -22,6 +22,7 @@ bool StackCopy::Walk(const stack_event& event, const RuleFinder& find_rule,
       return false;
     }
     frames.push_back(unwind_frame_address(&state, *rule));
+    stack_pointers.push_back(state.regs[UNWIND_SP]);
     const unwind_result result = unwind_step(&state, *rule, ReadWord, this);
     if (result != UNWIND_CONTINUE) return result == UNWIND_COMPLETE;
   }

@@ -19,8 +19,9 @@ class StackCopy {
 
   void Add(const stack_page_event& page);
 
-  // Goes on from where the event's walk stopped, adding to `frames`. True if it reaches the root.
-  bool Walk(const stack_event& event, const RuleFinder& find_rule, std::vector<uint64_t>& frames);
+  // Goes on from where the event's walk stopped, adding to both lists. True if it reaches the root.
+  bool Walk(const stack_event& event, const RuleFinder& find_rule, std::vector<uint64_t>& frames,
+            std::vector<uint32_t>& stack_pointers);
 
  private:
   static long ReadWord(void* copy, __u64 address, __u64* word);

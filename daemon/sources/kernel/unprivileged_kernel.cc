@@ -74,6 +74,7 @@ class UnprivilegedKernel final : public Kernel {
     KeepInMemory(callee_counts);
     KeepInMemory(recording_losses);
     KeepInMemory(layouts);
+    KeepInMemory(script_layouts);
     KeepInMemory(code_mappings);
     KeepInMemory(row_pages);
     KeepInMemory(inner_returns);

@@ -25,6 +25,7 @@ class ChannelSink {
   // The renames of threads since the last call, in order.
   virtual std::vector<ChannelRename> TakeRenames() { return {}; }
   virtual StackId Intern(const RawStack& stack) = 0;
+  virtual void Describe(const script_part& /*part*/) {}
   // In sampled mode the amounts are negative when an estimate is revised downward.
   virtual void Count(ThreadKey thread, StackId stack, int64_t calls, int64_t bytes) = 0;
   virtual void Apply(std::span<const HeapEvent> events) = 0;

@@ -1,6 +1,9 @@
 #include "daemon/sources/library/lane_reader.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
+#include <bit>
 #include <span>
 #include <utility>
 
@@ -56,12 +59,44 @@ bool LaneReader::ReadNote() {
       return true;
     case channel::Record::kSite:
       return ReadSite(value);
+    case channel::Record::kScriptStack:
+      return ReadScriptStack(value);
+    case channel::Record::kScriptPart:
+      return ReadScriptPart(value);
     default:
       return Abandon();
   }
 }
 
+bool LaneReader::ReadScriptStack(uint64_t shape) {
+  const auto depth = static_cast<uint16_t>(shape);
+  const auto words = static_cast<uint16_t>(shape >> channel::kScriptWordsShift);
+  const uint32_t first_word = (depth + 1) / 2;
+  if (depth > UNWIND_MAX_FRAMES || words > SCRIPT_MAX_WORDS ||
+      first_word + words > end_ - position_) {
+    return Abandon();
+  }
+  stack_pointers_.resize(depth);
+  for (uint32_t i = 0; i < depth; ++i) stack_pointers_[i] = WordAt(i / 2) >> (i % 2 * 32);
+  script_words_.resize(words);
+  for (uint32_t i = 0; i < words; ++i) script_words_[i] = WordAt(first_word + i);
+  is_script_broken_ = (shape & channel::kBrokenScript) != 0;
+  position_ += first_word + words;
+  return true;
+}
+
+bool LaneReader::ReadScriptPart(uint64_t key) {
+  std::array<uint64_t, sizeof(script_part) / sizeof(uint64_t)> words{key};
+  const uint32_t count = channel::ValueOf(first_word_);
+  if (count == 0 || count > words.size() || count - 1 > end_ - position_) return Abandon();
+  for (uint32_t i = 1; i < count; ++i) words.at(i) = WordAt(i - 1);
+  position_ += count - 1;
+  context_.sink.Describe(std::bit_cast<script_part>(words));
+  return true;
+}
+
 bool LaneReader::ReadSite(uint64_t shape) {
+  const absl::Cleanup forget_script = [this] { script_words_.clear(); };
   const uint32_t index = channel::ValueOf(first_word_) - 1;
   const auto fresh = static_cast<uint16_t>(shape);
   const auto shared = static_cast<uint16_t>(shape >> channel::kSharedFramesShift);
@@ -86,8 +121,10 @@ bool LaneReader::ReadSite(uint64_t shape) {
     sites_.resize(index);
   }
   if (!known || index > sites_.size() || context_.sites == kMaxSitesInAll) return true;
-  const RawStack stack{
-      .user = frames, .complete = (shape & channel::kCompleteStack) != 0, .time = site_time_ns_};
+  const RawStack stack{.user = frames,
+                       .complete = (shape & channel::kCompleteStack) != 0,
+                       .time = site_time_ns_,
+                       .script = {script_words_, stack_pointers_, is_script_broken_}};
   sites_.push_back({.stack = context_.sink.Intern(stack)});
   ++context_.sites;
   return true;
@@ -145,6 +182,7 @@ bool LaneReader::Abandon() {
   context_.corrupt = true;
   position_ = end_;
   last_depth_ = 0;
+  script_words_.clear();
   return false;
 }
 

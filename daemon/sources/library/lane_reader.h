@@ -74,6 +74,8 @@ class LaneReader {
   bool SeekPastNotes();
   bool ReadNote();
   bool ReadSite(uint64_t shape);
+  bool ReadScriptStack(uint64_t shape);
+  bool ReadScriptPart(uint64_t key);
   StackId CountAt(uint32_t site, uint64_t calls, uint64_t bytes);
   StackId CountWithoutSite(uint32_t site, uint64_t calls, uint64_t bytes);
   void CollectOverflow();
@@ -98,6 +100,10 @@ class LaneReader {
   // The stack of the last site lies at the end, so that the outer frames stay in place.
   std::vector<uint64_t> last_frames_;
   size_t last_depth_ = 0;
+  // For the next site.
+  std::vector<uint32_t> stack_pointers_;
+  std::vector<uint64_t> script_words_;
+  bool is_script_broken_ = false;
   std::vector<Site> sites_;        // Site 1 comes first.
   std::vector<uint32_t> counted_;  // Indexes of the sites that have calls.
 };

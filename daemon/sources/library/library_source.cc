@@ -250,6 +250,8 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
     offered_state_ = state;
     offered_at_ = Now();
   }
+  ScriptService scripts(*region, control, *traced_, plan_.scripts);
+  if (!declines) scripts.Serve(sink_.code_generation());
   // The process may run to its end as soon as the region has an owner.
   const DrainRequests::Session session(drains_, region->doorbell);
   std::optional<Ownership> ownership(std::in_place, *region,
@@ -260,11 +262,12 @@ bool LibrarySource::TryOffer(const RemoteControl& control, const ControlState& s
   if (declines) return true;
 
   ChannelReader reader(*region, LayoutOf(region), plan_.settings, plan_.start_ns, sink_);
-  const bool affordable = Read(control, region, reader, stop);
+  const bool affordable = Read(control, region, reader, scripts, stop);
   if (affordable) region->process_ended = !traced_->IsCurrent();
   ownership.reset();
   if (!affordable) control.AskForSession(true);
   reader.Poll();
+  scripts.Serve(sink_.code_generation());
   Flush(reader);
   if (affordable) return true;
   FallBackToSampling();
@@ -290,7 +293,8 @@ void LibrarySource::FallBackToSampling() {
 }
 
 bool LibrarySource::Read(const RemoteControl& control, const MappedRegion& region,
-                         ChannelReader& reader, const std::stop_token& stop) {
+                         ChannelReader& reader, ScriptService& scripts,
+                         const std::stop_token& stop) {
   const std::stop_callback wake(stop, [&] { RingDoorbell(region->doorbell); });
   RuleService rules(*region, LayoutOf(region), *traced_);
   int64_t flushed_at = Now();
@@ -306,6 +310,7 @@ bool LibrarySource::Read(const RemoteControl& control, const MappedRegion& regio
     KeepFollowingChildren(control);
     const bool answered = rules.Serve();
     size_t events = reader.Poll();
+    scripts.Serve(sink_.code_generation());
     const bool drained = drains_.Serve([&] {
       events += reader.Poll();
       Flush(reader);

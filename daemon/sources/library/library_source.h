@@ -13,6 +13,7 @@
 #include "daemon/sources/library/drain_requests.h"
 #include "daemon/sources/library/region.h"
 #include "daemon/sources/library/remote_control.h"
+#include "daemon/sources/library/script_service.h"
 #include "daemon/sources/library/tally_sink.h"
 
 namespace profd {
@@ -32,6 +33,7 @@ class LibrarySource {
   struct Plan {
     Arrival arrival = Arrival::kDormant;
     channel::Settings settings;
+    ScriptService::Wishes scripts;
     int64_t start_ns = 0;
     // Its children are recorded too, but wait only briefly for the daemon.
     bool is_service = false;
@@ -71,7 +73,7 @@ class LibrarySource {
   void Withdraw(const RemoteControl& control, const std::stop_token& stop);
   // Returns false if the session costs too much and the library cannot switch it to sampling.
   bool Read(const RemoteControl& control, const MappedRegion& region, ChannelReader& reader,
-            const std::stop_token& stop);
+            ScriptService& scripts, const std::stop_token& stop);
   void Flush(ChannelReader& reader);
   void FallBackToSampling();
   bool IsOver() const;

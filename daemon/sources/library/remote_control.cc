@@ -90,6 +90,10 @@ void RemoteControl::FollowChildrenUntil(int64_t heartbeat) const {
   process_->WriteValue(address_ + offsetof(Control, program.follow_until), heartbeat);
 }
 
+void RemoteControl::DescribeInterpreter(const script_layout& layout) const {
+  process_->WriteValue(address_ + offsetof(Control, program.script), layout);
+}
+
 void RemoteControl::MarkSearched() const {
   process_->WriteValue(address_ + offsetof(Control, program.unsearched), false);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "daemon/sources/library/remote_process.h"
+#include "interpreters/script_layout.h"
 
 namespace profd {
 
@@ -46,6 +47,7 @@ class RemoteControl {
   // 0 ends the following.
   void FollowChildrenUntil(int64_t heartbeat) const;
   void MarkSearched() const;
+  void DescribeInterpreter(const script_layout& layout) const;
 
  private:
   RemoteControl(const RemoteProcess& process, uint64_t address)

@@ -32,9 +32,7 @@ unwind_rule RuleService::Answer(uint64_t question) {
   if (wants_scan) return {};
   const int64_t now = Now();
   const std::optional<Mapping> mapping = traced_.FindMapping(address, now, now);
-  if (!mapping || !mapping->file) return {};
-  mapping->file->LoadTable();
-  return mapping->file->FindRule(address - mapping->bias);
+  return mapping ? traced_.RuleAt(*mapping, address) : unwind_rule{};
 }
 
 }  // namespace profd

@@ -23,6 +23,8 @@ class TallySink : public ChannelSink {
   void NoteThread(int32_t tid) override;
   std::vector<ChannelRename> TakeRenames() override;
   StackId Intern(const RawStack& stack) override { return interner_.Intern(stack); }
+  void Describe(const script_part& part) override { interner_.script_codes().Add(part); }
+  uint32_t code_generation() { return interner_.script_codes().generation(); }
   void Count(ThreadKey thread, StackId stack, int64_t calls, int64_t bytes) override;
   void Apply(std::span<const HeapEvent> events) override { tally_.Apply(events); }
 

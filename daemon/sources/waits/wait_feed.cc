@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 
 #include "daemon/model/stacks/frame_functions.h"
 #include "daemon/sources/waits/wait_causes.h"
@@ -84,9 +85,33 @@ WaitCause WaitFeed::CauseOf(const thread_event& event, StackId stack) {
   const auto state = static_cast<thread_state>(event.state);
   const WaitCause guess = CauseOfWait(state, event.wait);
   if (!NeedsFunctions(state, event.wait)) return guess;
+  const std::shared_ptr<const Interpreter> interpreter = traced_.interpreter.ForFrames();
+  if (interpreter && interpreter->IsGlobalLock(event.wait.arguments[0]))
+    return WaitCause::kGlobalLock;
   const auto [entry, is_new] = causes_.try_emplace(stack);
-  if (is_new) entry->second = CauseInStack(stack);
+  if (is_new && interpreter) entry->second = CauseInScript(*interpreter, stack);
+  if (is_new && !entry->second) entry->second = CauseInStack(stack);
   return entry->second.value_or(guess);
+}
+
+std::optional<WaitCause> WaitFeed::CauseInScript(const Interpreter& interpreter,
+                                                 StackId stack) const {
+  const StackStore& store = *traced_.stacks;
+  ScriptWait wait;
+  std::vector<std::string_view> functions;
+  StackNode node = traced_.tally.NodeOf(stack);
+  for (size_t depth = 0; depth < 3 * kFramesOfAWait && node != kEmptyStack; ++depth) {
+    const Frame& frame = store.tree.frame(store.tree.FrameOf(node));
+    if (frame.kind == FrameKind::kScript) {
+      wait = {.function = store.code(frame.code).function.name,
+              .file = store.code(frame.code).path};
+      break;
+    }
+    std::ranges::copy(FunctionsAt(store, frame), std::back_inserter(functions));
+    node = store.tree.ParentOf(node);
+  }
+  wait.native_functions = functions;
+  return interpreter.CauseOf(wait);
 }
 
 std::optional<WaitCause> WaitFeed::CauseInStack(StackId stack) const {

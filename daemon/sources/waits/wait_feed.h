@@ -38,6 +38,7 @@ class WaitFeed {
 
   WaitCause CauseOf(const thread_event& event, StackId stack);
   std::optional<WaitCause> CauseInStack(StackId stack) const;
+  std::optional<WaitCause> CauseInScript(const Interpreter& interpreter, StackId stack) const;
   void Account(const thread_event& from, const thread_event& to);
   void Extrapolate(Thread& thread, int64_t time);
   void Charge(Thread& thread, int64_t until);

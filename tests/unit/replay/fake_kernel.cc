@@ -57,6 +57,7 @@ FakeKernel::FakeKernel() : wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   Bind(callee_counts);
   Bind(recording_losses);
   Bind(layouts);
+  Bind(script_layouts);
   Bind(code_mappings);
   Bind(probe_sites);
   Bind(armed_sets);

@@ -1,0 +1,1 @@
+profd_library(profd_interpreters profd_common PkgConfig::re2)

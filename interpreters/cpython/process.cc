@@ -1,0 +1,62 @@
+#include "interpreters/cpython/process.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "interpreters/cpython/line_table.h"
+#include "unwind/stubs.h"
+
+namespace profd::cpython {
+
+uint32_t Process::LineAt(std::string_view table, uint32_t first_line, uint32_t position) const {
+  if (position == SCRIPT_UNKNOWN_POSITION) return 0;
+  if (position == 0) return first_line;
+  return LineOfInstruction(layout_.cpython.minor, table, first_line, position - 1);
+}
+
+// Every lock of Python's is a semaphore underneath, and its conditions, queues and joins are built
+// on its locks.
+std::optional<WaitCause> Process::CauseOf(const ScriptWait& wait) const {
+  static const RE2 global_lock(
+      "^(take|drop)_gil|^PyEval_(Restore|Acquire)Thread|^_PyThreadState_Attach");
+  static const RE2 lock(
+      "^PyThread_acquire_lock|^_PyMutex_Lock|^PyMutex_Lock|^_PyRecursiveMutex_Lock");
+  static const RE2 queue("^_queue[._]");
+  static const RE2 waits_for_work(
+      R"re(/(threading\.py:(\w+\.)?(wait|join|_wait_for_tstate_lock|_shutdown)|)re"
+      R"re(concurrent/futures/thread\.py:_worker)$)re");
+  const auto has = [&](const RE2& pattern) {
+    return std::ranges::any_of(wait.native_functions, [&](std::string_view name) {
+      return RE2::PartialMatch({name.data(), name.size()}, pattern);
+    });
+  };
+  if (has(global_lock)) return WaitCause::kGlobalLock;
+  if (wait.function.empty() || !has(lock)) return std::nullopt;
+  const std::string place = std::string(wait.file) + ":" + std::string(wait.function);
+  return has(queue) || RE2::PartialMatch(place, waits_for_work) ? WaitCause::kIdle
+                                                                : WaitCause::kLock;
+}
+
+// Under -X perf, each code object is entered through its own copy of one stub.
+uint32_t Process::StubShape(std::string_view code) const {
+  constexpr std::string_view kBranchTarget = "\xf3\x0f\x1e\xfa";
+  // sub $8,%rsp; call *%rcx; add $8,%rsp; ret
+  constexpr std::string_view kBare = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+  // push %rbp; mov %rsp,%rbp; call *%rcx; pop %rbp; ret
+  constexpr std::string_view kFramed = "\x55\x48\x89\xe5\xff\xd1\x5d\xc3";
+  const size_t start = code.starts_with(kBranchTarget) ? kBranchTarget.size() : 0;
+  const bool saves_fp = code.substr(start).starts_with(kFramed);
+  if (!saves_fp && !code.substr(start).starts_with(kBare)) return 0;
+  const size_t end = start + (saves_fp ? kFramed : kBare).size();
+  const size_t stride = code.find(code.substr(0, end), end);
+  if (stride > UINT16_MAX) return 0;
+  return unwind_stub_shape(stride, start + (saves_fp ? 1 : 4), end - 1, saves_fp ? 1 : 0);
+}
+
+bool Process::HasOwnPools(std::string_view environment) const {
+  static const RE2 plain_malloc(R"re((^|\x00)PYTHONMALLOC=malloc)re", RE2::Latin1);
+  return !RE2::PartialMatch({environment.data(), environment.size()}, plain_malloc);
+}
+
+}  // namespace profd::cpython

@@ -1,0 +1,88 @@
+#include "preload/object_hooks.h"
+
+#include <array>
+
+#include "preload/observe.h"
+
+namespace profd::preload {
+namespace {
+
+// PyMemAllocatorEx.
+struct ObjectAllocator {
+  using Entry = uint64_t (*)(uint64_t context, uint64_t a, uint64_t b);
+  uint64_t context;
+  Entry allocate, allocate_zeroed, reallocate, release;
+};
+
+enum Domain { kMemoryDomain = 1, kObjectDomain, kDomains };
+
+std::array<ObjectAllocator, kDomains> wrapped;
+std::atomic<bool> is_hooking;
+std::atomic<bool> is_hooked;
+
+template <Domain kDomain, Shape kShape>
+[[gnu::always_inline]] inline uint64_t CallWrapped(uint64_t a, uint64_t b) {
+  const ObjectAllocator& allocator = wrapped[kDomain];
+  const ObjectAllocator::Entry entry = kShape == Shape::kMalloc    ? allocator.allocate
+                                       : kShape == Shape::kCalloc  ? allocator.allocate_zeroed
+                                       : kShape == Shape::kRealloc ? allocator.reallocate
+                                                                   : allocator.release;
+  return entry(allocator.context, a, b);
+}
+
+// It passes large blocks on to malloc, which must not count them again.
+template <Domain kDomain, Shape kShape>
+uint64_t ServeObject(uint64_t a, uint64_t b, uint64_t /*c*/, uint64_t /*d*/, uint64_t /*e*/,
+                     uint64_t /*f*/) {
+  const bool was_in_wrapper = std::exchange(this_thread.in_wrapper, true);
+  const uint64_t result = CallWrapped<kDomain, kShape>(a, b);
+  this_thread.in_wrapper = was_in_wrapper;
+  return result;
+}
+
+template <Domain kDomain, Shape kShape>
+uint64_t HookObject(uint64_t /*context*/, uint64_t a, uint64_t b) {
+  const uint64_t gate = control.process.gate.load(std::memory_order_relaxed);
+  if (gate == channel::kGateIdle || CurrentMode() == channel::Mode::kOff ||
+      this_thread.region->objects.load(std::memory_order_relaxed) ==
+          channel::ObjectCounting::kUnwanted) {
+    return CallWrapped<kDomain, kShape>(a, b);
+  }
+  if (gate == this_thread.sampled_gate.Get()) {
+    return ObserveSampled<kShape>(a, b, 0, 0, ServeObject<kDomain, kShape>);
+  }
+  return Observe<kShape>(a, b, 0, 0, ServeObject<kDomain, kShape>);
+}
+
+// Another thread may read the allocator half replaced, which is harmless as the context stays.
+template <Domain kDomain>
+void HookDomain(const cpython_layout& python) {
+  using Accessor = void(int domain, ObjectAllocator* allocator);
+  PointerTo<Accessor>(python.get_allocator)(kDomain, &wrapped[kDomain]);
+  ObjectAllocator hooks{wrapped[kDomain].context, HookObject<kDomain, Shape::kMalloc>,
+                        HookObject<kDomain, Shape::kCalloc>, HookObject<kDomain, Shape::kRealloc>,
+                        HookObject<kDomain, Shape::kFree>};
+  PointerTo<Accessor>(python.set_allocator)(kDomain, &hooks);
+}
+
+bool HasStarted(const cpython_layout& python) {
+  return python.get_allocator != 0 && python.set_allocator != 0 && python.is_initialized != 0 &&
+         python.get_thread_state != 0 &&
+         (PointerTo<int()>(python.is_initialized)() != 0 ||
+          PointerTo<uintptr_t()>(python.get_thread_state)() != 0);
+}
+
+}  // namespace
+
+void HookObjectsIfReady(channel::Header& region) {
+  const cpython_layout& python = control.program.script.cpython;
+  if (!is_hooked.load()) {
+    if (!HasStarted(python) || is_hooking.exchange(true)) return;
+    HookDomain<kMemoryDomain>(python);
+    HookDomain<kObjectDomain>(python);
+    is_hooked.store(true);
+  }
+  region.objects.store(channel::ObjectCounting::kOn);
+}
+
+}  // namespace profd::preload

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "preload/ring_writer.h"
+#include "preload/walker.h"
+
+namespace profd::preload {
+
+// Walks the frames that the calling thread's interpreter is running, and sends them. It reads only
+// pages that it has found readable, so a corrupt chain ends the walk. Starts zeroed.
+class ScriptWalker {
+ public:
+  bool is_on() const { return generation_ != 0; }
+  bool IsUpToDate(const channel::Header& region) const {
+    return region.script_generation.load(std::memory_order_relaxed) == generation_;
+  }
+  // Takes the daemon's latest description of the interpreter, and forgets what it has sent.
+  void Follow(const channel::Header& region);
+  // Call when code may have been unloaded.
+  void CheckInterpreter();
+
+  // Gives a hash of the stack. `follows_last` says that the thread has not allocated since its last
+  // walk, and so has compiled nothing.
+  uint64_t Walk(bool follows_last);
+  // Sends the last walk, and the codes in it that are new. False if there is no room.
+  bool Send(RingWriter& ring, std::span<const Walker::Frame> native, uintptr_t stack_top);
+
+ private:
+  // Before Python 3.12 a key takes long to work out.
+  struct SeenFrame {
+    uint64_t check;
+    uint64_t key;
+    uint64_t walk;
+  };
+
+  static __u64 Read(void* walker, __u64 address);
+  uint64_t ReadNewPage(uint64_t address);
+  uint64_t KeyOf(const script_step& step, bool follows_last);
+  bool Describe(RingWriter& ring, uint64_t code, uint64_t key);
+
+  uint32_t generation_;
+  bool is_loaded_;
+  bool is_broken_;
+  uintptr_t frame_index_;  // Of the interpreter's file. It tells that from another at its address.
+  script_layout layout_;
+  uint64_t walks_;
+  size_t word_count_;
+  std::array<uint64_t, 256> readable_pages_;  // Each is the address of its page's last byte.
+  std::array<SeenFrame, 256> seen_frames_;
+  std::array<uint64_t, SCRIPT_MAX_WORDS> words_;
+  std::array<uint64_t, SCRIPT_MAX_WORDS> codes_;  // Of the words.
+  std::array<uint64_t, 2048> sent_keys_;
+};
+
+}  // namespace profd::preload

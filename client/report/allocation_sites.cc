@@ -12,6 +12,7 @@
 #include "profile/allocation_filter.h"
 #include "profile/function_name.h"
 #include "profile/library_code.h"
+#include "profile/scripts.h"
 #include "profile/text.h"
 
 namespace profd {
@@ -137,6 +138,7 @@ bool IsWrapper(const Scene& scene, const RowName& row, const Feeders& feeders,
   // Only the last part of a name counts, and "allocate_seats" or "Allocation" is no allocator.
   static const RE2 sure("(([Mm]|[Cc]|(^|[^Pp])re|Re)alloc(array|[^a:]|$)|[Ss]tr?n?[Dd]up)[^:]*$");
   static const RE2 likely("[Aa]lloc(ate|[^a:][^:]*)?$|(^|operator )new$");
+  if (row.object == kPythonObject) return false;
   const auto function = std::ranges::find(scene.profile.functions, row.name, &Function::name);
   if (function != scene.profile.functions.end() && IsLibraryCode(scene.profile, *function))
     return true;

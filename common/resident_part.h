@@ -15,12 +15,14 @@ enum class ResidentPart : uint8_t {
   kBeforeAttach,
   kOwn,  // The in-process library's.
   kUnexplained,
+  kOlderMappings,  // New pages of mappings from before the attach.
 };
 
 // The names of their frames; see common/spelling.h.
 constexpr auto Spellings(ResidentPart) {
-  return std::array{"[allocator slack]", "[allocator memory]", "[files]", "[shared memory]",
-                    "[thread stacks]",   "[before attach]",    "<profd>", "[unexplained]"};
+  return std::array{"[allocator slack]", "[allocator memory]", "[files]",
+                    "[shared memory]",   "[thread stacks]",    "[before attach]",
+                    "<profd>",           "[unexplained]",      "[growth of older mappings]"};
 }
 
 }  // namespace profd

@@ -148,7 +148,7 @@ struct Retention {
   int64_t mean_age_ns = 0;
 };
 
-// The private memory that one stack has mapped, in a process that was attached to and still runs.
+// The memory that one stack has mapped, at the last reading of a process that was attached to.
 struct MappedMemory {
   SampleId sample = 0;
   uint64_t ranges = 0;

@@ -131,6 +131,7 @@ RowIndex::RowIndex(const Profile& profile, const RowKey& key)
   RowNamer namer(profile, key, names_);
   if (!DependsOnStack(key.kind)) {
     for (const Thread& thread : profile.threads) thread_rows_.push_back(namer.Of(thread));
+    stackless_row_ = namer.Add({std::string(kUnknownFrame)});
     return;
   }
   first_rows_.push_back(0);

@@ -52,6 +52,8 @@ class RowIndex {
   // Returns the row that is charged the sample's self cost. path_cursor.h gives whole paths.
   RowId LeafRow(SampleId id) const;
 
+  RowId unknown_row() const { return stackless_row_; }
+
   // Innermost first. Only for the kinds of row that stacks decide.
   std::span<const RowId> RowsAt(LocationId location) const {
     return {location_rows_.data() + first_rows_[location],

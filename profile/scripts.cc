@@ -38,9 +38,7 @@ std::vector<bool> FindInterpreterLocations(const Profile& profile) {
     shares[function.object] = RE2::PartialMatch(base, whole_object) ? Share::kAll : Share::kPart;
   }
   return FindLocationsOf(profile, [&](const Function& function) {
-    // A stub of -X perf.
-    if (function.name.starts_with("py::") && profile.objects[function.object].path == "[jit]")
-      return true;
+    if (function.name == kScriptStubFrame) return true;
     if (shares[function.object] != Share::kPart) return shares[function.object] == Share::kAll;
     return IsNameless(function.name) || RE2::PartialMatch(function.name, name) ||
            RE2::PartialMatch(profile.files[function.file], source);
@@ -93,6 +91,10 @@ std::vector<bool> FindSamplesLackingScriptFrames(const Profile& profile) {
 }
 
 std::string_view ShortScriptPath(std::string_view path) {
+  constexpr std::string_view kFrozen = "<frozen ";
+  if (path.starts_with(kFrozen) && path.ends_with('>')) {
+    return path.substr(kFrozen.size(), path.size() - kFrozen.size() - 1);
+  }
   const std::string_view base = BaseName(path);
   if (!base.starts_with("__") || base.size() == path.size()) return base;
   const std::string_view folder = BaseName(path.substr(0, path.size() - base.size() - 1));

@@ -11,6 +11,8 @@
 namespace profd {
 
 inline constexpr std::string_view kPythonObject = "[python]";
+// Under -X perf, each call of the evaluator goes through generated code.
+inline constexpr std::string_view kScriptStubFrame = "py::stub";
 
 inline bool IsScript(const Profile& profile, const Function& function) {
   return profile.objects[function.object].path == kPythonObject;

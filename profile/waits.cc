@@ -94,8 +94,16 @@ void SetAsideIdleThreads(Profile& profile) {
 
 std::map<RowId, std::vector<RowShare>> SumLockHolders(const RowIndex& index) {
   std::map<std::pair<RowId, RowId>, int64_t> sums;
-  for (const LockWait& wait : index.profile().lock_waits) {
-    sums[{index.LeafRow(wait.waiter), index.LeafRow(wait.holder)}] += wait.time_ns;
+  const Profile& profile = index.profile();
+  for (const LockWait& wait : profile.lock_waits) {
+    // An unknown holder is filed under the waiter's process, with no thread.
+    const Sample& holder = profile.samples[wait.holder];
+    const bool is_known =
+        profile.threads[holder.thread].tid != 0 ||
+        (holder.node != kRootNode &&
+         InnermostFunction(profile, profile.nodes[holder.node].location).name != kUnknownFrame);
+    const RowId row = is_known ? index.LeafRow(wait.holder) : index.unknown_row();
+    sums[{index.LeafRow(wait.waiter), row}] += wait.time_ns;
   }
   std::map<RowId, std::vector<RowShare>> holders;
   for (const auto& [rows, time] : sums) holders[rows.first].push_back({rows.second, time});

@@ -40,6 +40,8 @@ inline constexpr WarningCode kUnprivileged{"unprivileged"};
 // Waits and resident memory.
 inline constexpr WarningCode kThreadSamplesLost{"thread_samples_lost"};
 inline constexpr WarningCode kResidentLacksBlocks{"resident_lacks_blocks"};
+inline constexpr WarningCode kResidentStale{"resident_stale"};
+inline constexpr WarningCode kManagedWaits{"managed_waits"};
 
 // The heap and counted calls.
 inline constexpr WarningCode kManagedHeap{"managed_heap"};

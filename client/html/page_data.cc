@@ -9,6 +9,7 @@
 
 #include "client/html/stack_table.h"
 #include "client/report/rss_facts.h"
+#include "client/report/wait_facts.h"
 #include "profile/diff.h"
 #include "profile/metric_table.h"
 #include "profile/metrics.h"
@@ -164,6 +165,7 @@ PageJson PageProvenance(const Profile& profile) {
     warnings.push_back({{"text", Printable(warning.text)}, {"metrics", std::move(metrics)}});
   }
   return {{"rss", fmt::format("{}", fmt::join(DescribeRss(profile, /*is_whole=*/true), ", "))},
+          {"waits", SummarizeWaits(profile)},
           {"command", Printable(from.command)},
           {"startNs", from.start_unix_ns},
           {"durationNs", from.duration_ns},

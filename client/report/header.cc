@@ -14,6 +14,7 @@
 #include "profile/peaks.h"
 #include "profile/processes.h"
 #include "profile/text.h"
+#include "profile/warning_codes.h"
 #include "profile/windows.h"
 
 namespace profd {
@@ -142,7 +143,12 @@ std::vector<std::string> DescribeResident(const Scene& scene, const Metric& resi
   std::vector<std::string> facts{fmt::format("Resident ({}): {}", AccuracyName(resident.accuracy),
                                              ShowBytes(Total(resident)))};
   const bool is_sum = IsSumOverProcesses(profile, kResident);
-  if (!profile.provenance.attached && !profile.rss.empty()) {
+  const bool sums_profiles = std::ranges::any_of(profile.warnings, [](const Warning& warning) {
+    return warning.Is(warning_code::kMergeSumsInuse);
+  });
+  if (sums_profiles) {
+    facts.back() += " summed over the ends of all the profiles";
+  } else if (!profile.provenance.attached && !profile.rss.empty()) {
     facts.back() +=
         is_sum ? " summed over each process's highest reading" : " at the highest reading";
   } else if (is_sum) {

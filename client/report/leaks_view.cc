@@ -54,7 +54,7 @@ std::string ShowBlocks(const Leak& sum) {
 
 std::string DescribeUnseen(const Profile& profile) {
   if (profile.provenance.heap_sources.contains(UsedHeapSource::kPages)) return "";
-  if (FindMetric(profile, kResident) != nullptr && HasLiveHeap(profile)) {
+  if (FindMetric(profile, kResident) != nullptr && profile.provenance.attached) {
     return " No mapping made since the attach keeps growing.";
   }
   return " Memory from mmap or the program's own pools is not seen; --resident shows it.";
@@ -119,7 +119,7 @@ std::string RenderLeaks(const Scene& scene) {
                      scene.terminal.width);
   }
   if (leaks.empty()) return text;
-  const bool is_live = HasLiveHeap(scene.profile);
+  const bool is_live = HasLiveHeap(scene.profile) || mapped.growth > 0;
   std::vector<TableRow> table{{{"bytes", "blocks"}, "allocated by", "at"}};
   if (is_live) table[0].figures = {"growth", "bytes", "blocks", "mean age"};
   for (const Leak& leak : shown) AddLeakRows(scene, leak, is_live, table);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/html/html_report.h"
+#include "client/report/quantities.h"
 #include "client/report/scale.h"
 #include "client/report/views.h"
 #include "common/error.h"
@@ -244,7 +245,9 @@ Profile ApplyView(Profile profile, const ViewOptions& options) {
   // A report's table has a line for this.
   if (profile.presentation.idle_ns > 0 && (options.is_diff || options.format == Format::kHtml)) {
     profile.warnings.push_back({warning_code::kIdleLeftOut,
-                                "idle threads' waits are left out; --idle puts them in",
+                                "idle threads' waits are left out (" +
+                                    ShowTime(profile.presentation.idle_ns) +
+                                    "); --idle puts them in",
                                 {std::string(kWall), std::string(kWait)}});
   }
   if (NamesWaitsAfterCallers(options)) NameWaitsAfterCallers(profile);

@@ -20,13 +20,15 @@ std::vector<std::string> DescribeRss(const Profile& profile, bool is_whole) {
   }
   if (rss->processes == 1 && rss->peak > rss->bytes + rss->bytes / 20)
     facts.push_back("highest " + ShowBytes(rss->peak));
-  const bool has_split = profile.provenance.default_metric == kResident;
-  if (rss->beyond_heap == RssSummary::Doubt::kNone || !is_whole || has_split) return facts;
+  const bool shows_split = profile.provenance.default_metric == kResident;
+  if (rss->beyond_heap == RssSummary::Doubt::kNone || !is_whole || shows_split) return facts;
+  const std::string option =
+      FindMetric(profile, kResident) != nullptr ? "report --resident" : "--resident";
   const bool has_heap = FindMetric(profile, kInuseSpace) != nullptr;
   const bool is_growth = rss->beyond_heap == RssSummary::Doubt::kGrowth;
   const std::string part = is_growth ? "that growth" : "RSS";
-  facts.push_back(has_heap ? "the heap explains little of " + part + ": --resident splits it"
-                           : "--resident explains it");
+  facts.push_back(has_heap ? "the heap explains little of " + part + ": " + option + " splits it"
+                           : option + " explains it");
   return facts;
 }
 

@@ -12,22 +12,20 @@
 
 namespace profd {
 
-constexpr size_t kWidestScriptPath = 28;
-
 size_t Scene::Shown(size_t count, size_t usual) const { return ApplyLimit(options, count, usual); }
+
+std::string ScriptSuffix(const std::string& file) {
+  constexpr size_t kWidest = 28;
+  return file.empty() ? "" : " (" + CutEnd(Printable(ShortScriptPath(file)), kWidest) + ")";
+}
 
 TableRow Scene::NameRow(RowId row) const {
   const RowName& name = index.names()[row];
   const bool line = options.rows.kind == RowKind::kLine;
-  // A script's names are short and common, so its file is never left out.
-  const bool is_script = name.object == kPythonObject && !name.file.empty();
-  return {
-      .name = name.name,
-      .detail = line ? name.function : std::string(BaseName(name.object)),
-      .suffix = is_script
-                    ? " (" + CutEnd(Printable(ShortScriptPath(name.file)), kWidestScriptPath) + ")"
-                    : "",
-      .origin = std::string(BaseName(name.file)) + " " + name.object};
+  return {.name = name.name,
+          .detail = line ? name.function : std::string(BaseName(name.object)),
+          .suffix = name.object == kPythonObject ? ScriptSuffix(name.file) : "",
+          .origin = std::string(BaseName(name.file)) + " " + name.object};
 }
 
 Scale Scene::ScaleOf(const Metric& shown) const {

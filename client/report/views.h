@@ -29,6 +29,9 @@ struct Scene {
   const Terminal& terminal;
 };
 
+// A script's names are short and common, so its file goes beside each.
+std::string ScriptSuffix(const std::string& file);
+
 size_t ApplyLimit(const ViewOptions& options, size_t count, size_t usual);
 std::string TitleOf(const RowKey& key);
 

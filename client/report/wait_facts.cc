@@ -1,14 +1,17 @@
 #include "client/report/wait_facts.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "client/report/allocation_sites.h"
+#include "client/report/fit.h"
 #include "client/report/quantities.h"
 #include "common/clock.h"
 #include "common/spelling.h"
 #include "profile/metrics.h"
+#include "profile/text.h"
 #include "profile/waits.h"
 
 namespace profd {
@@ -63,6 +66,29 @@ std::string DescribeIdleThreads(const Profile& profile, const Scale& scale) {
   return "Idle, and left out: " + scale.Show(shown.idle_ns) +
          (shown.idle_threads > 0 ? " of " + ShowCounted(shown.idle_threads, "thread") : "") +
          "; --idle lists where";
+}
+
+std::vector<std::string> SummarizeWaits(const Profile& profile) {
+  constexpr size_t kMostLocks = 2;
+  constexpr size_t kWidth = 60;
+  constexpr double kLeastShare = 0.05;
+  const Metric* wall = FindMetric(profile, kWall);
+  if (wall == nullptr || FindMetric(profile, kWait) == nullptr) return {};
+  const RowIndex index(profile, {});
+  const ViewOptions options;
+  const Terminal terminal;
+  const Scene scene{profile, *wall, index, options, terminal};
+  std::vector<std::string> lines{fmt::format("{}", fmt::join(DescribeWaits(scene), ", "))};
+  const std::vector<Cost> costs = SumRows(index, *wall);
+  const std::map<RowId, std::vector<RowShare>> holders = SumLockHolders(index);
+  for (const RowId row : SortRows(index, costs, /*by_inclusive=*/false)) {
+    if (lines.size() > kMostLocks || Fraction(costs[row].self, Total(*wall)) < kLeastShare) break;
+    const auto found = holders.find(row);
+    if (found == holders.end()) continue;
+    lines.push_back(ShortenName(Printable(index.names()[row].name), kWidth) + " is held by " +
+                    ShowShares(index, found->second, costs[row].self, kWidth));
+  }
+  return lines;
 }
 
 std::string DescribeLockHolders(const Scene& scene, const std::vector<RowShare>& holders,

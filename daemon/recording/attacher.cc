@@ -108,9 +108,12 @@ void Attacher::PrepareDescendants(std::span<const HeldProcess> processes,
 void Attacher::AttachMembers(const std::function<void()>& check_cancelled) {
   const Membership& membership = context_.membership;
   // If the BPF programs can add a process at its first sample, idle processes need not be attached
-  // now.
+  // now. But they do wait, and hold memory.
+  const RecordOptions& options = context_.settings.options;
+  const bool needs_idle_ones =
+      UsesProbes(options) || options.wall || options.resident || options.timeline.pages_as_heap;
   const bool adopts_any = (membership.KernelFlags() & RECORDING_ADOPTS_ANY) != 0;
-  if (adopts_any && !UsesProbes(context_.settings.options)) return;
+  if (adopts_any && !needs_idle_ones) return;
   const std::vector<HeldProcess> present = membership.Present();
   const std::vector<pid_t> expected = Expect(PidsOf(present));
   const absl::Cleanup forget_absent = [&] { ForgetAbsent(expected); };

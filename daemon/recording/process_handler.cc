@@ -259,8 +259,8 @@ void ProcessHandler::EndProgram(int64_t time, uint64_t peak_pages) {
   context_.rss_poller.Remove(traced);
   const bool has_own_peak = earlier_peak_pages_ && peak_pages > *earlier_peak_pages_;
   traced.tally.EndRss(has_own_peak ? peak_pages * PROFD_PAGE_BYTES : 0);
-  // A process that was named keeps its last reading, which may tell why it was killed.
-  if (context_.settings.is_service) traced.tally.SetResident(std::nullopt);
+  // The last reading may tell why it was killed, but a scope outlives its processes.
+  if (context_.membership.is_open()) traced.tally.SetResident(std::nullopt);
 }
 
 void ProcessHandler::End(int64_t time, int64_t total_cpu_ns, uint64_t peak_pages) {
@@ -279,7 +279,11 @@ void ProcessHandler::End(int64_t time, int64_t total_cpu_ns, uint64_t peak_pages
 }
 
 void ProcessHandler::Retire(uint32_t serial) {
-  if (feeds_.erase(serial) > 0) context_.processes.Retire(serial);
+  const auto feed = feeds_.find(serial);
+  if (feed == feeds_.end()) return;
+  if (context_.settings.is_service) feed->second.traced().tally.SetResident(std::nullopt);
+  feeds_.erase(feed);
+  context_.processes.Retire(serial);
 }
 
 void ProcessHandler::Refresh() {
@@ -303,7 +307,7 @@ void ProcessHandler::Settle(int64_t time) {
 void ProcessHandler::ScanPages() {
   if (!resident_) return;
   target_->Drain();
-  resident_->Scan();
+  resident_->Scan(CurrentFeed()->mappings());
 }
 
 void ProcessHandler::SplitResident() {

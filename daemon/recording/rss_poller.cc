@@ -26,7 +26,7 @@ constexpr int64_t kPausePerPollCostForPeak = 30;
 constexpr int64_t kPausePerSplitTimeForPeak = 2;
 constexpr uint64_t kStepsOfGrowth = 100;
 
-// Otherwise its readings serve only to measure growth, until the report takes one.
+// Otherwise its readings serve to measure growth, and for a process that dies before the report.
 constexpr int64_t kSplitsPerAge = 4;
 constexpr int64_t kShortestSplitPause = 100 * kMillisecond;
 constexpr int64_t kPausePerSplitTime = 20;
@@ -52,14 +52,14 @@ uint64_t RssPoller::Read(TracedProcess& traced) const {
   return rss->total();
 }
 
-std::set<pid_t> RssPoller::ReadAll() const {
+std::set<pid_t> RssPoller::ReadAll(bool only_grown) const {
   std::unique_lock lock(mutex_);
   const std::map<uint32_t, std::shared_ptr<TracedProcess>> processes = processes_;
   lock.unlock();
   std::set<pid_t> due;
   for (const auto& [serial, traced] : processes) {
     const uint64_t rss = Read(*traced);
-    const uint64_t split = settings_.launched ? traced->tally.ResidentTotal() : 0;
+    const uint64_t split = only_grown ? traced->tally.ResidentTotal() : 0;
     if (rss > split + split / kStepsOfGrowth) due.insert(traced->process.pid);
   }
   return due;
@@ -76,9 +76,11 @@ void RssPoller::Run(const std::stop_token& stop, const Splitter& split) {
   const bool seeks_peak = settings_.launched && settings_.options.resident;
   const int64_t began = Now();
   int64_t next_split = 0;
+  int64_t next_split_of_all = 0;
   for (int64_t pause = 0; SleepUnlessStopped(stop, pause);) {
     const int64_t cpu_time = Now(CLOCK_THREAD_CPUTIME_ID);
-    const std::set<pid_t> due = ReadAll();
+    const bool splits_all = !settings_.launched && Now() >= next_split_of_all;
+    const std::set<pid_t> due = ReadAll(/*only_grown=*/!splits_all);
     const int64_t cost = Now(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
     const int64_t now = Now();
     const int64_t by_age = (now - began) / kPollsPerAge;
@@ -90,8 +92,8 @@ void RssPoller::Run(const std::stop_token& stop, const Splitter& split) {
     split(due);
     const int64_t took = Now() - now;
     next_split = Now() + (seeks_peak ? took * kPausePerSplitTimeForPeak
-                                     : std::max({(now - began) / kSplitsPerAge, kShortestSplitPause,
-                                                 took * kPausePerSplitTime}));
+                                     : std::max(kShortestSplitPause, took * kPausePerSplitTime));
+    if (splits_all) next_split_of_all = Now() + (now - began) / kSplitsPerAge;
   }
 }
 

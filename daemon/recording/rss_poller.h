@@ -32,8 +32,8 @@ class RssPoller {
 
  private:
   void Run(const std::stop_token& stop, const Splitter& split);
-  // Gives the processes for which a new split would tell more.
-  std::set<pid_t> ReadAll() const;
+  // Gives the processes that have grown since their last split, or else all that live.
+  std::set<pid_t> ReadAll(bool only_grown) const;
 
   const RecordingSettings& settings_;
   mutable std::mutex mutex_;

@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "daemon/model/heap/uncounted.h"
+#include "daemon/report/assess_resident.h"
 #include "daemon/report/frame_names.h"
 #include "profile/metrics.h"
 #include "profile/transforms.h"
@@ -115,35 +116,22 @@ void NoteMissingAllocators(const Recorded& recorded, Trust& trust) {
   }
 }
 
-void NoteManagedHeaps(const Recorded& recorded, Trust& trust) {
+void NoteManagedWaits(const Recorded& recorded, Trust& trust) {
   for (const ProcessSnapshot& traced : recorded.processes) {
-    if (traced.runtime == nullptr) continue;
-    trust.Note(
-        {warning_code::kManagedHeap, Caveat::kHeap, Effect::kNone,
-         fmt::format("the {} is not in these figures, which count only malloc; for that, use {}",
-                     traced.runtime->heap, traced.runtime->heap_tool)});
+    if (traced.runtime == nullptr || traced.runtime->unseen_waits.empty()) continue;
+    trust.Note({warning_code::kManagedWaits, Caveat::kWaits, Effect::kNone,
+                std::string(traced.runtime->unseen_waits)});
   }
 }
 
-// A block that the ledger lacks would pass for slack.
-void NoteDoubtsAboutResidency(const Recorded& recorded, Trust& trust) {
-  for (Caveat caveat : std::vector(trust.caveats())) {
-    if ((caveat.scope & Caveat::kLedger) == 0 || caveat.effect != Effect::kPartial) continue;
-    caveat.scope = Caveat::kResidency;
-    trust.Note(caveat);
-  }
-  const auto lacks_blocks = [](const Tally::Contents& tally) {
-    return tally.resident && !tally.resident->follows_blocks;
-  };
-  if (std::ranges::any_of(recorded.tallies, lacks_blocks)) {
-    trust.Note({warning_code::kResidentLacksBlocks, Caveat::kResidency, Effect::kNone,
-                "malloc's blocks were not all followed, so [allocator memory] holds both blocks "
-                "and slack; "
-                "to split it, record with --heap exact, and on a busy process --inject"});
-  }
-  if (!recorded.options.ignore_fns.empty()) {
-    trust.Note({warning_code::kResidentLacksBlocks, Caveat::kResidency, Effect::kPartial,
-                "the blocks that --ignore-fn leaves out count as [allocator slack]"});
+void NoteManagedHeaps(const Recorded& recorded, Trust& trust) {
+  for (const ProcessSnapshot& traced : recorded.processes) {
+    if (traced.runtime == nullptr) continue;
+    const char* figures = recorded.options.resident ? "the figures for malloc, only in RSS"
+                                                    : "these figures, which count only malloc";
+    trust.Note({warning_code::kManagedHeap, Caveat::kHeap, Effect::kNone,
+                fmt::format("the {} is not in {}; for that, use {}", traced.runtime->heap, figures,
+                            traced.runtime->heap_tool)});
   }
 }
 
@@ -220,7 +208,8 @@ Trust Assess(const Recorded& recorded) {
     NoteManagedHeaps(recorded, trust);
     NoteMissingAllocators(recorded, trust);
   }
-  if (recorded.options.resident) NoteDoubtsAboutResidency(recorded, trust);
+  if (recorded.options.wall) NoteManagedWaits(recorded, trust);
+  if (recorded.options.resident) AssessResident(recorded, trust);
   return trust;
 }
 

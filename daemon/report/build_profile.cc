@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "daemon/report/assess.h"
+#include "daemon/report/assess_resident.h"
 #include "daemon/report/assess_scripts.h"
 #include "daemon/report/process_writer.h"
 #include "daemon/report/recorded.h"
@@ -113,6 +114,7 @@ Profile BuildProfile(Recorded recorded, CodeFiles& files) {
   }
   const FrameNames names(recorded, files, builder);
   LeaveOutWindowsBesideTotals(recorded);
+  DropReadingsOfEndedChildren(recorded);
   Trust trust = Assess(recorded);
   for (const Caveat& caveat : names.caveats()) trust.Note(caveat);
   const Columns columns = AddColumns(builder, recorded.options, trust);

@@ -11,6 +11,7 @@
 #include "common/spelling.h"
 #include "daemon/model/code/own_frames.h"
 #include "daemon/model/stacks/file_names.h"
+#include "profile/scripts.h"
 #include "profile/warning_codes.h"
 
 namespace profd {
@@ -183,7 +184,7 @@ void FrameNames::ResolveKernel(Frames frames) {
   const ObjectId object = builder_.AddObject({std::string(kKernelObject)});
   for (const FrameId frame : frames) {
     const std::string name = files_.KernelFunctionAt(OffsetOf(frame));
-    named_[frame] = {AddLocation(object, name.empty() ? kUnknownFrame : name), ServesUprobe(name)};
+    named_[frame] = {AddLocation(object, name.empty() ? kUnknownFrame : name), ServesProbe(name)};
   }
 }
 
@@ -202,6 +203,9 @@ void FrameNames::ResolveSynthetic(Frames frames) {
         break;
       case Marker::kBeforeAttach:
         location = builder_.AddNamedFrame(Spelling(ResidentPart::kBeforeAttach));
+        break;
+      case Marker::kScriptStub:
+        location = AddLocation(builder_.AddObject({kJitObject}), kScriptStubFrame);
         break;
       case Marker::kOmitted:
         location = builder_.AddNamedFrame("[omitted]");

@@ -13,7 +13,9 @@ constexpr ManagedRuntime kJava{
 constexpr ManagedRuntime kNode{
     "JavaScript heap", "`node --heap-prof`",
     "start node with --perf-basic-prof --interpreted-frames-native-stack"};
-constexpr ManagedRuntime kGo{"Go heap", "Go's own runtime/pprof", ""};
+constexpr ManagedRuntime kGo{"Go heap", "Go's own runtime/pprof", "",
+                             "a goroutine that waits holds no thread, and is not seen; for that, "
+                             "use Go's own block and mutex profiles"};
 
 }  // namespace
 

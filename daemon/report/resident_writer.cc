@@ -26,13 +26,14 @@ void ResidentWriter::Write(ProcessWriter& writer, const Tally::Contents& tally, 
       split[*owner] += mapped.resident_bytes;
       continue;
     }
-    if (mapped.resident_bytes == 0 && mapped.growth == 0) continue;
+    if ((is_attached ? mapped.AllBytes() : mapped.resident_bytes) == 0 && mapped.growth == 0)
+      continue;
     const SampleId sample = writer.AddSample(
         0, stack == Tally::kLostStack ? shaper_.ForLostStack() : shaper_.ForMapping(leaf));
     writer.Add(columns_.resident, sample, mapped.resident_bytes);
-    if (!is_attached || !tally.rss || !tally.rss->is_live) continue;
+    if (!is_attached) continue;
     profile.mappings.push_back(
-        {sample, mapped.ranges, mapped.resident_bytes, mapped.growth, mapped.mean_age_ns});
+        {sample, mapped.ranges, mapped.AllBytes(), mapped.growth, mapped.mean_age_ns});
   }
   if (!split.follows_blocks)
     std::swap(split[ResidentPart::kSlack], split[ResidentPart::kAllocator]);

@@ -73,7 +73,7 @@ bool StackShaper::IsCode(StackNode node) const {
   if (node == kEmptyStack) return false;
   const Frame& frame = FrameAt(node);
   return frame.kind != FrameKind::kSynthetic || frame == Frame::Of(Marker::kUnmapped) ||
-         frame == Frame::Of(Marker::kBeforeAttach);
+         frame == Frame::Of(Marker::kBeforeAttach) || frame == Frame::Of(Marker::kScriptStub);
 }
 
 NodeId StackShaper::TranslateWhole(StackNode leaf) {

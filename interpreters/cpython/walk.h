@@ -59,11 +59,25 @@ SCRIPT_INLINE __u64 cpython_field(__u64 object, __u64 offset, script_read_fn rea
   return read(memory, object + (offset & ~7ULL)) >> ((offset & 7) * 8);
 }
 
+SCRIPT_INLINE int cpython_is_code(const struct cpython_layout* layout, __u64 object,
+                                  script_read_fn read, void* memory) {
+  return read(memory, object + layout->object_header + CPYTHON_OBJECT_TYPE) == layout->code_type;
+}
+
 SCRIPT_INLINE void cpython_begin(struct cpython_cursor* cursor, const struct cpython_layout* layout,
                                  __u64 thread, script_read_fn read, void* memory) {
   cursor->cframe = layout->thread_cframe != 0 ? read(memory, thread + layout->thread_cframe) : 0;
-  cursor->frame = read(memory, layout->thread_frame != 0 ? thread + layout->thread_frame
-                                                         : cursor->cframe + layout->cframe_frame);
+  if (layout->thread_frame != 0) {
+    cursor->frame = read(memory, thread + layout->thread_frame);
+    return;
+  }
+  cursor->frame = read(memory, cursor->cframe + layout->cframe_frame);
+  if (cpython_is_code(layout, read(memory, cursor->frame + layout->frame_code), read, memory))
+    return;
+  // The evaluator links its cframe before it fills that in, and it has just begun or is about to
+  // return.
+  cursor->cframe = read(memory, cursor->cframe + layout->cframe_previous);
+  cursor->frame = read(memory, cursor->cframe + layout->cframe_frame);
 }
 
 SCRIPT_INLINE __u64 cpython_position(const struct cpython_layout* layout,
@@ -156,9 +170,7 @@ SCRIPT_INLINE __u64 cpython_hash_text(__u64 hash, const struct cpython_layout* l
 // 3.12 each has a number of its own. Before that, only the contents differ.
 SCRIPT_INLINE __u64 cpython_key(const struct cpython_layout* layout, __u64 code,
                                 script_read_fn read, void* memory) {
-  if (read(memory, code + layout->object_header + CPYTHON_OBJECT_TYPE) != layout->code_type) {
-    return SCRIPT_NOT_CODE;
-  }
+  if (!cpython_is_code(layout, code, read, memory)) return SCRIPT_NOT_CODE;
   const __u64 first_line = cpython_first_line(layout, code, read, memory);
   __u64 hash = script_mix(script_mix(0, code), first_line);
   if (layout->minor >= 12) {

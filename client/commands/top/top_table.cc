@@ -10,6 +10,7 @@
 #include "profile/call_tree.h"
 #include "profile/heap.h"
 #include "profile/metrics.h"
+#include "profile/scripts.h"
 #include "profile/windows.h"
 
 namespace profd {
@@ -18,7 +19,8 @@ namespace {
 using SumByRow = std::function<std::vector<RowShare>(const RowIndex&, const Metric&)>;
 
 TopName TopNameOf(const RowIndex& index, RowId row) {
-  return {index.names()[row].name, index.names()[row].object};
+  const RowName& name = index.names()[row];
+  return {name.name, name.object, name.object == kPythonObject ? name.file : ""};
 }
 
 // Adds a reading, or with a negative sign subtracts it. Only a metric that accumulates is
@@ -88,8 +90,7 @@ TopTable MakeCallersTable(const Profile& earlier, const Profile& now, const TopQ
   return Tabulate(earlier, now, query, [&](const RowIndex& index, const Metric& metric) {
     std::vector<RowShare> sums;
     for (const CallEdge& edge : SumEdges(index, metric)) {
-      const RowName& name = index.names()[edge.callee];
-      if (name.name == callee.name && name.object == callee.object)
+      if (index.names()[edge.callee].name == callee.name && TopNameOf(index, edge.callee) == callee)
         sums.push_back({edge.caller, edge.value});
     }
     return sums;

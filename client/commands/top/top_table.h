@@ -17,6 +17,7 @@ namespace profd {
 struct TopName {
   std::string name;
   std::string object;
+  std::string script;  // The file of a script's function.
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0.
   auto operator<=>(const TopName&) const = default;

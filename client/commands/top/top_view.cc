@@ -83,6 +83,7 @@ std::string TopRows(const TopTable& table, std::span<const TopRow> shown, const 
         rows.emplace_back(TableRow{.name = entry.name.name,
                                    .detail = std::string(BaseName(entry.name.object)),
                                    .prefix = &entry == selected ? "> " : "",
+                                   .suffix = ScriptSuffix(entry.name.script),
                                    .style = &entry == selected ? Style::kSelected : Style::kPlain});
     for (size_t i = 0; i < table.columns.size(); ++i) {
       const TopColumn& column = table.columns[i];
@@ -131,6 +132,7 @@ std::string TopView::Render(const TopContents& contents, const TopSettings& sett
                       ShowTime(table.span_ns) + (settings.paused ? ", paused" : ""),
                   Style::kPlain, terminal);
   text += TopTotals(contents, terminal);
+  for (const std::string& fact : contents.facts) text += TopLine(fact, Style::kPlain, terminal);
   text += TopWarnings(contents.warnings, terminal, height / 3, "; ? shows more") + "\n";
 
   // The titles and the last line take two.

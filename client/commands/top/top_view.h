@@ -13,6 +13,7 @@ namespace profd {
 // What one screen of top shows. Its texts are untrusted.
 struct TopContents {
   std::string title;
+  std::vector<std::string> facts;  // Lines on RSS and on waits, since the start.
   std::vector<std::string> warnings;
   int64_t tracing_ns = 0;  // What profd's probes took in the table's span.
   int64_t idle_ns = 0;     // What idle threads waited in it.

@@ -26,6 +26,7 @@
  * @property {number} freq
  * @property {string} heap
  * @property {string} rss The header's line about it.
+ * @property {string[]} waits Lines on their causes, and on who holds the locks.
  * @property {{text: string, metrics: string[]}[]} warnings
  *
  * @typedef {object} Snapshot

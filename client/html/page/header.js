@@ -1,7 +1,7 @@
 // The page's header: what was recorded, the metric buttons and the warnings.
 
 function drawTitle() {
-  const {command, startNs, durationNs, event, freq, heap, rss} = data.source;
+  const {command, startNs, durationNs, event, freq, heap, rss, waits} = data.source;
   const old = data.baseline?.command ?? command;
   const title = (isDiff ? 'Change: ' : '') + (old === command ? '' : `${old} → `) +
       (command || 'profile');
@@ -14,6 +14,7 @@ function drawTitle() {
     event && freq ? `${event} at ${freq} Hz` : event,
     heap && `heap ${heap}`,
     rss,
+    ...isDiff ? [] : waits,
   ];
   byId('facts').replaceChildren(...facts.filter(Boolean).map((fact) => html('li', '', fact)));
 }

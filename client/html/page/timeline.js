@@ -1,6 +1,7 @@
 // The heap over time, and the functions that held it at the chosen snapshot.
 
 const MARGIN = {left: 72, right: 20, top: 22, bottom: 28};
+const LARGEST_RSS_PER_HEAP = 8;
 
 /** @type {{label: string, color: string, top: (s: Snapshot) => number}[]} Back to front. */
 const HEAP_LAYERS = [
@@ -37,13 +38,17 @@ function timelineScales(snapshots) {
   const {rss, inBytes} = data.timelines[state.timeline];
   const lastRead = inBytes ? 0 : rss[rss.length - 1]?.time ?? 0;
   const end = Math.max(1, snapshots[snapshots.length - 1].time, lastRead);
-  const most = snapshots.reduce((high, snapshot) => Math.max(high, heightOf(snapshot)), 4);
+  const heap = snapshots.reduce((high, snapshot) => Math.max(high, heightOf(snapshot)), 4);
+  const highestRss = inBytes ? 0 : rss.reduce((high, {bytes}) => Math.max(high, bytes), 0);
+  // Beside a far larger RSS the heap would be flat, so then only the figure is given.
+  const drawsRss = highestRss <= LARGEST_RSS_PER_HEAP * heap;
+  const most = Math.max(heap, drawsRss ? highestRss : 0);
   const step = 2 ** Math.ceil(Math.log2(most / 5));
   const ceiling = step * Math.ceil(most / step);
   const floor = height - MARGIN.bottom;
   const span = width - MARGIN.left - MARGIN.right;
   return {
-    end, step, ceiling,
+    end, step, ceiling, highestRss, drawsRss,
     x: (/** @type {number} */ time) => MARGIN.left + span * time / end,
     y: (/** @type {number} */ bytes) => floor - (floor - MARGIN.top) * bytes / ceiling,
   };
@@ -64,18 +69,14 @@ function timelineAxes({x, y, end, step, ceiling}) {
   return parts;
 }
 
-/**
- * It has a scale of its own, since beside it a small heap would be flat.
- * @param {ReturnType<typeof timelineScales>} scales
- */
-function rssCurve({x, y, end, ceiling}) {
-  const {rss, inBytes} = data.timelines[state.timeline];
-  if (inBytes || rss.length === 0) return [];
-  const highest = rss.reduce((most, {bytes}) => Math.max(most, bytes), 1);
-  const points = rss.map(({time, bytes}) => `${x(time)},${y(ceiling * bytes / highest)}`).join(' ');
+/** @param {ReturnType<typeof timelineScales>} scales */
+function rssCurve({x, y, end, ceiling, highestRss, drawsRss}) {
+  if (highestRss === 0) return [];
   const place = {class: 'rss', x: x(end), y: y(ceiling) - 9, 'text-anchor': 'end'};
-  return [svg('polyline', {class: 'rss', points}),
-          svg('text', place, `RSS, on its own scale: up to ${formatBytes(highest)}`)];
+  const label = `RSS${drawsRss ? '' : ', above this chart'}: up to ${formatBytes(highestRss)}`;
+  const {rss} = data.timelines[state.timeline];
+  const points = rss.map(({time, bytes}) => `${x(time)},${y(bytes)}`).join(' ');
+  return [...drawsRss ? [svg('polyline', {class: 'rss', points})] : [], svg('text', place, label)];
 }
 
 function drawTimeline() {

@@ -12,8 +12,11 @@ inline bool IsOwnLibrary(const CodeFile& file) {
   return file.summary().soname.starts_with("libprofd_preload");
 }
 
-// Whether a kernel stack through this function is serving a uprobe.
-inline bool ServesUprobe(std::string_view function) {
+// Whether a kernel stack through this function is serving a uprobe, or a busy tracepoint of ours.
+inline bool ServesProbe(std::string_view function) {
+  if (function.starts_with("bpf_prog_")) {
+    return function.ends_with("_on_call_exit") || function.ends_with("_on_waking");
+  }
   return function.ends_with("exc_int3") || function.ends_with("exc_debug") ||
          function == "uprobe_notify_resume";
 }

@@ -33,6 +33,10 @@ MappedRange PartOf(MappedRange range, uint64_t start, uint64_t end) {
 
 }  // namespace
 
+MappingLedger::Ranges::const_iterator MappingLedger::FirstEndingAfter(uint64_t address) const {
+  return FirstPast(ranges_, address);
+}
+
 void MappingLedger::AddOlder(const MappedRange& range) {
   if (range.is_break) break_ = range.end;
   Map(range, /*is_fixed=*/true);

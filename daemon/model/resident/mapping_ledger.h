@@ -37,6 +37,7 @@ class MappingLedger {
   uint64_t Apply(const mapping_event& event, StackId stack);
 
   const Ranges& ranges() const { return ranges_; }
+  Ranges::const_iterator FirstEndingAfter(uint64_t address) const;
   uint64_t untracked_ranges() const { return untracked_; }  // For want of memory.
 
  private:

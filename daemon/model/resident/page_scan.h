@@ -22,7 +22,9 @@ struct PageScan {
   uint64_t files = 0;  // With the private copies of their pages.
   uint64_t shared = 0;
   uint64_t own = 0;                  // The in-process library's code and shared memory.
-  std::vector<AnonymousArea> areas;  // By address.
+  std::vector<AnonymousArea> areas;  // By address, as is the next.
+  // Shared mappings and those of files, if their growth is followed. They are in the sums above.
+  std::vector<PageSet> other_areas;
 };
 
 }  // namespace profd

@@ -13,7 +13,10 @@ namespace profd {
 // The private memory that one stack has mapped, less any blocks in it. The report decides by the
 // stack's names whether it is the program's, an allocator's or our own.
 struct MappedByStack {
+  uint64_t AllBytes() const { return resident_bytes + other_bytes; }
+
   uint64_t resident_bytes = 0;
+  uint64_t other_bytes = 0;  // Of files, shared memory and thread stacks, which are parts too.
   uint64_t ranges = 0;
   int64_t mean_age_ns = 0;
   int64_t growth = 0;  // Bytes a second, over the second half of the recording.

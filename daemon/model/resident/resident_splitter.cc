@@ -105,6 +105,37 @@ std::optional<ResidentPart> OwnerOf(const Piece& piece, bool is_allocators) {
   return use == AreaUse::kGlobals ? ResidentPart::kFiles : ResidentPart::kUnexplained;
 }
 
+// Counts each range once, though it may come in several pieces in a row.
+class RangeCounter {
+ public:
+  RangeCounter(ResidentSplit& split, int64_t now) : split_(split), now_(now) {}
+
+  MappedByStack& Add(const MappedRange& range) {
+    MappedByStack& mapped = split_.mappings[range.stack];
+    if (std::exchange(last_, &range) == &range) return mapped;
+    const int64_t age = std::max<int64_t>(0, now_ - range.born_ns);
+    mapped.mean_age_ns += (age - mapped.mean_age_ns) / static_cast<int64_t>(++mapped.ranges);
+    return mapped;
+  }
+
+ private:
+  ResidentSplit& split_;
+  const int64_t now_;
+  const MappedRange* last_ = nullptr;
+};
+
+void CountOtherAreas(const PageScan& scan, const MappingLedger& mappings, RangeCounter& counter) {
+  for (const PageSet& area : scan.other_areas) {
+    for (auto next = mappings.FirstEndingAfter(area.start());
+         next != mappings.ranges().end() && next->first < area.end(); ++next) {
+      const MappedRange& range = next->second;
+      if (!TellsOrigin(range)) continue;
+      counter.Add(range).other_bytes +=
+          area.BytesIn(std::max(range.start, area.start()), std::min(range.end, area.end()));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<PageSet> ResidentSplitter::FindOlderPages(const PageScan& scan) const {
@@ -146,18 +177,16 @@ ResidentSplit ResidentSplitter::Split(const PageScan& scan, const MappingLedger&
     if (piece.holds_blocks || known.contains(key_of(piece)))
       allocators_ranges_.insert(key_of(piece));
   }
-  const MappedRange* counted = nullptr;
+  RangeCounter counter(split, now);
   for (const Piece& piece : pieces) {
     uint64_t bytes = Less(piece.area->pages.BytesIn(piece.start, piece.end), piece.block_bytes);
-    const std::optional<ResidentPart> owner =
-        OwnerOf(piece, allocators_ranges_.contains(key_of(piece)));
+    std::optional<ResidentPart> owner = OwnerOf(piece, allocators_ranges_.contains(key_of(piece)));
     if (!owner) {
-      MappedByStack& mapped = split.mappings[piece.range->stack];
-      mapped.resident_bytes += bytes;
-      if (std::exchange(counted, piece.range) == piece.range) continue;
-      const int64_t age = std::max<int64_t>(0, now - piece.range->born_ns);
-      mapped.mean_age_ns += (age - mapped.mean_age_ns) / static_cast<int64_t>(++mapped.ranges);
+      counter.Add(*piece.range).resident_bytes += bytes;
       continue;
+    }
+    if (owner == ResidentPart::kThreadStacks && piece.range != nullptr) {
+      counter.Add(*piece.range).other_bytes += bytes;
     }
     // Slack cannot be told from the blocks of before the attach.
     if (piece.older != nullptr &&
@@ -166,9 +195,12 @@ ResidentSplit ResidentSplitter::Split(const PageScan& scan, const MappingLedger&
           bytes, Less(piece.older->BytesIn(piece.start, piece.end), piece.older_block_bytes));
       split[ResidentPart::kBeforeAttach] += older;
       bytes -= older;
+      if (owner == ResidentPart::kUnexplained && sees_mappings_)
+        owner = ResidentPart::kOlderMappings;
     }
     split[*owner] += bytes;
   }
+  CountOtherAreas(scan, mappings, counter);
   split[ResidentPart::kFiles] += scan.files;
   split[ResidentPart::kSharedMemory] += scan.shared;
   split[ResidentPart::kOwn] += scan.own;

@@ -23,7 +23,9 @@ class ResidentSplitter {
 
   // If it was running before the recording, the pages of the first reading are from before the
   // attach, for as long as they stay and nothing newer claims them.
-  explicit ResidentSplitter(bool was_running) : was_running_(was_running) {}
+  // If it `sees_mappings`, one that the ledger lacks is from before then too.
+  explicit ResidentSplitter(bool was_running, bool sees_mappings = false)
+      : was_running_(was_running), sees_mappings_(sees_mappings) {}
 
   ResidentSplit Split(const PageScan& scan, const MappingLedger& mappings,
                       const BlockSource& blocks, int64_t now);
@@ -32,6 +34,7 @@ class ResidentSplitter {
   std::vector<PageSet> FindOlderPages(const PageScan& scan) const;
 
   const bool was_running_;
+  const bool sees_mappings_;
   std::optional<std::vector<PageSet>> older_pages_;
   // Ranges in which a block has been seen, by their start and birth.
   std::set<std::pair<uint64_t, int64_t>> allocators_ranges_;

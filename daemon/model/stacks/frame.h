@@ -19,6 +19,7 @@ enum class Marker : uint8_t {
   kUnmapped,      // An address in no known mapping.
   kRecursion,     // In place of frames that all appear nearer the root.
   kBeforeAttach,  // The whole stack of what was mapped before the recording.
+  kScriptStub,    // One of an interpreter's generated stubs, which say no more than its frames.
   kOmitted,       // In place of frames that the memory budget had no room for.
 };
 

@@ -59,6 +59,10 @@ FrameLocator::Range FrameLocator::RangeOf(uint64_t address) {
 FrameLocator::Range FrameLocator::Describe(const Placement& placement) {
   const Mapping& mapping = placement.mapping;
   Range range{placement.start, placement.end - placement.start};
+  if (traced_.interpreter.StubShapeOf(mapping) != 0 && traced_.interpreter.ForFrames()) {
+    range.first = Frame::Of(Marker::kScriptStub);
+    return range;
+  }
   if (mapping.IsGenerated()) {
     const CodeId code = traced_.stacks->AddCode({.process = traced_.id}, kind_);
     range.first = {range.start, code, FrameKind::kJit};

@@ -16,6 +16,7 @@ bool IgnoredFunctions::Ignores(std::span<const Frame> stack) {
 }
 
 IgnoredFunctions::Verdict IgnoredFunctions::Judge(const Frame& frame) const {
+  if (frame == Frame::Of(Marker::kScriptStub)) return Verdict::kAskCaller;
   if (frame.kind == FrameKind::kSynthetic && frame != Frame::Of(Marker::kUnmapped)) {
     return Verdict::kCounted;
   }

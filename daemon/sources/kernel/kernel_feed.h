@@ -32,6 +32,7 @@ class KernelFeed {
     waits_.AddRelease(event, stacks_.Find(event.stack));
   }
   void AddMapping(const mapping_event& event) { mappings_.Add(event, stacks_.Find(event.stack)); }
+  TracedProcess& traced() { return *traced_; }
   WaitFeed& waits() { return waits_; }
   const MappingLedger& mappings() const { return mappings_.ledger(); }
   // Call this when a copied stack was lost. Copies reuse one ID, which would otherwise still refer

@@ -115,7 +115,7 @@ class PageScanner {
     }
   }
 
-  PageScan Scan(const std::vector<MappedCode>& mappings) && {
+  PageScan Scan(const std::vector<MappedCode>& mappings, const MappingLedger* growing) && {
     // Sanitizers reserve terabytes, and even untouched pages take time to read.
     const uint64_t largest = (uint64_t{64} << 30) + 16 * scan_.rss;
     for (const MappedCode& mapping : mappings) {
@@ -128,9 +128,8 @@ class PageScanner {
         AddOwn(mapping);
       } else if (mapping.inode == 0 && !mapping.shared) {
         AddAnonymous(mapping, below);
-      } else if (!mapping.shared && mapping.path != "/anon_hugepage") {
-        ForEachPrivatePage(mapping,
-                           [&](uint64_t /*address*/) { scan_.files += PageSet::kPageBytes; });
+      } else if (mapping.path != "/anon_hugepage") {
+        AddOther(mapping, growing);
       }
     }
     return std::move(scan_);
@@ -142,6 +141,19 @@ class PageScanner {
     ForEachPage(pagemap_, mapping.start, mapping.end, [&](uint64_t address, uint64_t entry) {
       if ((entry & kPageOfFile) == 0 && !zero_pages.Contain(entry)) visit(address);
     });
+  }
+
+  void AddOther(const MappedCode& mapping, const MappingLedger* growing) {
+    if (!mapping.shared) {
+      ForEachPrivatePage(mapping,
+                         [&](uint64_t /*address*/) { scan_.files += PageSet::kPageBytes; });
+    }
+    if (growing == nullptr) return;
+    const auto range = growing->FirstEndingAfter(mapping.start);
+    if (range == growing->ranges().end() || range->first >= mapping.end) return;
+    PageSet& pages = scan_.other_areas.emplace_back(mapping.start, mapping.end);
+    ForEachPage(pagemap_, mapping.start, mapping.end,
+                [&](uint64_t address, uint64_t /*entry*/) { pages.Add(address); });
   }
 
   void AddOwn(const MappedCode& mapping) {
@@ -191,11 +203,13 @@ std::optional<RssParts> ReadRss(const TracedProcess& traced) {
   return traced.IsCurrent() ? rss : std::nullopt;
 }
 
-std::optional<PageScan> ScanPages(const TracedProcess& traced, bool was_running) {
+std::optional<PageScan> ScanPages(const TracedProcess& traced, bool was_running,
+                                  const MappingLedger* growing) {
   const pid_t thread = LiveThread(traced.process.pid);
   const std::optional<RssParts> before = ReadRssOfThread(thread);
   if (!before) return std::nullopt;
-  PageScan scan = PageScanner(traced, was_running, thread, *before).Scan(ReadMappings(thread));
+  PageScan scan =
+      PageScanner(traced, was_running, thread, *before).Scan(ReadMappings(thread), growing);
   const std::optional<RssParts> after = ReadRss(traced);
   if (!after) return std::nullopt;
   // What was given back meanwhile is not unexplained.

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "daemon/model/resident/mapping_ledger.h"
 #include "daemon/model/resident/page_scan.h"
 #include "daemon/model/traced_process.h"
 
@@ -25,6 +26,8 @@ struct RssParts {
 // These give nothing once the process has ended, or runs another program.
 std::optional<RssParts> ReadRss(const TracedProcess& traced);
 // `was_running` says that it began before the recording did.
-std::optional<PageScan> ScanPages(const TracedProcess& traced, bool was_running);
+// Shared mappings and those of files are read page by page only where `growing` has a range.
+std::optional<PageScan> ScanPages(const TracedProcess& traced, bool was_running,
+                                  const MappingLedger* growing);
 
 }  // namespace profd

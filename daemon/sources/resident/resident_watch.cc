@@ -9,9 +9,9 @@
 
 namespace profd {
 
-void ResidentWatch::Scan() {
+void ResidentWatch::Scan(const MappingLedger& mappings) {
   in_use_before_ = traced_.tally.InUse();
-  scan_ = ScanPages(traced_, was_running_);
+  scan_ = ScanPages(traced_, was_running_, settings_.launched ? nullptr : &mappings);
   scanned_at_ = Now();
 }
 
@@ -61,13 +61,13 @@ void ResidentWatch::AddGrowth(ResidentSplit& split) {
       const auto held = then.resident_bytes.find(stack);
       const uint64_t before = held == then.resident_bytes.end() ? 0 : held->second;
       mapped.growth = std::llround(
-          (static_cast<double>(mapped.resident_bytes) - static_cast<double>(before)) / seconds);
+          (static_cast<double>(mapped.AllBytes()) - static_cast<double>(before)) / seconds);
     }
     if (scanned_at_ - checkpoints_.back().time < (scanned_at_ - began) / kCheckpointSpacing) return;
   }
   Checkpoint& present = checkpoints_.emplace_back(Checkpoint{scanned_at_});
   for (const auto& [stack, mapped] : split.mappings)
-    present.resident_bytes[stack] = mapped.resident_bytes;
+    present.resident_bytes[stack] = mapped.AllBytes();
 }
 
 }  // namespace profd

@@ -15,9 +15,12 @@ namespace profd {
 class ResidentWatch {
  public:
   ResidentWatch(TracedProcess& traced, const RecordingSettings& settings, bool was_running)
-      : traced_(traced), settings_(settings), was_running_(was_running), splitter_(was_running) {}
+      : traced_(traced),
+        settings_(settings),
+        was_running_(was_running),
+        splitter_(was_running, settings.has_bpf) {}
 
-  void Scan();
+  void Scan(const MappingLedger& mappings);
   void Split(const MappingLedger& mappings);
 
  private:

@@ -108,12 +108,12 @@ std::optional<WaitCause> CauseOfCall(const wait_facts& wait) {
 
 // These wait for the file system's journal or locks, which the kernel does not count as I/O.
 bool WorksOnPaths(int64_t system_call) {
-  constexpr auto kCalls = std::to_array<int64_t>(
+  constexpr auto kCallsOnPaths = std::to_array<int64_t>(
       {SYS_open,     SYS_openat,     SYS_openat2,  SYS_creat,      SYS_stat,
        SYS_lstat,    SYS_newfstatat, SYS_statx,    SYS_getdents64, SYS_unlink,
        SYS_unlinkat, SYS_rename,     SYS_renameat, SYS_renameat2,  SYS_mkdir,
        SYS_mkdirat,  SYS_rmdir,      SYS_link,     SYS_linkat,     SYS_truncate});
-  return std::ranges::count(kCalls, system_call) != 0;
+  return std::ranges::count(kCallsOnPaths, system_call) != 0;
 }
 
 }  // namespace
@@ -132,6 +132,12 @@ bool NeedsFunctions(thread_state state, const wait_facts& wait) {
          (wait.system_call == SYS_futex || wait.system_call == SYS_restart_syscall);
 }
 
+bool IsPolling(thread_state state, const wait_facts& wait) {
+  constexpr auto kPolls =
+      std::to_array<int64_t>({SYS_epoll_wait, SYS_epoll_pwait, SYS_poll, SYS_ppoll});
+  return state == THREAD_SLEEPING && std::ranges::count(kPolls, wait.system_call) != 0;
+}
+
 std::optional<WaitCause> CauseInFunctions(std::span<const std::string_view> functions,
                                           size_t depth) {
   static const RE2 locks(
@@ -141,7 +147,7 @@ std::optional<WaitCause> CauseInFunctions(std::span<const std::string_view> func
       R"re(::(lock|read|write)_contended$|::lock(_shared|_exclusive|_upgradable)?_slow$|)re"
       // Abseil, tcmalloc, folly, HotSpot, Go's runtime and PostgreSQL.
       R"re(\bMutex::LockSlow|\bSpinLock::SlowLock|\bSharedMutexImpl<|^ObjectMonitor::EnterI\b|)re"
-      R"re(^runtime\.lock2$|^LWLockAcquire)re");
+      R"re(^runtime\.lock2$|^LWLockAcquire|^ProcSleep$)re");
   // Further out these are running their function, and not waiting for another thread to.
   static const RE2 once(R"re(pthread_once|::Once::call)re");
   static const RE2 sleeps(R"re(^_*(GI_+)?(clock_)?nanosleep)re");

@@ -18,6 +18,9 @@ WaitCause CauseOfWait(thread_state state, const wait_facts& wait);
 // Whether the thread's functions say more than its system call does.
 bool NeedsFunctions(thread_state state, const wait_facts& wait);
 
+// Whether it may be waiting for a lock that is built on descriptors, as PostgreSQL's for rows are.
+bool IsPolling(thread_state state, const wait_facts& wait);
+
 inline constexpr size_t kFramesOfAWait = 6;
 
 // From the functions of a frame that is `depth` frames above the system call. A lock may be built

@@ -84,6 +84,11 @@ void WaitFeed::AddRelease(const release_event& event, StackId stack) {
 WaitCause WaitFeed::CauseOf(const thread_event& event, StackId stack) {
   const auto state = static_cast<thread_state>(event.state);
   const WaitCause guess = CauseOfWait(state, event.wait);
+  if (IsPolling(state, event.wait)) {
+    const auto [entry, is_new] = causes_.try_emplace(stack);
+    if (is_new && CauseInStack(stack) == WaitCause::kLock) entry->second = WaitCause::kLock;
+    return entry->second.value_or(guess);
+  }
   if (!NeedsFunctions(state, event.wait)) return guess;
   const std::shared_ptr<const Interpreter> interpreter = traced_.interpreter.ForFrames();
   if (interpreter && interpreter->IsGlobalLock(event.wait.arguments[0]))

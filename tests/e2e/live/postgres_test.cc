@@ -21,7 +21,7 @@ TEST_CASE("one attach to stock PostgreSQL under pgbench says where the CPU goes 
   REQUIRE(Eventually([&] { return RunCommand(Concat(pgbench, {"-i"})).status == 0; }));
   const Args attach = {"attach", std::to_string(server.pid()), "--duration", "1500ms"};
   {
-    Child load(Concat(pgbench, {"-c", "2", "-T", "600"}));
+    Child load(Concat(pgbench, {"-c", "4", "-T", "600"}));
     CheckHas(daemon.ProfctlOk(attach), {"attach with --children"});
     for (const Args& mode : {Args{}, Args{"--inject"}}) {
       const std::string screen = daemon.ProfctlOk(Concat(Concat(attach, {"--children"}), mode));
@@ -35,6 +35,13 @@ TEST_CASE("one attach to stock PostgreSQL under pgbench says where the CPU goes 
       CHECK(calls.Inclusive("PostgresMain") > calls.total * 9 / 10);
       CheckHas(screen, {calls.rows.at(0).name, "called by "});
     }
+    // All clients update the one branch's row.
+    const std::string screen =
+        daemon.ProfctlOk(Concat(attach, {"--children", "--wall", "--heap=off"}));
+    const Recorded waits{daemon.socket(), screen.substr(0, screen.find('\n'))};
+    const JsonReport for_rows = waits.Json("wait", {"--focus=^ProcSleep$"});
+    CHECK(for_rows.Self("[wait: lock]") > 0);
+    CHECK(for_rows.Self("[wait: idle]") == 0);
     CHECK(load.Running());
   }
   server.Signal(SIGINT);

@@ -24,7 +24,8 @@ TEST_CASE_FIXTURE(TestDaemon, "--python-objects counts each object once") {
   // The loop makes an integer each time too, unless it can reuse the last.
   const JsonReport lines = recorded.Json("alloc_objects", {"--by-line"});
   CHECK(lines.Self(ScriptPath() + ":" + LineOf("objects")) == kObjects);
-  CHECK(lines.accuracy == "exact");
+  // From 3.12 the table of interned strings holds a pointer to malloc, which an injection misses.
+  CHECK((lines.accuracy == "exact" || (PythonMinor() >= 12 && lines.Warns("saved pointers"))));
   CHECK_FALSE(lines.Warns(kUncounted));
   CHECK(AllocatedBy(recorded, "make_large", "alloc_space") ==
         doctest::Approx(100 * 100'000).epsilon(0.001));

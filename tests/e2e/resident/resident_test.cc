@@ -1,7 +1,10 @@
+#include <csignal>
+
 #include "tests/e2e/heap/sources.h"
 #include "tests/e2e/live/live.h"
 #include "tests/e2e/resident/occupant.h"
 #include "tests/e2e/service/sandbox.h"
+#include "tests/support/cgroup.h"
 
 namespace profd::test {
 namespace {
@@ -48,6 +51,39 @@ TEST_CASE_FIXTURE(TestDaemon, "without blocks, an allocator's memory is not call
 }
 
 TEST_CASE_FIXTURE(TestDaemon,
+                  "an idle member of a cgroup has its RSS, and a reserved heap its growth") {
+  const TestCgroup cgroup;
+  Child program(cgroup.Around({Program("occupant"), "fill"}));
+  AwaitReady(program);
+  ProfctlOk({"attach", "--cgroup", cgroup.path(), "--resident", "--wall"});
+  const Recorded recorded{socket(), "r1"};
+  CHECK(recorded.Json("resident").Self("[before attach]") >= 6 * kMiB);
+  CHECK(Eventually([&] { return recorded.Json("wait").Inclusive("FillStack") > 0; },
+                   std::chrono::seconds(5)));
+  Go(program);
+  AwaitReady(program);
+  const int64_t growth = recorded.Json("resident").Self("[growth of older mappings]");
+  CHECK(growth == doctest::Approx(8 * kMiB).epsilon(0.01));
+  CheckHas(recorded.Report(), {"report --resident"});
+}
+
+TEST_CASE_FIXTURE(TestDaemon, "a process that is killed keeps its last reading, and its leaks") {
+  Args record{"--resident", "--freq=0"};
+  SUBCASE("alone") {}
+  SUBCASE("with its children") { record.emplace_back("--children"); }
+  Child program({Program("occupant"), "grow"});
+  AwaitReady(program);
+  const Recorded recorded = Attach(program.pid(), record);
+  Go(program);
+  REQUIRE(Eventually([&] { return RssOf(program.pid()) > 16 * kMiB; }));
+  program.Signal(SIGKILL);
+  program.Wait();
+  CatchUp();
+  CHECK(recorded.Json("resident").Inclusive("MapSegment") > kMiB);
+  CheckHas(recorded.Report({"--leaks"}), {"Growth over the last", "MapSegment"});
+}
+
+TEST_CASE_FIXTURE(TestDaemon,
                   "a process that grows by mmap is found out by the header, and by --leaks") {
   Child program({Program("occupant"), "grow"});
   AwaitReady(program);
@@ -62,7 +98,7 @@ TEST_CASE_FIXTURE(TestDaemon,
 
   const std::string leaks =
       ProfctlOk({"attach", std::to_string(program.pid()), "--duration=700ms", "--leaks"});
-  CheckHas(leaks, {"Growth over the last", "(mmap)", "MapSegment"});
+  CheckHas(leaks, {"Growth over the last", "(mmap)", "MapSegment", "ShareSegment", "ForgetThread"});
   CHECK_FALSE(Contains(leaks, "MapAndUnmap"));
   // --leaks is no new option, so the recording's default metric stays.
   CHECK(JsonReport::Parse(ProfctlOk({"report", "--format=json"})).metric == "cpu");

@@ -61,7 +61,8 @@ class MadeUpStack {
       const auto found = rules_.find(unwind_lookup_address(&state));
       return found != rules_.end() ? std::optional(found->second) : std::nullopt;
     };
-    return copy.Walk(*event_, find_rule, frames);
+    std::vector<uint32_t> stack_pointers;
+    return copy.Walk(*event_, find_rule, frames, stack_pointers);
   }
 
   std::vector<uint64_t> expected;

@@ -1,4 +1,4 @@
-// usage: occupant parts|grow|peak
+// usage: occupant parts|grow|peak|fill
 // Has resident memory of every kind, in known amounts. Some is from before it says "ready".
 
 #define _GNU_SOURCE
@@ -62,6 +62,16 @@ WHOLE void MapAndUnmap(void) {
 
 WHOLE void MapSegment(void) { Touch(Map(16384, MAP_PRIVATE), 16384); }
 
+WHOLE void ShareSegment(void) { Touch(Map(16384, MAP_SHARED), 16384); }
+
+static void* Return(void* unused) { return unused; }
+
+WHOLE void ForgetThread(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, Return, NULL);
+  Keep(NULL);
+}
+
 static void* FillStack(void* barrier) {
   char frame[2 * MIB];
   Touch(frame, sizeof frame);
@@ -88,9 +98,17 @@ WHOLE void Early(void) {
 int main(int count, char** arguments) {
   if (count != 2) return 2;
   Early();
+  char* reserved = Map(8 * MIB, MAP_PRIVATE);
   AwaitGo();
+  if (strcmp(arguments[1], "fill") == 0) {
+    Touch(reserved, 8 * MIB);
+    AwaitGo();
+    return 0;
+  }
   while (strcmp(arguments[1], "grow") == 0) {
     MapSegment();
+    ShareSegment();
+    ForgetThread();
     MapAndUnmap();
     usleep(4000);
   }

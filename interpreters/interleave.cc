@@ -55,7 +55,8 @@ void WeaveByAnchors(Weaver& weaver, const ScriptStack& script, size_t native_dep
 
 void WeaveByCount(Weaver& weaver, const ScriptStack& script, std::span<const size_t> evaluators) {
   // The innermost call may have yet to link its frame, or have unlinked it.
-  if (evaluators.size() == script.words.size() + 1 && evaluators.front() <= 1) {
+  if (!script.is_broken && evaluators.size() == script.words.size() + 1 &&
+      evaluators.front() <= 1) {
     evaluators = evaluators.subspan(1);
   }
   for (size_t i = 0; i < std::min(evaluators.size(), script.words.size()); ++i) {

@@ -64,11 +64,16 @@ std::string DescribeUnseen(const Profile& profile) {
 std::string Summarize(const Profile& profile, const Leak& held, const Leak& mapped) {
   const std::string half = " the last " + ShowTime(profile.provenance.duration_ns / 2);
   const std::string unseen = DescribeUnseen(profile);
+  const int64_t gone = BytesLeftAtExit(profile);
+  const std::string left = gone > 0 ? " Processes that have exited left " + ShowBytes(gone) +
+                                          ", which is held no longer."
+                                    : "";
   if (mapped.growth > 0) {
     return "Growth over" + half + ": " + ShowGrowthRate(held.growth + mapped.growth) +
            ". Mapped since the attach and growing: " + ShowBytes(mapped.bytes) + " resident in " +
            ShowCounted(mapped.objects, "range") +
-           (held.objects == 0 ? "." : ". Allocated and not freed: " + ShowBlocks(held) + ".");
+           (held.objects == 0 ? "."
+                              : ". Allocated and not freed: " + ShowBlocks(held) + "." + left);
   }
   const std::string since = profile.provenance.attached ? " since the attach" : "";
   if (held.objects == 0) {
@@ -76,10 +81,8 @@ std::string Summarize(const Profile& profile, const Leak& held, const Leak& mapp
            ": all were freed." + unseen;
   }
   if (!HasLiveHeap(profile)) return "Not freed" + since + ": " + ShowBlocks(held);
-  std::string rest = ". Allocated since the attach and not freed: " + ShowBlocks(held) + ".";
-  if (const int64_t gone = BytesLeftAtExit(profile); gone > 0) {
-    rest += " Processes that have exited left " + ShowBytes(gone) + ", which is held no longer.";
-  }
+  const std::string rest =
+      ". Allocated since the attach and not freed: " + ShowBlocks(held) + "." + left;
   if (held.growth == 0) return "No stack grew in" + half + rest + unseen;
   return "Growth over" + half + ": " + ShowGrowthRate(held.growth) + rest;
 }

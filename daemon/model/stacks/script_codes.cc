@@ -67,7 +67,7 @@ void ScriptCodes::Add(const script_part& part) {
   field.bytes += data;
   field.whole_bytes = part.field_bytes;
   field.character_bytes = part.character_bytes;
-  code->first_line = part.first_line;
+  code->first_line = part.first_line <= INT32_MAX ? part.first_line : 0;
   code->lines.clear();
   current_bytes_ += data.size();
 }

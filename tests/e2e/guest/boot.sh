@@ -58,10 +58,20 @@ add_usual_suites() {
   add_suite heap_test
 }
 
+# Enough of this machine's Python to run a script that imports only what is built in.
+add_python() {
+  local python libraries modules
+  python=$(realpath /usr/bin/python3)
+  modules=/usr/lib/$(basename "$python")
+  mapfile -t libraries < <(ldd "$python" | awk '$2 == "=>" { print $3 }')
+  (cd / && copy_in "${libraries[@]}" /usr/bin/python3 "$modules"/{os.py,encodings})
+}
+
 make_root() {
   mkdir "$root"
   tar -C "$root" -xf "$base"
   cp "$package" "$root/profd.deb"
+  add_python
   echo 'dpkg -i /profd.deb || exit; failed=0' >"$root/suite.sh"
   if (($#)); then add_suite "$@"; else add_usual_suites; fi
   # shellcheck disable=SC2016 # The guest expands it.

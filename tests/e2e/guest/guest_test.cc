@@ -74,6 +74,25 @@ TEST_CASE_FIXTURE(Service, "RSS is split into its parts") {
   CheckLateAttach(*this, program, program.pid(), {});
 }
 
+TEST_CASE_FIXTURE(Service, "Python's frames are in samples, waits and allocations") {
+  const Waiters script({"/usr/bin/python3", "-S", "-c", R"(
+import _thread, sys, time
+def nap(): time.sleep(1000)
+def work():
+    while True: bytearray(10000); sum(range(100000))
+_thread.start_new_thread(nap, ())
+_thread.start_new_thread(work, ())
+print("ready", flush=True)
+sys.stdin.readline()
+)"});
+  const Recorded recorded = Attach(script.pid(), {"--wall", "--heap=count"});
+  CHECK(Eventually([&] {
+    return recorded.Json("samples").Inclusive("work") > 20 &&
+           recorded.Json("alloc_objects").Inclusive("work") > 0 &&
+           recorded.Json("wait").Inclusive("nap") > 0;
+  }));
+}
+
 TEST_CASE_FIXTURE(Service, "calls are counted exactly") {
   const Args record = {"--freq", "0", "--heap", "off", "--count-calls", "Counted"};
   CHECK(Run(record, KnownAnswers("calls")).Folded("calls").EndingIn("main;Counted") == 1234);

@@ -47,10 +47,11 @@ def with_peers_python(work: Command) -> Command:
     return replace(work, argv=[PEERS / "python", *work.argv[1:]])
 
 
-def under_py_spy(work: Command, output: Path, rate: int, *options: str) -> Command:
-    """It may fail as its command exits, after it has written its file."""
-    return work.under(PEERS / "py-spy", "record", "--rate", str(rate), "--format", "raw",
-                      "--output", output, *options, "--").under(
+def under_py_spy(work: Command, output: Path) -> Command:
+    """On two cores, 999 Hz keeps the program stopped nearly all the time. py-spy may fail as its
+    command exits, after it has written its file."""
+    return work.under(PEERS / "py-spy", "record", "--rate", "250", "--format", "raw",
+                      "--output", output, "--").under(
         "sh", "-c", 'rm -f "$0"; "$@" || test -s "$0"', output)
 
 
@@ -75,10 +76,7 @@ def costs(folder: Path, daemon: Daemon) -> None:
         print_costs(interleave({
             "native": partial(measure, work),
             "profd, 999 Hz": partial(daemon.run, work, *STACKS),
-            # At 999 Hz its default mode keeps the program stopped nearly all the time here.
-            "py-spy, 250 Hz": partial(measure, under_py_spy(work, folder / "spy", 250)),
-            "py-spy --nonblocking, 999 Hz":
-                partial(measure, under_py_spy(work, folder / "spy", 999, "--nonblocking")),
+            "py-spy, 250 Hz": partial(measure, under_py_spy(work, folder / "spy")),
             "profd, sampled heap": partial(daemon.run, work, *SAMPLED),
             "profd, every allocation": partial(daemon.run, work, *EXACT),
             "memray --native": partial(measure, under_memray(work, folder / "memray", "--native")),
@@ -134,10 +132,11 @@ def agreement(folder: Path, daemon: Daemon) -> None:
     for _ in range(ROUNDS):
         daemon.run(work, *STACKS)
         ours += by_python_function(daemon, "samples")
-        measure(under_py_spy(work, folder / "spy", 250))
+        measure(under_py_spy(work, folder / "spy"))
         for line in (folder / "spy").read_text().splitlines():
             stack, _, count = line.rpartition(" ")
             theirs[stack.rpartition(";")[2].partition(" (")[0]] += int(count)
+    del theirs[""]  # Samples without frames, as in start-up.
     rows = []
     for name, _ in theirs.most_common(8):
         one, other = ours[name] / ours.total(), theirs[name] / theirs.total()
@@ -145,13 +144,17 @@ def agreement(folder: Path, daemon: Daemon) -> None:
         rows.append([name, 100 * one, 100 * other, (one - other) / noise])
     print_table(["share of CPU in 2to3 (%)", "profd", "py-spy", "standard deviations apart"], rows)
 
+    # memray's hook makes Python allocate an object for each call. Its own pools keep those out.
+    work = replace(work, env={**work.env, "PYTHONMALLOC": "pymalloc"})
     daemon.run(work, *EXACT)
     ours = by_python_function(daemon, "alloc_space")
     measure(under_memray(work, folder / "memray"))
     theirs = Counter()
     sums = json.loads(measure(Command([PEERS / "python", "-c", SUM_MEMRAY, folder / "memray"])).out)
     for function, size in sums.items():
-        theirs[function.partition(" ")[0]] += size
+        # memray begins after its own imports.
+        if "<frozen importlib" not in function:
+            theirs[function.partition(" ")[0]] += size
     print_table(["bytes in 2to3", "profd", "memray", "difference (%)"],
                 ([name, ours[name], size, 100 * (ours[name] / size - 1)]
                  for name, size in theirs.most_common(8)))

@@ -12,7 +12,7 @@ struct call_scratch {
 
 // One for each CPU and program is enough, since the kernel never runs a tracepoint's program twice
 // at once on a CPU.
-enum call_scratch_user { SCRATCH_OF_RELEASES, SCRATCH_OF_MAPPINGS, CALL_SCRATCH_USERS };
+enum { SCRATCH_OF_RELEASES, SCRATCH_OF_MAPPINGS, CALL_SCRATCH_USERS };
 MAP(call_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct call_scratch, CALL_SCRATCH_USERS, 0);
 
 #define FIRST_CALL_SLOT 128

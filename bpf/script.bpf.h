@@ -90,7 +90,9 @@ static __always_inline int try_state(struct script_walk* script, __u64 state, sc
                                      void* memory) {
   const __u64 thread = read(memory, state + script->layout.cpython.thread_id);
   if (thread != 0) *known_state(script, thread) = state;
-  if (thread == script->thread) {
+  const __u64 status = script->layout.cpython.thread_status;
+  if (thread == script->thread &&
+      (status == 0 || (read(memory, state + status) & CPYTHON_STATE_IS_CURRENT) != 0)) {
     cpython_begin(&script->cursor, &script->layout.cpython, state, read, memory);
   }
   return script->cursor.frame != 0;

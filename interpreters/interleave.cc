@@ -8,6 +8,8 @@ namespace {
 
 // A longer step between two stack pointers is a change of stacks.
 constexpr uint32_t kLargestFrame = 1 << 24;
+// An evaluator with so few frames below it may be starting or returning.
+constexpr size_t kFramesOfAPrologue = 1;
 
 class Weaver {
  public:
@@ -18,6 +20,12 @@ class Weaver {
   size_t next_native() const { return next_native_; }
   bool has_frames_left() const {
     return std::ranges::any_of(words_.subspan(next_word_), IsScriptFrame);
+  }
+
+  // Says that the frames of this call of the evaluator are missing.
+  void MarkUnknown(size_t native) {
+    TakeUpTo(native, next_word_);
+    mixed_.push_back(kUnknownScriptFrame);
   }
 
   // The native frames before `native`, and then the script's before `word`.
@@ -38,7 +46,9 @@ class Weaver {
 };
 
 // Frames whose anchor is in no native frame stay with those of the next anchor.
-void WeaveByAnchors(Weaver& weaver, const ScriptStack& script, size_t native_depth) {
+void WeaveByAnchors(Weaver& weaver, const ScriptStack& script, size_t native_depth,
+                    std::span<const size_t> evaluators) {
+  auto innermost = std::ranges::upper_bound(evaluators, kFramesOfAPrologue);
   const std::span pointers =
       script.stack_pointers.first(std::min(native_depth, script.stack_pointers.size()));
   for (size_t word = 0; word < script.words.size(); ++word) {
@@ -47,6 +57,9 @@ void WeaveByAnchors(Weaver& weaver, const ScriptStack& script, size_t native_dep
     for (size_t frame = weaver.next_native(); frame + 1 < pointers.size(); ++frame) {
       const uint32_t size = pointers[frame + 1] - pointers[frame];
       if (size > kLargestFrame || anchor - pointers[frame] >= size) continue;
+      // A call further in belongs to another interpreter on the same thread.
+      if (innermost != evaluators.end() && *innermost < frame) weaver.MarkUnknown(*innermost);
+      innermost = evaluators.end();
       weaver.TakeUpTo(frame, word);
       break;
     }
@@ -56,11 +69,15 @@ void WeaveByAnchors(Weaver& weaver, const ScriptStack& script, size_t native_dep
 void WeaveByCount(Weaver& weaver, const ScriptStack& script, std::span<const size_t> evaluators) {
   // The innermost call may have yet to link its frame, or have unlinked it.
   if (!script.is_broken && evaluators.size() == script.words.size() + 1 &&
-      evaluators.front() <= 1) {
+      evaluators.front() <= kFramesOfAPrologue) {
     evaluators = evaluators.subspan(1);
   }
   for (size_t i = 0; i < std::min(evaluators.size(), script.words.size()); ++i) {
     weaver.TakeUpTo(evaluators[i], i + 1);
+  }
+  // Python 3.9 cuts its own chain while it throws into a generator.
+  if (!script.is_broken && evaluators.size() > script.words.size()) {
+    weaver.MarkUnknown(evaluators[script.words.size()]);
   }
 }
 
@@ -83,7 +100,7 @@ bool Interleave(const Interpreter& interpreter, std::span<const uint64_t> native
 
   Weaver weaver(native, script.words, mixed);
   if (interpreter.has_anchors()) {
-    WeaveByAnchors(weaver, script, native.size());
+    WeaveByAnchors(weaver, script, native.size(), evaluators);
   } else {
     WeaveByCount(weaver, script, evaluators);
   }

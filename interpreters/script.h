@@ -11,8 +11,7 @@
 
 #include <linux/types.h>
 
-// This is C. NOLINTBEGIN(readability-identifier-naming, modernize-use-using,
-// modernize-avoid-c-arrays)
+// This is C. NOLINTBEGIN(readability-identifier-naming, modernize-use-using)
 
 #define SCRIPT_INLINE static inline __attribute__((always_inline))
 
@@ -84,4 +83,4 @@ struct script_part {
   __u8 data[SCRIPT_PART_BYTES];
 };
 
-// NOLINTEND(readability-identifier-naming, modernize-use-using, modernize-avoid-c-arrays)
+// NOLINTEND(readability-identifier-naming, modernize-use-using)

@@ -114,7 +114,12 @@ enum class RecordFormat : uint32_t {
 enum class Mode : uint32_t { kOff, kExact, kCount, kSampled };
 
 // Whether an interpreter's small objects count as allocations. The library makes the last step.
-enum class ObjectCounting : uint8_t { kUnwanted, kWanted, kOn };
+enum class ObjectCounting : uint8_t {
+  kUnwanted,
+  kWanted,
+  kOn,
+  kOverOtherHooks,  // Whoever put those there would remove ours with them.
+};
 
 struct Settings {
   Mode mode = Mode::kOff;

@@ -65,11 +65,14 @@ void HookDomain(const cpython_layout& python) {
   PointerTo<Accessor>(python.set_allocator)(kDomain, &hooks);
 }
 
+__u64 ReadIfReadable(void* /*unused*/, __u64 address) {
+  return IsReadable(address) ? *PointerTo<const uint64_t>(address) : 0;
+}
+
 bool HasStarted(const cpython_layout& python) {
-  return python.get_allocator != 0 && python.set_allocator != 0 && python.is_initialized != 0 &&
-         python.get_thread_state != 0 &&
-         (PointerTo<int()>(python.is_initialized)() != 0 ||
-          PointerTo<uintptr_t()>(python.get_thread_state)() != 0);
+  return python.get_allocator != 0 && python.set_allocator != 0 &&
+         (unload_epoch.load() & kUnloadsUnderWay) == 0 &&
+         cpython_is_running(&python, ReadIfReadable, nullptr) != 0;
 }
 
 }  // namespace
@@ -82,7 +85,10 @@ void HookObjectsIfReady(channel::Header& region) {
     HookDomain<kObjectDomain>(python);
     is_hooked.store(true);
   }
-  region.objects.store(channel::ObjectCounting::kOn);
+  // Python's own allocators have no context.
+  region.objects.store(wrapped[kObjectDomain].context == 0
+                           ? channel::ObjectCounting::kOn
+                           : channel::ObjectCounting::kOverOtherHooks);
 }
 
 }  // namespace profd::preload

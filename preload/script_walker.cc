@@ -1,57 +1,67 @@
 #include "preload/script_walker.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
-#include "preload/eh_frame.h"
 #include "preload/system.h"
 
 namespace profd::preload {
 
 void ScriptWalker::Follow(const channel::Header& region) {
-  const bool was_on = is_on();
   generation_ = region.script_generation.load();
   layout_ = control.program.script;
   // The daemon may have been rewriting it.
   if (!IsUpToDate(region)) generation_ = 0;
-  // New memory is clear already, and clearing it would touch it.
-  if (was_on) sent_keys_.fill(0);
-  if (!is_on()) return;
-  frame_index_ = FindFrameIndex(layout_.cpython.get_thread_state).value_or(0);
+  if (tables_ != nullptr) {
+    tables_->sent_keys.fill(0);
+  } else if (is_on() && !control.program.sandboxed) {
+    tables_ = static_cast<Tables*>(MapPages(sizeof(Tables), MAP_PRIVATE));
+  }
   CheckInterpreter();
 }
 
 void ScriptWalker::CheckInterpreter() {
-  if (!is_on()) return;
-  is_loaded_ = frame_index_ != 0 && layout_.cpython.is_finalizing != 0 &&
-               FindFrameIndex(layout_.cpython.get_thread_state) == frame_index_;
-  readable_pages_.fill(0);
+  is_running_ = false;
+  if (tables_ != nullptr) tables_->readable_pages.fill(0);
   ++walks_;
 }
 
-[[gnu::always_inline]] inline __u64 ScriptWalker::Read(void* walker, __u64 address) {
-  auto& self = *static_cast<ScriptWalker*>(walker);
-  const uint64_t known =
-      self.readable_pages_[address / channel::kPageBytes % self.readable_pages_.size()];
-  if (known != (address | (channel::kPageBytes - 1))) [[unlikely]]
-    return self.ReadNewPage(address);
+[[gnu::always_inline]] inline __u64 ScriptWalker::Read(void* tables, __u64 address) {
+  auto& pages = static_cast<Tables*>(tables)->readable_pages;
+  if (pages[address / channel::kPageBytes % pages.size()] != (address | (channel::kPageBytes - 1)))
+      [[unlikely]] {
+    return ReadNewPage(*static_cast<Tables*>(tables), address);
+  }
   return *PointerTo<const uint64_t>(address & -sizeof(uint64_t));
 }
 
-[[gnu::noinline]] uint64_t ScriptWalker::ReadNewPage(uint64_t address) {
+[[gnu::noinline]] uint64_t ScriptWalker::ReadNewPage(Tables& tables, uint64_t address) {
   if (address < channel::kPageBytes || !IsReadable(address & -sizeof(uint64_t))) return 0;
-  readable_pages_[address / channel::kPageBytes % readable_pages_.size()] =
+  tables.readable_pages[address / channel::kPageBytes % tables.readable_pages.size()] =
       address | (channel::kPageBytes - 1);
   return *PointerTo<const uint64_t>(address & -sizeof(uint64_t));
 }
 
+inline bool ScriptWalker::CanWalk() {
+  if (is_running_) [[likely]]
+    return true;
+  const cpython_layout& layout = layout_.cpython;
+  is_running_ = tables_ != nullptr && layout.get_thread_state != 0 && layout.is_finalizing != 0 &&
+                (unload_epoch.load() & kUnloadsUnderWay) == 0 &&
+                cpython_is_running(&layout, Read, tables_) != 0;
+  return is_running_;
+}
+
 inline uint64_t ScriptWalker::KeyOf(const script_step& step, bool follows_last) {
   const cpython_layout& layout = layout_.cpython;
-  if (layout.code_version != 0) return cpython_key(&layout, step.code, Read, this);
+  if (layout.code_version != 0) return cpython_key(&layout, step.code, Read, tables_);
   const uint64_t check =
-      cpython_hash_text(step.code, &layout, step.code, SCRIPT_NAME, 1, Read, this) ^ step.frame;
-  SeenFrame& seen = seen_frames_[IndexOf(Scramble(step.frame), seen_frames_.size())];
+      cpython_hash_text(step.code, &layout, step.code, SCRIPT_NAME, 1, Read, tables_) ^ step.frame;
+  SeenFrame& seen =
+      tables_->seen_frames[IndexOf(Scramble(step.frame), tables_->seen_frames.size())];
   if (!follows_last || seen.check != check || seen.walk + 1 < walks_) {
-    seen = {check, cpython_key(&layout, step.code, Read, this)};
+    seen = {check, cpython_key(&layout, step.code, Read, tables_)};
   }
   seen.walk = walks_;
   return seen.key;
@@ -62,19 +72,19 @@ uint64_t ScriptWalker::Walk(bool follows_last) {
   word_count_ = 0;
   is_broken_ = false;
   ++walks_;
-  const uintptr_t state = is_loaded_ ? PointerTo<uintptr_t()>(layout.get_thread_state)() : 0;
+  const uintptr_t state = CanWalk() ? PointerTo<uintptr_t()>(layout.get_thread_state)() : 0;
   if (state == 0) return 0;
   // An interpreter that shuts down frees the states of threads that still run.
-  if (PointerTo<int()>(layout.is_finalizing)() != 0) readable_pages_.fill(0);
+  if (PointerTo<int()>(layout.is_finalizing)() != 0) tables_->readable_pages.fill(0);
 
   cpython_cursor cursor;
-  cpython_begin(&cursor, &layout, state, Read, this);
+  cpython_begin(&cursor, &layout, state, Read, tables_);
   uint64_t hash = 0;
   size_t count = 0;
   script_step step;
   while (cursor.frame != 0) {
-    const bool is_read =
-        count + 2 <= words_.size() && cpython_step(&cursor, &layout, &step, Read, this) != 0;
+    const bool is_read = count + 2 <= tables_->words.size() &&
+                         cpython_step(&cursor, &layout, &step, Read, tables_) != 0;
     const uint64_t key = !is_read         ? SCRIPT_NOT_CODE
                          : step.code != 0 ? KeyOf(step, follows_last)
                                           : SCRIPT_HIDDEN_CODE;
@@ -83,12 +93,12 @@ uint64_t ScriptWalker::Walk(bool follows_last) {
       break;
     }
     if (key != SCRIPT_HIDDEN_CODE) {
-      codes_[count] = step.code;
-      words_[count] = script_frame_word(key, step.position);
-      hash = script_mix(hash, words_[count++]);
+      tables_->codes[count] = step.code;
+      tables_->words[count] = script_frame_word(key, step.position);
+      hash = script_mix(hash, tables_->words[count++]);
     }
     if (step.anchor != 0) {
-      words_[count++] = script_anchor_word(step.anchor);
+      tables_->words[count++] = script_anchor_word(step.anchor);
       ++hash;
     }
   }
@@ -100,10 +110,10 @@ bool ScriptWalker::Describe(RingWriter& ring, uint64_t code, uint64_t key) {
   constexpr size_t kHeadWords = offsetof(script_part, data) / sizeof(uint64_t);
   script_part part;
   part.key = key;
-  part.first_line = cpython_first_line(&layout_.cpython, code, Read, this);
+  part.first_line = cpython_first_line(&layout_.cpython, code, Read, tables_);
   for (const script_field field : {SCRIPT_NAME, SCRIPT_FILE, SCRIPT_LINES}) {
     script_text text;
-    cpython_text(&text, &layout_.cpython, code, field, Read, this);
+    cpython_text(&text, &layout_.cpython, code, field, Read, tables_);
     if (text.address == 0) return true;
     part.field = field;
     part.field_bytes = text.bytes;
@@ -118,7 +128,7 @@ bool ScriptWalker::Describe(RingWriter& ring, uint64_t code, uint64_t key) {
       ring.Put(channel::FirstWord(channel::Record::kScriptPart, kHeadWords + data_words));
       for (const uint64_t word : head) ring.Put(word);
       for (uint64_t i = 0; i < data_words; ++i) {
-        ring.Put(Read(this, text.address + part.offset + i * sizeof(uint64_t)));
+        ring.Put(Read(tables_, text.address + part.offset + i * sizeof(uint64_t)));
       }
       ring.Publish();
       part.offset += part.bytes;
@@ -130,10 +140,10 @@ bool ScriptWalker::Describe(RingWriter& ring, uint64_t code, uint64_t key) {
 bool ScriptWalker::Send(RingWriter& ring, std::span<const Walker::Frame> native,
                         uintptr_t stack_top) {
   for (size_t i = 0; i < word_count_; ++i) {
-    if (words_[i] >> SCRIPT_TAG_SHIFT != SCRIPT_FRAME_TAG) continue;
-    const uint64_t key = words_[i] >> SCRIPT_POSITION_BITS & SCRIPT_KEY_MASK;
-    uint64_t& sent = sent_keys_[IndexOf(Scramble(key), sent_keys_.size())];
-    if (sent != key && !Describe(ring, codes_[i], key)) return false;
+    if (tables_->words[i] >> SCRIPT_TAG_SHIFT != SCRIPT_FRAME_TAG) continue;
+    const uint64_t key = tables_->words[i] >> SCRIPT_POSITION_BITS & SCRIPT_KEY_MASK;
+    uint64_t& sent = tables_->sent_keys[IndexOf(Scramble(key), tables_->sent_keys.size())];
+    if (sent != key && !Describe(ring, tables_->codes[i], key)) return false;
     sent = key;
   }
   if (!ring.Reserve(2 + (native.size() + 1) / 2 + word_count_)) return false;
@@ -145,7 +155,7 @@ bool ScriptWalker::Send(RingWriter& ring, std::span<const Walker::Frame> native,
   };
   for (size_t i = 0; i < native.size(); i += 2)
     ring.Put(stack_pointer(i) | stack_pointer(i + 1) << 32);
-  for (size_t i = 0; i < word_count_; ++i) ring.Put(words_[i]);
+  for (size_t i = 0; i < word_count_; ++i) ring.Put(tables_->words[i]);
   ring.Publish();
   return true;
 }

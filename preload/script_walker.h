@@ -36,23 +36,28 @@ class ScriptWalker {
     uint64_t walk;
   };
 
-  static __u64 Read(void* walker, __u64 address);
-  uint64_t ReadNewPage(uint64_t address);
+  // Only a process that has an interpreter maps these.
+  struct Tables {
+    std::array<uint64_t, 256> readable_pages;  // Each is the address of its page's last byte.
+    std::array<SeenFrame, 256> seen_frames;
+    std::array<uint64_t, SCRIPT_MAX_WORDS> words;
+    std::array<uint64_t, SCRIPT_MAX_WORDS> codes;  // Of the words.
+    std::array<uint64_t, 2048> sent_keys;
+  };
+
+  static __u64 Read(void* tables, __u64 address);
+  static uint64_t ReadNewPage(Tables& tables, uint64_t address);
+  bool CanWalk();
   uint64_t KeyOf(const script_step& step, bool follows_last);
   bool Describe(RingWriter& ring, uint64_t code, uint64_t key);
 
   uint32_t generation_;
-  bool is_loaded_;
+  bool is_running_;  // The interpreter was found so, and nothing has been unloaded since.
   bool is_broken_;
-  uintptr_t frame_index_;  // Of the interpreter's file. It tells that from another at its address.
   script_layout layout_;
   uint64_t walks_;
   size_t word_count_;
-  std::array<uint64_t, 256> readable_pages_;  // Each is the address of its page's last byte.
-  std::array<SeenFrame, 256> seen_frames_;
-  std::array<uint64_t, SCRIPT_MAX_WORDS> words_;
-  std::array<uint64_t, SCRIPT_MAX_WORDS> codes_;  // Of the words.
-  std::array<uint64_t, 2048> sent_keys_;
+  Tables* tables_;
 };
 
 }  // namespace profd::preload

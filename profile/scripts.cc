@@ -46,7 +46,9 @@ std::vector<bool> FindInterpreterLocations(const Profile& profile) {
 }
 
 // From the stacks that have a script's frame. `removed` is by LocationId.
-void RemoveFromScriptStacks(Profile& profile, const std::vector<bool>& removed) {
+// So is `inlined`, for frames that go only where a script's frame calls them.
+void RemoveFromScriptStacks(Profile& profile, const std::vector<bool>& removed,
+                            const std::vector<bool>& inlined) {
   const std::vector<bool> in_scripts = FindNodesInScripts(profile);
   std::vector<Node> nodes(1);
   NodeInterner interner(nodes);
@@ -55,7 +57,9 @@ void RemoveFromScriptStacks(Profile& profile, const std::vector<bool>& removed) 
   });
   NodeMapper thin(profile.nodes, [&](NodeId parent, NodeId node) {
     const LocationId at = profile.nodes[node].location;
-    return removed[at] ? parent : interner.Add(parent, at);
+    const bool is_inlined = inlined[at] && parent != kRootNode &&
+                            IsScript(profile, InnermostFunction(profile, nodes[parent].location));
+    return removed[at] || is_inlined ? parent : interner.Add(parent, at);
   });
   for (Sample& sample : profile.samples) {
     sample.node = in_scripts[sample.node] ? thin(sample.node) : keep(sample.node);
@@ -102,13 +106,19 @@ std::string_view ShortScriptPath(std::string_view path) {
 }
 
 void RemoveScriptFrames(Profile& profile) {
-  if (HasScripts(profile)) RemoveFromScriptStacks(profile, FindScriptLocations(profile));
+  if (HasScripts(profile))
+    RemoveFromScriptStacks(profile, FindScriptLocations(profile),
+                           std::vector<bool>(profile.locations.size()));
 }
 
 void FoldInterpreter(Profile& profile) {
   if (!HasScripts(profile)) return;
   ExpandInlinedFrames(profile);
-  RemoveFromScriptStacks(profile, FindInterpreterLocations(profile));
+  // What Python's JIT has compiled.
+  const std::vector<bool> nameless = FindLocationsOf(profile, [&](const Function& function) {
+    return profile.objects[function.object].path == "[anonymous]";
+  });
+  RemoveFromScriptStacks(profile, FindInterpreterLocations(profile), nameless);
 }
 
 }  // namespace profd

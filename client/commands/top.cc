@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -16,9 +14,8 @@
 #include "client/commands/top/top_view.h"
 #include "client/io/signal_watch.h"
 #include "client/io/terminal.h"
+#include "client/report/brief_facts.h"
 #include "client/report/report.h"
-#include "client/report/rss_facts.h"
-#include "client/report/wait_facts.h"
 #include "common/clock.h"
 #include "common/error.h"
 
@@ -74,11 +71,7 @@ class TopSession {
     if (settings_.query.metric.empty()) settings_.query.metric = now.provenance.default_metric;
     contents_.title = feed_.recording().id + (has_restarted_ ? " (since profd restarted)" : "") +
                       (ended_ ? " (ended)  " : "  ") + now.provenance.command;
-    contents_.facts = SummarizeWaits(now);
-    if (!contents_.facts.empty()) contents_.facts.front().insert(0, "So far: ");
-    if (const auto rss = DescribeRss(now, /*is_whole=*/true); !rss.empty()) {
-      contents_.facts.insert(contents_.facts.begin(), fmt::format("{}", fmt::join(rss, ", ")));
-    }
+    contents_.facts = BriefFacts(now);
     contents_.warnings.clear();
     for (const Warning& warning : now.warnings) contents_.warnings.push_back(warning.text);
     Tabulate();

@@ -27,12 +27,14 @@ std::string PageAround(std::string_view json) {
 
 }  // namespace
 
-std::string RenderHtml(const Profile& profile, const std::string& metric) {
-  return PageAround(PageData(profile, nullptr, metric));
+std::string RenderHtml(const Profile& profile, const std::string& metric,
+                       const std::vector<std::string>& facts) {
+  return PageAround(PageData(profile, nullptr, metric, facts));
 }
 
-std::string RenderHtmlDiff(const Profile& before, const Profile& after, const std::string& metric) {
-  return PageAround(PageData(after, &before, metric));
+std::string RenderHtmlDiff(const Profile& before, const Profile& after, const std::string& metric,
+                           const std::vector<std::string>& facts) {
+  return PageAround(PageData(after, &before, metric, facts));
 }
 
 }  // namespace profd

@@ -8,8 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include "client/html/stack_table.h"
-#include "client/report/rss_facts.h"
-#include "client/report/wait_facts.h"
 #include "profile/diff.h"
 #include "profile/metric_table.h"
 #include "profile/metrics.h"
@@ -164,20 +162,16 @@ PageJson PageProvenance(const Profile& profile) {
     }
     warnings.push_back({{"text", Printable(warning.text)}, {"metrics", std::move(metrics)}});
   }
-  return {{"rss", fmt::format("{}", fmt::join(DescribeRss(profile, /*is_whole=*/true), ", "))},
-          {"waits", SummarizeWaits(profile)},
-          {"command", Printable(from.command)},
-          {"startNs", from.start_unix_ns},
-          {"durationNs", from.duration_ns},
-          {"event", Printable(from.event)},
-          {"freq", from.requested_freq},
-          {"heap", from.heap_modes.ToText()},
+  return {{"command", Printable(from.command)}, {"startNs", from.start_unix_ns},
+          {"durationNs", from.duration_ns},     {"event", Printable(from.event)},
+          {"freq", from.requested_freq},        {"heap", from.heap_modes.ToText()},
           {"warnings", std::move(warnings)}};
 }
 
 }  // namespace
 
-std::string PageData(const Profile& profile, const Profile* before, const std::string& metric) {
+std::string PageData(const Profile& profile, const Profile* before, const std::string& metric,
+                     const std::vector<std::string>& facts) {
   const bool is_diff = before != nullptr;
   StackTable table(is_diff);
   const PageSide new_side{&profile, table.Add(profile)};
@@ -188,6 +182,7 @@ std::string PageData(const Profile& profile, const Profile* before, const std::s
               : ChooseMetric(profile, metric).name;
   PageJson data;
   data["source"] = PageProvenance(profile);
+  data["source"]["facts"] = facts;
   data["baseline"] = is_diff ? PageProvenance(*before) : PageJson();
   data["program"] = profile.objects.empty() ? "" : Printable(BaseName(profile.objects[0].path));
   data["functions"] = PageFunctions(table);

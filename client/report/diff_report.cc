@@ -135,7 +135,7 @@ DiffReport RenderDiff(Profile before, Profile after, const ViewOptions& options,
     if (diff.has_only_shares) {
       throw Error(diff.metric + " was seen only in short windows; a table can compare its shares");
     }
-    report.text = RenderHtmlDiff(sides.before, sides.after, diff.metric);
+    report.text = RenderHtmlDiff(sides.before, sides.after, diff.metric, {});
   }
   if (options.fail_above) {
     for (Warning& warning : MentionOtherGrowth(sides.before, sides.after, diff, options)) {

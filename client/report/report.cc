@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/html/html_report.h"
+#include "client/report/brief_facts.h"
 #include "client/report/quantities.h"
 #include "client/report/scale.h"
 #include "client/report/views.h"
@@ -280,7 +281,7 @@ void StreamReport(Profile profile, const ViewOptions& options, const Terminal& t
     case Format::kMassif:
       return sink(WriteMassif(profile, options.threshold, options.depth));
     case Format::kHtml:
-      return sink(RenderHtml(profile, options.metric));
+      return sink(RenderHtml(profile, options.metric, BriefFacts(profile)));
     case Format::kPprof:
       if (!options.metric.empty())
         profile.provenance.default_metric = ChooseMetric(profile, options.metric).name;

@@ -48,22 +48,22 @@ void DropReadingsOfEndedChildren(Recorded& recorded) {
 }
 
 void AssessResident(const Recorded& recorded, Trust& trust) {
-  using Effect = Caveat::Effect;
   // A block that the ledger lacks would pass for slack.
   for (Caveat caveat : std::vector(trust.caveats())) {
-    if ((caveat.scope & Caveat::kLedger) == 0 || caveat.effect != Effect::kPartial) continue;
+    if ((caveat.scope & Caveat::kLedger) == 0 || caveat.effect != Caveat::Effect::kPartial)
+      continue;
     caveat.scope = Caveat::kResidency;
     trust.Note(caveat);
   }
   for (size_t i = 0; i < recorded.tallies.size(); ++i) {
     if (!HidesBlocks(recorded.tallies[i], recorded.processes[i])) continue;
     trust.Note(
-        {warning_code::kResidentLacksBlocks, Caveat::kResidency, Effect::kNone,
+        {warning_code::kResidentLacksBlocks, Caveat::kResidency, Caveat::Effect::kNone,
          "malloc's blocks were not all followed, so [allocator memory] holds both blocks "
          "and slack; to split it, record with --heap exact, and on a busy process --inject"});
   }
   if (!recorded.options.ignore_fns.empty()) {
-    trust.Note({warning_code::kResidentLacksBlocks, Caveat::kResidency, Effect::kPartial,
+    trust.Note({warning_code::kResidentLacksBlocks, Caveat::kResidency, Caveat::Effect::kPartial,
                 "the blocks that --ignore-fn leaves out count as [allocator slack]"});
   }
   NoteStaleReadings(recorded, trust);

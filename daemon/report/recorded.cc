@@ -6,6 +6,7 @@
 namespace profd {
 
 void Recorded::Add(TracedProcess& traced) {
+  constexpr uint64_t kFewSamples = 5;
   if (processes.empty()) {
     stacks = traced.stacks;
     traced.space.RetryUnreadFiles();
@@ -17,8 +18,10 @@ void Recorded::Add(TracedProcess& traced) {
       {traced.id, traced.process, traced.labels, traced.OpenPerfMap(), FindManagedRuntime(traced)});
   if (options.python)
     processes.back().unknown_interpreter = traced.interpreter.Find().unknown_version;
-  processes.back().has_uncounted_objects =
-      traced.interpreter.has_own_pools() && !traced.counts_objects;
+  processes.back().has_own_pools = traced.interpreter.has_own_pools();
+  processes.back().counts_objects = traced.counts_objects;
+  processes.back().has_run =
+      traced.tally.Total(COUNT_ALLOCATIONS) > 0 || traced.tally.Total(COUNT_SAMPLES) > kFewSamples;
   tallies.push_back(traced.tally.Read(
       {preparation_ns + provenance.duration_ns / 2, preparation_ns + provenance.duration_ns}));
   // A new worker's start-up would look like a leak, since nothing subtracts the one it replaced.

@@ -18,7 +18,9 @@ struct ProcessSnapshot {
   const ManagedRuntime* runtime = nullptr;
   bool omits_heap = false;
   std::string unknown_interpreter;  // Its version, if its frames were wanted and cannot be read.
-  bool has_uncounted_objects = false;
+  bool has_own_pools = false;       // Its interpreter does.
+  bool counts_objects = false;
+  bool has_run = false;  // An idle parent of workers has missed nothing.
 };
 
 // What a recording holds, ready to be named without holding up the recording.

@@ -85,8 +85,8 @@ void RestoreTailCallers(ProfileBuilder& builder, std::span<Sample> releases) {
     const std::optional<FunctionId> callee = callees.OnlyOne(profile.nodes[site].location, thread);
     if (!callee) continue;
     std::vector<LocationId> below;
-    for (; leaf != site; leaf = profile.nodes[leaf].parent)
-      below.push_back(profile.nodes[leaf].location);
+    for (NodeId node = std::exchange(leaf, site); node != site; node = profile.nodes[node].parent)
+      below.push_back(profile.nodes[node].location);
     const Function& missing = profile.functions[*callee];
     below.push_back(builder.AddLocation({.lines = {{*callee, missing.file, missing.start_line}}}));
     for (; !below.empty(); below.pop_back()) leaf = builder.AddNode(leaf, below.back());

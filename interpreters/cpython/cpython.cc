@@ -14,7 +14,7 @@ constexpr auto kVariables =
     std::to_array<std::string_view>({"_PyRuntime", "PyCode_Type", "Py_Version"});
 constexpr auto kFunctions = std::to_array<std::string_view>(
     {kEvaluator, "PyEval_EvalCode", "PyGILState_GetThisThreadState", "Py_IsFinalizing",
-     "_Py_IsFinalizing", "Py_IsInitialized", "PyMem_GetAllocator", "PyMem_SetAllocator",
+     "_Py_IsFinalizing", "PyMem_GetAllocator", "PyMem_SetAllocator",
      // These only tell builds apart.
      "PyCMethod_New", "Py_NewRef", "_Py_DecRefShared"});
 
@@ -39,7 +39,7 @@ Extent Variable(std::span<const InterpreterFile> files, std::string_view name) {
 struct Version {
   uint32_t minor = 0;  // 0 for any before 3.9.
   bool is_settled = true;
-  std::string name = "a Python before 3.9";
+  std::string name = "Python 3.8 or older";
 };
 
 // Before 3.11 no variable has the version, but each release added functions.
@@ -88,7 +88,6 @@ FoundInterpreter Find(std::span<const InterpreterFile> files) {
   at.code_type = Variable(files, "PyCode_Type").start;
   at.get_thread_state = function("PyGILState_GetThisThreadState").start;
   at.is_finalizing = function(version.minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing").start;
-  at.is_initialized = function("Py_IsInitialized").start;
   at.get_allocator = function("PyMem_GetAllocator").start;
   at.set_allocator = function("PyMem_SetAllocator").start;
   return {std::make_shared<Process>(layout, places)};

@@ -47,6 +47,7 @@ cpython_layout OffsetsWithLock(uint32_t minor) {
   if (minor >= 12) {
     at.interpreter_threads = 72;
     at.thread_id = 136;
+    at.thread_status = 24;
     at.cframe_frame = 0;
     at.frame_previous = 8;
     at.frame_code = 0;
@@ -59,6 +60,7 @@ cpython_layout OffsetsWithLock(uint32_t minor) {
   }
   if (minor >= 13) {
     at.thread_id = 152;
+    at.thread_status = 32;
     at.thread_frame = 72;
     at.thread_cframe = 0;
     at.code_instructions = 200;

@@ -15,7 +15,6 @@ struct cpython_layout {
   __u64 is_finalizing;
   __u64 get_allocator;
   __u64 set_allocator;
-  __u64 is_initialized;
 
   __u16 minor;  // Of the version.
   // The rest are offsets. A free-threaded build has a longer header before each object's fields.
@@ -23,6 +22,7 @@ struct cpython_layout {
   __u16 interpreter_next;
   __u16 interpreter_threads;
   __u16 thread_id;
+  __u16 thread_status;  // From 3.12.
   __u16 thread_frame;   // Except in 3.11 and 3.12, where the cframe has it.
   __u16 thread_cframe;  // From 3.10 to 3.12.
   __u16 cframe_frame;
@@ -36,17 +36,19 @@ struct cpython_layout {
   __u16 code_instructions;  // From 3.11.
   __u16 code_version;       // From 3.12.
   __u16 code_first_line;
-  __u16 code_fields[SCRIPT_FIELDS];  // NOLINT(modernize-avoid-c-arrays)
-  __u16 text_kind_shift;             // A number of bits, in a string's state.
+  __u16 code_fields[SCRIPT_FIELDS];
+  __u16 text_kind_shift;  // A number of bits, in a string's state.
   __u16 text_ascii_data;
   __u16 text_wide_data;
 };
 
-// These are the same in every version. The first three count from the end of the header.
+// These are the same in every version. The first four count from the end of the header.
 #define CPYTHON_OBJECT_TYPE (-8)
 #define CPYTHON_OBJECT_DATA 16  // A bytes object's contents, or a string's state.
 #define CPYTHON_OBJECT_LENGTH 0
+#define CPYTHON_TYPE_NAME 8
 #define CPYTHON_THREAD_NEXT 8
+#define CPYTHON_STATE_IS_CURRENT 8    // A bit of its status: its thread is in no other interpreter.
 #define CPYTHON_FIRST_NATIVE_OWNER 3  // A frame with this owner or a later one lies on the C stack.
 
 struct cpython_cursor {
@@ -56,12 +58,23 @@ struct cpython_cursor {
 
 // The field's bytes are the lowest of the result.
 SCRIPT_INLINE __u64 cpython_field(__u64 object, __u64 offset, script_read_fn read, void* memory) {
-  return read(memory, object + (offset & ~7ULL)) >> ((offset & 7) * 8);
+  const __u64 address = object + offset;
+  return read(memory, address & ~7ULL) >> ((address & 7) * 8);
 }
 
 SCRIPT_INLINE int cpython_is_code(const struct cpython_layout* layout, __u64 object,
                                   script_read_fn read, void* memory) {
   return read(memory, object + layout->object_header + CPYTHON_OBJECT_TYPE) == layout->code_type;
+}
+
+// Whether the interpreter is where the layout says, and has started. Before that its functions
+// may not even be relocated.
+SCRIPT_INLINE int cpython_is_running(const struct cpython_layout* layout, script_read_fn read,
+                                     void* memory) {
+  if (read(memory, layout->first_interpreter) == 0) return 0;
+  const __u64 name = read(memory, layout->code_type + layout->object_header + CPYTHON_TYPE_NAME);
+  return (__u8)cpython_field(name, 0, read, memory) == 'c' &&
+         (__u8)cpython_field(name, 3, read, memory) == 'e';
 }
 
 SCRIPT_INLINE void cpython_begin(struct cpython_cursor* cursor, const struct cpython_layout* layout,

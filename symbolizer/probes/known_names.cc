@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "common/allocator_names.h"
+#include "interpreters/symbols.h"
 #include "symbolizer/probes/planner.h"
 #include "symbolizer/symbol_table.h"
 
@@ -95,6 +96,12 @@ std::vector<AllocatorSymbol> FindAllocatorSymbols(ElfFile& file) {
     found.push_back({symbol, *SignatureNamed(symbol.name)});
     const std::string_view prefix = AllocatorPrefix(symbol.name);
     if (symbol.name.substr(prefix.size()) == "malloc") families.insert(prefix);
+  }
+  // CPython's copy of mimalloc is private, and serves only its objects.
+  const auto evaluates = [](const FunctionSymbol& symbol) { return IsEvaluator(symbol.name); };
+  if (families.contains("mi_") && !families.contains("") &&
+      !FunctionsWhere(file, evaluates).empty()) {
+    families.erase("mi_");
   }
   // Unrelated code may have a tc_new or a mi_free too, but it has no matching malloc.
   std::erase_if(found, [&](const AllocatorSymbol& entry) {

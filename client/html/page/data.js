@@ -25,8 +25,7 @@
  * @property {string} event
  * @property {number} freq
  * @property {string} heap
- * @property {string} rss The header's line about it.
- * @property {string[]} waits Lines on their causes, and on who holds the locks.
+ * @property {string[]} [facts] Lines on RSS and on waits. The baseline has none.
  * @property {{text: string, metrics: string[]}[]} warnings
  *
  * @typedef {object} Snapshot

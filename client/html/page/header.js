@@ -1,7 +1,7 @@
 // The page's header: what was recorded, the metric buttons and the warnings.
 
 function drawTitle() {
-  const {command, startNs, durationNs, event, freq, heap, rss, waits} = data.source;
+  const {command, startNs, durationNs, event, freq, heap} = data.source;
   const old = data.baseline?.command ?? command;
   const title = (isDiff ? 'Change: ' : '') + (old === command ? '' : `${old} → `) +
       (command || 'profile');
@@ -13,8 +13,7 @@ function drawTitle() {
     durationNs ? formatValue(durationNs, 'nanoseconds') : '',
     event && freq ? `${event} at ${freq} Hz` : event,
     heap && `heap ${heap}`,
-    rss,
-    ...isDiff ? [] : waits,
+    ...data.source.facts ?? [],
   ];
   byId('facts').replaceChildren(...facts.filter(Boolean).map((fact) => html('li', '', fact)));
 }

@@ -24,6 +24,7 @@ struct ScriptFunction {
   std::string name;
   uint32_t first_line = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0.
   auto operator<=>(const ScriptFunction&) const = default;
 };
 

@@ -1,5 +1,7 @@
 #include "daemon/sources/library/script_service.h"
 
+#include "profile/warning_codes.h"
+
 namespace profd {
 
 void ScriptService::Serve(uint32_t code_generation) {
@@ -16,8 +18,14 @@ void ScriptService::Serve(uint32_t code_generation) {
   }
   const uint32_t generation = wishes_.frames ? changes_ + code_generation : 0;
   if (region_.script_generation.load() != generation) region_.script_generation.store(generation);
-  if (wishes_.objects && region_.objects.load() == ObjectCounting::kOn)
-    traced_.counts_objects = true;
+  const ObjectCounting objects = region_.objects.load();
+  if (!wishes_.objects || objects < ObjectCounting::kOn || traced_.counts_objects.exchange(true))
+    return;
+  if (objects == ObjectCounting::kOn) return;
+  traced_.tally.Note({warning_code::kPythonObjectsUncounted, Caveat::kHeap,
+                      Caveat::Effect::kPartial,
+                      "tracemalloc or a debug allocator had hooked Python's objects first; if it "
+                      "has been stopped since, they were neither counted nor freed from then on"});
 }
 
 }  // namespace profd

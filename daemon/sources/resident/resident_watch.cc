@@ -42,7 +42,7 @@ void ResidentWatch::Split(const MappingLedger& mappings) {
 }
 
 void ResidentWatch::AddGrowth(ResidentSplit& split) {
-  constexpr int64_t kCheckpointSpacing = 8;
+  constexpr int64_t kCheckpointsPerAge = 8;
   const int64_t began = settings_.began + traced_.found_ns;
   const int64_t half = began + (scanned_at_ - began) / 2;
   while (checkpoints_.size() > 1 &&
@@ -63,7 +63,7 @@ void ResidentWatch::AddGrowth(ResidentSplit& split) {
       mapped.growth = std::llround(
           (static_cast<double>(mapped.AllBytes()) - static_cast<double>(before)) / seconds);
     }
-    if (scanned_at_ - checkpoints_.back().time < (scanned_at_ - began) / kCheckpointSpacing) return;
+    if (scanned_at_ - checkpoints_.back().time < (scanned_at_ - began) / kCheckpointsPerAge) return;
   }
   Checkpoint& present = checkpoints_.emplace_back(Checkpoint{scanned_at_});
   for (const auto& [stack, mapped] : split.mappings)

@@ -33,6 +33,7 @@ TEST_CASE("each recipe answers its question") {
       {"Why is it slow while the CPU is idle?", {"Wall (sampled)", "main [wait: sleep]"}},
       {"Why is RSS so much larger than the heap?", {"Resident (exact)", "Remember", "[files]"}},
       {"Who allocates?", {"Heap (exact)", "at keeper.c:", "Remember"}},
+      {"Which line of a Python script allocates?", {"Heap (exact)", "<string>:1"}},
       {"What does a whole service do?", {"Heap (exact)", "keeper ("}},
       {"What leaks?", {"Growth over the last", "Forget"}},
       {"What did a command leave behind?", {"No leaks among the blocks"}},

@@ -45,8 +45,8 @@ TEST_CASE("top scrolls, shows a row's callers, gives rates, and has help") {
   Family family;
   const Tmux top(daemon.ProfctlCommand({"top", std::to_string(family.pid()), "--children",
                                         "--inject", "--interval=100ms", "--freq=0"}),
-                 80, 11);
-  top.Await({"r1  ", "by the second", "MALLOCS 0/s"});
+                 80, 12);
+  top.Await({"r1  ", "by the second", "MALLOCS 0/s", "RSS: "});
   family.Do("work");
   top.Press({"a", "i", "m"});
   top.Await({"Inclusive cost in all", "MALLOCS 200,", "1-5 of "});
@@ -56,7 +56,7 @@ TEST_CASE("top scrolls, shows a row's callers, gives rates, and has help") {
   CHECK(!Contains(top.Await({"> main"}), "1-5 of "));
   top.Press({"Escape"});
   top.Await({"1-5 of "});
-  top.Resize(16);
+  top.Resize(17);
   top.Press({"i", "Enter"});
   top.Await({"Self cost", "> Serve", "It allocates at family.c:", "CALLED BY", "Obey"});
   top.Press({"?"});

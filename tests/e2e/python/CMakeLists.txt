@@ -3,7 +3,8 @@ profd_program(helper.so SHARED SOURCES helper.c)
 profd_program(future FLAGS -rdynamic)
 
 pkg_check_modules(python REQUIRED python3-embed)
-profd_program(embedder FLAGS ${python_CFLAGS} ${python_LDFLAGS})
+profd_program(embedder FLAGS ${python_LDFLAGS})
+profd_program(plugin_host FLAGS -DLIBRARY="lib${python_LIBRARIES}.so")
 
 # The suite tests the system's Python. These run it on the others, for `scripts/test --full`.
 if(NOT PROFD_SANITIZE)

@@ -33,7 +33,8 @@ TEST_CASE_FIXTURE(TestDaemon, "--python-objects counts each object once") {
   CHECK(AllocatedBy(recorded, "make_objects", "inuse_space") < 1000);
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "or samples them, with an exact total") {
+TEST_CASE_FIXTURE(TestDaemon,
+                  "or samples them, with an exact total" * doctest::test_suite("long")) {
   const Args record{"--freq=0", "--python-objects"};
   const ChildOptions same_hashes{.env = {"PYTHONHASHSEED=1"}};
   const JsonReport exact = Run(record, Script("objects"), same_hashes).Json("alloc_objects");
@@ -57,7 +58,8 @@ TEST_CASE_FIXTURE(TestDaemon, "without it the report says that they are missing"
   CHECK(Contains(refused.err, "add --inject"));
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "a later recording without it leaves the objects alone") {
+TEST_CASE_FIXTURE(TestDaemon, "a later recording without it leaves the objects alone" *
+                                  doctest::test_suite("long")) {
   Child script({Python(), "-c", R"(
 import sys
 def churn(): [object() for _ in range(50000)]
@@ -78,7 +80,15 @@ for line in sys.stdin:
   CHECK(count({"--python-objects"}) >= 50'000);
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "leaks and RSS point at a line of the script") {
+TEST_CASE_FIXTURE(TestDaemon, "hooks that tracemalloc could remove make the counts partial" *
+                                  doctest::test_suite("long")) {
+  const Recorded recorded = AttachAndRun({"--freq=0", "--inject", "--python-objects"},
+                                         Script("objects", {Python(), "-X", "tracemalloc"}));
+  CHECK(recorded.Json("inuse_space").Warns("tracemalloc"));
+}
+
+TEST_CASE_FIXTURE(TestDaemon,
+                  "leaks and RSS point at a line of the script" * doctest::test_suite("long")) {
   Args record{"--resident", "--freq=0"};
   SUBCASE("from the library") { record.emplace_back("--inject"); }
   SUBCASE("from uprobes") { record.emplace_back("--heap=exact"); }
@@ -93,7 +103,8 @@ TEST_CASE_FIXTURE(TestDaemon, "leaks and RSS point at a line of the script") {
            {"  remember ", "script.py:" + LineOf("leak")});
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "allocations of the standard library go to the script's own line") {
+TEST_CASE_FIXTURE(TestDaemon, "allocations of the standard library go to the script's own line" *
+                                  doctest::test_suite("long")) {
   const std::string script = dir().Write("pack.py", R"(import gzip
 def pack():
     for _ in range(20): gzip.compress(b"x")

@@ -87,4 +87,19 @@ inline void CheckShapes(const Recorded& recorded) {
   CHECK(lines.Inclusive(ScriptPath() + ":" + LineOf("seven")) == 7);
 }
 
+// How its mode `spin` uses the CPU.
+inline void CheckShares(const Recorded& recorded) {
+  const FoldedStacks samples = Keeping(
+      recorded.Folded("samples"),
+      {"[truncated]", "[unknown]", "spin", "heavy", "light", "burn", "without_gil", "Spin"});
+  INFO(samples.text);
+  const auto heavy = static_cast<double>(samples.Through("spin;heavy;burn"));
+  CHECK(heavy > 300);
+  CHECK(heavy / static_cast<double>(samples.Through("spin;light;burn")) ==
+        doctest::Approx(3).epsilon(0.15));
+  CHECK(samples.Through("without_gil;Spin") > 100);
+  CHECK(samples.Through("without_gil;Spin") == samples.Through("Spin"));
+  CHECK(samples.Through("[truncated]") + samples.Through("[unknown]") <= samples.total / 200);
+}
+
 }  // namespace profd::test

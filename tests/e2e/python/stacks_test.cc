@@ -10,20 +10,6 @@ const Args kWithUprobes{"--heap-source=uprobes"};
 // Versions before 3.12 ignore the option.
 Args UnderPerf() { return {Python(), "-X", "perf"}; }
 
-void CheckShares(const Recorded& recorded) {
-  const FoldedStacks samples = Keeping(
-      recorded.Folded("samples"),
-      {"[truncated]", "[unknown]", "spin", "heavy", "light", "burn", "without_gil", "Spin"});
-  INFO(samples.text);
-  const auto heavy = static_cast<double>(samples.Through("spin;heavy;burn"));
-  CHECK(heavy > 300);
-  CHECK(heavy / static_cast<double>(samples.Through("spin;light;burn")) ==
-        doctest::Approx(3).epsilon(0.15));
-  CHECK(samples.Through("without_gil;Spin") > 100);
-  CHECK(samples.Through("without_gil;Spin") == samples.Through("Spin"));
-  CHECK(samples.Through("[truncated]") + samples.Through("[unknown]") <= samples.total / 200);
-}
-
 TEST_CASE_FIXTURE(TestDaemon, "allocations have Python's frames among the native ones") {
   Args record{"--freq=0"};
   Args interpreter{Python()};
@@ -55,7 +41,8 @@ TEST_CASE_FIXTURE(TestDaemon, "a live script's CPU time goes to its functions") 
   CHECK(native.Inclusive("_PyEval_EvalFrameDefault") > rows.total * 9 / 10);
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "a code object's address is reused, and its name is not") {
+TEST_CASE_FIXTURE(TestDaemon, "a code object's address is reused, and its name is not" *
+                                  doctest::test_suite("long")) {
   Args record{"--freq=0"};
   SUBCASE("in the library") {}
   SUBCASE("under uprobes") { record = Concat(record, kWithUprobes); }
@@ -68,7 +55,7 @@ TEST_CASE_FIXTURE(TestDaemon, "a code object's address is reused, and its name i
   CHECK_MESSAGE(wrong == 0, bytes.text);
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "short processes get their names") {
+TEST_CASE_FIXTURE(TestDaemon, "short processes get their names" * doctest::test_suite("long")) {
   const std::string script = dir().Write("brief.py", R"(
 import time
 def brief():
@@ -125,7 +112,7 @@ TEST_CASE_FIXTURE(TestDaemon, "waits have Python's frames, and the GIL is a caus
   CHECK_MESSAGE(blocking.SelfContaining("hold") > blocking.total / 2, blocking.text);
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "counted calls have Python's frames") {
+TEST_CASE_FIXTURE(TestDaemon, "counted calls have Python's frames" * doctest::test_suite("long")) {
   const Recorded run = Run({"--freq=0", "--heap=off", "--count-calls=getppid"},
                            {Python(), "-c",
                             "import os\ndef convert():\n"
@@ -133,7 +120,8 @@ TEST_CASE_FIXTURE(TestDaemon, "counted calls have Python's frames") {
   CHECK(run.Json("calls").Inclusive("convert") == 500);
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "--no-python records only native frames") {
+TEST_CASE_FIXTURE(TestDaemon,
+                  "--no-python records only native frames" * doctest::test_suite("long")) {
   const Recorded run = Run({"--no-python", "--freq=999"}, Script("churn"));
   for (const char* metric : {"samples", "alloc_objects"}) {
     const JsonReport objects = run.Json(metric, {"--by-object"});
@@ -141,29 +129,6 @@ TEST_CASE_FIXTURE(TestDaemon, "--no-python records only native frames") {
     CHECK_FALSE(objects.Has("[python]"));
   }
 }
-
-TEST_SUITE_BEGIN("system");
-
-TEST_CASE_FIXTURE(TestDaemon, "an embedded libpython is read too") {
-  const Recorded run = Run({"--freq=0"}, Script("shapes", {Program("embedder")}));
-  CheckShapes(run);
-  CHECK(run.Json("alloc_objects").Inclusive("RunHostedScript") > 0);
-  CheckShares(AttachAndRun({"--freq=999", "--heap=off"}, Script("spin", {Program("embedder")})));
-}
-
-TEST_CASE_FIXTURE(TestDaemon, "so is a script in namespaces of its own") {
-  const Args contained{"unshare", "--pid", "--fork", "--mount-proc", Python()};
-  CheckShapes(Run({"--freq=0"}, Script("shapes", contained)));
-  CheckShares(Run({"--freq=999", "--heap=off"}, Script("spin", contained)));
-}
-
-TEST_CASE_FIXTURE(TestDaemon, "an unknown version has native frames and a warning") {
-  const JsonReport samples = Run({"--freq=999"}, {Program("future")}).Json("samples");
-  CHECK(samples.Self("PyEval_EvalCode") > 0);
-  CHECK(samples.Warns("future runs Python 3.99, so it has only native frames"));
-}
-
-TEST_SUITE_END();
 
 }  // namespace
 }  // namespace profd::test

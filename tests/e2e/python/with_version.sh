@@ -17,4 +17,5 @@ if [[ ! -x $prefix/bin/python ]]; then
   [[ $version != *t ]] || package=python-freethreading=${version%t}
   "$micromamba" create --quiet --yes --prefix "$prefix" --channel conda-forge "$package"
 fi
-PROFD_TEST_PYTHON=$prefix/bin/python exec "$2/tests/python_test" --test-suite-exclude=system "${@:3}"
+PROFD_TEST_PYTHON=$prefix/bin/python exec "$2/tests/python_test" \
+  --source-file-exclude='*/hosts_test.cc' "${@:3}"

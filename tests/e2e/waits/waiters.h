@@ -34,23 +34,27 @@ inline int64_t WaitedIn(const FoldedStacks& waits, const std::string& function,
   return sum;
 }
 
-inline void CheckCauses(const Recorded& recorded) {
+// Threads' lives differ by as long as the first pass over them takes, which `tolerance` allows for.
+inline void CheckCauses(const Recorded& recorded, double tolerance = 0.01) {
   const FoldedStacks waits = recorded.Folded("wait");
   INFO(waits.text);
   const int64_t life = recorded.Json("wall", {"--by-thread"}).SelfContaining("ReadSocket");
   const auto share = [&](const std::string& function, const std::string& cause) {
     return static_cast<double>(WaitedIn(waits, function, cause)) / static_cast<double>(life);
   };
-  CHECK(share("ReadSocket()", "network") == doctest::Approx(1).epsilon(0.01));
-  CHECK(share("ReadPipe()", "network") == doctest::Approx(2).epsilon(0.01));
-  CHECK(share("LockFile()", "lock") == doctest::Approx(1).epsilon(0.01));
-  CHECK(share("AwaitWork()", "idle") == doctest::Approx(40).epsilon(0.01));
-  CHECK(share("AwaitThread()", "idle") == doctest::Approx(1).epsilon(0.01));
-  CHECK(share("AwaitEvents()", "idle") == doctest::Approx(1).epsilon(0.01));
-  CHECK(share("Nap()", "sleep") > 0.5);
+  CHECK(share("ReadSocket()", "network") == doctest::Approx(1).epsilon(tolerance));
+  CHECK(share("ReadPipe()", "network") == doctest::Approx(2).epsilon(tolerance));
+  CHECK(share("LockFile()", "lock") == doctest::Approx(1).epsilon(tolerance));
+  CHECK(share("AwaitWork()", "idle") == doctest::Approx(40).epsilon(tolerance));
+  CHECK(share("AwaitThread()", "idle") == doctest::Approx(1).epsilon(tolerance));
+  CHECK(share("AwaitEvents()", "idle") == doctest::Approx(1).epsilon(tolerance));
+  // On a busy machine, each short nap ends in a long wait for a CPU.
+  CHECK(share("Nap()", "sleep") > 0.1);
+  CHECK(share("Nap()", "sleep") + share("Nap()", "cpu") > 0.5);
   std::string deep = "Descend(int)";
   for (int depth = 0; depth < 200; ++depth) deep += ";Descend(int)";
-  CHECK(waits.Through(deep + ";ReadPipe()") > life * 99 / 100);
+  CHECK(static_cast<double>(waits.Through(deep + ";ReadPipe()")) >
+        (1 - tolerance) * static_cast<double>(life));
   CHECK(waits.Complete() > waits.total * 99 / 100);
 }
 

@@ -27,6 +27,8 @@ TEST_CASE("the interpreter's cost is its caller's, and a library keeps its own")
   const std::string in_interpreter = ";lookdict@/usr/bin/python3.11";
   CHECK(charged(kInApp + in_interpreter) == "load");
   CHECK(charged(kInApp + in_interpreter + ";memcpy@/lib/libc.so.6") == "memcpy");
+  CHECK(charged(kInApp + ";x@[anonymous]") == "load");
+  CHECK(charged(kInApp + ";dispatch@/srv/ext.so;x@[anonymous]") == "x");
   CHECK(charged(kInApp + ";add@/srv/ext.so" + in_interpreter) == "add");
   CHECK(charged("Py_BytesMain@/usr/bin/python3.11" + in_interpreter) == "lookdict");
   CHECK(charged(kInApp + in_interpreter, {.format = Format::kFolded}) == "lookdict");

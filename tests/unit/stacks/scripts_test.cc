@@ -105,6 +105,18 @@ TEST_CASE("an evaluator without frames is marked, unless it is only starting") {
   CHECK(mixed == Words{kEvaluatorAddress, 0x10000, frame, kEvaluatorAddress, 0x10001});
 }
 
+TEST_CASE("a call of the evaluator that the chain does not cover is marked") {
+  const uint64_t frame = script_frame_word(7, 1);
+  const Words native{0x10000, 0x10001, kEvaluatorAddress, kEvaluatorAddress, 0x10002};
+  const std::vector<uint32_t> stack_pointers{0, 16, 32, 48, 64};
+  Words mixed;
+  Interleave(PythonOfVersion(11), native, true,
+             {Words{frame, script_anchor_word(50)}, stack_pointers}, mixed);
+  CHECK(Only(mixed, true) == Words{kUnknownScriptFrame, frame});
+  Interleave(PythonOfVersion(9), native, true, {Words{frame}}, mixed);
+  CHECK(Only(mixed, true) == Words{frame, kUnknownScriptFrame});
+}
+
 TEST_CASE("a code is named from its parts, for two generations after its last use") {
   const cpython::Process python = PythonOfVersion(10);
   StackStore store;

@@ -7,6 +7,10 @@ const unsigned long Py_Version = 0x036300f0;
 char _PyRuntime[4096] = "xdebugpy";
 char PyCode_Type[400];
 
+void _PyEval_EvalFrameDefault(void) {}
+// Its private copy of mimalloc is no allocator of the process.
+void* mi_malloc(unsigned long bytes) { return &PyCode_Type[bytes]; }
+
 __attribute__((noinline)) void PyEval_EvalCode(void) {
   for (int i = 0; i < 100000000; ++i) Keep(0);
 }

@@ -127,6 +127,7 @@ class RowNamer {
 
 RowIndex::RowIndex(const Profile& profile, const RowKey& key)
     : profile_(&profile),
+      kind_(key.kind),
       merges_repeats_(key.kind != RowKind::kFunction && key.kind != RowKind::kLine) {
   RowNamer namer(profile, key, names_);
   if (!DependsOnStack(key.kind)) {

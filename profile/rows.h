@@ -43,6 +43,7 @@ class RowIndex {
   const Profile& profile() const { return *profile_; }
   const std::vector<RowName>& names() const { return names_; }
 
+  RowKind kind() const { return kind_; }
   bool depends_on_stack() const { return !first_rows_.empty(); }
   // A call within one object, file or class is no step of a path.
   bool merges_repeats() const { return merges_repeats_; }
@@ -62,6 +63,7 @@ class RowIndex {
 
  private:
   const Profile* profile_;
+  RowKind kind_;
   std::vector<RowName> names_;
   std::vector<RowId> thread_rows_;    // By ThreadId, where the stack plays no part.
   std::vector<RowId> location_rows_;  // Every location's rows, end to end.

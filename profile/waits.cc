@@ -95,13 +95,11 @@ void SetAsideIdleThreads(Profile& profile) {
 std::map<RowId, std::vector<RowShare>> SumLockHolders(const RowIndex& index) {
   std::map<std::pair<RowId, RowId>, int64_t> sums;
   const Profile& profile = index.profile();
+  // Every holder is filed under its waiter's process, and an unknown one under no thread.
+  if (!index.depends_on_stack() && index.kind() != RowKind::kThread) return {};
   for (const LockWait& wait : profile.lock_waits) {
-    // An unknown holder is filed under the waiter's process, with no thread.
-    const Sample& holder = profile.samples[wait.holder];
     const bool is_known =
-        profile.threads[holder.thread].tid != 0 ||
-        (holder.node != kRootNode &&
-         InnermostFunction(profile, profile.nodes[holder.node].location).name != kUnknownFrame);
+        index.depends_on_stack() || profile.threads[profile.samples[wait.holder].thread].tid != 0;
     const RowId row = is_known ? index.LeafRow(wait.holder) : index.unknown_row();
     sums[{index.LeafRow(wait.waiter), row}] += wait.time_ns;
   }

@@ -317,9 +317,4 @@ bool AddressSpace::HasGeneratedCode() const {
   return std::ranges::any_of(history_, &Mapping::IsGenerated);
 }
 
-uint64_t AddressSpace::version() const {
-  const std::lock_guard lock(mutex_);
-  return version_;
-}
-
 }  // namespace profd

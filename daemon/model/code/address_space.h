@@ -48,9 +48,9 @@ class AddressSpace {
   // In the order of their addresses.
   std::vector<Mapping> Live() const;
   bool HasGeneratedCode() const;
-  // Grows when the set of mappings changes.
-  uint64_t version() const;
-  // Grows whenever an answer of Place may change. It takes no lock.
+  // Grows when the set of mappings changes. It takes no lock, and nor does the next.
+  uint64_t version() const { return version_; }
+  // Grows whenever an answer of Place may change.
   uint64_t edits() const { return edits_; }
 
  private:
@@ -73,7 +73,7 @@ class AddressSpace {
   std::vector<Mapping> history_;  // The live mappings, and those that ended last.
   PastMappings past_;
   std::atomic<uint64_t> edits_ = 0;
-  uint64_t version_ = 0;
+  std::atomic<uint64_t> version_ = 0;
   // The last scan saw each mapping as it was at some moment between these two.
   int64_t scan_began_ = 0;
   int64_t scan_ended_ = 0;

@@ -11,7 +11,8 @@ int64_t AllocatedBy(const Recorded& recorded, const std::string& function, const
   return recorded.Json(metric).Inclusive(function);
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "--python-objects counts each object once") {
+TEST_CASE_FIXTURE(TestDaemon,
+                  "--python-objects counts each object once" * doctest::test_suite("long")) {
   const Args record{"--freq=0", "--python-objects"};
   Recorded recorded;
   SUBCASE("under run") { recorded = Run(record, Script("objects")); }
@@ -46,7 +47,8 @@ TEST_CASE_FIXTURE(TestDaemon,
         doctest::Approx(exact.Inclusive("make_objects")).epsilon(0.15));
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "without it the report says that they are missing") {
+TEST_CASE_FIXTURE(TestDaemon, "without it the report says that they are missing" *
+                                  doctest::test_suite("long")) {
   const JsonReport pooled = Run({"--freq=0"}, Script("objects")).Json("alloc_objects");
   CHECK(pooled.Inclusive("make_objects") < 100);
   CHECK(pooled.Warns(kUncounted));

@@ -10,7 +10,8 @@ const Args kWithUprobes{"--heap-source=uprobes"};
 // Versions before 3.12 ignore the option.
 Args UnderPerf() { return {Python(), "-X", "perf"}; }
 
-TEST_CASE_FIXTURE(TestDaemon, "allocations have Python's frames among the native ones") {
+TEST_CASE_FIXTURE(TestDaemon, "allocations have Python's frames among the native ones" *
+                                  doctest::test_suite("long")) {
   Args record{"--freq=0"};
   Args interpreter{Python()};
   SUBCASE("from the library") {}
@@ -19,7 +20,8 @@ TEST_CASE_FIXTURE(TestDaemon, "allocations have Python's frames among the native
   CheckShapes(Run(record, Script("shapes", interpreter)));
 }
 
-TEST_CASE_FIXTURE(TestDaemon, "a live script's CPU time goes to its functions") {
+TEST_CASE_FIXTURE(TestDaemon,
+                  "a live script's CPU time goes to its functions" * doctest::test_suite("long")) {
   Args record{"--freq=999", "--heap=off"};
   Args interpreter{Python()};
   SUBCASE("walked in the kernel") {}

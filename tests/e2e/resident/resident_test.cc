@@ -14,7 +14,7 @@ TEST_CASE_FIXTURE(TestDaemon,
   Args record;
   SUBCASE("through uprobes") {}
   SUBCASE("through the library") { record = {"--inject"}; }
-  Child container(InContainer("exec " + Program("occupant") + " parts"));
+  Child container(InContainer("exec ./occupant parts"), BesidePrograms());
   AwaitReady(container);
   CheckLateAttach(*this, container, OnlyChildOf(container.pid()), record);
   const Recorded recorded{socket(), "r1"};

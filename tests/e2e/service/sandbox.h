@@ -28,7 +28,7 @@ inline Args InContainer(const std::string& script) {
 
 // For commands that InContainer runs, as ./NAME.
 inline ChildOptions BesidePrograms() {
-  return {.directory = std::filesystem::path(Program("jit")).parent_path()};
+  return {.directory = std::filesystem::path(Program("any")).parent_path()};
 }
 
 inline pid_t OnlyChildOf(pid_t pid) {

@@ -11,7 +11,10 @@ namespace profd::test {
 // A running programs/waiters.cc, or its like.
 class Waiters : public Child {
  public:
-  explicit Waiters(const Args& command) : Child(command) { AwaitReady(*this); }
+  explicit Waiters(const Args& command, const ChildOptions& options = {})
+      : Child(command, options) {
+    AwaitReady(*this);
+  }
 };
 
 inline Recorded RecordWaits(const DaemonClient& daemon, pid_t pid, const std::string& duration,

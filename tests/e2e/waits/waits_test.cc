@@ -93,7 +93,7 @@ TEST_CASE_FIXTURE(TestDaemon, "the first screen says who waits for a lock, and w
 }
 
 TEST_CASE_FIXTURE(TestDaemon, "in a container, a deadlock is charged to the mutexes' owners") {
-  const Waiters container(InContainer("exec " + Program("waiters") + " deadlock"));
+  const Waiters container(InContainer("exec ./waiters deadlock"), BesidePrograms());
   const Recorded recorded = RecordWaits(*this, OnlyChildOf(container.pid()), "300ms");
   const FoldedStacks blocking = recorded.Folded("blocking");
   INFO(blocking.text);

@@ -105,7 +105,8 @@ def shapes() -> None:
     größe_名()
     descend(60)
     if os.fork() == 0:
-        time.sleep(0.3)  # Uprobes reach a child a moment after its birth.
+        if "LD_PRELOAD" not in os.environ:
+            time.sleep(1.5)  # Uprobes reach a child a moment after its birth.
         in_child()
         os._exit(0)
     os.wait()

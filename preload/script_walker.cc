@@ -23,7 +23,7 @@ void ScriptWalker::Follow(const channel::Header& region) {
 
 void ScriptWalker::CheckInterpreter() {
   is_running_ = false;
-  if (tables_ != nullptr) tables_->readable_pages.fill(0);
+  if (tables_ != nullptr) tables_->ForgetPages();
   ++walks_;
 }
 
@@ -37,9 +37,14 @@ void ScriptWalker::CheckInterpreter() {
 }
 
 [[gnu::noinline]] uint64_t ScriptWalker::ReadNewPage(Tables& tables, uint64_t address) {
-  if (address < channel::kPageBytes || !IsReadable(address & -sizeof(uint64_t))) return 0;
-  tables.readable_pages[address / channel::kPageBytes % tables.readable_pages.size()] =
-      address | (channel::kPageBytes - 1);
+  if (address < channel::kPageBytes) return 0;
+  const uint64_t page = address | (channel::kPageBytes - 1);
+  auto& known = tables.more_pages[IndexOf(Scramble(page), tables.more_pages.size())];
+  if (std::ranges::find(known, page) == known.end()) {
+    if (!IsReadable(address & -sizeof(uint64_t))) return 0;
+    known = {page, known[0], known[1], known[2]};
+  }
+  tables.readable_pages[address / channel::kPageBytes % tables.readable_pages.size()] = page;
   return *PointerTo<const uint64_t>(address & -sizeof(uint64_t));
 }
 
@@ -75,7 +80,7 @@ uint64_t ScriptWalker::Walk(bool follows_last) {
   const uintptr_t state = CanWalk() ? PointerTo<uintptr_t()>(layout.get_thread_state)() : 0;
   if (state == 0) return 0;
   // An interpreter that shuts down frees the states of threads that still run.
-  if (PointerTo<int()>(layout.is_finalizing)() != 0) tables_->readable_pages.fill(0);
+  if (PointerTo<int()>(layout.is_finalizing)() != 0) tables_->ForgetPages();
 
   cpython_cursor cursor;
   cpython_begin(&cursor, &layout, state, Read, tables_);

@@ -38,7 +38,14 @@ class ScriptWalker {
 
   // Only a process that has an interpreter maps these.
   struct Tables {
+    void ForgetPages() {
+      readable_pages.fill(0);
+      more_pages.fill({});
+    }
+
     std::array<uint64_t, 256> readable_pages;  // Each is the address of its page's last byte.
+    // Without these, two pages of one stack that share a place would cost each walk a system call.
+    std::array<std::array<uint64_t, 4>, 128> more_pages;
     std::array<SeenFrame, 256> seen_frames;
     std::array<uint64_t, SCRIPT_MAX_WORDS> words;
     std::array<uint64_t, SCRIPT_MAX_WORDS> codes;  // Of the words.

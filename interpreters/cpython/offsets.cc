@@ -49,6 +49,7 @@ cpython_layout OffsetsWithLock(uint32_t minor) {
     at.thread_id = 136;
     at.thread_status = 24;
     at.cframe_frame = 0;
+    at.cframe_previous = 8;
     at.frame_previous = 8;
     at.frame_code = 0;
     at.frame_owner = 70;

@@ -115,9 +115,16 @@ SCRIPT_INLINE int cpython_step(struct cpython_cursor* cursor, const struct cpyth
   step->anchor = step->code = step->position = 0;
   cursor->frame = read(memory, frame + layout->frame_previous);
   if (layout->minor >= 12) {
+    const __u64 cframe = cursor->cframe;
+    cursor->cframe = 0;
     if ((__u8)cpython_field(frame, layout->frame_owner, read, memory) >=
         CPYTHON_FIRST_NATIVE_OWNER) {
       step->anchor = frame;
+      // As the innermost frame, it may be left from the last call, and half overwritten.
+      if (cframe != 0) {
+        const __u64 outer = read(memory, cframe + layout->cframe_previous);
+        cursor->frame = read(memory, outer + layout->cframe_frame);
+      }
       return 1;
     }
   } else if (cursor->cframe != 0) {

@@ -5,6 +5,7 @@
 // most one walk for each sample.
 
 #include "bpf/call_stack.bpf.h"
+#include "bpf/task_stack.bpf.h"
 
 #define WATCHED_FUTEXES 65536
 
@@ -49,6 +50,7 @@ int on_waking(struct bpf_raw_tracepoint_args* context) {
   __u8* watch = futex_watch(pid, call_argument(cpu, 0));
   if (!*watch) return 0;
   *watch = 0;
+  stay_on_task_stack(context, &no_tracepoints);
   bpf_loop(recording_slots, report_release, NULL, 0);
   return 0;
 }

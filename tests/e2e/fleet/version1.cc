@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "fleet/http.h"
+#include "tests/support/hex.h"
 
 namespace profd::test {
 
@@ -17,7 +18,7 @@ void ReplayVersion1(const TestCluster& cluster, const std::string& step) {
   for (std::string line; std::getline(lines, line);) {
     CAPTURE(line);
     const auto sent = nlohmann::json::parse(line);
-    const std::string body = sent.value("body", absl::HexStringToBytes(sent.value("body_hex", "")));
+    const std::string body = sent.value("body", FromHex(sent.value("body_hex", "")));
     const HttpResponse response = HttpClient({cluster.Url(sent.at("shard"))})
                                       .Post({.path = "/",
                                              .parameters = sent.at("parameters"),
@@ -26,7 +27,7 @@ void ReplayVersion1(const TestCluster& cluster, const std::string& step) {
     REQUIRE_MESSAGE(response.status == 200, response.body);
     // Which frames and stacks the server has already depends on the earlier uploads.
     if (Contains(line, "toUInt16(seen)")) continue;
-    std::string answer = absl::HexStringToBytes(sent.at("answer_hex").get<std::string>());
+    std::string answer = FromHex(sent.at("answer_hex").get<std::string>());
     // Uploads and reports were recorded on the cluster. A single server gives an empty name.
     if (Contains(line, "SELECT version, cluster") &&
         cluster.Count("count() FROM system.tables WHERE name = 'samples_local'") == 0) {

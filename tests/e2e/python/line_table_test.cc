@@ -1,10 +1,9 @@
 #include "interpreters/cpython/line_table.h"
 
-#include <absl/strings/escaping.h>
-
 #include <sstream>
 
 #include "tests/e2e/python/python.h"
+#include "tests/support/hex.h"
 
 namespace profd::test {
 namespace {
@@ -18,7 +17,7 @@ TEST_CASE("every instruction of three modules has the line that Python gives it"
     uint32_t first_line = 0;
     std::string hex;
     fields >> first_line >> hex;
-    const std::string table = absl::HexStringToBytes(hex.substr(1));
+    const std::string table = FromHex(hex.substr(1));
     uint32_t line = 0;
     for (uint32_t instruction = 0; fields >> line; ++instruction) {
       if (line == 0) continue;

@@ -7,8 +7,9 @@ from statistics import median
 from bench.harness import PROFCTL, Command, Daemon, print_table, scratch, twins, workloads
 from bench.harness.results import ROUNDS, chosen
 
-EXACT = ("--freq", "0", "--heap", "exact")
-SAMPLED = ("--freq", "0", "--heap", "sampled")
+# The peers of these see only native frames.
+EXACT = ("--freq", "0", "--heap", "exact", "--no-python")
+SAMPLED = ("--freq", "0", "--heap", "sampled", "--no-python")
 REDIS_REQUESTS = 1_000_000
 
 # CPU seconds: the twin's, the profiled program's with profctl's, and the daemon's.

@@ -21,7 +21,7 @@ std::optional<WaitCause> Process::CauseOf(const ScriptWait& wait) const {
   static const RE2 global_lock(
       "^(take|drop)_gil|^PyEval_(Restore|Acquire)Thread|^_PyThreadState_Attach");
   static const RE2 lock(
-      "^PyThread_acquire_lock|^_PyMutex_Lock|^PyMutex_Lock|^_PyRecursiveMutex_Lock");
+      "^PyThread_acquire_lock|^_?PyMutex_Lock|^_PyRecursiveMutex_Lock|^_PyParkingLot_Park");
   static const RE2 queue("^_queue[._]");
   static const RE2 waits_for_work(
       R"re(/(threading\.py:(\w+\.)?(wait|join|_wait_for_tstate_lock|_shutdown)|)re"

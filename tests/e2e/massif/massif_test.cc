@@ -92,8 +92,10 @@ TEST_CASE("--ignore-fn judges the caller of a nameless function") {
   CHECK_FALSE(Contains(printed, "72,704B"));
   TestDaemon daemon;
   const Recorded run = daemon.Run({"--freq=0"}, command);
-  CHECK(run.Json("alloc_space").total - run.Json("alloc_space", {"--ignore-fn=call_init"}).total ==
-        72'704);
+  const int64_t pool =
+      run.Json("alloc_space").total - run.Json("alloc_space", {"--ignore-fn=call_init"}).total;
+  // Debian 12's libstdc++ and Debian 13's.
+  CHECK((pool == 72'704 || pool == 73'728));
 }
 
 TEST_CASE("--pages-as-heap=yes counts what is mapped, touched or not") {

@@ -61,7 +61,7 @@ TEST_CASE_FIXTURE(Service, "a thread stays profiled after main has left by pthre
 TEST_CASE_FIXTURE(Service,
                   "blocked threads have their stacks and causes, and locks their holders") {
   const Waiters blocked({Program("waiters"), "causes"});
-  CheckCauses(RecordWaits(*this, blocked.pid(), "3s"), /*tolerance=*/0.05);
+  CheckCauses(RecordWaits(*this, blocked.pid(), "3s"), /*is_emulated=*/true);
   const Waiters contending({Program("waiters"), "locks"});
   const FoldedStacks blocking = RecordWaits(*this, contending.pid(), "2s").Folded("blocking");
   INFO(blocking.text);

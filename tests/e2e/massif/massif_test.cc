@@ -94,8 +94,7 @@ TEST_CASE("--ignore-fn judges the caller of a nameless function") {
   const Recorded run = daemon.Run({"--freq=0"}, command);
   const int64_t pool =
       run.Json("alloc_space").total - run.Json("alloc_space", {"--ignore-fn=call_init"}).total;
-  // Debian 12's libstdc++ and Debian 13's.
-  CHECK((pool == 72'704 || pool == 73'728));
+  CHECK(pool == (_GLIBCXX_RELEASE >= 13 ? 73'728 : 72'704));
 }
 
 TEST_CASE("--pages-as-heap=yes counts what is mapped, touched or not") {

@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "common/kernel.h"
 #include "tests/support/daemon.h"
 
 namespace profd::test {
@@ -27,8 +28,9 @@ inline void CheckStacksOfOccupant(const JsonReport& resident) {
   CHECK(resident.Inclusive("MapSmall") == 0);
   CHECK(resident.Inclusive("MapAndUnmap") == 0);
   CHECK(resident.Self("[allocator slack]") > 4 * kMiB);
-  // Before Linux 6.2, a thread adds to the kernel's sums only after every 64 page faults.
-  CHECK(resident.Self("[shared memory]") >= 7 * kMiB - int64_t{64} * 4096);
+  // Older kernels add to their sums in batches, of up to 64 pages.
+  const int64_t lag = KernelIsAtLeast(7, 3) ? 0 : 64 * 4096;
+  CHECK(resident.Self("[shared memory]") >= 7 * kMiB - lag);
   CHECK(resident.Self("[thread stacks]") >= 4 * kMiB);
   CHECK(resident.Self("[unexplained]") < resident.total / 50);
 }

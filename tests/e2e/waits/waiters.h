@@ -37,8 +37,10 @@ inline int64_t WaitedIn(const FoldedStacks& waits, const std::string& function,
   return sum;
 }
 
-// Threads' lives differ by as long as the first pass over them takes, which `tolerance` allows for.
-inline void CheckCauses(const Recorded& recorded, double tolerance = 0.01) {
+// Under emulation the first pass is slow, so threads' lives differ, and each nap ends in a long
+// wait for a CPU.
+inline void CheckCauses(const Recorded& recorded, bool is_emulated = false) {
+  const double tolerance = is_emulated ? 0.05 : 0.01;
   const FoldedStacks waits = recorded.Folded("wait");
   INFO(waits.text);
   const int64_t life = recorded.Json("wall", {"--by-thread"}).SelfContaining("ReadSocket");
@@ -51,8 +53,7 @@ inline void CheckCauses(const Recorded& recorded, double tolerance = 0.01) {
   CHECK(share("AwaitWork()", "idle") == doctest::Approx(40).epsilon(tolerance));
   CHECK(share("AwaitThread()", "idle") == doctest::Approx(1).epsilon(tolerance));
   CHECK(share("AwaitEvents()", "idle") == doctest::Approx(1).epsilon(tolerance));
-  // On a busy machine, each short nap ends in a long wait for a CPU.
-  CHECK(share("Nap()", "sleep") > 0.1);
+  CHECK(share("Nap()", "sleep") > (is_emulated ? 0.1 : 0.5));
   CHECK(share("Nap()", "sleep") + share("Nap()", "cpu") > 0.5);
   std::string deep = "Descend(int)";
   for (int depth = 0; depth < 200; ++depth) deep += ";Descend(int)";

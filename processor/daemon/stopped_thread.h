@@ -2,7 +2,7 @@
 
 // The registers of a thread under ptrace. The processor's ThreadRegisters is a plain value with the
 // general registers, the thread pointer, and the number of any system call under way. Its
-// kLosesFirstArgument says that a tracer cannot learn that argument of a call that has failed.
+// kLosesFirstArgument says that a call's result takes the register of that argument.
 
 #include <sys/types.h>
 

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <optional>
-#include <span>
 
-#include "daemon/base/proc.h"
+#include "processor/arm64/daemon/failed_call.h"
 #include "processor/common/machine.h"
 
 // Before the stop, the kernel has forgotten the call's number and, if the call can restart, moved
@@ -26,37 +24,6 @@ bool IsSystemCallAt(const RemoteProcess& process, uint64_t address) {
 
 int64_t NumberInRegister(const ThreadRegisters& registers) {
   return static_cast<int32_t>(registers.general.regs[8]);
-}
-
-// Nothing if there are several, or too many descriptors to look through while a thread is stopped.
-std::optional<uint64_t> OnlyEpollDescriptor(pid_t tid) {
-  constexpr int kMaxDescriptors = 4096;
-  std::optional<uint64_t> found;
-  std::error_code error;
-  int count = 0;
-  for (const auto& link : std::filesystem::directory_iterator(ProcPath(tid, "fd"), error)) {
-    const bool is_epoll = std::filesystem::read_symlink(link, error) == "anon_inode:[eventpoll]";
-    if (++count > kMaxDescriptors || (is_epoll && found)) return std::nullopt;
-    if (is_epoll) found = std::stoull(link.path().filename().string());
-  }
-  return found;
-}
-
-// The result has replaced it, and recent kernels overwrite their own copy when a tracer sets the
-// call's number, so /proc cannot show it now.
-std::optional<uint64_t> FirstArgumentOf(pid_t tid, const ThreadRegisters& registers,
-                                        const ThreadStatus& before) {
-  const int64_t number = NumberInRegister(registers);
-  const auto others = std::span(before.arguments).subspan(1);
-  if (before.call == number && before.stack_pointer == registers.general.sp &&
-      std::equal(others.begin(), others.end(), &registers.general.regs[1])) {
-    return before.arguments[0];
-  }
-  // The call has only just begun, or a handler has just returned to it. Without a signal mask, a
-  // restart is then as if the signal had come before the call.
-  const bool is_epoll = number == SYS_epoll_pwait || number == SYS_epoll_pwait2;
-  return is_epoll && SystemCallArgument(registers, 4) == 0 ? OnlyEpollDescriptor(tid)
-                                                           : std::nullopt;
 }
 
 // Whether the kernel may resume it by restart_syscall, which knows how much time is left.
@@ -87,12 +54,11 @@ int64_t InterruptedCall(const RemoteProcess& process, const ThreadRegisters& reg
 ThreadRegisters RecallFailedCall(Tracee& thread, const ThreadStatus& before) {
   const ThreadRegisters registers = thread.Registers();
   const int64_t number = NumberInRegister(registers);
-  // restart_syscall gives EINTR only after a handler, and would give it for ever.
-  if (SystemCallResult(registers) != -EINTR || number == SYS_restart_syscall ||
+  if (SystemCallResult(registers) != -EINTR ||
       !IsSystemCallAt(thread.process(), registers.general.pc - PROFD_INSTRUCTION_ALIGNMENT)) {
     return registers;
   }
-  const std::optional<uint64_t> argument = FirstArgumentOf(thread.tid(), registers, before);
+  const std::optional<uint64_t> argument = ArgumentOfCallFailedByStop(thread, number, before);
   if (!argument) return registers;
   ThreadRegisters recalled = registers;
   recalled.system_call = static_cast<int32_t>(number);

@@ -1,1 +1,2 @@
 profd_test(daemon_test profd_daemon profd_test_support)
+profd_program(alternator)

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
 #include <sstream>
 
 #include "common/clock.h"
@@ -31,17 +30,6 @@ bool MayBeWait(int64_t number) {
       SYS_msgrcv, SYS_mq_timedreceive, SYS_semop, SYS_semtimedop, SYS_flock, SYS_fcntl};
   // clang-format on
   return std::ranges::find(kWaits, processor::CommonCall(number)) != kWaits.end();
-}
-
-bool WaitsOnSocket(pid_t tid, int64_t number, uint64_t descriptor) {
-  static constexpr std::array kSocketWaits = {SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_accept,
-                                              SYS_accept4};
-  if (std::ranges::find(kSocketWaits, number) != kSocketWaits.end()) return true;
-  std::error_code error;
-  return (number == SYS_read || number == SYS_readv) &&
-         std::filesystem::read_symlink(ProcPath(tid, "fd/" + std::to_string(descriptor)), error)
-             .string()
-             .starts_with("socket:");
 }
 
 // A call whose relative timeout the kernel forgets when the thread is stopped.
@@ -120,10 +108,8 @@ ThreadStatus ReadThreadStatus(pid_t tid) {
   for (uint64_t& argument : arguments) words >> argument;
   words >> status.stack_pointer;
   if (!words || !IsWait(number, arguments)) return status;
-  // One with a timeout would fail, and might be restarted on another socket than its own.
-  if (processor::kLosesFirstArgument && WaitsOnSocket(tid, number, arguments[0])) return status;
   status.call = number;
-  status.arguments = arguments;
+  status.first_argument = arguments[0];
   const TimedWait* timed = FindTimedWait(number);
   status.activity = timed != nullptr && timed->HasTimeout(arguments[timed->argument])
                         ? ThreadActivity::kTimedWait

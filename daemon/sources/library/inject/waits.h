@@ -28,7 +28,7 @@ struct ThreadStatus {
   ThreadActivity activity = ThreadActivity::kUnstoppable;
   uint64_t stack_pointer = 0;  // 0 while it runs.
   int64_t call = -1;
-  std::array<uint64_t, 6> arguments{};
+  uint64_t first_argument = 0;
 };
 
 // Whether the call blocks before it has any effect, so that it can safely restart. An interrupted

@@ -90,7 +90,8 @@ void AddressSpace::AddReported(const MappedCode& code, int64_t time) {
     if (!is_same(ahead)) {
       // This code came and went before the scan, so what the scan saw came later than we guessed.
       if (!ahead.moved) ahead.since = ahead.scanned_at;
-    } else if (ahead.start == code.start && ahead.end == code.end) {
+    } else if (ahead.start == code.start && ahead.end <= code.end) {
+      // If a file begins with its code, as on arm64, it is mapped whole and then cut to size.
       ahead.since = time;
       ahead.scanned_at = 0;
     }

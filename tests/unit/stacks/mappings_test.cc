@@ -70,7 +70,9 @@ TEST_CASE("a scan's guess of when code came is corrected before a stack can be p
   // Some other code was unmapped at 20, which the scan takes for the time of the swap.
   MappedCode second = PluginAt(1, kPage);
   second.executable = true;
-  const MappingReport swap{.time = began + 40, .code = second};
+  MappingReport swap{.time = began + 40, .code = second};
+  SUBCASE("when the report is of the same pages") {}
+  SUBCASE("when it is of the whole file") { swap.code.end += 32 * kPage; }
   process.traced.space.Replace({&second, 1}, Now(), began + 20, {&swap, 1});
   CHECK(InternAt(process, kPage, began + 30) == first);
   CHECK(InternAt(process, kPage, began + 50) == first + 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 #include "preload/gnu_hash.h"
 #include "preload/system.h"
@@ -38,12 +39,33 @@ AddressRange LoadedObject::Segment(uint32_t type) const {
 std::span<const Elf64_Sym> LoadedObject::Symbols() const {
   if (old_hash_ != nullptr) return {symbols_, old_hash_[1]};
   if (gnu_hash_ == nullptr) return {};
-  return {symbols_, CountInGnuHash([&](size_t i) { return gnu_hash_[i]; })};
+  const size_t count = CountInGnuHash([&](size_t i) { return gnu_hash_[i]; });
+  // If an object exports nothing, as is usual for a program on arm64, GNU ld's table says 1.
+  return count > 1 ? std::span(symbols_, count) : RelocatedSymbols();
+}
+
+std::span<const Elf64_Sym> LoadedObject::RelocatedSymbols() const {
+  const auto* dynamic = PointerTo<const Elf64_Dyn>(Segment(PT_DYNAMIC).begin);
+  size_t count = 0;
+  for (const auto& [table, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}}) {
+    const Elf64_Rela* relocations = nullptr;
+    size_t bytes = 0;
+    for (const Elf64_Dyn* entry = dynamic; entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == table)
+        relocations = PointerTo<const Elf64_Rela>(DynamicAddress(*entry, bias_));
+      if (entry->d_tag == size) bytes = entry->d_un.d_val;
+    }
+    for (const Elf64_Rela& relocation : std::span(relocations, bytes / sizeof(Elf64_Rela))) {
+      count = std::max<size_t>(count, ELF64_R_SYM(relocation.r_info) + 1);
+    }
+  }
+  return {symbols_, count};
 }
 
 bool LoadedObject::Imports(std::string_view name) const {
   // The GNU table leaves imports out, and they come first.
-  const auto candidates = gnu_hash_ != nullptr ? std::span(symbols_, gnu_hash_[1]) : Symbols();
+  const bool tells_count = gnu_hash_ != nullptr && gnu_hash_[1] > 1;
+  const auto candidates = tells_count ? std::span(symbols_, gnu_hash_[1]) : Symbols();
   return std::ranges::any_of(candidates, [&](const Elf64_Sym& symbol) {
     return symbol.st_shndx == SHN_UNDEF && *NameOf(symbol) == name[0] && NameOf(symbol) == name;
   });

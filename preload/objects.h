@@ -51,6 +51,9 @@ class LoadedObject {
   uintptr_t Resolve(const char* name) const;
 
  private:
+  // Up to the last one that a relocation names.
+  std::span<const Elf64_Sym> RelocatedSymbols() const;
+
   const char* path_ = nullptr;
   uintptr_t bias_ = 0;
   std::span<const Elf64_Phdr> segments_;

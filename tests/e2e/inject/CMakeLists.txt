@@ -14,6 +14,8 @@ profd_program(neighbours)
 profd_program(slow_constructor.so SHARED SOURCES slow_constructor.c)
 profd_program(footprint)
 profd_program(footprint_locked SOURCES footprint.c FLAGS -DLOCKS)
+# It exports nothing, on any processor.
+profd_program(footprint_locked_bare SOURCES footprint.c FLAGS -DLOCKS -fPIC -no-pie)
 profd_program(interposer.so SHARED SOURCES interposer.c)
 profd_program(frames FLAGS -fno-asynchronous-unwind-tables)
 foreach(sanitizer thread address leak undefined)

@@ -32,12 +32,16 @@ TEST_CASE("a sanitized program runs as it does unprofiled" * doctest::test_suite
   }
 }
 
-// A sanitized profctl could not start with this interposer either.
 TEST_CASE("the library calls nothing that can be interposed" * doctest::test_suite("long")) {
   TestDaemon daemon;
+  // Only the program gets the interposer: some of profctl's libraries could not start with it.
   const Recorded run =
-      daemon.Run(kLibraryOnly, {Program("frames")}, Quietly(Program("interposer.so")));
-  CheckExactRound(run.Json("alloc_objects"), "Inner");
+      daemon.Run(kLibraryOnly, {"sh", "-c", R"(LD_PRELOAD="$LD_PRELOAD:$0" exec "$1")",
+                                Program("interposer.so"), Program("frames")});
+  const JsonReport calls = run.Json("alloc_objects");
+  CHECK(calls.Self("Inner") == 1000);
+  CHECK(calls.accuracy == "exact");
+  CHECK(run.Json("alloc_objects", {"--by-process"}).SelfContaining("frames") == 1000);
   CHECK_FALSE(Contains(RunOk({"nm", "-D", LibraryUnderTest()}).out, " U "));
 }
 
@@ -54,6 +58,7 @@ TEST_CASE("the library takes little address space, and less under a limit or mlo
   CHECK(added_mib({"prlimit", "--as=260000000", Program("footprint")}) < 12);
   CHECK(added_mib({"prlimit", "--data=260000000", Program("footprint")}) < 12);
   CHECK(added_mib({Program("footprint_locked")}) < 24);
+  CHECK(added_mib({Program("footprint_locked_bare")}) < 24);
 }
 
 TEST_CASE("the library walks code that has only .debug_frame") {

@@ -22,7 +22,7 @@ static void* Allocate(void* unused) {
 int main(void) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 64 << 10);
+  pthread_attr_setstacksize(&attributes, 128 << 10);
   pthread_barrier_init(&barrier, NULL, kThreads + 1);
   for (int i = 0; i < kThreads; i++) {
     pthread_t thread;

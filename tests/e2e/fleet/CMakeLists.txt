@@ -1,6 +1,7 @@
 profd_e2e_test(fleet_test profd_fleet)
 profd_program(worker FLAGS -static)
 profd_program(contender)
+profd_program(faulter)
 
 # The suite tests Debian's ClickHouse. This runs it on a current one, for `scripts/test --full`.
 if(NOT PROFD_SANITIZE)

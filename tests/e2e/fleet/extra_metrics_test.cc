@@ -1,4 +1,4 @@
-// The metrics of schema 2, from a real schedule to ClickHouse and Pyroscope.
+// The metrics of schemas 2 and 3, from a real schedule to ClickHouse and Pyroscope.
 
 #include <doctest/doctest.h>
 
@@ -95,6 +95,33 @@ TEST_CASE("a schedule's later metrics reach the fleet whole, once its schema is 
     CHECK(JsonReport::Parse(report({metric}, pushed)).total ==
           JsonReport::Parse(report({metric}, store)).total);
   }
+}
+
+TEST_CASE("a schedule samples its event at its period, and the fleet has what the store has") {
+  const TestCluster cluster;
+  const TestCgroup cgroup;
+  const Child faulter(cgroup.Around({Program("faulter")}));
+  TestHost host;
+  cluster.Init(host);
+  const std::string sink = "[clickhouse]\nurl = '" + cluster.Url() + "'\n";
+  host.WriteConfig(sink +
+                   "[[schedule]]\nname = 'faults'\nevery = '700ms'\nduration = '500ms'\n"
+                   "event = 'page-faults'\nperiod = 7\nheap = 'off'\ncgroup = '" +
+                   cgroup.path() + "'\n");
+  host.Start();
+  host.AwaitMoreProfiles(2);
+  host.Reload(sink);
+  host.AwaitShipped();
+  const auto report = [&](const Args& more) {
+    return host.ProfctlOk(
+        Concat({"report", "--format", "json", "--where", "schedule=faults"}, more));
+  };
+  const std::string stored = report({});
+  const JsonReport faults = JsonReport::Parse(stored);
+  CHECK(faults.metric == "page_faults");
+  CHECK(faults.Self("Touch") >= 100);
+  CHECK(faults.total == 7 * JsonReport::Parse(report({"--samples"})).total);
+  CHECK(Figures(report({"--fleet", cluster.Url()})) == Figures(stored));
 }
 
 }  // namespace

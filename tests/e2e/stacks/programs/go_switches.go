@@ -4,7 +4,7 @@ package main
 /*
 extern void callback(void);
 static __attribute__((noinline)) void Burn(void) {
-  for (volatile int i = 0; i < 100000; i++) continue;
+  for (volatile int i = 0; i < 1000000; i++) continue;
 }
 static __attribute__((noinline)) void CallBack(void) {
   callback();

@@ -35,34 +35,47 @@ profd_arm64_test(machine_icount machine_test GUEST --kernel 6.12 --icount CASES 
 profd_arm64_test(machine_pauth machine_test GUEST --kernel newest --pauth CASES -ts=pauth)
 profd_arm64_test(machine_16k machine_test GUEST --kernel 16k CASES -ts=any,16k)
 profd_arm64_test(profile profile_test)
+profd_arm64_test(daemon daemon_test GUEST --no-pmu)
+profd_arm64_test(daemon_newest daemon_test GUEST --no-pmu --kernel newest --pauth CASES "-tc=a stop at*")
+profd_arm64_test(library library_test GUEST --no-pmu)
 # Single-stepping the larger allocators takes too long under emulation.
 profd_arm64_test(probes probes_test GUEST --cpus 1 CASES -tce=jemalloc*,tcmalloc*,mimalloc*)
-profd_arm64_test(heap_uprobes heap_test CASES -sce=in-process
-  "-tc=random threaded*,each form*,exceptions*,each allocation*,*nested calls*,*a recursive*")
 profd_arm64_test(probes_newest arm64_probes_test GUEST --kernel newest --pauth)
-# Emulated cycles make the kernel lower its sample rate, which would throttle the other cases.
-profd_arm64_test(counters counters_test GUEST --no-pmu CASES -tse=cycles,icount)
+
 profd_arm64_test(counters_cycles counters_test CASES -ts=cycles)
 # Cores that take turns share one count of instructions.
 profd_arm64_test(counters_icount counters_test GUEST --kernel 6.12 --icount --cpus 1 CASES -ts=icount)
-profd_arm64_test(stacks stacks_test GUEST --no-pmu
-  CASES "-tc=99%*,huge*,generated*,stubs and*,samples in the vDSO*,fibers*,a stack that*,a new process*")
+# Emulated cycles make the kernel lower its sample rate, which would throttle the other cases.
+profd_arm64_test(counters counters_test GUEST --no-pmu CASES -tse=cycles,icount)
+
+profd_arm64_test(stacks stacks_test GUEST --no-pmu)
+profd_arm64_test(heap heap_test GUEST --no-pmu CASES -tse=long)
+profd_arm64_test(heap_long heap_test GUEST --no-pmu CASES -ts=long)
+profd_arm64_test(massif massif_test GUEST --no-pmu)
+profd_arm64_test(resident resident_test GUEST --no-pmu)
+profd_arm64_test(generated_code service_test GUEST --no-pmu CASES -sf=*jit_test*)
+
+# Cases whose answers are times, or that depend on the product's time limits, need the clock of
+# --icount. By that clock, emulation is no slower than a small machine, however busy the host is.
+set(timed GUEST --no-pmu --icount)
+set(timed_inject "a saved pointer*")
+set(timed_python "a live script*,waits have*")
+profd_arm64_test(inject inject_test GUEST --no-pmu CASES -tse=long -tce=${timed_inject})
+profd_arm64_test(inject_long inject_test GUEST --no-pmu CASES -ts=long)
+profd_arm64_test(inject_timed inject_test ${timed} CASES -tc=${timed_inject})
+profd_arm64_test(python python_test GUEST --no-pmu CASES -tce=${timed_python})
+profd_arm64_test(python_timed python_test ${timed} CASES -tc=${timed_python})
+profd_arm64_test(waits waits_test ${timed})
+profd_arm64_test(children live_test ${timed} CASES -sf=*children_test* -tse=long)
+
 profd_arm64_test(stacks_pauth stacks_test GUEST --no-pmu --kernel newest --pauth CASES -tc=signed*)
+profd_arm64_test(inject_sve inject_test GUEST --no-pmu --kernel newest --sve
+  CASES "-tc=*signed return addresses")
 profd_arm64_test(stacks_16k stacks_test GUEST --no-pmu --kernel 16k CASES -tc=musl*)
-profd_arm64_test(waits_16k waits_test GUEST --no-pmu --kernel 16k CASES "-tc=threads that never*")
+profd_arm64_test(waits_16k waits_test ${timed} --kernel 16k CASES "-tc=threads that never*")
 profd_arm64_test(resident_16k resident_test GUEST --no-pmu --kernel 16k
   CASES "-tc=under run*,after a late*")
-# An injection gives up after 1.5 s, which an emulated machine on a busy host can take.
-profd_arm64_test(library inject_test GUEST --no-pmu
-  CASES "-tc=stacks are right*,the library walks*,an idle process*,an injected library*")
-profd_arm64_test(library_restore inject_test GUEST --no-pmu
-  CASES "-tc=a signal that*,a sleep is*,a running thread*,a timed wait*,recording ends*")
-profd_arm64_test(library_python python_test GUEST --no-pmu
-  CASES "-tc=allocations have Python*" "-sc=from the library")
-profd_arm64_test(library_walk library_test CASES "-tc=the memo*,a walk through*")
-profd_arm64_test(library_16k inject_test GUEST --kernel 16k --no-pmu CASES "-tc=an injected library*")
-profd_arm64_test(library_sve inject_test GUEST --kernel newest --sve --no-pmu
-  CASES "-tc=*signed return addresses")
+profd_arm64_test(inject_16k inject_test GUEST --no-pmu --kernel 16k CASES "-tc=an injected library*")
 
 add_test(NAME arm64_build
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build.sh ${PROJECT_BINARY_DIR} ${targets})

@@ -5,7 +5,7 @@
 #   --kernel 6.1|6.12|newest|16k  6.1 by default; 16k is 6.12 with 16 KiB pages
 #   --pauth                       a processor with pointer authentication and BTI
 #   --sve                         the same, with vectors of 256 bits and SME
-#   --icount                      a PMU that counts instructions too, each taking 1 ns
+#   --icount                      a clock by which each instruction takes 1 ns, and a counter of those
 #   --no-pmu                      no counters, so that samples come from a timer, which allows for a slow host
 #   --cpus N                      2 by default
 #   --timeout SECONDS             3600 by default; then the status is 124
@@ -21,14 +21,14 @@ source "$here/../guest/machine.sh"
 # shellcheck source=tests/e2e/arm64/images.sh
 source "$here/images.sh"
 
-series=6.1 cpu='' pmu='' cpus=2 limit=3600 out='' counting=()
+series=6.1 cpu=neoverse-n1 pmu='' cpus=2 limit=3600 out='' counting=() slowdown=5
 while [[ ${1:-} == --* ]]; do
   case $1 in
     --kernel) series=$2 && shift ;;
     # The architected algorithm and the vector extensions are very slow to emulate.
     --pauth) cpu=max,pauth-impdef=on,sve=off,sme=off ;;
     --sve) cpu=max,pauth-impdef=on,sve256=on ;;
-    --icount) counting=(-icount shift=0) ;;
+    --icount) counting=(-icount shift=0) slowdown=1 ;;
     --no-pmu) pmu=,pmu=off ;;
     --cpus) cpus=$2 && shift ;;
     --timeout) limit=$2 && shift ;;
@@ -38,14 +38,13 @@ while [[ ${1:-} == --* ]]; do
   shift
 done
 (($# > 1)) || { echo "usage: $0 [OPTION...] CROSS_BUILD COMMAND..." >&2 && exit 2; }
-# The Cortex-A72 has no 16 KiB pages.
-[[ $series != 16k ]] || : "${cpu:=neoverse-n1}"
 build=$(realpath "$1")
 shift
 sysroot=$(sed -n 's/^CMAKE_SYSROOT:PATH=//p' "$build/CMakeCache.txt")
 : "${sysroot:?$build is not a cross build; build.sh makes one}"
 prepare_guest "$build"
 kernel=$cache/arm64-$series
+qemu=$cache/qemu
 
 make_initramfs() {
   mkdir -p "$work/initramfs/bin"
@@ -66,7 +65,7 @@ make_files_disk() {
   {
     local name
     for name in "${!PROFD_@}"; do printf 'export %s=%q\n' "$name" "${!name}"; done
-    printf 'checkout=%q build=%q series=%q\n' "$checkout" "$build" "$series"
+    printf 'checkout=%q build=%q series=%q slowdown=%q\n' "$checkout" "$build" "$series" "$slowdown"
     echo "set -- ${*@Q}"
     cat "$here/inside.sh"
   } >"$root/command.sh"
@@ -78,15 +77,18 @@ make_files_disk() {
 {
   flock 9
   [[ -f $sysroot.ext4 ]] || make_system_disk "$sysroot"
+  [[ -d $qemu ]] || make_emulator "$qemu"
   is_fresh "$kernel" || make_kernel "$series" "$kernel"
 } 9>"$cache/arm64.lock"
 make_initramfs
 make_files_disk "$@"
 
 options='console=ttyAMA0 quiet panic=-1 mitigations=off nokaslr cryptomgr.notests audit=0'
-timeout --foreground "$limit" qemu-system-aarch64 -accel tcg -machine virt,gic-version=3 \
-  -cpu "${cpu:-cortex-a72}$pmu" -smp "$cpus" -m 3G "${counting[@]}" -nic none -no-reboot \
-  -display none -monitor none -serial stdio \
+libraries=$qemu/usr/lib/$HOSTTYPE-linux-gnu
+timeout --foreground "$limit" "$libraries"/ld-linux-*.so.* --library-path "$libraries" \
+  "$qemu/usr/bin/qemu-system-aarch64" -accel tcg -machine virt,gic-version=3 \
+  -cpu "$cpu$pmu" -smp "$cpus" -m 3G "${counting[@]}" -nic none -no-reboot \
+  -display none -audio none -monitor none -serial stdio \
   -kernel "$kernel/image" -initrd "$work/initramfs.cpio" -append "$options" \
   -drive "file=$sysroot.ext4,format=raw,if=none,id=system,snapshot=on" \
   -drive "file=$work/files,format=raw,if=none,id=files,cache=unsafe" \

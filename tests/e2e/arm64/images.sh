@@ -11,6 +11,8 @@ make_system_disk() {
   cp "$1/usr/share/base-passwd/group.master" "$1/etc/group"
   echo '127.0.0.1 localhost guest' >"$1/etc/hosts"
   ln -sf mawk "$1/usr/bin/awk"
+  local java
+  for java in "$1"/usr/lib/jvm/default-java/bin/java{,c}; do ln -sf "${java#"$1"}" "$1/usr/bin"; done
   ln -sf gcc "$1/usr/bin/cc"
   # This machine has the same Python, and bytecode suits any processor.
   /usr/bin/python3 -m compileall -qq -x /test/ -s "$1" -p / "$1"/usr/lib/python3.*/
@@ -18,23 +20,31 @@ make_system_disk() {
   mv "$work/system" "$1.ext4"
 }
 
+# make_emulator FOLDER: unpacks Debian 13's QEMU, with its libraries. In Debian 12's, one processor can
+# run a stale translation of the slot in which the kernel steps a probed instruction, so any uprobe
+# can crash a threaded program.
+make_emulator() {
+  echo "Fetching Debian 13's QEMU into $1" >&2
+  bootstrap "$1" trixie --variant=extract --include=qemu-system-arm --skip=essential/unlink
+}
+
 # add_module NAME FOLDER: copies a module of the unpacked kernel after those that it needs, under
 # names that sort in that order. One that is built in has no file.
 add_module() {
   local file needed
-  file=$(find "$work/kernel" -name "${1//[-_]/[-_]}.ko.xz")
+  file=$(find "$work/kernel" -name "${1//[-_]/[-_]}.ko*")
   [[ -n $file && -z $(find "$2" -name "*.$1.ko") ]] || return 0
   for needed in $(/sbin/modinfo -F depends "$file" | tr , ' '); do add_module "$needed" "$2"; done
-  xzcat "$file" >"$2/$((10 + $(find "$2" -type f | wc -l))).$1.ko"
+  xzcat --force "$file" >"$2/$((10 + $(find "$2" -type f | wc -l))).$1.ko"
 }
 
-# make_kernel SERIES FOLDER: leaves `image` there, and the `modules` that mounting the disks needs.
+# make_kernel SERIES FOLDER: leaves `image` there, and the `modules` that disks and tests need.
 make_kernel() {
   unpack_kernel arm64 "$1"
   mkdir -p "$work/made/modules"
   mv "$work/kernel/image" "$work/made"
   local module
-  for module in crc32c_generic ext4 nvme; do add_module "$module" "$work/made/modules"; done
+  for module in crc32c_generic ext4 nvme overlay; do add_module "$module" "$work/made/modules"; done
   rm -rf "$2"
   mv "$work/made" "$2"
 }

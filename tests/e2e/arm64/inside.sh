@@ -3,7 +3,7 @@
 # Runs boot.sh's command in the guest, as process 1, and then stops the machine.
 
 export PATH=/usr/sbin:/usr/bin HOME=/root LANG=C.UTF-8 PROFD_GUEST_KERNEL=$series
-export PROFD_TEST_SLOWDOWN=${PROFD_TEST_SLOWDOWN:-5}
+export PROFD_TEST_SLOWDOWN=${PROFD_TEST_SLOWDOWN:-$slowdown}
 busybox stty -opost
 busybox ip link set lo up
 echo guest >/proc/sys/kernel/hostname

@@ -5,11 +5,12 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../../../scripts/debian.sh"
 
 if [[ $HOSTTYPE == aarch64 ]]; then
-  emulator=(qemu-system-aarch64 -machine virt -cpu cortex-a72)
+  # With a thread for each processor, Debian 12's QEMU can step the wrong instruction for a uprobe.
+  emulator=(qemu-system-aarch64 -accel 'tcg,thread=single' -machine virt -cpu cortex-a72)
   console=ttyAMA0
 else
   # --inject saves registers by XSAVE, which the default processor lacks.
-  emulator=(qemu-system-x86_64 -cpu 'qemu64,+xsave,+xsaveopt')
+  emulator=(qemu-system-x86_64 -accel tcg -cpu 'qemu64,+xsave,+xsaveopt')
   console=ttyS0
 fi
 
@@ -88,7 +89,7 @@ run_guest() {
   # breakpoint, and the kernel dies. Most patching is done at boot, so that processor starts late.
   # Only this failure earns another boot.
   for _ in 1 2 3; do
-    timeout --foreground "$2" "${emulator[@]}" -accel tcg -smp 2 -m 2G -nic none -no-reboot \
+    timeout --foreground "$2" "${emulator[@]}" -smp 2 -m 2G -nic none -no-reboot \
       -display none -monitor none -serial stdio -kernel "$cache/kernel-$1" \
       -append "$options maxcpus=1 systemd.unit=suite.service" \
       -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe,snapshot=on" \

@@ -1,7 +1,6 @@
 #include "tests/e2e/live/live.h"
 #include "tests/e2e/python/python.h"
 #include "tests/e2e/waits/waiters.h"
-#include "tests/support/emulation.h"
 
 namespace profd::test {
 namespace {
@@ -62,7 +61,8 @@ TEST_CASE_FIXTURE(TestDaemon, "short processes get their names" * doctest::test_
   const std::string script = dir().Write("brief.py", R"(
 import time
 def brief():
-    while time.process_time() < 0.03: sum(range(1000))
+    end = max(0.03, 3 * time.process_time())
+    while time.process_time() < end: sum(range(1000))
 brief()
 )");
   // Frames are missing while the daemon reads an interpreter's file for the first time.
@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(TestDaemon, "a corrupt chain of frames is cut there, and harms
 
 TEST_CASE_FIXTURE(TestDaemon, "waits have Python's frames, and the GIL is a cause of its own") {
   const Waiters program(Script("waits"));
-  const Recorded recorded = RecordWaits(*this, program.pid(), Slowdown() > 1 ? "10s" : "1s");
+  const Recorded recorded = RecordWaits(*this, program.pid(), "1s");
   const FoldedStacks waits = recorded.Folded("wait");
   const auto waited = [&](const std::string& function, const std::string& cause) {
     return static_cast<double>(WaitedIn(waits, function + ";", cause)) / 1e9;

@@ -10,7 +10,6 @@
 #include "tests/e2e/live/live.h"
 #include "tests/e2e/service/sandbox.h"
 #include "tests/e2e/waits/waiters.h"
-#include "tests/support/emulation.h"
 
 namespace profd::test {
 namespace {
@@ -36,9 +35,8 @@ TEST_CASE_FIXTURE(TestDaemon,
   Args more;
   SUBCASE("walked in the kernel") {}
   SUBCASE("copied") { more = {"--unwind=copy"}; }
-  const Recorded recorded =
-      RecordWaits(*this, program.pid(), Slowdown() > 1 ? "6s" : "600ms", more);
-  CheckCauses(recorded, Slowdown() > 1);
+  const Recorded recorded = RecordWaits(*this, program.pid(), "600ms", more);
+  CheckCauses(recorded);
 
   const std::string table = recorded.Report();
   CheckHas(table, {"Idle, and left out", "of 42 threads", "Nap() [wait: sleep]"});

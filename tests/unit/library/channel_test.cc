@@ -82,6 +82,8 @@ TEST_CASE("events from many lanes arrive in the order in which they depend on ea
   CHECK(std::ranges::is_sorted(sink.events, {}, &HeapEvent::address));
 }
 
+// There was none for arm64, where the rings lie elsewhere.
+#ifdef __x86_64__
 TEST_CASE("the records of the released library are still read") {
   const MappedRegion region = NewRegion();
   // A thread, two whole stacks, an allocation from each, and a free.
@@ -105,6 +107,7 @@ TEST_CASE("the records of the released library are still read") {
   CHECK(sink.events[2].kind == HeapEvent::Kind::kFree);
   CHECK(sink.events[2].tid == 77);
 }
+#endif
 
 // Allocates at the ends of random chains of calls, and notes the stacks as the C library sees them.
 class RandomCalls {

@@ -4,7 +4,9 @@
 #include <dlfcn.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
@@ -80,10 +82,12 @@ int main(int /*argc*/, char** argv) {
   std::vector<std::jthread> threads;
   for (void (*job)() : {Compute, Churn, Throw, Fork, Load, Spawn}) {
     threads.emplace_back([job] {
-      // Leaves the processors to the daemon now and then.
-      for (int round = 1; !stop; round++) {
-        job();
-        if (round % 4 == 0) usleep(1000);
+      // Leaves the processors and the dynamic linker to the daemon for at least half of the time.
+      while (!stop) {
+        const auto began = std::chrono::steady_clock::now();
+        for (int round = 0; round < 4; round++) job();
+        std::this_thread::sleep_for(std::max<std::chrono::nanoseconds>(
+            std::chrono::milliseconds(1), std::chrono::steady_clock::now() - began));
       }
     });
   }

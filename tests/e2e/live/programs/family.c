@@ -116,7 +116,9 @@ int main(int argc, char** argv) {
   if (fork() == 0) Obey(fork() == 0);
   AwaitBoth();
   puts("ready");
-  for (char line[4096]; fgets(line, sizeof line, stdin) != NULL; puts("done")) {
+  // On the stack, what the dynamic linker left in it could pass for a saved pointer to malloc.
+  static char line[4096];
+  for (; fgets(line, sizeof line, stdin) != NULL; puts("done")) {
     const char* order = strtok(line, " \n");
     if (strcmp(order, "work") == 0 || strcmp(order, "flood") == 0) OrderBoth(order);
     if (strcmp(order, "fork") == 0) {

@@ -145,18 +145,14 @@ def light() -> None:
     burn(0.01)
 
 
-# An emulator drops ticks, so it needs more work for as many samples.
-SLOWDOWN = int(os.environ.get("PROFD_TEST_SLOWDOWN", "1"))
-
-
 def without_gil() -> None:
-    helper.Spin(150 * SLOWDOWN)
+    helper.Spin(150)
 
 
 def spin() -> None:
     await_go()
     start(without_gil).join()
-    for _ in range(15 * SLOWDOWN):
+    for _ in range(15):
         heavy()
         light()
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "tests/support/handshake.h"
 
@@ -105,6 +106,8 @@ int main(int count, char** arguments) {
     AwaitGo();
     return 0;
   }
+  // Before Linux 6.7 a thread's stack can get a huge page, which would dwarf the rest of the growth.
+  if (strcmp(arguments[1], "grow") == 0) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   while (strcmp(arguments[1], "grow") == 0) {
     MapSegment();
     ShareSegment();

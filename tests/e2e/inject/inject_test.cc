@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "tests/e2e/inject/rounds.h"
+#include "tests/support/emulation.h"
 
 namespace profd::test {
 namespace {
@@ -118,8 +119,8 @@ TEST_CASE("a thread restores itself if the daemon dies while it loads the librar
 TEST_CASE("200 rounds of inject and detach leave a busy program right" *
           doctest::test_suite("long")) {
   const TestDaemon daemon;
-  // The library stays loaded, so only a process's first round loads it.
-  for (int process = 0; process < 40; ++process) {
+  // The library stays loaded, so only a process's first round loads it. An emulator does fewer.
+  for (int process = 0; process < 40 / Slowdown(); ++process) {
     Child program({Program("storm"), Program("plugin_a.so")});
     AwaitReady(program);
     for (int round = 0; round < 5; ++round) {

@@ -32,7 +32,7 @@ void DuringInjection(const TestDaemon& daemon, const Child& program, Disturb dis
 
 TEST_CASE("a signal that comes during an injection interrupts the thread's wait") {
   const TestDaemon daemon;
-  for (const std::string way : {"pause", "read", "epoll", "sleep"}) {
+  for (const std::string way : {"pause", "read", "epoll", "sleep", "accept", "recv"}) {
     INFO(way);
     Child program({Program("interrupted"), way});
     AwaitSleep(program);

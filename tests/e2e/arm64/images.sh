@@ -14,6 +14,7 @@ make_system_disk() {
   local java
   for java in "$1"/usr/lib/jvm/default-java/bin/java{,c}; do ln -sf "${java#"$1"}" "$1/usr/bin"; done
   ln -sf gcc "$1/usr/bin/cc"
+  ln -sf g++ "$1/usr/bin/c++"
   # This machine has the same Python, and bytecode suits any processor.
   /usr/bin/python3 -m compileall -qq -x /test/ -s "$1" -p / "$1"/usr/lib/python3.*/
   mke2fs -q -t ext4 -O ^has_journal -d "$1" "$work/system" 8G >/dev/null

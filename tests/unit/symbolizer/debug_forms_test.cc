@@ -193,7 +193,7 @@ TEST_CASE_FIXTURE(Workshop, "folded functions list each other, and aliases do no
     return Listed(names);
   };
   Do("g++ -O2 -g -ffunction-sections -fno-ipa-icf -c second_unit.cc names.cc");
-  for (const std::string linker : {"gold", "lld"}) {
+  for (const std::string& linker : kFoldingLinkers) {
     Do("g++ -fuse-ld=" + linker + " -Wl,--icf=all second_unit.o names.o -o " + linker);
     CHECK(names_at(File(linker), "Twin") == "OtherTwin(long)\nTwin\n");
     CHECK(names_at(File(linker), "Outer") == "Outer\n");

@@ -41,8 +41,8 @@ TEST_CASE("rows taken in pieces of any size are those of the whole table") {
 }
 
 TEST_CASE("a fresh worker goes on from the middle of a table") {
-  ServedFile first(OpenForReading(kLibc), kLibc);
-  ServedFile second(OpenForReading(kLibc), kLibc);
+  ServedFile first(OpenForReading(kLargeProgram), kLargeProgram);
+  ServedFile second(OpenForReading(kLargeProgram), kLargeProgram);
   const UnwindTable start = first.UnwindTableFrom(0);
   const UnwindTable rest = first.UnwindTableFrom(kRowsPerPiece);
   REQUIRE(rest.rows.size() > 1000);

@@ -19,10 +19,20 @@ namespace profd::test {
 #ifdef __aarch64__
 inline constexpr const char* kLibc = "/usr/lib/aarch64-linux-gnu/libc.so.6";
 inline constexpr const char* kLibstdcxx = "/usr/lib/aarch64-linux-gnu/libstdc++.so.6";
+inline constexpr const char* kVdsoClock = "__kernel_clock_gettime";
+inline constexpr const char* kVdsoClockName = kVdsoClock;
+// Here gold leaves the tests' twin functions apart.
+inline const Args kFoldingLinkers = {"lld"};
 #else
 inline constexpr const char* kLibc = "/usr/lib/x86_64-linux-gnu/libc.so.6";
 inline constexpr const char* kLibstdcxx = "/usr/lib/x86_64-linux-gnu/libstdc++.so.6";
+inline constexpr const char* kVdsoClock = "__vdso_clock_gettime";
+inline constexpr const char* kVdsoClockName = "clock_gettime";
+inline const Args kFoldingLinkers = {"gold", "lld"};
 #endif
+
+// Its unwind table takes more than one piece.
+inline constexpr const char* kLargeProgram = "/usr/bin/python3";
 
 inline std::string WorkerPath() { return BuildPath("tests/symbolizer_test_worker"); }
 

@@ -196,23 +196,23 @@ TEST_CASE("the vDSO is read from a copy in memory") {
   UniqueFd copy(memfd_create("vdso", MFD_CLOEXEC));
   REQUIRE(write(copy.get(), header, size) == static_cast<ssize_t>(size));
   const std::vector<uint64_t> addresses =
-      AddressesOfFunction("/proc/self/fd/" + std::to_string(copy.get()), "__vdso_clock_gettime");
+      AddressesOfFunction("/proc/self/fd/" + std::to_string(copy.get()), kVdsoClock);
 
   Symbolizer symbolizer(WorkerPath());
   const auto file = symbolizer.Add(std::move(copy), "[vdso]");
-  CHECK(symbolizer.Symbolize(file, addresses).front().back().function == "clock_gettime");
+  CHECK(symbolizer.Symbolize(file, addresses).front().back().function == kVdsoClockName);
   CHECK(RowsOf(symbolizer, file).size() > 10);
 }
 
 TEST_CASE("a long table arrives whole, in pieces") {
   Symbolizer symbolizer(WorkerPath());
-  ElfFile libc(kLibc);
-  const std::vector<unwind_row> expected = BuildUnwindTable(libc).rows;
+  ElfFile file(kLargeProgram);
+  const std::vector<unwind_row> expected = BuildUnwindTable(file).rows;
   REQUIRE(expected.size() > kRowsPerPiece);
   const auto same = [](unwind_row a, unwind_row b) {
     return a.pc == b.pc && SameRule(a.rule, b.rule);
   };
-  CHECK(std::ranges::equal(RowsOf(symbolizer, AddPath(symbolizer, kLibc)), expected, same));
+  CHECK(std::ranges::equal(RowsOf(symbolizer, AddPath(symbolizer, kLargeProgram)), expected, same));
 }
 
 }  // namespace profd::test

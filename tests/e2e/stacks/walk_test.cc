@@ -131,7 +131,7 @@ TEST_CASE("a stack that is too deep, or cannot be walked, gets no false root") {
   ForEachUnwinder("frames", {"700", "inexpressible"}, [](const Recorded& run) {
     const FoldedStacks folded = run.Folded("samples");
     CheckPath(folded, Recursion(500), "[truncated];Recurse");
-    CheckPath(folded, "Inexpressible", "[truncated];Inexpressible;Work");
+    CheckPath(folded, "Inexpressible;Work", "[truncated];Inexpressible;Work");
   });
 }
 

@@ -37,6 +37,9 @@ profd_arm64_test(machine_16k machine_test GUEST --kernel 16k CASES -ts=any,16k)
 profd_arm64_test(profile profile_test)
 profd_arm64_test(daemon daemon_test GUEST --no-pmu)
 profd_arm64_test(daemon_newest daemon_test GUEST --no-pmu --kernel newest --pauth CASES "-tc=a stop at*")
+profd_arm64_test(replay replay_test GUEST --no-pmu)
+# The guest has no llvm-dwp.
+profd_arm64_test(symbolizer symbolizer_test GUEST --no-pmu CASES "-tce=split DWARF*")
 profd_arm64_test(library library_test GUEST --no-pmu)
 # Single-stepping the larger allocators takes too long under emulation.
 profd_arm64_test(probes probes_test GUEST --cpus 1 CASES -tce=jemalloc*,tcmalloc*,mimalloc*)
@@ -59,7 +62,7 @@ profd_arm64_test(generated_code service_test GUEST --no-pmu CASES -sf=*jit_test*
 # --icount. By that clock, emulation is no slower than a small machine, however busy the host is.
 set(timed GUEST --no-pmu --icount)
 set(timed_inject "a saved pointer*")
-set(timed_python "a live script*,waits have*")
+set(timed_python "a live script*,an embedded*,so is a script*,waits have*")
 profd_arm64_test(inject inject_test GUEST --no-pmu CASES -tse=long -tce=${timed_inject})
 profd_arm64_test(inject_long inject_test GUEST --no-pmu CASES -ts=long)
 profd_arm64_test(inject_timed inject_test ${timed} CASES -tc=${timed_inject})

@@ -83,7 +83,7 @@ make_files_disk() {
 make_initramfs
 make_files_disk "$@"
 
-options='console=ttyAMA0 quiet panic=-1 mitigations=off nokaslr cryptomgr.notests audit=0'
+options='console=ttyAMA0 loglevel=5 panic=-1 mitigations=off nokaslr cryptomgr.notests audit=0'
 libraries=$qemu/usr/lib/$HOSTTYPE-linux-gnu
 timeout --foreground "$limit" "$libraries"/ld-linux-*.so.* --library-path "$libraries" \
   "$qemu/usr/bin/qemu-system-aarch64" -accel tcg -machine virt,gic-version=3 \

@@ -172,7 +172,11 @@ TEST_SUITE("long") {
     INFO(waits.text);
     // Dispatch waits for as long as each Serve lives.
     const auto dispatched = static_cast<double>(WaitedIn(waits, "join", "idle"));
-    CHECK(static_cast<double>(waits.Through("Serve()")) ==
+    // On a busy machine, much of that goes to waiting for a CPU before Serve begins or after it
+    // ends.
+    const int64_t around = waits.EndingIn("[wait: cpu]") - WaitedIn(waits, "Serve()", "cpu") -
+                           WaitedIn(waits, "Dispatch()", "cpu");
+    CHECK(static_cast<double>(waits.Through("Serve()") + around) ==
           doctest::Approx(dispatched).epsilon(0.3));
   }
 

@@ -45,7 +45,7 @@ bool HasFrameOfRegisters(const RemoteProcess& process, const user_regs_struct& r
     left -= bytes;
     if (!process.Read(end, std::span(stack).subspan(left, bytes))) break;
   }
-  return !std::ranges::search(stack, saved).empty();
+  return std::search(stack.begin(), stack.end(), saved.begin(), saved.end()) != stack.end();
 }
 
 // Other waits give EINTR only after a handler.

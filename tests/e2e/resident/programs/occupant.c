@@ -106,7 +106,7 @@ int main(int count, char** arguments) {
     AwaitGo();
     return 0;
   }
-  // Before Linux 6.7 a thread's stack can get a huge page, which would dwarf the rest of the growth.
+  // Before Linux 6.7 a thread's stack can get a huge page, which would dwarf the other growth.
   if (strcmp(arguments[1], "grow") == 0) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   while (strcmp(arguments[1], "grow") == 0) {
     MapSegment();

@@ -2,13 +2,12 @@
 
 #include <doctest/doctest.h>
 
-#include <algorithm>
 #include <csignal>
 #include <future>
 #include <random>
 #include <thread>
 
-#include "daemon/base/proc.h"
+#include "daemon/sources/library/inject/glibc.h"
 #include "tests/support/child.h"
 #include "tests/support/files.h"
 
@@ -22,9 +21,7 @@ void StopOften(pid_t pid) {
   sigaddset(&changes, SIGCHLD);
   pthread_sigmask(SIG_BLOCK, &changes, nullptr);
   const RemoteProcess process(pid);
-  const std::vector<MappedCode> areas = process.Areas();
-  const MappedCode libc = *std::ranges::find_if(
-      areas, [](const MappedCode& area) { return area.executable && IsLibc(area); });
+  const MappedCode libc = FindGlibc(process).code;
   std::mt19937 random(1);
   for (int stops = 0; stops < 600 && !process.Ended(); ++stops) {
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 400));

@@ -17,9 +17,13 @@ TEST_CASE("Go is walked from the clock, the system stack, C code and callbacks" 
     CheckPath(folded, "main.framed", main + "main.framed");
     CheckPath(folded, "main.calledBack", main + "main.throughC");
     CheckPath(folded, "runtime.gosched_m", "runtime.mcall");
+#ifdef __aarch64__
     // Go preempts by signals. A sample can find the kernel halfway through changing the registers.
     const int64_t cut = folded.Through("[truncated];main.leaf");
     CHECK(cut <= folded.Through("main.leaf") / 200);
+#else
+    const int64_t cut = 0;
+#endif
     CHECK(folded.Through("main.leaf") - cut ==
           folded.Through("main.framed;main.leaf") + folded.Through("main.calledBack;main.leaf"));
     for (const std::string work : {"main.ticks", "main.inC", "main.traces"}) {

@@ -21,6 +21,7 @@ inline constexpr const char* kLibc = "/usr/lib/aarch64-linux-gnu/libc.so.6";
 inline constexpr const char* kLibstdcxx = "/usr/lib/aarch64-linux-gnu/libstdc++.so.6";
 inline constexpr const char* kVdsoClock = "__kernel_clock_gettime";
 inline constexpr const char* kVdsoClockName = kVdsoClock;
+inline constexpr size_t kVdsoRowsAbove = 5;
 // Here gold leaves the tests' twin functions apart.
 inline const Args kFoldingLinkers = {"lld"};
 #else
@@ -28,6 +29,7 @@ inline constexpr const char* kLibc = "/usr/lib/x86_64-linux-gnu/libc.so.6";
 inline constexpr const char* kLibstdcxx = "/usr/lib/x86_64-linux-gnu/libstdc++.so.6";
 inline constexpr const char* kVdsoClock = "__vdso_clock_gettime";
 inline constexpr const char* kVdsoClockName = "clock_gettime";
+inline constexpr size_t kVdsoRowsAbove = 10;
 inline const Args kFoldingLinkers = {"gold", "lld"};
 #endif
 

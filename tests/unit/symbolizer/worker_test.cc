@@ -201,7 +201,7 @@ TEST_CASE("the vDSO is read from a copy in memory") {
   Symbolizer symbolizer(WorkerPath());
   const auto file = symbolizer.Add(std::move(copy), "[vdso]");
   CHECK(symbolizer.Symbolize(file, addresses).front().back().function == kVdsoClockName);
-  CHECK(RowsOf(symbolizer, file).size() > 5);
+  CHECK(RowsOf(symbolizer, file).size() > kVdsoRowsAbove);
 }
 
 TEST_CASE("a long table arrives whole, in pieces") {
